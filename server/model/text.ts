@@ -1,0 +1,19 @@
+/** The start of a text, at most `maxChars` long and never ending in half a surrogate pair. */
+export function headOf(text: string, maxChars: number): string {
+  if (text.length <= maxChars) return text;
+  return text.slice(0, (text.codePointAt(maxChars - 1) ?? 0) > 0xffff ? maxChars - 1 : maxChars);
+}
+
+export function tailOf(text: string, maxChars: number): string {
+  if (text.length <= maxChars) return text;
+  const from = text.length - maxChars;
+  return text.slice((text.codePointAt(from - 1) ?? 0) > 0xffff ? from + 1 : from);
+}
+
+export function shorten(text: string, maxChars: number): string {
+  return text.length <= maxChars ? text : `${headOf(text, maxChars - 1)}…`;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
