@@ -1,0 +1,101 @@
+import type { ExposureSettings } from "./exposure.ts";
+
+/** One `mcpServers` entry in Pi's format. Unknown keys ride along untouched. `type: "sse"` is Toolyard's addition. */
+export interface ServerEntry extends ExposureSettings {
+  type?: "stdio" | "http" | "streamable-http" | "sse";
+  command?: string;
+  args?: string[];
+  env?: Record<string, string>;
+  cwd?: string;
+  url?: string;
+  headers?: Record<string, string>;
+  oauth?: OAuthSettings;
+  auth?: { provider: string };
+  enabled?: boolean;
+  description?: string;
+  /** Seconds per request. */
+  timeout?: number;
+  protocol?: "auto" | "2026-07-28";
+}
+
+export interface OAuthSettings {
+  clientId?: string;
+  clientSecret?: string;
+  callbackPort?: number;
+  callbackUrl?: string;
+  scope?: string;
+  clientName?: string;
+  clientRegistration?: "auto" | "dcr" | "cimd";
+  authServerMetadataUrl?: string;
+}
+
+/** What Toolyard knows about a server beyond Pi's format. None of it is written to an agent's file. */
+export interface ServerOptions {
+  /** Tell the server its folder through `roots`. */
+  roots?: boolean;
+  /** Let the server ask the client's model for completions. */
+  sampling?: boolean;
+  /** Point the entry in Pi's file at this server's gateway URL. */
+  throughToolyard?: boolean;
+  /** Reworded tool descriptions, by the server's own tool name. */
+  descriptions?: Record<string, string>;
+  /** Where a project's local server runs. The default is each agent's machine. */
+  runsOn?: "host" | "agent";
+  /** One connection for all of a project's members, in place of one each. */
+  shared?: boolean;
+}
+
+export interface ServerConfig {
+  entry: ServerEntry;
+  options: ServerOptions;
+}
+
+export type TransportKind = "stdio" | "http" | "sse";
+
+export const DEFAULT_TIMEOUT_SECONDS = 60;
+export const MODERN_PROTOCOL = "2026-07-28";
+
+/** Together they say where a server's secrets go, so they are compared and merged as one value. */
+export const TRANSPORT_FIELDS = ["type", "command", "args", "cwd", "env", "url", "headers", "oauth", "auth"] as const;
+
+/** All that a project may change in a person's server of the same name. */
+export const OVERRIDE_FIELDS = ["enabled", "exposure", "toolExposure"] as const;
+
+export function transportOf(entry: ServerEntry): Pick<ServerEntry, (typeof TRANSPORT_FIELDS)[number]> {
+  return Object.fromEntries(TRANSPORT_FIELDS.flatMap((field) => (field in entry ? [[field, entry[field]]] : [])));
+}
+
+export function transportKind(entry: ServerEntry): TransportKind {
+  if (entry.url === undefined) return "stdio";
+  return entry.type === "sse" ? "sse" : "http";
+}
+
+/** A project entry that names no transport adjusts each person's own server of that name. */
+export function isOverride(entry: ServerEntry): boolean {
+  return !("command" in entry || "url" in entry || "type" in entry);
+}
+
+export function usesOAuth(entry: ServerEntry): boolean {
+  const hasAuthorization = Object.keys(entry.headers ?? {}).some((name) => name.toLowerCase() === "authorization");
+  return entry.url !== undefined && !entry.auth && !hasAuthorization;
+}
+
+/** Pi takes names that differ only in `-` and `_` for the same server. */
+export function sameServerName(a: string, b: string): boolean {
+  return a.replaceAll("-", "_") === b.replaceAll("-", "_");
+}
+
+export function isLoopbackHost(hostname: string): boolean {
+  return hostname === "localhost" || hostname === "127.0.0.1" || hostname === "[::1]";
+}
+
+/** The command line or the URL, for people to read. */
+export function describeTransport(entry: ServerEntry): string {
+  return entry.url ?? [entry.command ?? "", ...(entry.args ?? [])].join(" ");
+}
+
+/** Lays changed fields over a value, keeping its key order. `null` removes a field. */
+export function withChanges<T extends object>(value: T, changes: object): T {
+  const removed = new Set(Object.entries(changes).flatMap(([key, change]) => (change === null ? [key] : [])));
+  return Object.fromEntries(Object.entries({ ...value, ...changes }).filter(([key]) => !removed.has(key))) as T;
+}

@@ -1,0 +1,19 @@
+/** How one Toolyard process was started. */
+export interface Settings {
+  /** Holds the database, the key file and the logs. */
+  home: string;
+  /** Pi's agent folder. */
+  agentDir: string;
+  host: string;
+  port: number;
+  /** `TOOLYARD_URL`, without a final slash. */
+  publicUrl?: string;
+  /** `TOOLYARD_SECRET`. */
+  secret?: string;
+  /** The environment of the person who started Toolyard, without Toolyard's own variables. */
+  environment: Readonly<Record<string, string>>;
+}
+
+export const DEFAULT_PORT = 4747;
+export const DEFAULT_HOST = "127.0.0.1";
+export const MESSAGE_MAX_BYTES = 64 * 1024 * 1024;

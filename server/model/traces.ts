@@ -1,0 +1,116 @@
+import type { ErrorCode } from "./errors.ts";
+import type { Exposure } from "./exposure.ts";
+
+export const TRACE_KINDS = ["script", "call", "search"] as const;
+export type TraceKind = (typeof TRACE_KINDS)[number];
+
+/** `empty` is a search that found nothing. */
+export const OUTCOMES = ["ok", "error", "cancelled", "empty", "running"] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+/** What a list shows. It holds no argument and no result, so a project's managers may see it. */
+export interface TraceSummary {
+  /** Rises with the start time. */
+  id: number;
+  kind: TraceKind;
+  userId: string;
+  scopeId: string;
+  client: string;
+  /** The tools that were called, as `server/tool`, each once. */
+  tools: string[];
+  calls: number;
+  failedCalls: number;
+  outcome: Outcome;
+  startedAt: number;
+  /** Null when the source of an imported trace did not record it. */
+  durationMs: number | null;
+}
+
+/** The summary, with the two lines that only the trace's caller sees. */
+export interface TraceListItem extends TraceSummary {
+  /** The start of the script, the arguments or the query. */
+  preview?: string;
+  /** The start of the cause of a failure. */
+  problem?: string;
+}
+
+/** A value as recorded: masked, and cut when it was too large. */
+export interface Payload {
+  value: unknown;
+  /** The length of the whole value as JSON, about. */
+  chars: number;
+  cut?: true;
+}
+
+export interface TraceFailure {
+  /** `tool_error` is a result with `isError`; the rest after `ErrorCode` end a script. */
+  code: ErrorCode | "tool_error" | "script" | "timeout" | "memory" | "limit" | "sandbox";
+  message: string;
+  stderr?: string;
+  line?: number;
+}
+
+export interface TracedCall<Value = Payload> {
+  /** A lookup is `api()`, `searchTools()` and the like. */
+  kind: "tool" | "lookup";
+  /** As the caller spelled it. */
+  name: string;
+  server?: string;
+  tool?: string;
+  exposure?: Exposure;
+  /** The `toolExposure` key that decided the exposure. */
+  rule?: string;
+  line?: number;
+  /** From the start of the trace. Absent when the source of an imported trace did not record it. */
+  startMs?: number;
+  durationMs?: number;
+  outcome: Outcome;
+  args?: Value;
+  result?: Value;
+  failure?: TraceFailure;
+}
+
+export interface TraceDetail<Value = Payload> {
+  /** A script's source, or a search's query. */
+  source?: Value;
+  calls: TracedCall<Value>[];
+  /** Calls past the limit of one trace: counted, not kept. */
+  omittedCalls?: number;
+  /** What reached the model. Absent for a call whose result reached it unchanged. */
+  output?: Value;
+  failure?: TraceFailure;
+  /** The stored values that a script started from, as JSON text by key. */
+  store?: Value;
+  /** The `args` of a saved script. */
+  args?: Value;
+  replayOf?: number;
+  /** What the reader should know about this record, such as what its source left out. */
+  notes?: string[];
+}
+
+export interface TraceFilter {
+  scopeId?: string;
+  kind?: TraceKind;
+  client?: string;
+  server?: string;
+  tool?: string;
+  outcome?: Outcome;
+  text?: string;
+  /** Only traces with a smaller id. */
+  before?: number;
+  limit: number;
+}
+
+/** The calls of one tool by one person in one hour. Toolyard's own tools have an empty `server`. */
+export interface Usage {
+  hour: number;
+  userId: string;
+  scopeId: string;
+  server: string;
+  tool: string;
+  calls: number;
+  errors: number;
+  totalMs: number;
+  /** Characters of results that went to a script and not to the model. */
+  keptOutChars: number;
+}
