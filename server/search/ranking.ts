@@ -1,0 +1,125 @@
+import type { ListIndex } from "./list-index.ts";
+import type { QueryWord, Reading } from "./query.ts";
+import { WEIGHT_BITS, WEIGHT_MAX } from "./server-index.ts";
+
+/** Words give the best tool 1 point; the other signals are sized against that. */
+const NAME_COVERAGE_POINTS = 0.3;
+const MEANING_POINTS = 0.8;
+const EXACT_NAME_POINTS = 3;
+const SHORTLIST_MIN_TOOLS = 50;
+/** How firmly the query's topical words must match, where one word in a tool's name gives about 0.6. */
+const EVIDENCE_MIN = 0.1;
+/** The closeness in meaning at which a tool is a hit without sharing a word. */
+const CLOSENESS_MIN = 0.3;
+
+export interface RankingInput {
+  list: ListIndex;
+  words: readonly QueryWord[];
+  /** Tools that the query names, with 2 for a name to the letter and 1 for a loose spelling. */
+  named: ReadonlyMap<number, number>;
+  /** For each tool, from about 0 for unrelated text to 1. */
+  closeness?: Float32Array;
+  /** The range of tool numbers to rank. */
+  from: number;
+  to: number;
+  limit: number;
+}
+
+export interface RankedTool {
+  tool: number;
+  score: number;
+  /** Turns the value of a word's match into points. */
+  wordScale: number;
+  coveredTerms: string[];
+  points: { "exact-name": number; "name-coverage": number; meaning: number };
+}
+
+export function rank(input: RankingInput): RankedTool[] {
+  const { list, words, named, closeness, from, to, limit } = input;
+  const { values, evidence } = matchWords(list, words);
+  const evidenceMin = words.some((word) => word.topical) ? EVIDENCE_MIN : 0;
+  const candidates: number[] = [];
+  let bestValue = 0;
+  let bestCloseness = CLOSENESS_MIN;
+  for (let tool = from; tool < to; tool++) {
+    const close = closeness?.[tool] ?? 0;
+    if (!(values[tool]! > 0 && evidence[tool]! >= evidenceMin) && close < CLOSENESS_MIN) continue;
+    candidates.push(tool);
+    bestValue = Math.max(bestValue, values[tool]!);
+    bestCloseness = Math.max(bestCloseness, close);
+  }
+  const wordScale = bestValue > 0 ? 1 / bestValue : 0;
+  const meaningOf = (tool: number): number => (MEANING_POINTS * Math.max(0, closeness?.[tool] ?? 0)) / bestCloseness;
+  const baseScore = (tool: number): number => values[tool]! * wordScale + meaningOf(tool);
+  const shortlist = new Set(best(candidates, baseScore, Math.max(limit, SHORTLIST_MIN_TOOLS)));
+  for (const tool of named.keys()) if (tool >= from && tool < to) shortlist.add(tool);
+
+  const strengths = termStrengths(words);
+  const ranked = [...shortlist].map((tool): RankedTool => {
+    const { server, position } = list.locate(tool);
+    const nameTerms = list.parts[server]!.index.nameTerms[position]!;
+    const coveredTerms = nameTerms.filter((term) => strengths.has(term));
+    const covered = coveredTerms.reduce((sum, term) => sum + strengths.get(term)!, 0);
+    const points = {
+      "exact-name": EXACT_NAME_POINTS * (named.get(tool) ?? 0),
+      "name-coverage": (NAME_COVERAGE_POINTS * covered) / Math.max(1, nameTerms.length),
+      meaning: meaningOf(tool),
+    };
+    const score = baseScore(tool) + points["exact-name"] + points["name-coverage"];
+    return { tool, score, wordScale, coveredTerms, points };
+  });
+  return ranked.sort((a, b) => b.score - a.score || a.tool - b.tool).slice(0, limit);
+}
+
+/** What a reading is worth in the tool of this posting. */
+export function valueIn(posting: number, reading: Reading): number {
+  return (reading.value * (posting & WEIGHT_MAX)) / WEIGHT_MAX;
+}
+
+/** Each word counts once for a tool, by its best reading, so that piling up synonyms earns nothing. */
+function matchWords(list: ListIndex, words: readonly QueryWord[]): { values: Float32Array; evidence: Float32Array } {
+  const values = new Float32Array(list.toolCount);
+  const evidence = new Float32Array(list.toolCount);
+  const wordValues = new Float32Array(list.toolCount);
+  for (const word of words) {
+    if (word.readings.size === 0) continue;
+    wordValues.fill(0);
+    for (const reading of word.readings.values()) {
+      const evidencePerValue = word.topical ? reading.strength / reading.value : 0;
+      for (const { index, first } of list.terms.get(reading.term)!.parts) {
+        for (const posting of index.postings.get(reading.term)!) {
+          const tool = first + (posting >> WEIGHT_BITS);
+          const gain = valueIn(posting, reading) - wordValues[tool]!;
+          if (gain <= 0) continue;
+          wordValues[tool]! += gain;
+          values[tool]! += gain;
+          evidence[tool]! += gain * evidencePerValue;
+        }
+      }
+    }
+  }
+  return { values, evidence };
+}
+
+function termStrengths(words: readonly QueryWord[]): Map<string, number> {
+  const strengths = new Map<string, number>();
+  for (const word of words) {
+    for (const { term, strength } of word.readings.values()) {
+      for (const part of term.split(" ")) strengths.set(part, Math.max(strength, strengths.get(part) ?? 0));
+    }
+  }
+  return strengths;
+}
+
+/** The `count` highest, without sorting the thousands of tools that a common word matches. */
+function best(tools: number[], scoreOf: (tool: number) => number, count: number): number[] {
+  const highest = (some: number[]): number[] => some.sort((a, b) => scoreOf(b) - scoreOf(a)).slice(0, count);
+  let kept: number[] = [];
+  let floor = -1;
+  for (const tool of tools) {
+    if (scoreOf(tool) <= floor || kept.push(tool) < 2 * count) continue;
+    kept = highest(kept);
+    floor = scoreOf(kept.at(-1)!);
+  }
+  return highest(kept);
+}
