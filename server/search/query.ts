@@ -1,85 +1,141 @@
+import { chineseWordsIn } from "./languages/chinese.ts";
 import { ENGLISH_STOP_WORDS, isGeneric, relatedTerms } from "./languages/english.ts";
 import { KNOWN_TERMS, KNOWN_WORDS } from "./languages/known-words.ts";
+import {
+  SPANISH_STOP_WORDS,
+  spanishCognates,
+  spanishPhraseAt,
+  translateMistypedSpanish,
+  translateSpanish,
+} from "./languages/spanish.ts";
 import type { ListIndex } from "./list-index.ts";
 import { closeInSpelling, oneSlipFrom, sharingPrefix } from "./near-words.ts";
-import type { WordMatch } from "./searchable.ts";
+import { QueryWord } from "./query-word.ts";
 import { isUnspaced, pairsOf, termOf, wordsOf } from "./words.ts";
 
-const QUERY_MAX_WORDS = 64;
+const QUERY_MAX_WORDS = 128;
+/** Looking for slips is the dearest step, so only this many unknown words of a query get it. */
+const SLIPS_MAX_WORDS = 8;
 const TYPO_STRENGTH = 0.85;
+const COGNATE_STRENGTH = 0.85;
+const COMPOUND_STRENGTH = 0.8;
 const PREFIX_STRENGTH = 0.7;
-const PART_MIN_CHARS = 3;
-
-/** A term of the catalog that a query word may stand for. */
-export interface Reading {
-  term: string;
-  how: WordMatch;
-  /** From 0 to 1: how surely the word means this term. */
-  strength: number;
-  /** What a full match is worth. */
-  value: number;
-}
-
-export class QueryWord {
-  readonly text: string;
-  readonly readings = new Map<string, Reading>();
-  /** False for words such as "get", which say nothing of what the query is about. */
-  topical = true;
-  readonly #list: ListIndex;
-
-  constructor(text: string, list: ListIndex) {
-    this.text = text;
-    this.#list = list;
-  }
-
-  /** Reads the word as a term, and as that term's synonyms. */
-  means(term: string, how: WordMatch, strength: number): void {
-    this.mayMean(term, how, strength, term);
-    for (const other of relatedTerms(term)) {
-      this.mayMean(other.term, how === "exact" ? "synonym" : how, strength * other.strength, term);
-    }
-  }
-
-  /** A stand-in is never worth more than the `original` term, however rare it is. */
-  mayMean(term: string, how: WordMatch, strength: number, original: string): void {
-    if (!this.#list.terms.has(term)) return;
-    const value = strength * Math.min(this.#list.rarity(term), this.#list.rarity(original));
-    if (value > (this.readings.get(term)?.value ?? 0)) this.readings.set(term, { term, how, strength, value });
-  }
-}
+const HALF_MIN_CHARS = 3;
 
 /** The distinct words of a query, each with what it may stand for in this list of servers. */
 export function readQuery(query: string, list: ListIndex): QueryWord[] {
-  const words = wordsOf(query).flatMap((word) => (isUnspaced(word) ? pairsOf(word) : unglued(word, list)));
-  const read = new Map<string, QueryWord>();
-  for (const [at, text] of words.entries()) {
-    const term = termOf(text);
-    if (read.size >= QUERY_MAX_WORDS) break;
-    const word = read.get(term) ?? readWord(text, list);
-    if (at > 0) readPair(word, words[at - 1]!, text);
-    if (at + 1 < words.length) readPair(word, text, words[at + 1]!);
-    if (word.topical || word.readings.size > 0) read.set(term, word);
-  }
-  return [...read.values()];
+  const texts = wordsOf(query).slice(0, QUERY_MAX_WORDS);
+  return new QueryReader(list, looksSpanish(texts)).read(texts);
 }
 
-function readWord(text: string, list: ListIndex): QueryWord {
-  const word = new QueryWord(text, list);
-  const term = termOf(text);
-  const isStopWord = ENGLISH_STOP_WORDS.has(text);
-  word.topical = !isStopWord && !isGeneric(term) && !/^\d+$/.test(text);
-  word.means(term, "exact", 1);
-  if (isStopWord) word.readings.delete(term);
-  if (!word.topical) return word;
-  for (const [other, share] of sharingPrefix(list, text)) {
-    word.mayMean(termOf(other), "prefix", PREFIX_STRENGTH * share, term);
+/** Many words are in both languages (red, actual, sale), so the rest of the query decides. */
+function looksSpanish(texts: readonly string[]): boolean {
+  let lead = 0;
+  for (const text of texts) {
+    if (SPANISH_STOP_WORDS.has(text) || translateSpanish(text).length > 0) lead++;
+    if (ENGLISH_STOP_WORDS.has(text)) lead--;
+    else if (KNOWN_WORDS.has(text) || KNOWN_WORDS.has(text.replace(/s$/, ""))) {
+      // Spanish borrows English terms freely ("crear pull request"), so these only cancel their own vote.
+      if (translateSpanish(text).length > 0) lead--;
+    }
   }
-  if (list.terms.has(term) || KNOWN_TERMS.has(term)) return word;
-  const slips = oneSlipFrom(text, (other) => list.words.has(other) || KNOWN_WORDS.has(other));
-  const meant = (slips.length > 0 ? slips : closeInSpelling(list, text)).map(termOf);
-  for (const other of meant) word.means(other, "typo", TYPO_STRENGTH);
-  if (meant.some(isGeneric)) word.topical = false;
-  return word;
+  return lead > 0;
+}
+
+class QueryReader {
+  readonly #list: ListIndex;
+  readonly #spanish: boolean;
+  readonly #words = new Map<string, QueryWord>();
+  #slipsLeft = SLIPS_MAX_WORDS;
+
+  constructor(list: ListIndex, spanish: boolean) {
+    this.#list = list;
+    this.#spanish = spanish;
+  }
+
+  read(written: readonly string[]): QueryWord[] {
+    const texts = written.flatMap((text) => this.#unglued(text));
+    for (let at = 0; at < texts.length; at++) {
+      const text = texts[at]!;
+      const phrase = this.#spanish ? spanishPhraseAt(texts, at) : undefined;
+      if (phrase) {
+        this.#word(texts.slice(at, at + phrase.length).join(" ")).translatesTo(phrase.english);
+        at += phrase.length - 1;
+      } else if (isUnspaced(text)) {
+        this.#readUnspaced(text);
+      } else if (!(this.#spanish && SPANISH_STOP_WORDS.has(text))) {
+        const word = this.#words.get(termOf(text)) ?? this.#readWord(text, texts[at - 1]);
+        if (at > 0) readPair(word, texts[at - 1]!, text);
+        if (at + 1 < texts.length) readPair(word, text, texts[at + 1]!);
+      }
+    }
+    return [...this.#words.values()];
+  }
+
+  #word(text: string): QueryWord {
+    const word = this.#words.get(termOf(text)) ?? new QueryWord(text, this.#list);
+    this.#words.set(termOf(text), word);
+    return word;
+  }
+
+  #readUnspaced(run: string): void {
+    for (const pair of pairsOf(run)) {
+      if (this.#words.size >= QUERY_MAX_WORDS) return;
+      this.#word(pair).means(pair, "exact", 1);
+    }
+    if (run.length === 1) this.#readPrefixes(this.#word(run), run);
+    for (const { word, english } of chineseWordsIn(run)) this.#word(word).translatesTo(english);
+  }
+
+  #readWord(text: string, previous: string | undefined): QueryWord {
+    const word = this.#word(text);
+    const term = termOf(text);
+    const english = this.#spanish ? translateSpanish(text, previous) : [];
+    word.topical = !ENGLISH_STOP_WORDS.has(text) && !isGeneric(term) && !/^\d+$/.test(text);
+    if (english.length > 0) {
+      word.translatesTo(english);
+      word.mayMean(term, "exact", 1, termOf(english[0]!));
+      return word;
+    }
+    word.means(term, "exact", 1);
+    if (ENGLISH_STOP_WORDS.has(text)) word.readings.delete(term);
+    if (!word.topical) return word;
+    this.#readPrefixes(word, text);
+    if (this.#isSpelledRight(text)) return word;
+    const cognates = this.#spanish ? spanishCognates(text).filter((guess) => this.#isSpelledRight(guess)) : [];
+    for (const cognate of cognates) word.means(termOf(cognate), "translation", COGNATE_STRENGTH);
+    if (cognates.length === 0 && this.#slipsLeft-- > 0) this.#readSlips(word);
+    return word;
+  }
+
+  #readPrefixes(word: QueryWord, text: string): void {
+    for (const [other, share] of sharingPrefix(this.#list, text)) {
+      word.mayMean(termOf(other), "prefix", PREFIX_STRENGTH * share, termOf(text));
+    }
+  }
+
+  #readSlips(word: QueryWord): void {
+    const slips = oneSlipFrom(word.text, (other) => this.#list.words.has(other) || KNOWN_WORDS.has(other));
+    const english = this.#spanish ? translateMistypedSpanish(word.text) : [];
+    if (english.length > 0) word.translatesTo(english);
+    const meant = (slips.length + english.length > 0 ? slips : closeInSpelling(this.#list, word.text)).map(termOf);
+    for (const term of meant) word.means(term, "typo", TYPO_STRENGTH);
+    if (meant.some(isGeneric)) word.topical = false;
+  }
+
+  #isSpelledRight(text: string): boolean {
+    return this.#list.terms.has(termOf(text)) || KNOWN_TERMS.has(termOf(text));
+  }
+
+  /** Splits "pullrequest" when the catalog has only its halves. */
+  #unglued(text: string): string[] {
+    if (isUnspaced(text) || this.#isSpelledRight(text)) return [text];
+    for (let at = HALF_MIN_CHARS; at <= text.length - HALF_MIN_CHARS; at++) {
+      const halves = [text.slice(0, at), text.slice(at)];
+      if (halves.every((half) => this.#list.words.has(half) && KNOWN_TERMS.has(termOf(half)))) return halves;
+    }
+    return [text];
+  }
 }
 
 /** Two words may be a phrase with synonyms ("pull request"), or one word in the catalog ("web hook"). */
@@ -88,15 +144,5 @@ function readPair(word: QueryWord, first: string, second: string): void {
   for (const { term, strength } of relatedTerms(phrase)) word.mayMean(term, "synonym", strength, phrase);
   if (ENGLISH_STOP_WORDS.has(first) || ENGLISH_STOP_WORDS.has(second)) return;
   const joined = termOf(first + second);
-  if (joined !== termOf(first)) word.mayMean(joined, "compound", 0.8, joined);
-}
-
-/** Splits "pullrequest" when the catalog has only its halves. */
-function unglued(word: string, list: ListIndex): string[] {
-  if (list.terms.has(termOf(word)) || KNOWN_TERMS.has(termOf(word))) return [word];
-  for (let at = PART_MIN_CHARS; at <= word.length - PART_MIN_CHARS; at++) {
-    const halves = [word.slice(0, at), word.slice(at)];
-    if (halves.every((half) => list.words.has(half) && KNOWN_TERMS.has(termOf(half)))) return halves;
-  }
-  return [word];
+  if (joined !== termOf(first)) word.mayMean(joined, "compound", COMPOUND_STRENGTH, joined);
 }

@@ -1,5 +1,5 @@
 import type { ListIndex } from "./list-index.ts";
-import type { QueryWord, Reading } from "./query.ts";
+import type { QueryWord, Reading } from "./query-word.ts";
 import { WEIGHT_BITS, WEIGHT_MAX } from "./server-index.ts";
 
 /** Words give the best tool 1 point; the other signals are sized against that. */

@@ -1,4 +1,4 @@
-import type { QueryWord } from "./query.ts";
+import type { QueryWord } from "./query-word.ts";
 import { type RankedTool, valueIn } from "./ranking.ts";
 import type { SearchableServer, SearchField, SearchReason } from "./searchable.ts";
 import { type ServerIndex, WEIGHT_BITS } from "./server-index.ts";

@@ -1,9 +1,10 @@
 import { headOf } from "../model/text.ts";
 import { isJsonObject, type JsonObject, type ToolDefinition } from "../model/tools.ts";
+import { chineseWordsIn } from "./languages/chinese.ts";
 import { ENGLISH_STOP_WORDS } from "./languages/english.ts";
 import { KNOWN_TERMS, PHRASE_STARTS } from "./languages/known-words.ts";
 import type { SearchableServer, SearchField } from "./searchable.ts";
-import { isUnspaced, pairsOf, termOf, wordsOf } from "./words.ts";
+import { isUnspaced, pairsOf, termOf, termOfEntry, wordsOf } from "./words.ts";
 
 // These bound the work for one tool, which is never interrupted.
 export const NAME_MAX_CHARS = 256;
@@ -67,6 +68,7 @@ export function eachTerm(text: string, found: (term: string, word: string) => vo
   for (const word of wordsOf(text)) {
     if (isUnspaced(word)) {
       for (const pair of pairsOf(word)) found(pair, pair);
+      for (const known of chineseWordsIn(word)) found(termOfEntry(known.english[0]!), known.word);
       previousTerm = "";
       continue;
     }

@@ -91,3 +91,13 @@ export function addTo<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Val
   if (list) list.push(value);
   else lists.set(key, [value]);
 }
+
+/** Reads entries of the form `word:meaning,meaning`. */
+export function readGlossary(list: string): Map<string, string[]> {
+  return new Map(
+    entriesOf(list).map((entry) => {
+      const [word = "", ...meanings] = entry.split(/[:,]/);
+      return [word, meanings];
+    }),
+  );
+}

@@ -1,7 +1,9 @@
 import { termOfEntry } from "../words.ts";
+import { CHINESE_TRANSLATIONS } from "./chinese.ts";
 import { ENGLISH_ENTRIES } from "./english.ts";
+import { SPANISH_TRANSLATIONS } from "./spanish.ts";
 
-const entries = [...ENGLISH_ENTRIES];
+const entries = [...ENGLISH_ENTRIES, ...SPANISH_TRANSLATIONS, ...CHINESE_TRANSLATIONS];
 
 /** The English words of all the word lists. They are spelled right even when a catalog lacks them. */
 export const KNOWN_WORDS: ReadonlySet<string> = new Set(entries.filter((entry) => !entry.includes("_")));
