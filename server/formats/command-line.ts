@@ -66,6 +66,8 @@ class LineReader {
     if (this.take(/[–—]/y)) word.text = "--";
     while (this.at < this.source.length && (closers || !this.peek(WORD_END))) {
       const char = this.source.charAt(this.at);
+      // Only straight quotes run over several lines; a stray curly one must not swallow the rest.
+      if (char === "\n" && closers.length > 1) break;
       const expands = !closers.includes("'");
       if (expands && char === "\\") inWindowsPath ||= this.startsWindowsPath(start);
       const escapes = expands && char === "\\" && !inWindowsPath;
