@@ -1,0 +1,40 @@
+import { messageOf } from "../model/errors.ts";
+import type { Reply, ReplyBody } from "./protocol.ts";
+
+/** From this length, copying a string into the VM beats escaping it and parsing it there. */
+const LONG_TEXT_CHARS = 8_192;
+const SEARCH_DEPTH = 5;
+const SEARCH_WIDTH = 8;
+
+/** The reply for a value, which arrives as its JSON would. */
+export function packValue(id: number, value: unknown): Reply {
+  const texts: string[] = [];
+  const lifted: NonNullable<ReplyBody["lifted"]> = [];
+
+  function lift(item: unknown, path: string[]): unknown {
+    if (typeof item === "string" && item.length >= LONG_TEXT_CHARS) {
+      if (!texts.includes(item)) texts.push(item);
+      lifted.push({ path, text: texts.indexOf(item) });
+      return "";
+    }
+    if (typeof item !== "object" || item === null || "toJSON" in item || path.length > SEARCH_DEPTH) return item;
+    if (Array.isArray(item)) {
+      return item.length > SEARCH_WIDTH ? item : item.map((inner, index) => lift(inner, [...path, `${index}`]));
+    }
+    const entries = Object.entries(item);
+    if (entries.length > SEARCH_WIDTH) return item;
+    return Object.fromEntries(entries.map(([key, inner]) => [key, lift(inner, [...path, key])]));
+  }
+
+  try {
+    const rest = lift(value, ["value"]);
+    if (texts.length === 0) return { id, json: JSON.stringify({ value }) };
+    return { id, json: JSON.stringify({ value: rest, lifted }), texts };
+  } catch (error) {
+    return packError(id, `The result cannot be passed to the script: ${messageOf(error)}`);
+  }
+}
+
+export function packError(id: number, error: unknown): Reply {
+  return { id, json: JSON.stringify({ error: messageOf(error) }) };
+}

@@ -1,0 +1,209 @@
+// Everything that depends on how this exact QuickJS build lays out its memory, each fact probed or checked at start.
+import { randomFillSync } from "node:crypto";
+import {
+  type EitherFFI,
+  type EitherModule,
+  type JSContextPointer,
+  type JSContextPointerPointer,
+  type JSRuntimePointer,
+  type JSValuePointer,
+  type JSVoidPointer,
+  Lifetime,
+  type QuickJSContext,
+  type QuickJSHandle,
+  type QuickJSWASMModule,
+} from "quickjs-emscripten";
+import { MIB } from "./sandbox-limits.ts";
+
+/** Memory is static data, then this much stack, then the heap. The stack is empty between slices. */
+const STACK_BYTES = 5 * MIB;
+/** Covers whatever was allocated before our first look at the heap. */
+const HEAP_START_SLACK_BYTES = 4_096;
+const BREAK_PROBE_BYTES = 64 * 1024;
+const INITIAL_GC_THRESHOLD = 256 * 1024;
+const STRUCT_SEARCH_BYTES = 1_024;
+/** The binary format's version, no atoms, and the tag of a string. */
+const BINARY_STRING_HEADER = [5, 0, 7];
+const JOBS_PER_BATCH = 256;
+
+function only(candidates: number[], what: string): number {
+  if (candidates.length === 1) return candidates[0]!;
+  throw new Error(
+    `QuickJS self-check: ${candidates.length} candidates for ${what}. This build of quickjs-emscripten is not the pinned one.`,
+  );
+}
+
+function addresses(from: number, to: number, step: number, matches: (address: number) => boolean): number[] {
+  const found: number[] = [];
+  for (let address = from; address < to; address += step) if (matches(address)) found.push(address);
+  return found;
+}
+
+function xorshift(state: bigint): bigint {
+  state ^= state >> 12n;
+  state = BigInt.asUintN(64, state ^ (state << 25n));
+  return state ^ (state >> 27n);
+}
+
+/** One QuickJS context, with the raw access that the library's API does not give. */
+export class QuickJSInternals {
+  readonly context: QuickJSContext;
+  /** The last attempt to grow the memory failed. */
+  exhausted = false;
+  readonly #memory: WebAssembly.Memory;
+  readonly #module: EitherModule;
+  readonly #ffi: EitherFFI;
+  readonly #runtime: JSRuntimePointer;
+  readonly #pointer: JSContextPointer;
+  readonly #staticEnd: number;
+  readonly #heapStart: number;
+  readonly #breakAddress: number;
+  readonly #randomAddress: number;
+  readonly #jobContext: JSContextPointerPointer;
+
+  constructor(quickjs: QuickJSWASMModule, memory: WebAssembly.Memory) {
+    this.#memory = memory;
+    this.#module = quickjs["module"];
+    this.#ffi = quickjs.getFFI();
+    this.#jobContext = this.#module._malloc(4) as JSContextPointerPointer;
+    this.#staticEnd = this.#jobContext - STACK_BYTES;
+    this.#heapStart = this.#jobContext - HEAP_START_SLACK_BYTES;
+    const middle = this.#bytes().subarray(this.#staticEnd, this.#staticEnd + MIB);
+    only(this.#staticEnd > 0 && middle.every((byte) => byte === 0) ? [0] : [], "the stack");
+    this.#breakAddress = this.#findBreak();
+
+    const runtime = quickjs.newRuntime();
+    this.#runtime = runtime["rt"].value;
+    this.#collectCyclesOnGrowth();
+    this.context = runtime.newContext();
+    this.#pointer = this.context["ctx"].value;
+    this.#randomAddress = this.#findRandomState();
+    this.#checkStrings();
+  }
+
+  get memoryBytes(): number {
+    return this.#memory.buffer.byteLength;
+  }
+
+  get imageBytes(): number {
+    return this.#staticEnd + this.#word(this.#breakAddress) - this.#heapStart;
+  }
+
+  /** The whole state of the VM. Only between calls into it. */
+  capture(): Uint8Array<ArrayBuffer> {
+    const image = Buffer.allocUnsafeSlow(this.imageBytes);
+    image.set(this.#bytes().subarray(0, this.#staticEnd));
+    image.set(this.#bytes().subarray(this.#heapStart, this.#word(this.#breakAddress)), this.#staticEnd);
+    return image;
+  }
+
+  /** Takes on an image from any instance with the same layout, and wipes the heap above it. */
+  restore(image: Uint8Array): void {
+    const top = this.#heapStart + image.length - this.#staticEnd;
+    // Emscripten must do the growing, or its views of the memory go stale.
+    while (top > this.memoryBytes) this.#allocate(Math.min(MIB, top - this.#word(this.#breakAddress)));
+    const bytes = this.#bytes();
+    bytes.fill(0, top, this.#word(this.#breakAddress));
+    bytes.set(image.subarray(0, this.#staticEnd));
+    bytes.set(image.subarray(this.#staticEnd), this.#heapStart);
+    this.exhausted = false;
+  }
+
+  /** Without this, every script would draw the snapshot's random numbers. */
+  reseed(): void {
+    randomFillSync(this.#bytes(), this.#randomAddress, 8);
+  }
+
+  /** Copies a string in whole. The library's `newString` cuts at NUL, is slow, and ignores a failed allocation. */
+  newString(text: string): QuickJSHandle {
+    const wide = /[^\0-\xff]/.test(text);
+    const header = [...BINARY_STRING_HEADER];
+    for (let rest = text.length * 2 + Number(wide); ; rest >>>= 7) {
+      header.push(rest < 0x80 ? rest : (rest & 0x7f) | 0x80);
+      if (rest < 0x80) break;
+    }
+    const size = header.length + text.length * (wide ? 2 : 1);
+    const address = this.#allocate(size);
+    const target = Buffer.from(this.#memory.buffer, address, size);
+    target.set(header);
+    target.write(text, header.length, wide ? "utf16le" : "latin1");
+    const buffer = this.#ffi.QTS_NewArrayBuffer(this.#pointer, address as JSVoidPointer, size);
+    const value = this.#ffi.QTS_bjson_decode(this.#pointer, buffer);
+    this.#free(buffer);
+    if (this.#ffi.QTS_ResolveException(this.#pointer, value)) throw new Error("QuickJS did not accept a string.");
+    return new Lifetime(value, undefined, (pointer) => this.#free(pointer), this.context.runtime);
+  }
+
+  /** Runs a batch of promise jobs. The library's method misreads its result when the memory grows meanwhile. */
+  runJobs(): void {
+    this.#free(this.#ffi.QTS_ExecutePendingJob(this.#runtime, JOBS_PER_BATCH, this.#jobContext));
+  }
+
+  #free(value: JSValuePointer): void {
+    this.#ffi.QTS_FreeValuePointer(this.#pointer, value);
+  }
+
+  #allocate(size: number): number {
+    const address = this.#module._malloc(size);
+    if (address === 0) throw new Error("QuickJS is out of memory.");
+    return address;
+  }
+
+  /** Growth detaches a view, so none is kept. */
+  #bytes(): Uint8Array {
+    return this.#module.HEAPU8;
+  }
+
+  #word(address: number): number {
+    return new DataView(this.#memory.buffer).getUint32(address, true);
+  }
+
+  /** The top of the heap is the word that moves to just past a large allocation, and stays there once it is freed. */
+  #findBreak(): number {
+    const before = new Uint32Array(this.#memory.buffer.slice(0, this.#staticEnd));
+    const block = this.#allocate(BREAK_PROBE_BYTES);
+    const end = block + BREAK_PROBE_BYTES;
+    this.#module._free(block);
+    const words = new Uint32Array(this.#memory.buffer);
+    const isPastBlock = (address: number): boolean =>
+      words[address / 4] !== before[address / 4] &&
+      words[address / 4]! >= end &&
+      words[address / 4]! < end + BREAK_PROBE_BYTES;
+    return only(addresses(0, this.#staticEnd, 4, isPastBlock), "the top of the heap");
+  }
+
+  #findRandomState(): number {
+    const before = new DataView(this.#memory.buffer.slice(this.#pointer, this.#pointer + STRUCT_SEARCH_BYTES));
+    this.context.unwrapResult(this.context.evalCode("Math.random()")).dispose();
+    const after = new DataView(this.#memory.buffer, this.#pointer);
+    const advanced = (offset: number): boolean => {
+      const state = before.getBigUint64(offset, true);
+      return state !== 0n && xorshift(state) === after.getBigUint64(offset, true);
+    };
+    return this.#pointer + only(addresses(0, STRUCT_SEARCH_BYTES, 8, advanced), "the random state");
+  }
+
+  /** This build's collector counts allocations and not their size, so garbage in cycles could fill the memory. */
+  #collectCyclesOnGrowth(): void {
+    const isThreshold = (address: number): boolean => this.#word(address) === INITIAL_GC_THRESHOLD;
+    const threshold = only(
+      addresses(this.#runtime, this.#runtime + STRUCT_SEARCH_BYTES, 4, isThreshold),
+      "the GC threshold",
+    );
+    const grow = this.#memory.grow.bind(this.#memory);
+    this.#memory.grow = (pages: number): number => {
+      new DataView(this.#memory.buffer).setUint32(threshold, 0, true);
+      this.exhausted = true;
+      const previousPages = grow(pages);
+      this.exhausted = false;
+      return previousPages;
+    };
+  }
+
+  #checkStrings(): void {
+    for (const sample of ["café".repeat(40), "5 €"]) {
+      const copy = this.newString(sample).consume((handle) => this.context.getString(handle));
+      only(copy === sample ? [0] : [], "the binary string format");
+    }
+  }
+}
