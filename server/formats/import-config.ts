@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { serverNameProblem } from "../model/entry-rules.ts";
 import { ToolyardError } from "../model/errors.ts";
 import { sameServerName, type ServerEntry } from "../model/server-entry.ts";
@@ -112,7 +113,9 @@ function cleanText(text: string): string {
     );
   }
   if (text.trim() === "") throw new ToolyardError("invalid_input", "There is nothing to import: the text is empty.");
-  return text.replace(/^[\uFEFF\u200b]+/, "").replace(/\r\n?/g, "\n");
+  return stripVTControlCharacters(text)
+    .replace(/^[\uFEFF\u200b]+/, "")
+    .replace(/\r\n?/g, "\n");
 }
 
 /**

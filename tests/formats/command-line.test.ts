@@ -20,15 +20,15 @@ test.each(["x 'y", "x | y", "x && y", "x > log"])("refuses %j", (text) => {
   expect(() => splitCommandLine(text)).toThrow(expect.objectContaining({ code: "invalid_input" }));
 });
 
-test("splitting undoes joining", () => {
-  fc.assert(
+test("splitting undoes joining", async () => {
+  await fc.assert(
     fc.property(words, (list) => void expect(splitCommandLine(joinCommandLine(list))).toEqual(list)),
     { seed: 3, numRuns: 1000 },
   );
 });
 
-test("a real shell reads joined words back", () => {
-  const list = [...fc.sample(words, { seed: 4, numRuns: 100 })].flat();
+test("a real shell reads joined words back", async () => {
+  const list = (await fc.sample(words, { seed: 4, numRuns: 100 })).flat();
   const printed = execFileSync("sh", ["-c", `printf '%s\\0' ${joinCommandLine(list)}`], { encoding: "utf8" });
   expect(printed.split("\0").slice(0, -1)).toEqual(list);
 });

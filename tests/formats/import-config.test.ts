@@ -123,9 +123,9 @@ describe("values", () => {
     expect(entry).toEqual({ command: "x", env: { A: "$!id" }, exposure: "hidden", enabled: false });
   });
 
-  test("any literal value reaches the server unchanged", () => {
+  test("any literal value reaches the server unchanged", async () => {
     const awkward = fc.string({ unit: fc.constantFrom(..."$!{}%\\\"'aZ_ :-é“") });
-    fc.assert(
+    await fc.assert(
       fc.property(awkward, (value) => {
         const stored = only(`[mcp_servers.a]\ncommand="x"\nenv.V=${JSON.stringify(value)}`).entry.env!.V!;
         expect(commandOf(stored)).toBeUndefined();
@@ -214,6 +214,7 @@ describe("commands", () => {
     "C:\\Users\\me> claude mcp add a ^\r\n -e A=1 -- npx -y pkg",
     "PS C:\\> codex mcp add a `\n --env A=1 -- npx -y pkg",
     "cd x && pi mcp add a -l --env A=1 npx -y pkg",
+    "\u001b[32mclaude mcp add a -e A=1 -- npx -y pkg\u001b[0m",
     "gemini mcp add --trust a npx -y pkg -e A=1",
     `claude mcp add-json a '{\n"command":"npx","args":["-y","pkg"],"env":{"A":1}\n}' -s user`,
     "Here's how:\nclaude mcp add a –env “A=1” -- npx -y pkg\nThat's all.",
@@ -280,7 +281,7 @@ describe("refusals", () => {
     ["servers", "pi mcp add a -- x\n".repeat(1001)],
   ])("the limit on %s", (_, text) => expect(() => importConfig(text)).toThrow(refusal("limit_exceeded", /./)));
 
-  test("any text gives valid entries or a ToolyardError", () => {
+  test("any text gives valid entries or a ToolyardError", async () => {
     const damaged = fc
       .tuple(
         fc.constantFrom(...inputs.map(read)),
@@ -299,7 +300,7 @@ describe("refusals", () => {
         fc.dictionary(fc.constantFrom(...fields), fc.jsonValue({ maxDepth: 2 }), { maxKeys: 2 }),
       )
       .map(([base, odd]) => file({ ...base, ...odd }));
-    fc.assert(
+    await fc.assert(
       fc.property(fc.oneof(damaged, shaped, fc.string({ unit: "binary" }), fc.json()), (text) => {
         let servers;
         try {
