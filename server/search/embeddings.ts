@@ -102,13 +102,15 @@ export class Embeddings {
     const { signal } = this.#stop;
     while (!signal.aborted && (this.#failure || this.#unrelated.length === 0 || this.#waiting.length > 0)) {
       try {
-        if (this.#failure) {
+        // A search may fail while a batch is under way. Only an attempt made after the pause clears that.
+        const retrying = this.#failure !== undefined;
+        if (retrying) {
           await sleep(this.#retryMs, undefined, { signal, ref: false });
           this.#retryMs = Math.min(2 * this.#retryMs, RETRY_MAX_MS);
         }
-        if (this.#failure || this.#unrelated.length === 0) this.#unrelated = await this.#embed(UNRELATED_TEXTS);
+        if (retrying || this.#unrelated.length === 0) this.#unrelated = await this.#embed(UNRELATED_TEXTS);
         await this.#embedNextBatch();
-        this.#failure = undefined;
+        if (retrying) this.#failure = undefined;
         await nextTurn();
       } catch (error) {
         this.#failure = messageOf(error);
@@ -141,13 +143,11 @@ export class Embeddings {
       for (const [key, vector] of await this.#cache.get(missing())) found.set(key, vector);
     }
     const wanted = missing();
-    if (wanted.length > 0) {
-      const vectors = await this.#embed(wanted.map((key) => texts[keys.indexOf(key)]!));
-      const fresh = new Map(wanted.map((key, at) => [key, vectors[at]!]));
-      for (const [key, vector] of fresh) found.set(key, vector);
-      await this.#cache?.put(fresh);
-    }
+    const vectors = wanted.length > 0 ? await this.#embed(wanted.map((key) => texts[keys.indexOf(key)]!)) : [];
+    const fresh = new Map(wanted.map((key, at) => [key, vectors[at]!]));
+    for (const [key, vector] of fresh) found.set(key, vector);
     for (const [key, vector] of found) this.#recent.set(key, vector);
+    if (fresh.size > 0) await this.#cache?.put(fresh);
     return keys.map((key) => found.get(key)!);
   }
 

@@ -29,7 +29,7 @@ export class ListIndex {
     for (const index of indexes) {
       const part = { index, first: list.toolCount };
       list.parts.push(part);
-      list.toolCount += index.nameTerms.length;
+      list.toolCount += index.toolNames.length;
       for (const [term, postings] of index.postings) {
         list.#addTerm(term, part, postings.length);
         if (++entries % ENTRIES_PER_STEP === 0) yield;

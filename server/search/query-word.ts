@@ -1,7 +1,8 @@
+import { type Action, actionOf } from "./actions.ts";
 import { isGeneric, relatedTerms } from "./languages/english.ts";
 import type { ListIndex } from "./list-index.ts";
 import type { WordMatch } from "./searchable.ts";
-import { termOfEntry } from "./words.ts";
+import { isPlural, termOfEntry } from "./words.ts";
 
 /** A glossary lists the likeliest meaning first. */
 const LATER_MEANING_STRENGTH = 0.9;
@@ -21,15 +22,20 @@ export class QueryWord {
   readonly readings = new Map<string, Reading>();
   /** False for words such as "get", which say nothing of what the query is about. */
   topical = true;
+  action: Action | undefined;
+  readonly plural: boolean;
   readonly #list: ListIndex;
 
   constructor(text: string, list: ListIndex) {
     this.text = text;
+    this.plural = isPlural(text.split(" ")[0]!);
     this.#list = list;
   }
 
   /** Reads the word as a term, and as that term's synonyms. */
   means(term: string, how: WordMatch, strength: number, original = term): void {
+    // "Changes" and "posts" are things.
+    if (!this.plural) this.action ??= actionOf(term);
     this.mayMean(term, how, strength, original);
     for (const other of relatedTerms(term)) {
       this.mayMean(other.term, how === "exact" ? "synonym" : how, strength * other.strength, original);

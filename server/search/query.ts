@@ -20,12 +20,36 @@ const TYPO_STRENGTH = 0.85;
 const COGNATE_STRENGTH = 0.85;
 const COMPOUND_STRENGTH = 0.8;
 const PREFIX_STRENGTH = 0.7;
+const TAKEN_TERM_SHARE = 0.35;
 const HALF_MIN_CHARS = 3;
+
+const URL_HOST = /^\W?(?:https?:\/\/(?:www\.)?|www\.)([\w.-]+)\.\w/;
+const ROOTED_PATH = /^["'`(]?(?:[~.]{0,2}\/|[A-Z]:\\)\w/;
+const EXTENSION = /\.(\w{1,5})\W{0,3}$/;
+const FILE_NAME = /\w\.(?:txt|md|json|ya?ml|toml|xml|csv|log|pdf|docx|xlsx|pptx|png|jpe?g|py|ts)\W{0,3}$/;
 
 /** The distinct words of a query, each with what it may stand for in this list of servers. */
 export function readQuery(query: string, list: ListIndex): QueryWord[] {
-  const texts = wordsOf(query).slice(0, QUERY_MAX_WORDS);
-  return new QueryReader(list, looksSpanish(texts)).read(texts);
+  const texts = wordsOf(withoutAddresses(query)).slice(0, QUERY_MAX_WORDS);
+  const words = new QueryReader(list, looksSpanish(texts)).read(texts);
+  const readings = words.flatMap((word) => [...word.readings.values()]);
+  const taken = new Set(readings.filter(({ strength }) => strength === 1).map(({ term }) => term));
+  // In "schedule it on my calendar", a tool's "calendar" must not count in full a second time, as a synonym.
+  for (const reading of readings)
+    if (reading.strength < 1 && taken.has(reading.term)) reading.value *= TAKEN_TERM_SHARE;
+  return words;
+}
+
+/** A URL or a path is an argument for the tool. What kind of thing it names matters; its folders do not. */
+function withoutAddresses(query: string): string {
+  return query.replace(/[!-~]+/g, (token) => {
+    const host = URL_HOST.exec(token)?.[1];
+    if (host) return `url ${host}`;
+    if (!ROOTED_PATH.test(token)) return FILE_NAME.test(token) ? `file ${token}` : token;
+    const extension = EXTENSION.exec(token)?.[1];
+    // Without an extension it may as well be an API's route or a slash command, whose words do matter.
+    return extension ? `file ${extension}` : `path ${token}`;
+  });
 }
 
 /** Many words are in both languages (red, actual, sale), so the rest of the query decides. */

@@ -1,14 +1,19 @@
 import type { ListIndex } from "./list-index.ts";
+import { nameJudge } from "./name-fit.ts";
 import type { QueryWord, Reading } from "./query-word.ts";
 import { WEIGHT_BITS, WEIGHT_MAX } from "./server-index.ts";
 
 /** Words give the best tool 1 point; the other signals are sized against that. */
-const NAME_COVERAGE_POINTS = 0.3;
 const MEANING_POINTS = 0.8;
 const EXACT_NAME_POINTS = 3;
 const SHORTLIST_MIN_TOOLS = 50;
-/** How firmly the query's topical words must match, where one word in a tool's name gives about 0.6. */
-const EVIDENCE_MIN = 0.1;
+/**
+ * Evidence is how firmly a tool matches the query's topical words: about 0.7 for a word in its name, 0.2 for one deep
+ * in its description. Each such word that the catalog lacks is a sign that the query is about something else.
+ */
+const EVIDENCE_PER_MISSING_WORD = 0.2;
+const EVIDENCE_ALWAYS_ENOUGH = 0.5;
+const EVIDENCE_MIN_SHARE_OF_BEST = 0.15;
 /** The closeness in meaning at which a tool is a hit without sharing a word. */
 const CLOSENESS_MIN = 0.3;
 
@@ -31,13 +36,13 @@ export interface RankedTool {
   /** Turns the value of a word's match into points. */
   wordScale: number;
   coveredTerms: string[];
-  points: { "exact-name": number; "name-coverage": number; meaning: number };
+  points: { "exact-name": number; "name-coverage": number; action: number; meaning: number };
 }
 
 export function rank(input: RankingInput): RankedTool[] {
   const { list, words, named, closeness, from, to, limit } = input;
   const { values, evidence } = matchWords(list, words);
-  const evidenceMin = words.some((word) => word.topical) ? EVIDENCE_MIN : 0;
+  const evidenceMin = evidenceNeeded(words, evidence.subarray(from, to));
   const candidates: number[] = [];
   let bestValue = 0;
   let bestCloseness = CLOSENESS_MIN;
@@ -54,21 +59,31 @@ export function rank(input: RankingInput): RankedTool[] {
   const shortlist = new Set(best(candidates, baseScore, Math.max(limit, SHORTLIST_MIN_TOOLS)));
   for (const tool of named.keys()) if (tool >= from && tool < to) shortlist.add(tool);
 
-  const strengths = termStrengths(words);
+  const judge = nameJudge(words);
   const ranked = [...shortlist].map((tool): RankedTool => {
     const { server, position } = list.locate(tool);
-    const nameTerms = list.parts[server]!.index.nameTerms[position]!;
-    const coveredTerms = nameTerms.filter((term) => strengths.has(term));
-    const covered = coveredTerms.reduce((sum, term) => sum + strengths.get(term)!, 0);
+    const { covered, coveragePoints, actionShare } = judge(list.parts[server]!.index.toolNames[position]!);
     const points = {
       "exact-name": EXACT_NAME_POINTS * (named.get(tool) ?? 0),
-      "name-coverage": (NAME_COVERAGE_POINTS * covered) / Math.max(1, nameTerms.length),
+      "name-coverage": coveragePoints,
+      action: actionShare * values[tool]! * wordScale,
       meaning: meaningOf(tool),
     };
-    const score = baseScore(tool) + points["exact-name"] + points["name-coverage"];
-    return { tool, score, wordScale, coveredTerms, points };
+    const score = baseScore(tool) + points["exact-name"] + coveragePoints + points.action;
+    return { tool, score, wordScale, coveredTerms: covered, points };
   });
   return ranked.sort((a, b) => b.score - a.score || a.tool - b.tool).slice(0, limit);
+}
+
+/** What a tool needs to be a hit by its words. Out of reach when even the best match looks like chance. */
+function evidenceNeeded(words: readonly QueryWord[], evidence: Float32Array): number {
+  const topical = words.filter((word) => word.topical);
+  if (topical.length === 0) return 0;
+  const missing = topical.filter(({ readings }) => ![...readings.values()].some(({ strength }) => strength === 1));
+  let best = 0;
+  for (let tool = 0; tool < evidence.length; tool++) best = Math.max(best, evidence[tool]!);
+  const enough = Math.min(EVIDENCE_PER_MISSING_WORD * missing.length, EVIDENCE_ALWAYS_ENOUGH);
+  return best > 0 && best >= enough ? EVIDENCE_MIN_SHARE_OF_BEST * best : Infinity;
 }
 
 /** What a reading is worth in the tool of this posting. */
@@ -99,16 +114,6 @@ function matchWords(list: ListIndex, words: readonly QueryWord[]): { values: Flo
     }
   }
   return { values, evidence };
-}
-
-function termStrengths(words: readonly QueryWord[]): Map<string, number> {
-  const strengths = new Map<string, number>();
-  for (const word of words) {
-    for (const { term, strength } of word.readings.values()) {
-      for (const part of term.split(" ")) strengths.set(part, Math.max(strength, strengths.get(part) ?? 0));
-    }
-  }
-  return strengths;
 }
 
 /** The `count` highest, without sorting the thousands of tools that a common word matches. */

@@ -31,9 +31,10 @@ export function reasonsFor(
   reasons.push(
     { how: "exact-name", fields: ["name"], points: ranked.points["exact-name"] },
     { how: "name-coverage", term: covered, fields: ["name"], points: ranked.points["name-coverage"] },
+    { how: "action", fields: ["name"], points: ranked.points.action },
     { how: "meaning", fields: [], points: ranked.points.meaning },
   );
-  return reasons.filter(({ points }) => points > 0).sort(byPoints);
+  return reasons.filter(({ points }) => points !== 0).sort(byPoints);
 }
 
 function byPoints(a: SearchReason, b: SearchReason): number {

@@ -22,8 +22,11 @@ export type WordMatch = "exact" | "synonym" | "translation" | "compound" | "pref
 
 /** One part of a hit's score. The points of a hit's reasons add up to its score. */
 export interface SearchReason {
-  /** The last three judge the query as a whole: it is the tool's name, covers much of the name, or is close in meaning. */
-  how: WordMatch | "exact-name" | "name-coverage" | "meaning";
+  /**
+   * The last four judge the whole query: it is the tool's name, it covers much of the name, it asks for what the
+   * name's verb does (negative points when the tool would make another change), or it is close in meaning.
+   */
+  how: WordMatch | "exact-name" | "name-coverage" | "action" | "meaning";
   /** The query's word, in lower case and without accents. Absent when the whole query is judged. */
   word?: string;
   /** The tool's word or words that matched. */

@@ -2,13 +2,13 @@ import { looseName } from "../model/tool-names.ts";
 import type { SearchableServer, SearchableTool, SearchField } from "./searchable.ts";
 import type { Steps } from "./time-slicer.ts";
 import { eachTerm, type FieldTexts, NAME_MAX_CHARS, serverTexts, toolTexts } from "./tool-text.ts";
-import { addTo, withoutAccents } from "./words.ts";
+import { addTo, isPlural, withoutAccents } from "./words.ts";
 
 /** BM25F. Typical lengths are fixed, not averaged over a catalog, so that a server's index suits every list it is in. */
 const FIELDS: Record<SearchField, { weight: number; typicalTerms?: number }> = {
-  name: { weight: 2 },
+  name: { weight: 2.5 },
   server: { weight: 3 },
-  summary: { weight: 1, typicalTerms: 8 },
+  summary: { weight: 1.3, typicalTerms: 8 },
   description: { weight: 0.25, typicalTerms: 20 },
   parameters: { weight: 0.35, typicalTerms: 20 },
   serverDescription: { weight: 0.3, typicalTerms: 20 },
@@ -20,12 +20,18 @@ const LENGTH_EFFECT = 0.4;
 export const WEIGHT_BITS = 8;
 export const WEIGHT_MAX = 2 ** WEIGHT_BITS - 1;
 
+export interface ToolName {
+  /** Less those that only repeat the server's name. */
+  terms: string[];
+  /** The terms that the name writes in the plural. */
+  plurals: string[];
+}
+
 export interface ServerIndex {
   postings: Map<string, number[]>;
   /** The words as written, for matching prefixes and slips. */
   words: Set<string>;
-  /** For each tool, the terms of its name, less those that only repeat the server's. */
-  nameTerms: string[][];
+  toolNames: ToolName[];
   /** Tool positions by `nameKey` of each spelling. */
   names: Map<string, number[]>;
 }
@@ -40,18 +46,16 @@ export function spellingsOf(server: string, { definition, scriptName, gatewayNam
 }
 
 export function* indexServer(server: SearchableServer): Steps<ServerIndex> {
-  const index: ServerIndex = { postings: new Map(), words: new Set(), nameTerms: [], names: new Map() };
+  const index: ServerIndex = { postings: new Map(), words: new Set(), toolNames: [], names: new Map() };
   const shared = frequencies(serverTexts(server), index.words, new Map());
-  const serverTerms = termsOfName(server.name);
+  const serverTerms = readName(server.name, []).terms;
   for (const [position, tool] of server.tools.entries()) {
     yield;
     for (const [term, frequency] of frequencies(toolTexts(tool.definition), index.words, new Map(shared))) {
       const weight = Math.ceil((WEIGHT_MAX * frequency) / (frequency + SATURATION));
       addTo(index.postings, term, (position << WEIGHT_BITS) | weight);
     }
-    const nameTerms = termsOfName(tool.definition.name);
-    const ownTerms = nameTerms.filter((term) => !serverTerms.includes(term));
-    index.nameTerms.push(ownTerms.length > 0 ? ownTerms : nameTerms);
+    index.toolNames.push(readName(tool.definition.name, serverTerms));
     for (const key of new Set(spellingsOf(server.name, tool).map(nameKey))) if (key) addTo(index.names, key, position);
   }
   return index;
@@ -74,10 +78,13 @@ function frequencies(texts: FieldTexts, words: Set<string>, totals: Map<string, 
   return totals;
 }
 
-function termsOfName(name: string): string[] {
+function readName(name: string, serverTerms: string[]): ToolName {
   const terms = new Set<string>();
-  eachTerm(name.slice(0, NAME_MAX_CHARS), (term) => {
+  const plurals: string[] = [];
+  eachTerm(name.slice(0, NAME_MAX_CHARS), (term, word) => {
     if (!term.includes(" ")) terms.add(term);
+    if (isPlural(word)) plurals.push(term);
   });
-  return [...terms];
+  const own = [...terms].filter((term) => !serverTerms.includes(term));
+  return { terms: own.length > 0 ? own : [...terms], plurals };
 }

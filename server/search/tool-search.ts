@@ -14,12 +14,17 @@ export type { SearchableServer, SearchableTool, SearchHit, SearchOptions, Search
 
 /** The rest of a longer query is ignored. */
 export const QUERY_MAX_CHARS = 2000;
+/** What a script or a client writes in front of a name: `tools.mcp__shop__read`, `mcp__gateway__shop__read`. */
+const CALLER_PREFIX = /^(?:tools\.|mcp__\w+?__(?=.+__))/;
 
 /** Ranks tools for any number of server lists. An index lives as long as the server or the list that it was made for. */
 export class ToolSearch {
   readonly #slicer = new TimeSlicer();
   readonly #serverIndexes = new WeakMap<SearchableServer, Promise<ServerIndex>>();
   readonly #listIndexes = new WeakMap<readonly SearchableServer[], Promise<ListIndex>>();
+  /** The servers that a newly set endpoint starts on. */
+  readonly #living = new Set<WeakRef<SearchableServer>>();
+  readonly #collected = new FinalizationRegistry<WeakRef<SearchableServer>>((gone) => this.#living.delete(gone));
   #embeddings: Embeddings | undefined;
 
   /** Starts indexing the servers that are new. Their vocabularies are joined only once this list is searched. */
@@ -54,10 +59,11 @@ export class ToolSearch {
     });
   }
 
-  /** Replaces the endpoint. Servers get their vectors when they are next prepared or searched. */
+  /** Replaces the endpoint, and starts fetching vectors for the servers known so far. */
   useEmbeddings(endpoint: EmbeddingsEndpoint | undefined, cache?: VectorCache): void {
     this.#embeddings?.close();
     this.#embeddings = endpoint && new Embeddings(endpoint, cache, this.#slicer);
+    this.#embeddings?.prepare([...this.#living].flatMap((reference) => reference.deref() ?? []));
   }
 
   embeddingsStatus(): EmbeddingsStatus {
@@ -71,7 +77,12 @@ export class ToolSearch {
   }
 
   #indexOfServer(server: SearchableServer): Promise<ServerIndex> {
-    return remembered(this.#serverIndexes, server, () => this.#slicer.run(indexServer(server)));
+    return remembered(this.#serverIndexes, server, () => {
+      const reference = new WeakRef(server);
+      this.#living.add(reference);
+      this.#collected.register(server, reference);
+      return this.#slicer.run(indexServer(server));
+    });
   }
 
   #indexOfList(servers: readonly SearchableServer[]): Promise<ListIndex> {
@@ -88,7 +99,8 @@ function remembered<Key extends object, Value>(values: WeakMap<Key, Value>, key:
 }
 
 function toolsNamed(query: string, servers: readonly SearchableServer[], list: ListIndex): Map<number, number> {
-  const key = nameKey(query);
+  const keys = [query, query.replace(CALLER_PREFIX, "")].map(nameKey);
+  const key = keys.find((candidate) => list.parts.some(({ index }) => index.names.has(candidate))) ?? "";
   const named = new Map<number, number>();
   for (const [at, { index, first }] of list.parts.entries()) {
     const { name, tools } = servers[at]!;

@@ -82,6 +82,11 @@ export function termOfEntry(entry: string): string {
   return entry.split("_").map(termOf).join(" ");
 }
 
+/** A guess that serves for English and Spanish. */
+export function isPlural(word: string): boolean {
+  return /[^siu]s$/.test(word);
+}
+
 export function entriesOf(list: string): string[] {
   return list.trim().split(/\s+/);
 }

@@ -13,14 +13,15 @@ send post publish submit share
 reply respond answer
 run execute invoke trigger launch evaluate exec
 start begin launch initiate init initialize
-stop halt terminate kill cancel abort end
+stop halt shutdown shut_down turn_off terminate kill cancel abort end
 close resolve finish complete done
 restart reboot reload refresh
-copy duplicate clone
+retry rerun repeat
+copy duplicate clone fork
 move relocate transfer rename
 merge combine join concatenate
 split divide separate
-convert transform turn export
+convert transform turn_into export
 compare diff difference comparison
 check verify validate test inspect
 analyze examine inspect assess review audit
@@ -170,7 +171,7 @@ relation relationship link connection
 entity node
 id identifier
 size length
-large big
+large big size
 allowed permitted accessible
 available supported
 tweet twitter
@@ -178,13 +179,84 @@ recipe dish meal cook
 hotel accommodation lodging
 train rail railway
 flight airline plane
+restore recover undelete unarchive untrash
+resume unpause continue reactivate
+pause suspend hold
+mute silence snooze
+block ban kick
+invite invitation
+grant allow permit
+hide conceal
+lock protect
+resize scale
+crop trim cut
+encrypt encode
+decrypt decode
+simulate emulate mock
+sync synchronize mirror
+switch checkout change
+like favorite star upvote
+react reaction emoji
+pin bookmark
+play playback
+scan audit
+ask question
+upcoming future next
+tab page window
+element node selector
+dialog popup modal alert
+rule filter policy
+attachment file
+subject title heading
+sprint cycle iteration
+board kanban
+deal opportunity
+deadline due
+owner author creator
+assignee owner
+subscription plan
+coupon discount promo
+revenue income earnings sales
+expense spending cost
+holding position portfolio
+inventory stock
+quota limit usage
+bucket storage
+backup snapshot dump
+container docker pod
+ci pipeline build
+log trace output
+performance speed latency
+dashboard panel
+incident outage alert
+feedback review rating
+survey form poll questionnaire
+template boilerplate scaffold
+example sample demo snippet
+definition meaning define
+similar related
+elevation altitude height
+latitude lat
+longitude lon lng long
+distance far
+trip travel journey
+schedule timetable
+phone mobile sms
+domain dns hostname
+random shuffle dice
+schedule cron recurring
+admin administrator
+workout exercise fitness gym
+law legal court
+drug medicine medication
+car vehicle
 `;
 
 /** Before the colon, words that hint at the ones after it, and not the other way round. */
 export const HINTS = `
 what which: list get
 who: user
-whoami myself: me user
+whoami myself: user
 where: location find
 when: time date
 many: count

@@ -6,7 +6,7 @@ const HINT_STRENGTH = 0.5;
 
 export const ENGLISH_STOP_WORDS: ReadonlySet<string> = new Set(
   entriesOf(`
-    a an the this that these those it its i me my mine we us our you your he she his her him they them their
+    a an the this that these those someone anyone something anything it its i me my mine we us our you your he she his her him they them their
     is are was were be been being am do does did have has had having can could may might must shall should will would
     of to in on at by for from with into onto as about via per than then so and or but if nor not no whether while
     what which who whom whose when where why how there here also just only very too some any each such both either
@@ -17,9 +17,9 @@ export const ENGLISH_STOP_WORDS: ReadonlySet<string> = new Set(
 const GENERIC_TERMS: ReadonlySet<string> = new Set(
   entriesOf(`
     get fetch retrieve obtain show view display see list read find search look lookup check give tell
-    create add new make generate delete remove update edit modify change set put send run start stop open close take
+    create add new make generate delete remove update edit modify change set put send run start stop open close take turn
     all every many current latest recent last next first best good one two up down out off over between
-    tool server data info information detail item thing something specific given available now today`).map(termOf),
+    tool server data info information detail item thing specific given available now today`).map(termOf),
 );
 
 export interface RelatedTerm {

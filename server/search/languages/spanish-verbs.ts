@@ -54,6 +54,15 @@ teclear:type terminar:finish,end tocar:tap,play tomar:take trabajar:work traduci
 transcribir:transcribe transferir:transfer transformar:transform trasladar:move trazar:plot,trace tuitear:tweet ubicar:locate
 unir:join,merge vaciar:empty,clear valer:price validar:validate valorar:rate vencer:due,expire vender:sell ver:view,get,list
 verificar:verify,check viajar:travel vigilar:watch vincular:link visitar:visit visualizar:view,visualize volar:flight
+acabar:finish adelantar:forward,skip agrandar:enlarge alojar:host anunciar:announce aparcar:park apostar:bet asistir:attend
+banear:ban canjear:redeem centrar:center chatear:chat commitear:commit cotizar:quote cronometrar:timer
+declinar:decline delegar:delegate depositar:deposit desarchivar:unarchive,restore deslizar:swipe desmarcar:uncheck
+diagnosticar:diagnose difundir:broadcast emular:emulate encriptar:encrypt enfocar:focus enriquecer:enrich expulsar:kick,ban
+forzar:force hospedar:host ignorar:ignore incorporar:merge,add incrementar:increment limitar:limit loguear:login mergear:merge
+ocupar:size patrocinar:sponsor perder:lose pintar:paint,draw priorizar:prioritize prohibir:ban promover:promote
+reactivar:reactivate,restore reconstruir:rebuild redirigir:redirect reescribir:rewrite rehacer:redo reordenar:reorder
+restringir:restrict retomar:resume retuitear:retweet sonar:play sortear:random testear:test
+transmitir:stream
 volcar:dump volver:back votar:vote`;
 
 /** Forms that no rule leads back from, each with its infinitive. */

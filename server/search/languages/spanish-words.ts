@@ -97,6 +97,33 @@ trimestre:quarter tuit:tweet ubicacion:location ultimo:latest,last unidad:unit,d
 vacio:empty valor:value valoracion:rating varios:multiple vehiculo:vehicle velocidad:speed vencimiento:due vencido:overdue
 venta:sale ventana:window viaje:trip,travel viento:wind vinculo:link visita:visit vista:view vivienda:housing volumen:volume
 voto:vote voz:voice,speech vuelo:flight vulnerabilidad:vulnerability zona:zone
+abogado:lawyer ajedrez:chess aleman:german alias:alias altavoz:speaker animacion:animation anual:annual apellido:surname
+apuesta:bet,odds archivado:archived arista:edge artefacto:artifact asociacion:association atasco:traffic ausencia:absence,leave
+autenticacion:auth automatico:automatic,auto automatizacion:automation avance:progress balance:balance baloncesto:basketball
+barrio:neighborhood bateria:battery bebida:drink bicicleta:bike bono:bond borde:border,edge brillo:brightness calor:heat
+candidato:candidate cantante:singer capacidad:capacity carretera:road cena:dinner centro:center chiste:joke chino:chinese
+cine:movie circulo:circle clinico:clinical cobertura:coverage cocina:cooking,kitchen comercio:commerce,trade comision:fee
+compartido:shared concierto:concert condicion:condition conflicto:conflict controlador:driver,controller credito:credit
+cuadrado:square cuadricula:grid decision:decision defecto:default,defect demanda:demand,lawsuit deposito:deposit
+desayuno:breakfast dividendo:dividend ecuacion:equation emisora:radio,station encargo:order energia:energy escuela:school
+esquina:corner estrategia:strategy estreno:release examen:exam excepcion:exception expediente:record,case exito:success
+farmacia:pharmacy festivo:holiday feriado:holiday figura:shape,figure frecuencia:frequency gasolinera:fuel genero:genre
+gerente:manager gimnasio:gym gol:goal gravedad:severity habilidad:skill habito:habit herencia:inheritance hipoteca:mortgage
+huesped:guest humedad:humidity impresora:printer inactivo:inactive industria:industry inestable:flaky,unstable insignia:badge
+intento:attempt interes:interest jefe:manager jornada:day judicial:court juez:judge jugada:move lanzamiento:release,launch
+latencia:latency leccion:lesson llegada:arrival localidad:city marco:frame margen:margin mascota:pet maximo:maximum
+medico:medical,doctor minimo:minimum modificacion:change molecula:molecule motor:engine museo:museum negrita:bold
+nombre_de_usuario:username novela:book ocurrencia:occurrence oculto:hidden ordenador:computer computadora:computer
+papel:paper,role parque:park pasajero:passenger patente:patent patrocinador:sponsor perdida:loss periodico:newspaper
+pintura:painting planeta:planet plata:silver playa:beach predeterminado:default presion:pressure primario:primary
+profesor:teacher programacion:schedule,programming promocion:promotion proteina:protein queja:complaint reclamacion:claim
+rectangulo:rectangle relleno:fill,padding remesa:batch rentabilidad:return,yield reproduccion:playback reproductor:player
+restriccion:constraint retraso:delay rutina:routine secundario:secondary seguro:insurance,secure seleccion:selection
+simulador:simulator sintoma:symptom socio:partner,member sombra:shadow subasta:auction sucursal:branch sueldo:salary
+tarde:afternoon,late tecnologia:technology terminado:done tormenta:storm torneo:tournament transmision:stream
+tratamiento:treatment tribunal:court turno:shift universidad:university urgente:urgent vacante:job valido:valid versiculo:verse
+me_gusta:like fuera_de_la_oficina:vacation de_nuevo:again de_moda:trending codigo_fuente:source,code linea_de_comandos:command
+base_de_conocimiento:knowledge lista_de_tareas:todo,task registro_de_cambios:changelog flujo_de_caja:cash
 base_de_datos:database hoja_de_calculo:spreadsheet correo_electronico:email bandeja_de_entrada:inbox
 solicitud_de_extraccion:pull_request solicitud_de_cambios:pull_request solicitud_de_fusion:merge_request
 solicitud_de_incorporacion:pull_request peticion_de_cambios:pull_request captura_de_pantalla:screenshot pantallazo:screenshot
@@ -113,6 +140,6 @@ el la los las lo un una unos unas de del al a ante con contra desde en entre hac
 y e o u ni pero que si no como cual cuales cuyo porque pues mas menos muy ya aun tambien solo cada otro otra otros otras
 yo tu me te se nos le les mi mis tus su sus nuestro nuestra nuestros nuestras mio mia este esta estos estas ese esa esos esas
 esto eso aquel aquella algo alguien algun alguno alguna algunos algunas mismo misma aqui alli dentro acerca traves mediante
-es son era fue ser sea sera estar estan estoy hay ha han he hemos haber va van voy tengo tiene tienen tenemos tener hace
+soy es son era fue ser sea sera estar estan estoy hay ha han he hemos haber va van voy tengo tiene tienen tenemos tener hace
 quiero quisiera queremos necesito necesitamos puedo puede puedes podrias podria debo favor gracias usando usar utilizando
 concreto determinado especifico especifica`;

@@ -3,7 +3,7 @@ import { addTo, entriesOf, readGlossary } from "../words.ts";
 import { SPANISH_IRREGULAR_FORMS, SPANISH_VERBS } from "./spanish-verbs.ts";
 import { SPANISH_STOP_WORDS as STOP_WORD_LIST, SPANISH_WORDS } from "./spanish-words.ts";
 
-const PHRASE_MAX_WORDS = 4;
+const PHRASE_MAX_WORDS = 5;
 const STEM_MIN_CHARS = 2;
 const ENDINGS = entriesOf(`
   ar er ir a e o as es an en amos emos imos ais eis ad ed id ando iendo endo ado ada ados adas ido ida idos idas
