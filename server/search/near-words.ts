@@ -1,6 +1,6 @@
 import { distance } from "fastest-levenshtein";
 import type { ListIndex } from "./list-index.ts";
-import { isUnspaced } from "./words.ts";
+import { isNonLatin, isUnspaced } from "./words.ts";
 
 const PREFIX_MIN_CHARS = 4;
 const PREFIX_MIN_SHARE = 0.6;
@@ -24,7 +24,7 @@ export function sharingPrefix(list: ListIndex, word: string): [word: string, sha
     while (shared < word.length && word[shared] === other[shared]) shared++;
     const share = shared / Math.max(word.length, other.length);
     // `contact` and `contain` part ways too early; `config` is all of the start of `configuration`.
-    const related = shared === Math.min(word.length, other.length) || shared > PREFIX_MIN_CHARS + 1 || start > "~";
+    const related = shared === Math.min(word.length, other.length) || shared > PREFIX_MIN_CHARS + 1 || isNonLatin(word);
     if (related && (share >= PREFIX_MIN_SHARE || shared === word.length)) found.push([other, share]);
   }
   return found.sort(([, a], [, b]) => b - a).slice(0, PREFIX_MAX_WORDS);
@@ -51,7 +51,7 @@ export function oneSlipFrom(word: string, exists: (word: string) => boolean): st
 
 /** For what `oneSlipFrom` misses: two slips in a long word, or one in another alphabet. */
 export function closeInSpelling(list: ListIndex, word: string): string[] {
-  const allowed = word.length >= TWO_SLIPS_MIN_CHARS ? 2 : word.length > SLIP_MIN_CHARS && word > "~" ? 1 : 0;
+  const allowed = word.length >= TWO_SLIPS_MIN_CHARS ? 2 : word.length > SLIP_MIN_CHARS && isNonLatin(word) ? 1 : 0;
   if (allowed === 0 || /\d/.test(word)) return [];
   return (list.wordsByInitial.get(word.charAt(0)) ?? []).filter(
     (other) => Math.abs(other.length - word.length) <= allowed && distance(word, other) <= allowed,

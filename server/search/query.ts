@@ -11,7 +11,7 @@ import {
 import type { ListIndex } from "./list-index.ts";
 import { closeInSpelling, oneSlipFrom, sharingPrefix } from "./near-words.ts";
 import { QueryWord } from "./query-word.ts";
-import { isUnspaced, pairsOf, termOf, wordsOf } from "./words.ts";
+import { isNonLatin, isUnspaced, pairsOf, termOf, wordsOf } from "./words.ts";
 
 const QUERY_MAX_WORDS = 128;
 /** Looking for slips is the dearest step, so only this many unknown words of a query get it. */
@@ -143,7 +143,9 @@ class QueryReader {
     const english = this.#spanish ? translateMistypedSpanish(word.text) : [];
     if (english.length > 0) word.translatesTo(english);
     const meant = (slips.length + english.length > 0 ? slips : closeInSpelling(this.#list, word.text)).map(termOf);
-    for (const term of meant) word.means(term, "typo", TYPO_STRENGTH);
+    // The stemmer knows only English, so in another alphabet a changed ending is an inflection and no slip.
+    const isInflection = (term: string): boolean => isNonLatin(term) && word.readings.get(term)?.how === "prefix";
+    for (const term of meant) word.means(term, isInflection(term) ? "prefix" : "typo", TYPO_STRENGTH);
     if (meant.some(isGeneric)) word.topical = false;
   }
 

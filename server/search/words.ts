@@ -1,6 +1,7 @@
 import { stem } from "porter2";
 
 const WORD_MAX_CHARS = 40;
+const LAST_LATIN_CODE = 0x24f;
 const TERM_CACHE_MAX_WORDS = 30_000;
 
 /** Scripts that put no spaces between words, or glue particles to them. */
@@ -43,8 +44,12 @@ export function withoutAccents(text: string): string {
     .normalize("NFC");
 }
 
+export function isNonLatin(word: string): boolean {
+  return word.charCodeAt(0) > LAST_LATIN_CODE;
+}
+
 export function isUnspaced(word: string): boolean {
-  return word.charCodeAt(0) > 0x7f && STARTS_UNSPACED.test(word);
+  return isNonLatin(word) && STARTS_UNSPACED.test(word);
 }
 
 /** Lower-case words without accents, with identifiers split. A run of an unspaced script stays whole. */
