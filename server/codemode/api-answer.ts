@@ -8,7 +8,8 @@ import type { ScriptEnvironment } from "./script.ts";
 import { type Detail, declareForScript } from "./tool-declarations.ts";
 
 const MAX_ARGUMENTS = 50;
-const NAMESPACE_MAX_CHARS = 6_000;
+/** Whole descriptions often say what a tool returns, which saves a script spent on finding out. */
+const NAMESPACE_MAX_CHARS = 8_000;
 const SERVER_NOTE_CHARS = 400;
 const ECHO_MAX_CHARS = 100;
 const NAME_MATCHES = 5;
@@ -21,6 +22,8 @@ const HOW_TO_CALL = [
   "// The text is r.content[0].text. When the tool fails, r.isError is true and the text says why.",
   "// Chain calls in one script, independent ones with Promise.all. If a text's layout is not shown here, return it unparsed.",
 ].join("\n");
+
+const HOW_TO_READ_MORE = '// Some descriptions are shortened or left out. api("<tool name>") has the whole of one.';
 
 /** What `api(...)` answers, in compact TypeScript. */
 export async function answerApi(args: unknown[], environment: ScriptEnvironment): Promise<string> {
@@ -48,7 +51,10 @@ class ApiAnswer {
   }
 
   toString(): string {
-    return (this.#declared.size > 0 ? [HOW_TO_CALL, ...this.#lines] : this.#lines).join("\n");
+    const details = [...this.#declared.values()];
+    if (details.length === 0) return this.#lines.join("\n");
+    const cut = details.some((detail) => detail !== "full");
+    return [HOW_TO_CALL, ...this.#lines, ...(cut ? [HOW_TO_READ_MORE] : [])].join("\n");
   }
 
   /** Every tool if they all fit, otherwise the namespaces. */

@@ -21,6 +21,12 @@ const GLOBALS = [
   ...SETTINGS.lookups,
 ];
 
+const UNPACKING_ERROR = /^TypeError: (cannot convert to object|value is not iterable|.* 'Symbol.iterator' of )/;
+const DECLARES_PATTERN = /\b(const|let|var) ?[[{]/;
+const UNPACKS_OTHERWISE = /Object\.|Array\.from|\.\.\.| of |new (Set|Map)|[\]}]\) ?=>/;
+const WITHOUT_POSITION = /^(\/\/|[\]});,]*$|try \{$)/;
+
+const NOT_JSON = "That text is not JSON. Return it as it is to see its layout.";
 const NO_MODULES =
   "Scripts have no modules and no Node. Files, commands and the network are reached through tools: api() lists them.";
 const NO_TIMERS =
@@ -59,14 +65,17 @@ export function explainStop(kind: StopKind, message: string): ScriptFailure {
 
 /** The error as a model can act on it: what failed, on which lines, and what to do instead. */
 export function explainThrown({ head, stack }: Thrown, code: string, exhausted: boolean): ScriptFailure {
-  const frames = framesOf(stack, code);
+  const lines = code.split("\n");
+  const frames = framesOf(stack, lines);
+  if (frames[0] && UNPACKING_ERROR.test(head)) frames[0] = moveToPattern(frames[0], lines);
   const [top] = frames;
   // With no memory left for an error object, QuickJS throws null.
   const memory = head === "InternalError: out of memory" || (exhausted && head === "Error: null");
   const callee = head === "TypeError: not a function" && top ? calleeAt(top) : undefined;
   const heading = memory ? OUT_OF_MEMORY : callee ? `TypeError: ${callee} is not a function` : head;
   const quotes = frames.map((frame, index) => `  ${index === 0 ? "at" : "from"} line ${frame.line}: ${quote(frame)}`);
-  const hint = hintFor(head, top?.source ?? "");
+  const hint =
+    head.startsWith("SyntaxError") && stack.includes("at parse (native)") ? NOT_JSON : hintFor(head, top?.source ?? "");
   return {
     kind: memory ? "memory" : "script",
     message: [heading, ...quotes, ...(hint ? [hint] : [])].join("\n"),
@@ -74,8 +83,17 @@ export function explainThrown({ head, stack }: Thrown, code: string, exhausted: 
   };
 }
 
-function framesOf(stack: string, code: string): Frame[] {
-  const lines = code.split("\n");
+/** QuickJS records no position for `const { a } = b`, so it blames the statement before. */
+function moveToPattern(frame: Frame, lines: string[]): Frame {
+  const next = lines.findIndex((line, index) => index >= frame.line && !WITHOUT_POSITION.test(line.trim()));
+  const source = lines[next] ?? "";
+  const atScriptStart = frame.offset < 0 && DECLARES_PATTERN.test(frame.source);
+  return DECLARES_PATTERN.test(source) && !UNPACKS_OTHERWISE.test(frame.source) && !atScriptStart
+    ? { line: next + 1, source, offset: 0 }
+    : frame;
+}
+
+function framesOf(stack: string, lines: string[]): Frame[] {
   const lastLine = lines.findLastIndex((line) => line.trim() !== "") + 1;
   const frames = new Map<number, Frame>();
   for (const [, lineText, columnText] of stack.matchAll(FRAME)) {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { messageOf, ToolyardError } from "../model/errors.ts";
 
-const SOURCE_MAX_CHARS = 4 * 1024 * 1024;
+const SOURCE_MAX_CHARS = 1024 * 1024;
 const STORE_NAME_MAX_CHARS = 100;
 /** The longest delay that a timer takes. */
 const TIMEOUT_MAX_MS = 2 ** 31 - 1;

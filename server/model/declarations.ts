@@ -8,6 +8,7 @@ const TYPE_MAX_NODES = 2_000;
 const TYPE_MAX_DEPTH = 16;
 const LITERAL_MAX_CHARS = 200;
 const NAME_MAX_CHARS = 200;
+const REFERENCE_MAX_CHARS = 1_000;
 const NOTE_MAX_CHARS = 1_000;
 const DESCRIPTION_MAX_CHARS = 8_000;
 const BRIEF_NOTE_CHARS = 120;
@@ -220,6 +221,7 @@ class TypeWriter {
   }
 
   #resolve(reference: string): unknown {
+    if (reference.length > REFERENCE_MAX_CHARS) return undefined;
     if (reference !== "#" && !reference.startsWith("#/")) return undefined;
     let target = this.#root;
     for (const step of reference.split("/").slice(1)) {

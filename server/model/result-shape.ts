@@ -14,7 +14,7 @@ const LINE_PATTERN_MAX_CHARS = 60;
 const MAP_MIN_KEYS = 8;
 const BLOCK_TYPES = ["text", "image", "audio", "resource", "resource_link"];
 /** Words only: anything with an `@`, a dot, a space, or digits as in an id may be data. */
-const FIELD_NAME = /^[_$@]{0,2}[A-Za-z][A-Za-z_]{0,39}(?:\d{1,3}(?:_[a-z_]{1,20})?)?$/;
+const FIELD_NAME = /^[_$]{0,2}[A-Za-z][A-Za-z_]{0,39}(?:\d{1,3}(?:_[a-z_]{1,20})?)?$/;
 
 /** Every type that one position has held. */
 interface ValueShape {
@@ -103,10 +103,7 @@ function describeValue({ primitives = [], items, fields, values }: ValueShape): 
     );
   if (values) types.push(`Record<string, ${describeValue(values)}>`);
   if (fields) {
-    const members = fields.map(
-      ({ name, shape, optional }) =>
-        `${name.includes("@") ? `"${name}"` : name}${optional ? "?" : ""}: ${describeValue(shape)}`,
-    );
+    const members = fields.map(({ name, shape, optional }) => `${name}${optional ? "?" : ""}: ${describeValue(shape)}`);
     types.push(members.length ? `{ ${members.join("; ")} }` : "object");
   }
   return types.join(" | ") || "unknown";
@@ -140,7 +137,7 @@ function shapeOf(value: unknown, depth: number, budget: Budget): ValueShape {
   }
   const all = names.map((name) => ({ name, shape: inner(object[name]) }));
   const fields = all.filter(({ name }) => isFieldName(name));
-  const keyedByData = fields.length * 4 < all.length * 3 || valuesLookAlike(all.map(({ shape }) => shape));
+  const keyedByData = namesLookLikeData(names) || valuesLookAlike(all.map(({ shape }) => shape));
   return keyedByData
     ? { values: all.map(({ shape }) => shape).reduce(merge, {}) }
     : { fields: fields.slice(0, MAX_FIELDS) };
@@ -149,6 +146,11 @@ function shapeOf(value: unknown, depth: number, budget: Budget): ValueShape {
 function isFieldName(name: string): boolean {
   // Many changes of case mark a random token.
   return FIELD_NAME.test(name) && (name.match(/[a-z][A-Z]/g)?.length ?? 0) <= 1 + name.length / 8;
+}
+
+function namesLookLikeData(names: string[]): boolean {
+  const share = (test: (name: string) => boolean): number => names.filter(test).length / names.length;
+  return share(isFieldName) < 3 / 4 || share((name) => /\d/.test(name)) >= 1 / 2;
 }
 
 function valuesLookAlike(shapes: ValueShape[]): boolean {
@@ -231,7 +233,11 @@ function learnText(previous: TextShape | undefined, text: string): TextShape {
   if (text.length > SAMPLED_TEXT_CHARS && lines.length > 1) lines.pop();
   const found = lines.map((line) => /^(\w+): /.exec(line)?.[1] ?? "");
   const labelled =
-    found.length > 1 && found.length <= MAX_FIELDS && new Set(found).size === found.length && found.every(isFieldName);
+    found.length > 1 &&
+    found.length <= MAX_FIELDS &&
+    new Set(found).size === found.length &&
+    found.every(isFieldName) &&
+    !namesLookLikeData(found);
   const labels = labelled ? (previous ? previous.labels?.filter((label) => found.includes(label)) : found) : undefined;
   const patterns = [...new Set([...(previous?.patterns ?? []), ...lines.map(maskLine)])];
   // Text with no steady layout, such as the contents of files, stays without patterns.

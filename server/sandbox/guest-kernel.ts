@@ -149,7 +149,7 @@ export function createKernel(bridge: Bridge, settings: KernelSettings, prelude: 
     start(compiled, failed, input) {
       startScript(async () => {
         if (failed) throw compiled;
-        return (compiled as () => Promise<unknown>)();
+        return await (compiled as () => Promise<unknown>)();
       }, parse(input));
     },
     settle(id, json, ...texts) {

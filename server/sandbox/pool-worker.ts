@@ -15,6 +15,8 @@ import type { SandboxJob } from "./sandbox-job.ts";
 const ENTRY = new URL(`./sandbox-worker${extname(import.meta.url)}`, import.meta.url);
 /** Node's default of 4 MB overflows in QuickJS's parser before QuickJS's own check does. */
 const THREAD_STACK_MB = 16;
+/** A worker makes only short-lived garbage. With the default, each would grow by tens of MB. */
+const YOUNG_HEAP_MB = 4;
 
 export interface WorkerListener {
   onReady(worker: PoolWorker, layout: string): void;
@@ -34,7 +36,8 @@ export class PoolWorker {
   memoryBytes = 0;
   /** Set while the thread is blocked on an answer from the host. */
   askedAt: number | undefined;
-  stopRequestedAt: number | undefined;
+  /** Set while the thread has been told to stop: how often it has been found still running. */
+  stopChecks: number | undefined;
   readonly #thread: Worker;
   readonly #signals = new Int32Array(new SharedArrayBuffer(8));
   readonly #listener: WorkerListener;
@@ -47,7 +50,7 @@ export class PoolWorker {
     this.#listener = listener;
     this.#thread = new Worker(ENTRY, {
       workerData: { ...settings, signals: this.#signals },
-      resourceLimits: { stackSizeMb: THREAD_STACK_MB },
+      resourceLimits: { stackSizeMb: THREAD_STACK_MB, maxYoungGenerationSizeMb: YOUNG_HEAP_MB },
       env: {},
       execArgv: [],
     });
@@ -76,14 +79,14 @@ export class PoolWorker {
     this.#blockedMs = 0;
     this.#enter("busy");
     const slice = job.takeSlice(this.#parking !== undefined);
-    this.#send(slice, slice.image && [slice.image.buffer]);
+    this.#send(slice, slice.image && [slice.image.pages.buffer]);
   }
 
   /** Forgets a script that has ended, and interrupts it if it is still running. */
   release(): void {
     this.job = undefined;
     if (this.state !== "busy") return;
-    this.stopRequestedAt = performance.now();
+    this.stopChecks = 0;
     Atomics.store(this.#signals, STOP_SIGNAL, 1);
     this.refuseAsk("The script has ended.");
   }
@@ -139,7 +142,7 @@ export class PoolWorker {
     if (!usage) return;
     this.memoryBytes = usage.memoryBytes;
     this.job?.endSlice(this.sliceMs(performance.now()), usage.imageBytes);
-    this.stopRequestedAt = undefined;
+    this.stopChecks = undefined;
     Atomics.store(this.#signals, STOP_SIGNAL, 0);
     this.#enter("idle");
     this.#listener.onProgress(this);

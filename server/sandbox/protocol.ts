@@ -31,13 +31,19 @@ export interface ReplyBody {
   lifted?: { path: string[]; text: number }[];
 }
 
+/** A parked script: the pages of memory that it changed, and where they belong. */
+export interface MemoryImage {
+  addresses: Uint32Array;
+  pages: Uint8Array<ArrayBuffer>;
+}
+
 /** One stretch of running: until the script ends or can only wait. */
 export interface Slice {
   type: "slice";
   /** First hand back the script that is in the worker now. */
   park: boolean;
   start?: { code: string; input: string };
-  image?: Uint8Array<ArrayBuffer>;
+  image?: MemoryImage;
   replies: Reply[];
 }
 
@@ -59,5 +65,4 @@ export interface Report {
   usage?: { imageBytes: number; memoryBytes: number };
 }
 
-export type WorkerMessage =
-  { type: "ready"; layout: string } | { type: "parked"; image: Uint8Array<ArrayBuffer> } | Report;
+export type WorkerMessage = { type: "ready"; layout: string } | { type: "parked"; image: MemoryImage } | Report;

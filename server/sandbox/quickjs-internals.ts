@@ -11,6 +11,7 @@ import {
   Lifetime,
   type QuickJSContext,
   type QuickJSHandle,
+  type QuickJSRuntime,
   type QuickJSWASMModule,
 } from "quickjs-emscripten";
 import { MIB } from "./sandbox-limits.ts";
@@ -26,11 +27,13 @@ const STRUCT_SEARCH_BYTES = 1_024;
 const BINARY_STRING_HEADER = [5, 0, 7];
 const JOBS_PER_BATCH = 256;
 
+function check(holds: boolean, what: string): void {
+  if (!holds) throw new Error(`QuickJS self-check: ${what} is not as expected. Install the pinned quickjs-emscripten.`);
+}
+
 function only(candidates: number[], what: string): number {
-  if (candidates.length === 1) return candidates[0]!;
-  throw new Error(
-    `QuickJS self-check: ${candidates.length} candidates for ${what}. This build of quickjs-emscripten is not the pinned one.`,
-  );
+  check(candidates.length === 1, what);
+  return candidates[0]!;
 }
 
 function addresses(from: number, to: number, step: number, matches: (address: number) => boolean): number[] {
@@ -50,13 +53,14 @@ export class QuickJSInternals {
   readonly context: QuickJSContext;
   /** The last attempt to grow the memory failed. */
   exhausted = false;
+  /** All state lies below `staticEnd`, or from `heapStart` to `heapTop`. */
+  readonly staticEnd: number;
+  readonly heapStart: number;
   readonly #memory: WebAssembly.Memory;
   readonly #module: EitherModule;
   readonly #ffi: EitherFFI;
   readonly #runtime: JSRuntimePointer;
   readonly #pointer: JSContextPointer;
-  readonly #staticEnd: number;
-  readonly #heapStart: number;
   readonly #breakAddress: number;
   readonly #randomAddress: number;
   readonly #jobContext: JSContextPointerPointer;
@@ -66,10 +70,10 @@ export class QuickJSInternals {
     this.#module = quickjs["module"];
     this.#ffi = quickjs.getFFI();
     this.#jobContext = this.#module._malloc(4) as JSContextPointerPointer;
-    this.#staticEnd = this.#jobContext - STACK_BYTES;
-    this.#heapStart = this.#jobContext - HEAP_START_SLACK_BYTES;
-    const middle = this.#bytes().subarray(this.#staticEnd, this.#staticEnd + MIB);
-    only(this.#staticEnd > 0 && middle.every((byte) => byte === 0) ? [0] : [], "the stack");
+    this.staticEnd = this.#jobContext - STACK_BYTES;
+    this.heapStart = this.#jobContext - HEAP_START_SLACK_BYTES;
+    const unusedStack = Buffer.from(memory.buffer, this.staticEnd, MIB);
+    check(this.staticEnd > 0 && unusedStack.equals(Buffer.alloc(MIB)), "the stack");
     this.#breakAddress = this.#findBreak();
 
     const runtime = quickjs.newRuntime();
@@ -85,33 +89,23 @@ export class QuickJSInternals {
     return this.#memory.buffer.byteLength;
   }
 
-  get imageBytes(): number {
-    return this.#staticEnd + this.#word(this.#breakAddress) - this.#heapStart;
+  get heapTop(): number {
+    return this.#word(this.#breakAddress);
   }
 
-  /** The whole state of the VM. Only between calls into it. */
-  capture(): Uint8Array<ArrayBuffer> {
-    const image = Buffer.allocUnsafeSlow(this.imageBytes);
-    image.set(this.#bytes().subarray(0, this.#staticEnd));
-    image.set(this.#bytes().subarray(this.#heapStart, this.#word(this.#breakAddress)), this.#staticEnd);
-    return image;
+  /** Growth detaches a view, so none may be kept. */
+  get bytes(): Uint8Array {
+    return this.#module.HEAPU8;
   }
 
-  /** Takes on an image from any instance with the same layout, and wipes the heap above it. */
-  restore(image: Uint8Array): void {
-    const top = this.#heapStart + image.length - this.#staticEnd;
-    // Emscripten must do the growing, or its views of the memory go stale.
-    while (top > this.memoryBytes) this.#allocate(Math.min(MIB, top - this.#word(this.#breakAddress)));
-    const bytes = this.#bytes();
-    bytes.fill(0, top, this.#word(this.#breakAddress));
-    bytes.set(image.subarray(0, this.#staticEnd));
-    bytes.set(image.subarray(this.#staticEnd), this.#heapStart);
-    this.exhausted = false;
+  /** Scribbles on the heap. Emscripten must do the growing, or its own views of the memory go stale. */
+  growTo(bytes: number): void {
+    while (bytes > this.memoryBytes) this.#allocate(Math.min(MIB, bytes - this.heapTop));
   }
 
   /** Without this, every script would draw the snapshot's random numbers. */
   reseed(): void {
-    randomFillSync(this.#bytes(), this.#randomAddress, 8);
+    randomFillSync(this.bytes, this.#randomAddress, 8);
   }
 
   /** Copies a string in whole. The library's `newString` cuts at NUL, is slow, and ignores a failed allocation. */
@@ -131,7 +125,12 @@ export class QuickJSInternals {
     const value = this.#ffi.QTS_bjson_decode(this.#pointer, buffer);
     this.#free(buffer);
     if (this.#ffi.QTS_ResolveException(this.#pointer, value)) throw new Error("QuickJS did not accept a string.");
-    return new Lifetime(value, undefined, (pointer) => this.#free(pointer), this.context.runtime);
+    return new Lifetime<JSValuePointer, JSValuePointer, QuickJSRuntime>(
+      value,
+      undefined,
+      (pointer) => this.#free(pointer),
+      this.context.runtime,
+    );
   }
 
   /** Runs a batch of promise jobs. The library's method misreads its result when the memory grows meanwhile. */
@@ -149,18 +148,13 @@ export class QuickJSInternals {
     return address;
   }
 
-  /** Growth detaches a view, so none is kept. */
-  #bytes(): Uint8Array {
-    return this.#module.HEAPU8;
-  }
-
   #word(address: number): number {
     return new DataView(this.#memory.buffer).getUint32(address, true);
   }
 
   /** The top of the heap is the word that moves to just past a large allocation, and stays there once it is freed. */
   #findBreak(): number {
-    const before = new Uint32Array(this.#memory.buffer.slice(0, this.#staticEnd));
+    const before = new Uint32Array(this.#memory.buffer.slice(0, this.staticEnd));
     const block = this.#allocate(BREAK_PROBE_BYTES);
     const end = block + BREAK_PROBE_BYTES;
     this.#module._free(block);
@@ -169,7 +163,7 @@ export class QuickJSInternals {
       words[address / 4] !== before[address / 4] &&
       words[address / 4]! >= end &&
       words[address / 4]! < end + BREAK_PROBE_BYTES;
-    return only(addresses(0, this.#staticEnd, 4, isPastBlock), "the top of the heap");
+    return only(addresses(0, this.staticEnd, 4, isPastBlock), "the top of the heap");
   }
 
   #findRandomState(): number {
@@ -203,7 +197,7 @@ export class QuickJSInternals {
   #checkStrings(): void {
     for (const sample of ["café".repeat(40), "5 €"]) {
       const copy = this.newString(sample).consume((handle) => this.context.getString(handle));
-      only(copy === sample ? [0] : [], "the binary string format");
+      check(copy === sample, "the binary string format");
     }
   }
 }

@@ -1,6 +1,6 @@
 import { packError, packValue } from "./pack-reply.ts";
 import type { PoolWorker } from "./pool-worker.ts";
-import type { GuestEvent, Reply, Slice } from "./protocol.ts";
+import type { GuestEvent, MemoryImage, Reply, Slice } from "./protocol.ts";
 import { MIB, type SandboxLimits, SCRIPT_MEMORY_BYTES } from "./sandbox-limits.ts";
 
 export const OUT_OF_MEMORY = `InternalError: out of memory. A script has ${SCRIPT_MEMORY_BYTES / MIB} MB: keep only the data you need.`;
@@ -43,7 +43,7 @@ export class SandboxJob {
   readonly #cancel = (): void => this.stop("cancelled", "The caller cancelled it.");
   readonly #backlog: { id: number; json: string }[] = [];
   #replies: Reply[] = [];
-  #image: Uint8Array<ArrayBuffer> | undefined;
+  #image: MemoryImage | undefined;
   /** Requests that have started and whose replies the script has not been given. */
   #started = 0;
   #busyMs = 0;
@@ -73,7 +73,7 @@ export class SandboxJob {
     return slice;
   }
 
-  park(image: Uint8Array<ArrayBuffer>): void {
+  park(image: MemoryImage): void {
     this.place = "parked";
     if (!this.#ended) this.#image = image;
   }

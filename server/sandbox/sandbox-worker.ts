@@ -46,10 +46,16 @@ function report(usage?: Report["usage"]): void {
   reportedAt = performance.now();
 }
 
+function reportIfDue(): void {
+  if (events.length > 0 && performance.now() - reportedAt > BATCH_MS) report();
+}
+
 function emit(event: GuestEvent): void {
   events.push(event);
-  if (event.kind === "output" && ++outputItems <= EAGER_OUTPUT_ITEMS) report();
   if (event.kind === "finish" || event.kind === "limit") ended = true;
+  // QuickJS polls by counting steps, so a script in slow built-ins may not poll again for minutes.
+  if (ended || (event.kind === "output" && ++outputItems <= EAGER_OUTPUT_ITEMS)) report();
+  else reportIfDue();
 }
 
 function ask(json: string): string {
@@ -60,27 +66,27 @@ function ask(json: string): string {
 }
 
 function shouldStop(): boolean {
-  if (events.length > 0 && performance.now() - reportedAt > BATCH_MS) report();
+  reportIfDue();
   return ended || Atomics.load(settings.signals, STOP_SIGNAL) !== 0;
 }
 
 function runSlice({ park, start, image, replies }: Slice): void {
-  const { internals } = machine;
+  const { internals, snapshot } = machine;
   if (park) {
-    const parked = internals.capture();
-    post({ type: "parked", image: parked }, [parked.buffer]);
+    const parked = snapshot.capture();
+    post({ type: "parked", image: parked }, [parked.pages.buffer]);
   }
-  if ((start || image) && !clean) machine.reset();
+  if ((start || image) && !clean) snapshot.restore();
   clean = ended = false;
   outputItems = 0;
   reportedAt = performance.now();
-  if (image) internals.restore(image);
+  if (image) snapshot.resume(image);
   if (start) machine.start(start.code, start.input);
   for (const reply of replies) machine.deliver(reply);
   machine.drain();
-  report({ imageBytes: internals.imageBytes, memoryBytes: internals.memoryBytes });
+  report({ imageBytes: snapshot.usedBytes, memoryBytes: internals.memoryBytes });
   // After the report, so that neither this script nor the next waits for it.
-  if (ended) machine.reset();
+  if (ended) snapshot.restore();
   clean = ended;
 }
 

@@ -5,6 +5,7 @@ import { WEB_GLOBALS } from "./guest-web-globals.ts";
 import type { GuestEvent, Reply, WorkerSettings } from "./protocol.ts";
 import { QuickJSInternals } from "./quickjs-internals.ts";
 import { SCRIPT_MEMORY_BYTES } from "./sandbox-limits.ts";
+import { Snapshot } from "./snapshot.ts";
 import { runService } from "./web-services.ts";
 
 const PAGE_BYTES = 65_536;
@@ -24,12 +25,12 @@ export interface MachineHost {
 /** A QuickJS instance that returns to one snapshot between scripts. Nothing is disposed of, only overwritten. */
 export class VirtualMachine {
   readonly internals: QuickJSInternals;
+  readonly snapshot: Snapshot;
   /** Equal in instances that can resume each other's images. */
   readonly layout: string;
   readonly #host: MachineHost;
   readonly #start: QuickJSHandle;
   readonly #settle: QuickJSHandle;
-  readonly #snapshot: Uint8Array;
 
   static async create(settings: WorkerSettings, host: MachineHost): Promise<VirtualMachine> {
     // The maximum is the real memory limit: in this build `setMemoryLimit` does not count bytes.
@@ -60,17 +61,13 @@ export class VirtualMachine {
     this.#start = context.getProp(entries, "start");
     this.#settle = context.getProp(entries, "settle");
     context.runtime.setInterruptHandler(() => host.shouldStop());
-    this.#snapshot = internals.capture();
-    this.layout = [bridge.value, this.#start.value, this.#settle.value, this.#snapshot.length].join();
-  }
-
-  reset(): void {
-    this.internals.restore(this.#snapshot);
-    this.internals.reseed();
+    this.snapshot = new Snapshot(internals);
+    this.layout = [bridge.value, this.#start.value, this.#settle.value, internals.heapTop].join();
   }
 
   start(code: string, input: string): void {
     const { context } = this.internals;
+    this.internals.reseed();
     const { handle, failed } = compileScript(context, code);
     this.#call(this.#start, [handle, failed ? context.true : context.false, this.internals.newString(input)]);
   }

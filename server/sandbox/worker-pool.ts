@@ -9,8 +9,8 @@ import { MIB, type SandboxLimits } from "./sandbox-limits.ts";
 const SPARE_WORKERS = 2;
 /** A worker whose slice has run this long no longer counts as available. */
 export const SLOW_SLICE_MS = 20;
-/** Some built-ins never poll the stop signal. */
-const STOP_GRACE_MS = 50;
+/** Some built-ins never poll the stop signal. Counted in checks, so that a pause of the host costs no healthy worker. */
+const STOP_GRACE_CHECKS = 5;
 /** A waiting script that is larger keeps its worker while the pool can still grow. */
 const PINNED_IMAGE_BYTES = 4 * MIB;
 /** Wasm memory never shrinks, so only ending the thread returns it: at once, or when the worker has gone unused. */
@@ -100,7 +100,8 @@ export class WorkerPool {
       if (worker.state !== "busy") continue;
       busy = true;
       worker.job?.checkDeadline(worker.sliceMs(now));
-      if (now - (worker.stopRequestedAt ?? now) > STOP_GRACE_MS && !worker.holdsImage) this.#retire(worker);
+      if (worker.stopChecks === undefined || worker.holdsImage) continue;
+      if (++worker.stopChecks > STOP_GRACE_CHECKS) this.#retire(worker);
     }
     return busy;
   }

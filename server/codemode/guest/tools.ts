@@ -6,20 +6,24 @@ export function createTools(host: Host): object {
   const { setPrototypeOf } = Object;
   const [NativeError, NativePromise] = [Error, Promise];
   const known = new Set<string>();
+  const origin = Symbol("origin");
 
-  function forgotAwait(what: string): never {
-    throw new TypeError(
+  /** The error points at the call, where the await belongs. */
+  function forgotAwait(promise: object, what: string): never {
+    const error = new TypeError(
       `Missing await: ${what}. Write await before the call, or await Promise.all(list) for a list of calls.`,
     );
+    error.stack = Reflect.get(promise, origin) ?? error.stack;
+    throw error;
   }
 
   // The prototype of a call's promise. It turns `tools.x().content` from a silent undefined into an error.
   const guard = new Proxy(Promise.prototype, {
     get(target, key, receiver) {
-      if (key === Symbol.toPrimitive) forgotAwait("a tool call was used as text, but it is still a promise");
-      if (key === Symbol.iterator) forgotAwait("a tool call was used as a list, but it is still a promise");
+      if (key === Symbol.toPrimitive) forgotAwait(receiver, "a tool call was used as text, but it is still a promise");
+      if (key === Symbol.iterator) forgotAwait(receiver, "a tool call was used as a list, but it is still a promise");
       if (typeof key === "symbol" || key in target) return Reflect.get(target, key, receiver);
-      return forgotAwait(`.${key} was read from a tool call, which is still a promise`);
+      return forgotAwait(receiver, `.${key} was read from a tool call, which is still a promise`);
     },
     getPrototypeOf: (target) => target,
   });
@@ -27,8 +31,10 @@ export function createTools(host: Host): object {
     constructor: { value: Promise },
     then: { value: Promise.prototype.then, writable: true },
   });
-  Object.defineProperty(Promise.prototype, "toJSON", {
-    value: () => forgotAwait("a promise was used as a value"),
+  void Object.defineProperty(Promise.prototype, "toJSON", {
+    value(this: object) {
+      forgotAwait(this, "a promise was used as a value");
+    },
     writable: true,
     configurable: true,
   });
@@ -40,7 +46,10 @@ export function createTools(host: Host): object {
     } catch (error) {
       return NativePromise.reject(error);
     }
-    return setPrototypeOf(host.request("call", name, json, new NativeError().stack), pendingCall);
+    const { stack } = new NativeError();
+    const promise: Promise<unknown> & { [origin]?: string } = host.request("call", name, json, stack);
+    promise[origin] = stack;
+    return setPrototypeOf(promise, pendingCall);
   }
 
   function member(path: string): object {
