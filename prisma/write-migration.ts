@@ -7,7 +7,7 @@ import {
   type SqlMigrationAwareDriverAdapterFactory,
 } from "@prisma/driver-adapter-utils";
 import * as bindings from "@prisma/schema-engine-wasm/schema_engine_bg";
-import type { SchemaEngine } from "@prisma/schema-engine-wasm";
+import type { DiffTarget, SchemaEngine } from "@prisma/schema-engine-wasm";
 
 const name = process.argv[2];
 if (!name) throw new Error("Name the migration: npm run migration add-something");
@@ -23,14 +23,18 @@ async function writeMigration(provider: "sqlite"): Promise<void> {
   mkdirSync(folder, { recursive: true });
   const count = readdirSync(folder).length;
   const edited = readFileSync(join(import.meta.dirname, "schema.prisma"), "utf8");
-  const side = (content: string) => ({ tag: "schemaDatamodel" as const, files: [{ path: "schema.prisma", content }] });
+  const side = (content: string): DiffTarget => ({
+    tag: "schemaDatamodel",
+    files: [{ path: "schema.prisma", content }],
+  });
 
   // A diff of two schemas reads no database, but the engine insists on an adapter.
   const about = { provider, adapterName: "none" };
-  const connect = async () => ({
+  const noRows = async (): Promise<object> => ({ columnNames: [], columnTypes: [], rows: [] });
+  const methods = ["queryRaw", "executeRaw", "executeScript", "startTransaction", "dispose"];
+  const connect = async (): Promise<object> => ({
     ...about,
-    queryRaw: async () => ({ columnNames: [], columnTypes: [], rows: [] }),
-    dispose: async () => {},
+    ...Object.fromEntries(methods.map((method) => [method, noRows])),
   });
   const adapter = { ...about, connect, connectToShadowDb: connect } as unknown as SqlMigrationAwareDriverAdapterFactory;
   const engine = await wasm.SchemaEngine.new(
@@ -45,7 +49,7 @@ async function writeMigration(provider: "sqlite"): Promise<void> {
         : side(execFileSync("git", ["show", "HEAD:prisma/schema.prisma"], { encoding: "utf8" })),
     to: side(edited),
     script: true,
-    exitCode: null,
+    exitCode: false,
     filters: { externalTables: [], externalEnums: [] },
   });
   const file = join(folder, `${String(count + 1).padStart(3, "0")}-${name}.sql`);

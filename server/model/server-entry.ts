@@ -43,6 +43,8 @@ export interface ServerOptions {
   runsOn?: "host" | "agent";
   /** One connection for all of a project's members, in place of one each. */
   shared?: boolean;
+  /** A project's URL that an admin wrote may be a private address. The editor sets this; nobody else can. */
+  reachesPrivate?: boolean;
 }
 
 export interface ServerConfig {

@@ -10,6 +10,8 @@ export interface Settings {
   publicUrl?: string;
   /** `TOOLYARD_SECRET`. */
   secret?: string;
+  /** `TOOLYARD_LOG_LEVEL`. */
+  logLevel: string;
   /** The environment of the person who started Toolyard, without Toolyard's own variables. */
   environment: Readonly<Record<string, string>>;
 }
@@ -17,3 +19,5 @@ export interface Settings {
 export const DEFAULT_PORT = 4747;
 export const DEFAULT_HOST = "127.0.0.1";
 export const MESSAGE_MAX_BYTES = 64 * 1024 * 1024;
+/** A local command names the folder that it was started in. Nobody else is believed. */
+export const FOLDER_HEADER = "x-toolyard-folder";

@@ -17,3 +17,13 @@ export function shorten(text: string, maxChars: number): string {
 export function plural(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/** The longest start of a text that fits in `maxBytes` of UTF-8. */
+export function headWithin(text: string, maxBytes: number): string {
+  return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(maxBytes)).read);
+}
+
+export function tailWithin(text: string, maxBytes: number): string {
+  const reversed = [...tailOf(text, maxBytes)].reverse().join("");
+  return tailOf(text, headWithin(reversed, maxBytes).length);
+}

@@ -1,0 +1,114 @@
+import { randomBytes } from "node:crypto";
+import type { Logger } from "pino";
+import type { Caller } from "../model/people.ts";
+import type { KeyRow } from "../store/account-rows.ts";
+import type { Store } from "../store/store.ts";
+import type { People } from "./people.ts";
+import { hashToken, randomToken } from "./tokens.ts";
+
+const KEY_PREFIX = "tyk_";
+const LAST_USE_PRECISION_MS = 60_000;
+
+export type Key = Omit<KeyRow, "hash">;
+
+export interface NewKey {
+  userId: string;
+  scopeId: string;
+  label: string;
+  server?: string;
+  folder?: string;
+  manage?: boolean;
+}
+
+/** Bearer keys. All are held in memory, so checking one reads no database. */
+export class Keys {
+  readonly #store: Store;
+  readonly #people: People;
+  readonly #log: Logger;
+  readonly #byHash = new Map<string, KeyRow>();
+  readonly #byId = new Map<string, KeyRow>();
+
+  private constructor(store: Store, people: People, log: Logger) {
+    this.#store = store;
+    this.#people = people;
+    this.#log = log;
+  }
+
+  static async load(store: Store, people: People, log: Logger): Promise<Keys> {
+    const keys = new Keys(store, people, log);
+    for (const row of await store.accounts.keys()) keys.#keep(row);
+    return keys;
+  }
+
+  /** The secret is returned this once; only its hash is kept. */
+  async create({ server, folder, manage = false, ...owner }: NewKey): Promise<{ key: Key; secret: string }> {
+    const secret = KEY_PREFIX + randomToken();
+    const row: KeyRow = {
+      ...owner,
+      id: randomBytes(6).toString("hex"),
+      hash: hashToken(secret),
+      hint: secret.slice(-4),
+      server: server ?? null,
+      folder: folder ?? null,
+      manage,
+      createdAt: new Date(),
+      lastUsedAt: null,
+    };
+    await this.#store.accounts.addKey(row);
+    this.#keep(row);
+    this.#store.changes.announce({ topic: "keys", userId: row.userId });
+    return { key: withoutHash(row), secret };
+  }
+
+  get(id: string): Key | undefined {
+    const row = this.#byId.get(id);
+    return row && withoutHash(row);
+  }
+
+  list(userId?: string): Key[] {
+    return [...this.#byId.values()]
+      .filter((row) => (userId ? row.userId === userId : this.#people.get(row.userId)))
+      .map(withoutHash);
+  }
+
+  async revoke(id: string): Promise<void> {
+    const row = this.#byId.get(id);
+    if (!row) return;
+    await this.#store.accounts.removeKey(id);
+    this.#byId.delete(id);
+    this.#byHash.delete(row.hash);
+    this.#store.changes.announce({ topic: "keys", userId: row.userId });
+  }
+
+  authenticate(secret: string): Caller | undefined {
+    const row = this.#byHash.get(hashToken(secret));
+    const person = row && this.#people.get(row.userId);
+    if (!row || !person) return undefined;
+    if (Date.now() - (row.lastUsedAt?.getTime() ?? 0) > LAST_USE_PRECISION_MS) this.#noteUse(row);
+    return {
+      person,
+      scopeId: row.scopeId,
+      key: { id: row.id, label: row.label, manage: row.manage },
+      projectOnly: row.scopeId !== person.id,
+      server: row.server ?? undefined,
+      folder: row.folder ?? undefined,
+    };
+  }
+
+  #noteUse(row: KeyRow): void {
+    row.lastUsedAt = new Date();
+    this.#store.changes.announce({ topic: "keys", userId: row.userId });
+    this.#store.accounts
+      .noteKeyUse(row.id, row.lastUsedAt)
+      .catch((err: unknown) => this.#log.warn({ err }, "Could not record a key's use"));
+  }
+
+  #keep(row: KeyRow): void {
+    this.#byHash.set(row.hash, row);
+    this.#byId.set(row.id, row);
+  }
+}
+
+function withoutHash({ hash, ...key }: KeyRow): Key {
+  return key;
+}

@@ -1,0 +1,23 @@
+import { type ErrorCode, type FieldErrors, ToolyardError } from "./errors.ts";
+
+interface JsonResponse<Body> {
+  ok: boolean;
+  status: number;
+  json(): Promise<Body>;
+}
+
+/** The body of an API response. A failure is thrown as the `ToolyardError` that it was on the server. */
+export async function answerOf<Response extends JsonResponse<unknown>>(
+  pending: Promise<Response>,
+): Promise<Awaited<ReturnType<Response["json"]>>> {
+  const response = await pending;
+  if (response.ok) return (await response.json()) as Awaited<ReturnType<Response["json"]>>;
+  const body = (await response.json().catch(() => ({}))) as {
+    error?: { code: ErrorCode; message: string; fields?: FieldErrors; stderr?: string };
+  };
+  const { code, message, ...details } = body.error ?? {
+    code: "server_down",
+    message: `Toolyard answered with HTTP ${response.status}.`,
+  };
+  throw new ToolyardError(code, message, details);
+}

@@ -1,0 +1,42 @@
+import type { ProjectRole } from "./people.ts";
+import type { ServerConfig } from "./server-entry.ts";
+
+export interface StoredServer extends ServerConfig {
+  name: string;
+  /** Rises with every edit, so that an editor can tell that someone else came first. */
+  revision: number;
+}
+
+export interface ScopeSettings {
+  /** `only` puts the direct tools behind scripts too. */
+  mode?: "on" | "only";
+  /** Tokens of tool declarations that the codemode tool's description may hold. */
+  inlineBudget?: number;
+  /** A project's linked folder on the host. */
+  folder?: string;
+}
+
+/** A person's own servers, under the person's id, or a project. An edit makes a new object. */
+export interface Scope {
+  id: string;
+  /** Null for a person's own scope. */
+  slug: string | null;
+  name: string;
+  settings: ScopeSettings;
+  servers: readonly StoredServer[];
+  /** By user id. Empty for a person's own scope. */
+  members: ReadonlyMap<string, ProjectRole>;
+}
+
+/** One line of a scope's history. A side is null where the server did not exist. */
+export interface ServerChange {
+  id: number;
+  server: string;
+  author: string;
+  at: Date;
+  before: ServerConfig | null;
+  after: ServerConfig | null;
+}
+
+/** Stands for the caller's own scope in URLs, so no project may take it. */
+export const OWN_SCOPE = "me";

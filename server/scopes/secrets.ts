@@ -1,0 +1,82 @@
+import { hash } from "node:crypto";
+import { invalidFields } from "../model/errors.ts";
+import type { Masker } from "../model/masker.ts";
+import type { Scope, StoredServer } from "../model/scope.ts";
+import { type ServerEntry, transportOf } from "../model/server-entry.ts";
+import { interpolatedValues, storedSecretOf, VARIABLE_NAME, variablesIn } from "../model/values.ts";
+import type { CachedDocuments } from "../store/documents.ts";
+import type { Store } from "../store/store.ts";
+
+const SECRET_MAX_CHARS = 64 * 1024;
+
+/** Where a server's secrets go: all of its transport fields, as one value. */
+export function destinationOf(entry: ServerEntry): string {
+  return hash("sha256", JSON.stringify(transportOf(entry)), "base64url");
+}
+
+/** The names of the variables and stored secrets that an entry refers to. */
+export function secretNamesIn(entry: ServerEntry): string[] {
+  return [...new Set(interpolatedValues(entry).flatMap(({ value }) => storedSecretOf(value) ?? variablesIn(value)))];
+}
+
+/**
+ * Named secrets. A holder is a scope's id: a person's own, or a project for a secret that its members share.
+ * A project's server gets a holder's secrets only while the holder has granted its present destination.
+ */
+export class Secrets {
+  readonly #store: Store;
+  readonly #masker: Masker;
+  readonly #values: CachedDocuments<string>;
+  readonly #grants: CachedDocuments<string>;
+
+  private constructor(store: Store, masker: Masker, values: CachedDocuments<string>, grants: CachedDocuments<string>) {
+    this.#store = store;
+    this.#masker = masker;
+    this.#values = values;
+    this.#grants = grants;
+    for (const [, value] of values.entries()) masker.add(value);
+  }
+
+  static async load(store: Store, masker: Masker): Promise<Secrets> {
+    return new Secrets(store, masker, await store.cachedDocuments("secret"), await store.cachedDocuments("grant"));
+  }
+
+  names(holderId: string): string[] {
+    return [...this.#values.entries()]
+      .flatMap(([id]) => (id.startsWith(`${holderId} `) ? [id.slice(holderId.length + 1)] : []))
+      .sort();
+  }
+
+  get(holderId: string, name: string): string | undefined {
+    return this.#values.get(`${holderId} ${name}`);
+  }
+
+  async set(holderId: string, name: string, value: string): Promise<void> {
+    if (!VARIABLE_NAME.test(name))
+      throw invalidFields({ name: "Use letters, digits and _, not starting with a digit, such as GITHUB_TOKEN." });
+    if (value === "") throw invalidFields({ value: "Enter the secret." });
+    if (value.length > SECRET_MAX_CHARS) throw invalidFields({ value: "A secret may take at most 64 KiB." });
+    this.#masker.add(value);
+    await this.#values.put(`${holderId} ${name}`, value, { scopeId: holderId });
+    this.#store.changes.announce({ topic: "secrets", scopeId: holderId });
+  }
+
+  async remove(holderId: string, name: string): Promise<boolean> {
+    const removed = await this.#values.delete(`${holderId} ${name}`);
+    this.#store.changes.announce({ topic: "secrets", scopeId: holderId });
+    return removed;
+  }
+
+  /** Nobody else can edit a person's own servers, so those need no grant. */
+  isGranted(holderId: string, scope: Scope, server: StoredServer): boolean {
+    if (scope.slug === null) return holderId === scope.id;
+    return this.#grants.get(`${holderId} ${scope.id} ${server.name}`) === destinationOf(server.entry);
+  }
+
+  async grant(holderId: string, project: Scope, server: StoredServer): Promise<void> {
+    await this.#grants.put(`${holderId} ${project.id} ${server.name}`, destinationOf(server.entry), {
+      scopeId: project.id,
+    });
+    this.#store.changes.announce({ topic: "secrets", scopeId: holderId });
+  }
+}

@@ -1,0 +1,81 @@
+import { entryProblems, serverNameProblem } from "../model/entry-rules.ts";
+import { type FieldErrors, invalidFields, ToolyardError } from "../model/errors.ts";
+import { mayRunPrograms, type Person } from "../model/people.ts";
+import type { Scope } from "../model/scope.ts";
+import { sameServerName, type ServerConfig, type ServerEntry } from "../model/server-entry.ts";
+import { secretsInText } from "../model/secrets.ts";
+import { typingSlips } from "../model/typing-slips.ts";
+import { commandOf, interpolatedValues, storedSecretOf, variablesIn } from "../model/values.ts";
+import { destinationOf } from "./secrets.ts";
+
+export interface EditedServer {
+  name: string;
+  before: ServerConfig | undefined;
+  after: ServerConfig;
+  /** The server's known tools. A rule that names one exactly is never taken for a slip. */
+  toolNames?: readonly string[];
+}
+
+/** Whether connecting to the entry runs a program on the machine that connects. */
+export function runsProgram(entry: ServerEntry): boolean {
+  const hasCommandValue = interpolatedValues(entry).some(
+    ({ value }) => commandOf(value) !== undefined && !storedSecretOf(value),
+  );
+  return hasCommandValue || ["command", "args", "cwd", "env"].some((field) => field in entry);
+}
+
+/** Throws unless this person may save this server in this scope, by whichever route the edit came. */
+export function assertMaySave(
+  person: Person,
+  scope: Scope,
+  server: EditedServer,
+  isOwnGateway: (url: string) => boolean,
+): void {
+  const { before, after } = server;
+  const problems = { ...nameProblems(scope, server), ...valueProblems(scope, server, isOwnGateway) };
+  if (Object.keys(problems).length > 0) throw invalidFields(problems);
+  if (mayRunPrograms(person)) return;
+  const moved = !before || destinationOf(before.entry) !== destinationOf(after.entry);
+  if (moved && runsProgram(after.entry)) {
+    throw new ToolyardError(
+      "forbidden",
+      "Only the owner and admins can define a command, its arguments, folder or environment, or a !command value. Ask one of them, or add a server by URL.",
+    );
+  }
+  if ((["runsOn", "shared", "roots"] as const).some((option) => before?.options[option] !== after.options[option])) {
+    throw new ToolyardError(
+      "forbidden",
+      "Only the owner and admins can choose where a server runs, share its connection or give it roots.",
+    );
+  }
+}
+
+function nameProblems(scope: Scope, { name, before }: EditedServer): FieldErrors {
+  if (before) return {};
+  const twin = scope.servers.find((server) => server.name !== name && sameServerName(server.name, name));
+  const problem =
+    serverNameProblem(name) ?? (twin && `"${twin.name}" exists, and - and _ count as the same. Choose another name.`);
+  return problem ? { name: problem } : {};
+}
+
+function valueProblems(
+  scope: Scope,
+  { before, after: { entry }, toolNames }: EditedServer,
+  isOwnGateway: (url: string) => boolean,
+): FieldErrors {
+  const inProject = scope.slug !== null;
+  const invalid = entryProblems(entry, { inProject });
+  if (Object.keys(invalid).length > 0) return invalid;
+  const problems = typingSlips(entry, before?.entry, toolNames);
+  if (entry.url !== undefined && isOwnGateway(entry.url))
+    problems.url = "This is Toolyard's own gateway, which would call itself. Enter the server's own URL.";
+  const unchanged = new Map(interpolatedValues(before?.entry ?? {}).map(({ field, value }) => [field, value]));
+  for (const { field, name, value } of inProject ? interpolatedValues(entry) : []) {
+    const isLiteral = commandOf(value) === undefined && variablesIn(value).length === 0;
+    if (isLiteral && unchanged.get(field) !== value && secretsInText(value, name).length > 0) {
+      problems[field] =
+        "This looks like a secret, and a project is shared. Write a reference such as ${API_TOKEN}, and give its value under Secrets.";
+    }
+  }
+  return problems;
+}

@@ -1,0 +1,111 @@
+import type { ProjectRole } from "../model/people.ts";
+import type { Scope, ScopeSettings, ServerChange, StoredServer } from "../model/scope.ts";
+import type { ServerConfig } from "../model/server-entry.ts";
+import type { Cipher } from "./cipher.ts";
+import type { Database } from "./database.ts";
+
+export interface ServerWrite {
+  name: string;
+  before: ServerConfig | null;
+  after: StoredServer | null;
+}
+
+export class ScopeRows {
+  readonly #database: Database;
+  readonly #cipher: Cipher;
+
+  constructor(database: Database, cipher: Cipher) {
+    this.#database = database;
+    this.#cipher = cipher;
+  }
+
+  async load(id?: string): Promise<Scope[]> {
+    const rows = await this.#database.run(({ scope }) =>
+      scope.findMany({ where: { id }, include: { servers: { orderBy: { position: "asc" } }, memberships: true } }),
+    );
+    return rows.map(({ id, slug, name, settings, servers, memberships }) => ({
+      id,
+      slug,
+      name,
+      settings: JSON.parse(settings) as ScopeSettings,
+      servers: servers.map(({ name, revision, config }) => ({
+        name,
+        revision,
+        ...this.#cipher.open<ServerConfig>(config),
+      })),
+      members: new Map(memberships.map(({ userId, role }) => [userId, role as ProjectRole])),
+    }));
+  }
+
+  async addProject({ id, slug, name, members }: Scope): Promise<void> {
+    const memberships = { create: [...members].map(([userId, role]) => ({ userId, role })) };
+    await this.#database.run(({ scope }) => scope.create({ data: { id, slug, name, settings: "{}", memberships } }));
+  }
+
+  async update({ id, name, settings }: Scope): Promise<void> {
+    await this.#database.run(({ scope }) =>
+      scope.update({ where: { id }, data: { name, settings: JSON.stringify(settings) } }),
+    );
+  }
+
+  async remove(id: string): Promise<void> {
+    await this.#database.run(({ scope }) => scope.delete({ where: { id } }));
+  }
+
+  async setMember(scopeId: string, userId: string, role: ProjectRole | null): Promise<void> {
+    await this.#database.transaction(async ({ membership }) => {
+      await membership.deleteMany({ where: { scopeId, userId } });
+      if (role) await membership.create({ data: { scopeId, userId, role } });
+    });
+  }
+
+  /** Writes the servers and their history together. */
+  async writeServers(scopeId: string, author: string, writes: readonly ServerWrite[]): Promise<void> {
+    await this.#database.transaction(async ({ server, change }) => {
+      const last = await server.findFirst({
+        where: { scopeId },
+        orderBy: { position: "desc" },
+        select: { position: true },
+      });
+      let position = last?.position ?? 0;
+      const added = [];
+      for (const { name, before, after } of writes) {
+        const data = after && { revision: after.revision, config: this.#cipher.seal(configOf(after)) };
+        if (!data) await server.deleteMany({ where: { scopeId, name } });
+        else if (before) await server.updateMany({ where: { scopeId, name }, data });
+        else added.push({ scopeId, name, position: ++position, ...data });
+      }
+      await server.createMany({ data: added });
+      await change.createMany({
+        data: writes.map(({ name, before, after }) => ({
+          scopeId,
+          server: name,
+          author,
+          versions: this.#cipher.seal({ before: before && configOf(before), after: after && configOf(after) }),
+        })),
+      });
+    });
+  }
+
+  /** Newest first. */
+  async changes(
+    scopeId: string,
+    filter: { id?: number; before?: number; server?: string; limit: number },
+  ): Promise<ServerChange[]> {
+    const where = { scopeId, server: filter.server, id: filter.id ?? { lt: filter.before } };
+    const rows = await this.#database.run(({ change }) =>
+      change.findMany({ where, orderBy: { id: "desc" }, take: filter.limit }),
+    );
+    return rows.map(({ id, server, author, at, versions }) => ({
+      id,
+      server,
+      author,
+      at,
+      ...this.#cipher.open<Pick<ServerChange, "before" | "after">>(versions),
+    }));
+  }
+}
+
+function configOf({ entry, options }: ServerConfig): ServerConfig {
+  return { entry, options };
+}

@@ -1,0 +1,108 @@
+import type { Masker } from "../model/masker.ts";
+import { isSecretName, MASK } from "../model/secrets.ts";
+import { headOf } from "../model/text.ts";
+import type { Payload, TraceDetail, TraceFailure } from "../model/traces.ts";
+
+export const VALUE_MAX_CHARS = 256 * 1024;
+export const TRACE_MAX_CHARS = 4 * 1024 * 1024;
+/** Left to every value once a trace is full, so that each call still shows its start. */
+const VALUE_MIN_CHARS = 200;
+const DEPTH_MAX = 64;
+/** Text is masked a little past the cut, so that the cut cannot leave the first half of a secret. */
+const MASK_MARGIN_CHARS = 4096;
+const FAILURE_MAX_CHARS = 8 * 1024;
+/** Argument names that hold a credential whatever the tool. Plain `key` and `pageToken` do not. */
+const CREDENTIAL_ARGUMENT =
+  /passw|passphrase|secret|authorization|(api|private)[_-]?key|(access|refresh|auth|api)[_-]?token/i;
+
+/** Turns the live values of one trace into what is kept: masked, and cut to size. */
+export class PayloadWriter {
+  readonly #masker: Masker;
+  #traceRoom = TRACE_MAX_CHARS;
+  #room = 0;
+  #chars = 0;
+  #cut = false;
+  #inArguments = false;
+
+  constructor(masker: Masker) {
+    this.#masker = masker;
+  }
+
+  detail({ source, output, store, args, failure, calls, ...rest }: TraceDetail<unknown>): TraceDetail {
+    return {
+      ...rest,
+      source: this.#payload(source),
+      output: this.#payload(output),
+      store: this.#payload(store),
+      args: this.#payload(args, true),
+      failure: this.#failure(failure),
+      calls: calls.map((call) => ({
+        ...call,
+        name: this.#masker.mask(headOf(call.name, VALUE_MIN_CHARS)),
+        args: this.#payload(call.args, true),
+        result: this.#payload(call.result),
+        failure: this.#failure(call.failure),
+      })),
+    };
+  }
+
+  #failure(failure: TraceFailure | undefined): TraceFailure | undefined {
+    return failure && { ...failure, message: this.#text(failure.message, FAILURE_MAX_CHARS) };
+  }
+
+  #payload(value: unknown, inArguments = false): Payload | undefined {
+    if (value === undefined) return undefined;
+    const room = Math.max(VALUE_MIN_CHARS, Math.min(VALUE_MAX_CHARS, this.#traceRoom));
+    this.#room = room;
+    this.#chars = 0;
+    this.#cut = false;
+    this.#inArguments = inArguments;
+    const kept = this.#copy(value, 0);
+    this.#traceRoom -= room - this.#room;
+    return this.#cut ? { value: kept, chars: this.#chars, cut: true } : { value: kept, chars: this.#chars };
+  }
+
+  #text(text: string, maxChars: number): string {
+    return headOf(this.#masker.mask(text.slice(0, maxChars + MASK_MARGIN_CHARS)), maxChars);
+  }
+
+  #spend(chars: number): void {
+    this.#chars += chars;
+    this.#room -= chars;
+  }
+
+  /** Once the room is used up it goes on counting, so that `chars` tells the whole size. */
+  #copy(value: unknown, depth: number): unknown {
+    if (typeof value === "string") {
+      const room = Math.max(0, this.#room);
+      this.#spend(value.length + 2);
+      this.#cut ||= value.length > room;
+      return room === 0 ? "" : this.#text(value, room);
+    }
+    if (typeof value !== "object" || value === null) {
+      this.#spend(4);
+      return value;
+    }
+    if (depth === DEPTH_MAX) {
+      this.#cut = true;
+      return null;
+    }
+    this.#spend(2);
+    const isList = Array.isArray(value);
+    const kept: [string, unknown][] = [];
+    for (const [key, item] of Object.entries(value)) {
+      const fits = this.#room > 0;
+      this.#spend(isList ? 1 : key.length + 4);
+      const copy = this.#copy(item, depth + 1);
+      if (fits) kept.push([key, this.#isCredential(key, item) ? MASK : copy]);
+      else this.#cut = true;
+    }
+    return isList
+      ? kept.map(([, item]) => item)
+      : Object.fromEntries(kept.map(([key, item]) => [this.#text(key, VALUE_MIN_CHARS), item]));
+  }
+
+  #isCredential(key: string, value: unknown): boolean {
+    return this.#inArguments && typeof value === "string" && CREDENTIAL_ARGUMENT.test(key) && isSecretName(key);
+  }
+}

@@ -1,0 +1,97 @@
+import { hash } from "node:crypto";
+import { LRUCache } from "lru-cache";
+import { headOf, shorten } from "../model/text.ts";
+import type { TraceDetail, TraceFilter, TraceListItem, TraceSummary } from "../model/traces.ts";
+import type { TermQuery } from "../store/trace-rows.ts";
+
+const PREVIEW_CHARS = 160;
+const TOOLS_LISTED_MAX = 8;
+const SOURCE_INDEXED_CHARS = 2000;
+const ARGUMENTS_INDEXED_CHARS = 500;
+const QUERY_WORDS_MAX = 12;
+/** A shorter start would have to merge too many words' lists. */
+const PREFIX_MIN_CHARS = 3;
+
+type Facet = "user" | "scope" | "kind" | "client" | "server" | "tool" | "outcome";
+
+const facetTerms = new LRUCache<string, string>({
+  max: 20_000,
+  memoMethod: (text) => `§${hash("sha256", text).slice(0, 16)}`,
+});
+const facet = (name: Facet, value: string): string => facetTerms.memo(`${name}:${value}`);
+
+/** What the list shows of a trace, and the terms that its filters find it by. */
+export function describeTrace(summary: TraceSummary, detail: TraceDetail): { item: TraceListItem; terms: string } {
+  const { userId, scopeId, kind, client, outcome, failedCalls } = summary;
+  const terms = new Set([
+    facet("user", userId),
+    facet("scope", scopeId),
+    facet("kind", kind),
+    facet("client", client),
+    facet("outcome", outcome),
+  ]);
+  // A script can succeed around a failed call, and whoever looks for failures wants it too.
+  if (failedCalls > 0) terms.add(facet("outcome", "error"));
+  const tools = new Set<string>();
+  let args = "";
+  for (const call of detail.calls) {
+    if (call.kind !== "tool") continue;
+    const { server = "", tool = call.name } = call;
+    if (args.length < ARGUMENTS_INDEXED_CHARS && call.args) args += JSON.stringify(call.args.value);
+    const name = server ? `${server}/${tool}` : tool;
+    if (tools.has(name)) continue;
+    tools.add(name);
+    terms.add(facet("server", server)).add(facet("tool", tool));
+  }
+  const source = typeof detail.source?.value === "string" ? detail.source.value : undefined;
+  const problem = (detail.failure ?? detail.calls.find((call) => call.failure)?.failure)?.message;
+  const text = [
+    ...tools,
+    headOf(source ?? "", SOURCE_INDEXED_CHARS),
+    headOf(args, ARGUMENTS_INDEXED_CHARS),
+    headOf(problem ?? "", ARGUMENTS_INDEXED_CHARS),
+  ];
+  return {
+    item: {
+      ...summary,
+      tools: [...tools].slice(0, TOOLS_LISTED_MAX),
+      preview: oneLine(source ?? args),
+      problem: problem && oneLine(problem),
+    },
+    terms: `${[...terms].join(" ")} ${text.join(" ").replace(/§|\\[nrt]/g, " ")}`,
+  };
+}
+
+function oneLine(text: string): string {
+  return shorten(
+    headOf(text, PREVIEW_CHARS * 4)
+      .replace(/\s+/g, " ")
+      .trim(),
+    PREVIEW_CHARS,
+  );
+}
+
+/** A person finds their own traces and those of the projects they manage, but searches the text of only their own. */
+export function termQuery(filter: TraceFilter, userId: string, managedScopeIds: readonly string[]): TermQuery {
+  const words = (filter.text?.match(/[\p{L}\p{N}]+/gu) ?? []).slice(0, QUERY_WORDS_MAX);
+  const visible = [facet("user", userId), ...(words.length > 0 ? [] : managedScopeIds.map((id) => facet("scope", id)))];
+  const { scopeId: scope, kind, client, server, tool, outcome } = filter;
+  const facets = Object.entries({ scope, kind, client, server, tool, outcome }).flatMap(([name, value]) =>
+    value ? [facet(name as Facet, value)] : [],
+  );
+  const prefix = (words.at(-1)?.length ?? 0) >= PREFIX_MIN_CHARS ? words.pop() : undefined;
+  return {
+    groups: [visible, ...[...facets, ...words].map((term) => [term])],
+    prefix,
+    before: filter.before,
+    limit: filter.limit,
+  };
+}
+
+/** The same question asked of a trace that is not stored yet. */
+export function matchesTerms(terms: string, { groups, prefix }: TermQuery): boolean {
+  const text = terms.toLowerCase();
+  return [...groups, ...(prefix ? [[prefix]] : [])].every((group) =>
+    group.some((term) => text.includes(term.toLowerCase())),
+  );
+}
