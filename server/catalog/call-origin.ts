@@ -1,0 +1,34 @@
+import type { Exposure } from "../model/exposure.ts";
+import type { Caller } from "../model/people.ts";
+import type { JsonObject, ToolDefinition, ToolResult } from "../model/tools.ts";
+import type { OpenTrace } from "../traces/open-trace.ts";
+import type { RequestContext } from "../upstream/pending-request.ts";
+
+/** Who makes a call, and by which route. */
+export interface CallOrigin {
+  caller: Caller;
+  /** The client's name for itself, for the trace. */
+  client: string;
+  context: RequestContext;
+  /** Set in a stateful MCP session. */
+  sessionId?: string;
+  /** The script that makes the call. Without one, the call gets a trace of its own. */
+  script?: { trace: OpenTrace; line?: number };
+  /** On a single-server URL a tool goes by the server's own name for it, and by no other. */
+  ownNames?: boolean;
+  /** The sentence that tells this client how to read a result that was too long to send. */
+  howToRead(savedResultId: string): string;
+}
+
+/** A tool that Toolyard itself provides. It passes through the same call path as a server's. */
+export interface OwnTool {
+  definition: ToolDefinition;
+  exposure: Exposure;
+  /** Callable by its exact name, but never listed or found. */
+  unlisted?: boolean;
+  /** Its trace is a script's, and no script may call it. */
+  isScript?: boolean;
+  run(args: JsonObject, origin: CallOrigin, trace: OpenTrace): Promise<ToolResult>;
+  /** What a script gets in place of the whole result, and its TypeScript type. */
+  inScripts?: { type: string; value(result: ToolResult): unknown };
+}

@@ -1,0 +1,75 @@
+import { LRUCache } from "lru-cache";
+import { type Exposure } from "../model/exposure.ts";
+import { layeredDecider, possibleLayeredExposures } from "../model/layers.ts";
+import { namespaceOf, ToolNamer } from "../model/tool-names.ts";
+import type { ReachedServer } from "../scopes/reach.ts";
+import type { Listing } from "../upstream/listing.ts";
+import type { CatalogServer, CatalogTool } from "./catalog.ts";
+
+const VARIANTS_PER_LISTING = 16;
+
+/** A server's listing under one person's rules. */
+export interface ServerTools {
+  /** What callers may see. */
+  visible: CatalogServer;
+  hidden: readonly CatalogTool[];
+  /** Hidden ones too, by the server's own names, in the server's order. */
+  byName: ReadonlyMap<string, CatalogTool>;
+  /** Those that its tools have or, until it has listed them, may have. */
+  exposures: ReadonlySet<Exposure>;
+}
+
+const variants = new WeakMap<Listing, LRUCache<string, ServerTools>>();
+
+/**
+ * The same listing under the same rules gives the same object, for whoever asks, so its search index is built once.
+ * `sharedNamer` is needed only where two servers' names could run together.
+ */
+export function serverTools(server: ReachedServer, listing: Listing | undefined, sharedNamer?: ToolNamer): ServerTools {
+  if (!listing || sharedNamer) return build(server, listing, sharedNamer ?? new ToolNamer());
+  const rules = [server.entry, server.personal, server.narrowing].map(
+    (layer) => layer && [layer.exposure, layer.toolExposure],
+  );
+  const key = JSON.stringify([server.name, server.entry.description, server.stored.options, rules]);
+  const known = variants.get(listing) ?? new LRUCache({ max: VARIANTS_PER_LISTING });
+  const tools = known.get(key) ?? build(server, listing, new ToolNamer());
+  variants.set(listing, known.set(key, tools));
+  return tools;
+}
+
+/** Server `a` with tool `b__c` and server `a__b` with tool `c` would both be `a__b__c`. */
+export function namesMayRunTogether(servers: readonly ReachedServer[]): boolean {
+  return servers.some(({ name }) => /[-_]{2}|[-_]$/.test(name));
+}
+
+function build(server: ReachedServer, listing: Listing | undefined, namer: ToolNamer): ServerTools {
+  const definitions = listing?.tools ?? [];
+  const names = namer.name(
+    server.name,
+    definitions.map(({ name }) => name),
+  );
+  const decide = layeredDecider(server);
+  const reworded = new Map(Object.entries(server.stored.options.descriptions ?? {}));
+  const tools = definitions.map((definition, index): CatalogTool => {
+    const description = reworded.get(definition.name);
+    return {
+      server: server.name,
+      definition: description === undefined ? definition : { ...definition, description },
+      ...(names[index] as (typeof names)[number]),
+      ...decide(definition.name),
+    };
+  });
+  return {
+    visible: {
+      name: server.name,
+      namespace: namespaceOf(server.name),
+      description: server.entry.description,
+      instructions: listing?.instructions,
+      listed: listing !== undefined,
+      tools: tools.filter(({ exposure }) => exposure !== "hidden"),
+    },
+    hidden: tools.filter(({ exposure }) => exposure === "hidden"),
+    byName: new Map(tools.map((tool) => [tool.definition.name, tool])),
+    exposures: listing ? new Set(tools.map(({ exposure }) => exposure)) : possibleLayeredExposures(server),
+  };
+}

@@ -1,0 +1,70 @@
+import { isDeepStrictEqual } from "node:util";
+import { ToolyardError } from "../model/errors.ts";
+import type { Masker } from "../model/masker.ts";
+import type { JsonObject } from "../model/tools.ts";
+import type { TracedCall } from "../model/traces.ts";
+import type { OpenTrace } from "../traces/open-trace.ts";
+import { PayloadWriter } from "../traces/payloads.ts";
+import type { StoredTrace } from "../traces/traces.ts";
+import type { StoredValues } from "./script-store.ts";
+import type { ScriptCall } from "./script.ts";
+
+/** Answers a script's calls from an earlier trace. It reaches no server. */
+export class Replay {
+  readonly traceId: number;
+  readonly args: JsonObject | undefined;
+  readonly #recorded: StoredTrace["detail"];
+  readonly #unused: Set<TracedCall>;
+  readonly #masker: Masker;
+
+  constructor({ item, detail }: StoredTrace, masker: Masker) {
+    this.traceId = item.id;
+    this.args = detail.args?.value as JsonObject | undefined;
+    this.#recorded = detail;
+    this.#unused = new Set(detail.calls.filter(({ kind }) => kind === "tool"));
+    this.#masker = masker;
+  }
+
+  storedValues(): StoredValues {
+    if (this.#recorded.store?.cut)
+      throw new ToolyardError(
+        "limit_exceeded",
+        "The stored values were too large to record, so this trace cannot be replayed.",
+      );
+    return (this.#recorded.store?.value ?? {}) as StoredValues;
+  }
+
+  /** `resolved` is the tool that the name means today, which lets an edited script spell it differently. */
+  answer(
+    { name, args, line }: ScriptCall,
+    resolved: { server: string; tool: string } | undefined,
+    trace: OpenTrace,
+  ): unknown {
+    const traced = trace.startCall({ kind: "tool", name, args, line, ...resolved });
+    // The recording is masked, so the arguments are compared masked too.
+    const asRecorded = new PayloadWriter(this.#masker).detail({ calls: [traced] }).calls[0]?.args?.value ?? {};
+    const isSameTool = (call: TracedCall): boolean =>
+      call.name === name || (resolved !== undefined && call.server === resolved.server && call.tool === resolved.tool);
+    const match = this.#unused
+      .values()
+      .find((call) => isSameTool(call) && isDeepStrictEqual(call.args?.value ?? {}, asRecorded));
+    if (match) this.#unused.delete(match);
+    Object.assign(traced, match && { exposure: match.exposure, rule: match.rule, failure: match.failure });
+    if (match?.result && !match.result.cut) traced.result = match.result.value;
+    else
+      traced.failure =
+        match?.result || !match?.failure
+          ? { code: "not_found", message: `${whyNoAnswer(name, match)} Run the script live instead.` }
+          : match.failure;
+    trace.endCall(traced, traced.failure ? "error" : "ok");
+    if (traced.result === undefined) throw new Error(traced.failure?.message);
+    return traced.result;
+  }
+}
+
+function whyNoAnswer(name: string, match: TracedCall | undefined): string {
+  if (!match) return `The trace holds no call of ${name} with these arguments.`;
+  return match.result
+    ? `The result of ${name} was too large to record whole.`
+    : `The trace holds no result for this call of ${name}.`;
+}

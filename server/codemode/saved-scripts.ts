@@ -1,0 +1,88 @@
+import pLimit from "p-limit";
+import type { OwnTool } from "../catalog/call-origin.ts";
+import { invalidFields, ToolyardError } from "../model/errors.ts";
+import type { Caller, Person } from "../model/people.ts";
+import type { SavedScript } from "../model/saved-script.ts";
+import type { CachedDocuments } from "../store/documents.ts";
+import type { Store } from "../store/store.ts";
+import type { Codemode } from "./codemode.ts";
+
+export interface StoredScript extends SavedScript {
+  revision: number;
+  author: string;
+  savedAt: number;
+}
+
+/** Scripts that were given a name, and are offered as tools. Each runs with its caller's permissions. */
+export class SavedScripts {
+  readonly #store: Store;
+  readonly #scripts: CachedDocuments<StoredScript>;
+  readonly #codemode: Codemode;
+  readonly #inTurn = pLimit(1);
+
+  private constructor(store: Store, scripts: CachedDocuments<StoredScript>, codemode: Codemode) {
+    this.#store = store;
+    this.#scripts = scripts;
+    this.#codemode = codemode;
+  }
+
+  static async load(store: Store, codemode: Codemode): Promise<SavedScripts> {
+    return new SavedScripts(store, await store.cachedDocuments("saved-script"), codemode);
+  }
+
+  list(scopeId: string): StoredScript[] {
+    return [...this.#scripts.entries()]
+      .flatMap(([id, script]) => (id.startsWith(`${scopeId} `) ? [script] : []))
+      .sort((a, b) => a.name.localeCompare(b.name));
+  }
+
+  /** `revision` is that of the script being replaced, and absent for a new one. */
+  save(author: Person, scopeId: string, script: SavedScript, revision?: number): Promise<StoredScript> {
+    return this.#inTurn(async () => {
+      const id = `${scopeId} ${script.name}`;
+      const existing = this.#scripts.get(id);
+      if (existing && revision === undefined)
+        throw invalidFields({ name: `A script called "${script.name}" exists. Choose another name.` });
+      if (existing && existing.revision !== revision) {
+        throw new ToolyardError(
+          "conflict",
+          `${existing.author} changed "${script.name}" while you were editing it. Nothing was saved.`,
+        );
+      }
+      const stored = { ...script, revision: (revision ?? 0) + 1, author: author.name, savedAt: Date.now() };
+      await this.#scripts.put(id, stored, { scopeId });
+      this.#store.changes.announce({ topic: "scripts", scopeId });
+      return stored;
+    });
+  }
+
+  async remove(scopeId: string, name: string): Promise<void> {
+    if (!(await this.#scripts.delete(`${scopeId} ${name}`)))
+      throw new ToolyardError("not_found", `There is no saved script called "${name}".`);
+    this.#store.changes.announce({ topic: "scripts", scopeId });
+  }
+
+  /** A project's script takes the place of a personal one of the same name. A key for one server gets none. */
+  toolsFor({ person, scopeId, projectOnly, server }: Caller): OwnTool[] {
+    const scopeIds = server !== undefined ? [] : projectOnly ? [scopeId] : [...new Set([person.id, scopeId])];
+    return scopeIds.flatMap((id) => this.list(id)).map((script) => this.#tool(script));
+  }
+
+  #tool({ name, description, code, parameters, exposure }: SavedScript): OwnTool {
+    const properties = parameters.map(({ name, type, description }) => [
+      name,
+      { type, description, ...(type === "array" && { items: {} }) },
+    ]);
+    const required = parameters.flatMap((parameter) => (parameter.required ? [parameter.name] : []));
+    return {
+      definition: {
+        name,
+        description,
+        inputSchema: { type: "object", properties: Object.fromEntries(properties), required },
+      },
+      exposure,
+      isScript: true,
+      run: (args, origin, trace) => this.#codemode.runIn(trace, origin, code, { args }),
+    };
+  }
+}

@@ -1,0 +1,358 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Transport } from "@modelcontextprotocol/client";
+import { ToolyardError } from "../model/errors.ts";
+import type { Masker } from "../model/masker.ts";
+import { DEFAULT_TIMEOUT_SECONDS, MODERN_PROTOCOL, transportKind } from "../model/server-entry.ts";
+import type { JsonObject } from "../model/tools.ts";
+import { explain, httpStatusOf, isClosed, isPassing, isRefusedHandshake, neverArrived } from "./failures.ts";
+import { type Launcher, spawnProblem, type Target } from "./launcher.ts";
+import { type Listing, listTools } from "./listing.ts";
+import { abortError, type RequestContext, TIMER_MAX_MS, untilAborted } from "./pending-request.ts";
+import { ResourceWatchers } from "./resource-watchers.ts";
+import type { ServerLog } from "./server-log.ts";
+import { ServerRequests } from "./server-requests.ts";
+import { StdioTransport } from "./stdio-transport.ts";
+import { UpstreamSession } from "./upstream-session.ts";
+
+const RETRY_DELAYS_MS = [250, 1000];
+const BACK_OFF_START_MS = 1000;
+const BACK_OFF_MAX_MS = 30_000;
+/** A server that ran this long before it failed is not one that keeps crashing. */
+const STEADY_MS = 30_000;
+/** A short timeout is meant for requests; `npx` may need longer to start. */
+const START_MIN_SECONDS = 10;
+const RELIST_GAP_MS = 100;
+
+export type ConnectionState = "stopped" | "connecting" | "connected" | "failed" | "needs-auth";
+
+export interface ConnectionParts {
+  launcher: Launcher;
+  masker: Masker;
+  log: ServerLog;
+  idleMs(): number;
+  /** Stores a listing, and returns the copy to keep. */
+  remember(listing: Listing): Listing;
+  onChange(what: "state" | "tools" | "prompts" | "resources"): void;
+}
+
+/** Supervises one server for one person: starts it when it is needed, retries what is safe to, and stops it when idle. */
+export class Connection {
+  /** Replaced on an edit that needs no restart. */
+  target: Target;
+  state: ConnectionState = "stopped";
+  problem: ToolyardError | undefined;
+  listing: Listing | undefined;
+  readonly log: ServerLog;
+  readonly watchers = new ResourceWatchers();
+  readonly #parts: ConnectionParts;
+  #session: UpstreamSession | undefined;
+  #starting: { ready: Promise<UpstreamSession>; abort: AbortController } | undefined;
+  /** Settles when every earlier process of this server is gone. */
+  #stopped: Promise<unknown>;
+  #idleTimer: NodeJS.Timeout | undefined;
+  #failures = 0;
+  #retryAt = 0;
+  #startedAt = 0;
+  #firstLogLine = 0;
+  #relisting: "no" | "now" | "again" = "no";
+  #retired = false;
+
+  constructor(
+    target: Target,
+    listing: Listing | undefined,
+    predecessorStopped: Promise<unknown>,
+    parts: ConnectionParts,
+  ) {
+    this.target = target;
+    this.listing = listing;
+    this.log = parts.log;
+    this.#stopped = predecessorStopped;
+    this.#parts = parts;
+  }
+
+  get name(): string {
+    return this.target.server.name;
+  }
+
+  /** True while it tries again after failing to start. Nobody but a caller of its own tools should wait for that. */
+  get isRetrying(): boolean {
+    return this.state === "connecting" && this.#failures > 0;
+  }
+
+  /** Connects unless that is pointless just now. Resolves when the attempt is over, however it went. */
+  async warm(): Promise<void> {
+    if (this.state !== "needs-auth") await this.#connected().catch(() => {});
+  }
+
+  /** Connects, or rejects with the cause. */
+  async ready(): Promise<void> {
+    await this.#connected();
+  }
+
+  /** Stops the server and starts it again, forgetting earlier failures. */
+  async reconnect(): Promise<void> {
+    void this.stop();
+    this.#failures = this.#retryAt = 0;
+    await this.warm();
+  }
+
+  /** Rejects only with a `ToolyardError`. A tool call is sent again only when it cannot have run. */
+  async request(method: string, params: JsonObject, context: RequestContext = {}): Promise<JsonObject> {
+    for (let attempt = 0; ; attempt++) {
+      const session = this.#session ?? (await untilAborted(this.#connected(), context.signal));
+      this.#idleTimer?.refresh();
+      try {
+        return await session.request(method, params, context);
+      } catch (error) {
+        const sessionExpired = httpStatusOf(error) === 404 && session.transport.sessionId !== undefined;
+        const isGone = sessionExpired || neverArrived(error);
+        const failure = this.#explain(error, session.transport);
+        if (isGone || failure.code === "sign_in_needed") this.#lose(session, failure);
+        const delayMs =
+          isGone && attempt === 0
+            ? 0
+            : isPassing(error) && method !== "tools/call"
+              ? RETRY_DELAYS_MS[attempt]
+              : undefined;
+        if (delayMs === undefined) throw failure;
+        await sleep(delayMs);
+        if (context.signal?.aborted) throw abortError(context.signal);
+      }
+    }
+  }
+
+  async watchResource(uri: string, onUpdate: () => void): Promise<() => void> {
+    return this.watchers.add(await this.#connected(), uri, onUpdate);
+  }
+
+  /** The one stop path, for idleness, edits, removal and shutdown. It resolves when the processes are gone. */
+  stop(): Promise<unknown> {
+    const [starting, session] = [this.#starting, this.#session];
+    this.#starting = this.#session = undefined;
+    clearTimeout(this.#idleTimer);
+    starting?.abort.abort(new ToolyardError("server_down", `Server "${this.name}" was stopped while it was starting.`));
+    this.#set("stopped");
+    return (this.#stopped = Promise.allSettled([this.#stopped, starting?.ready, session?.close()]).then(() => {}));
+  }
+
+  /** Stops for good: whoever still holds this connection cannot start the server again. */
+  retire(): Promise<unknown> {
+    this.#retired = true;
+    return this.stop();
+  }
+
+  async #connected(): Promise<UpstreamSession> {
+    if (this.#session) return this.#session;
+    if (this.#starting) return this.#starting.ready;
+    if (this.#retired)
+      throw new ToolyardError("server_down", `Server "${this.name}" was changed, turned off or removed. Try again.`);
+    if (this.problem && Date.now() < this.#retryAt) {
+      const { code, message, stderr } = this.problem;
+      throw new ToolyardError(
+        code,
+        `${message} It keeps failing, so the next try is in ${Math.ceil((this.#retryAt - Date.now()) / 1000)} s.`,
+        { stderr },
+      );
+    }
+    const abort = new AbortController();
+    this.#starting = { abort, ready: this.#start(abort) };
+    this.#set("connecting");
+    return this.#starting.ready;
+  }
+
+  async #start(abort: AbortController): Promise<UpstreamSession> {
+    const seconds = Math.max(this.#timeoutSeconds(), START_MIN_SECONDS);
+    const tooSlow = (): void =>
+      abort.abort(
+        new ToolyardError("timed_out", `Server "${this.name}" timed out: it was not ready within ${seconds} s.`),
+      );
+    const timer = setTimeout(tooSlow, Math.min(seconds * 1000, TIMER_MAX_MS));
+    const isCurrent = (): boolean => this.#starting?.abort === abort;
+    let session: UpstreamSession | undefined;
+    try {
+      await this.#stopped;
+      this.#firstLogLine = this.log.lastNumber;
+      const preparing = this.#parts.launcher.prepare(this.target, (stream, line) => this.log.add("info", stream, line));
+      const newTransport = await untilAborted(preparing, abort.signal);
+      const { protocol } = this.target.server.entry;
+      let modern = protocol === MODERN_PROTOCOL || this.listing?.protocol === MODERN_PROTOCOL;
+      let mayTryOther = protocol !== MODERN_PROTOCOL;
+      for (let attempt = 0; ;) {
+        abort.signal.throwIfAborted();
+        session = this.#newSession(newTransport(), modern);
+        try {
+          await untilAborted(this.#open(session), abort.signal);
+          break;
+        } catch (error) {
+          await session.close();
+          const delayMs = isPassing(error) ? RETRY_DELAYS_MS[attempt++] : undefined;
+          if (delayMs !== undefined) await sleep(delayMs);
+          // As in Pi, `initialize` goes first: old servers hang on a request that they do not know.
+          else if (mayTryOther && !session.client.getServerCapabilities() && (modern || isRefusedHandshake(error)))
+            [modern, mayTryOther] = [!modern, false];
+          else throw error;
+        }
+      }
+      if (!isCurrent()) await session.close();
+      abort.signal.throwIfAborted();
+      this.#adopt(session);
+      return session;
+    } catch (error) {
+      const failure = this.#explain(error, session?.transport, "start");
+      if (isCurrent()) this.#fail(failure);
+      throw failure;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  #newSession(transport: Transport, modern: boolean): UpstreamSession {
+    const { launcher } = this.#parts;
+    const session: UpstreamSession = new UpstreamSession({
+      name: this.name,
+      transport,
+      modern,
+      serverRequests: new ServerRequests(
+        this.name,
+        launcher.rootsPolicy(this.target),
+        this.target.server.stored.options.sampling === true,
+      ),
+      timeoutSeconds: () => this.#timeoutSeconds(),
+      onNotification: (method, params) => this.#notified(method, params),
+      onClose: () =>
+        this.#lose(
+          session,
+          this.#explain(new ToolyardError("server_down", `Server "${this.name}" closed the connection.`), transport),
+        ),
+    });
+    return session;
+  }
+
+  async #open(session: UpstreamSession): Promise<void> {
+    await session.open();
+    this.#relisting = "now";
+    await this.#list(session);
+  }
+
+  #adopt(session: UpstreamSession): void {
+    this.#session = session;
+    this.#starting = undefined;
+    this.#startedAt = Date.now();
+    this.#idleTimer = setTimeout(
+      () => (session.busy || this.watchers.any ? this.#idleTimer?.refresh() : void this.stop()),
+      this.#parts.idleMs(),
+    ).unref();
+    this.#set("connected");
+    void this.watchers.attach(session);
+    this.#listed();
+  }
+
+  async #list(session: UpstreamSession): Promise<void> {
+    const { client, modern } = session;
+    const capabilities = client.getServerCapabilities() ?? {};
+    const mirrorsHeaders = modern && transportKind(this.target.server.entry) === "http";
+    const tools = capabilities.tools
+      ? await listTools((params) => session.request("tools/list", params), { mirrorsHeaders })
+      : { tools: [], warnings: [] };
+    const about = {
+      instructions: client.getInstructions(),
+      serverInfo: client.getServerVersion(),
+      protocol: client.getNegotiatedProtocolVersion(),
+    };
+    const listing = this.#parts.remember({ ...tools, capabilities, ...about });
+    if (listing === this.listing) return;
+    this.listing = listing;
+    this.#parts.onChange("tools");
+  }
+
+  /** Over the open connection, one at a time, so that a flood of notifications costs one list at a time. */
+  #relist(): void {
+    const session = this.#session;
+    if (this.#relisting !== "no" || !session) return void (this.#relisting = "again");
+    this.#relisting = "now";
+    void this.#list(session)
+      .catch((error: unknown) =>
+        this.log.add(
+          "warning",
+          "toolyard",
+          `Its tools could not be listed again. ${explain(this.name, error).message}`,
+        ),
+      )
+      .then(() => sleep(RELIST_GAP_MS, undefined, { ref: false }))
+      .then(() => this.#listed());
+  }
+
+  #listed(): void {
+    const again = this.#relisting === "again";
+    this.#relisting = "no";
+    if (again) this.#relist();
+  }
+
+  #notified(method: string, params: JsonObject): void {
+    if (method === "notifications/tools/list_changed") this.#relist();
+    else if (method === "notifications/prompts/list_changed") this.#parts.onChange("prompts");
+    else if (method === "notifications/resources/list_changed") this.#parts.onChange("resources");
+    else if (method === "notifications/resources/updated") this.watchers.updated(String(params.uri));
+    else if (method === "notifications/message") {
+      const { level = "info", logger, data = "" } = params;
+      this.log.add(
+        String(level),
+        typeof logger === "string" ? logger : undefined,
+        typeof data === "string" ? data : JSON.stringify(data),
+      );
+    }
+  }
+
+  #lose(session: UpstreamSession, failure: ToolyardError): void {
+    if (this.#session !== session) return;
+    this.#session = undefined;
+    clearTimeout(this.#idleTimer);
+    // Other requests on an expired session get their own 404, and their own second try, if it stays open a moment.
+    const closed = session.transport instanceof StdioTransport ? session.close() : void session.closeWhenIdle();
+    this.#stopped = Promise.allSettled([this.#stopped, closed]).then(() => {});
+    if (Date.now() - this.#startedAt > STEADY_MS || !(session.transport instanceof StdioTransport)) this.#failures = 0;
+    this.#fail(failure);
+  }
+
+  #fail(failure: ToolyardError): void {
+    const needsSignIn = failure.code === "sign_in_needed";
+    this.#starting = undefined;
+    this.#failures = needsSignIn ? 0 : this.#failures + 1;
+    this.#retryAt =
+      this.#failures < 3 ? 0 : Date.now() + Math.min(BACK_OFF_START_MS * 2 ** (this.#failures - 3), BACK_OFF_MAX_MS);
+    this.log.add("error", "toolyard", failure.message);
+    this.#set(needsSignIn ? "needs-auth" : "failed", failure);
+  }
+
+  #explain(error: unknown, transport: Transport | undefined, phase?: "start"): ToolyardError {
+    const unstarted = spawnProblem(this.target.server.entry.command ?? "", error);
+    const exit =
+      transport instanceof StdioTransport && (isClosed(error) || error instanceof ToolyardError)
+        ? transport.exit
+        : undefined;
+    const { code, message, cause } = unstarted
+      ? new ToolyardError("server_down", `Server "${this.name}" cannot start: ${unstarted}`)
+      : exit
+        ? new ToolyardError(
+            "server_down",
+            `Server "${this.name}" ${exit}${phase ? " before it was ready" : ""}.${isClosed(error) && !phase ? " The request may have run." : ""}`,
+          )
+        : explain(this.name, error);
+    const stderr = code === "cancelled" ? undefined : this.log.stderrAfter(this.#firstLogLine);
+    const whileStarting = phase && (code === "server_error" || code === "invalid_arguments" || code === "forbidden");
+    return new ToolyardError(whileStarting ? "server_down" : code, this.#parts.masker.mask(message), {
+      stderr,
+      cause: phase ? undefined : cause,
+    });
+  }
+
+  #timeoutSeconds(): number {
+    return this.target.server.entry.timeout ?? DEFAULT_TIMEOUT_SECONDS;
+  }
+
+  #set(state: ConnectionState, problem?: ToolyardError): void {
+    this.state = state;
+    this.problem = problem;
+    this.#parts.onChange("state");
+  }
+}

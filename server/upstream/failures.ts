@@ -1,0 +1,109 @@
+import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError, SseError } from "@modelcontextprotocol/client";
+import { messageOf, systemCode, ToolyardError } from "../model/errors.ts";
+import { shorten } from "../model/text.ts";
+import { STREAM_ENDED, TOO_LARGE, TOO_LARGE_MESSAGE } from "./local-failures.ts";
+
+const QUOTED_MAX_CHARS = 300;
+const INVALID_PARAMS = -32602;
+/** With these no connection was made, so the server saw nothing. */
+const UNREACHED_CODES = new Set([
+  "ECONNREFUSED",
+  "ENOTFOUND",
+  "EAI_AGAIN",
+  "EHOSTUNREACH",
+  "ENETUNREACH",
+  "UND_ERR_CONNECT_TIMEOUT",
+]);
+
+export function httpStatusOf(error: unknown): number | undefined {
+  if (error instanceof SdkHttpError) return error.status;
+  return error instanceof SseError ? error.code : undefined;
+}
+
+function rootCause(error: unknown): unknown {
+  return error instanceof Error && error.cause instanceof Error && !(error instanceof ToolyardError)
+    ? rootCause(error.cause)
+    : error;
+}
+
+function isNetworkFailure(error: unknown): boolean {
+  const cause = rootCause(error);
+  if (cause instanceof ProtocolError) return cause.code === STREAM_ENDED;
+  return (
+    cause !== error && /^(E[A-Z_]+|UND_ERR_\w+)$/.test(systemCode(cause) ?? "") && !(cause instanceof ToolyardError)
+  );
+}
+
+/** Worth another try, for a request that is safe to repeat. */
+export function isPassing(error: unknown): boolean {
+  const status = httpStatusOf(error);
+  return status === undefined
+    ? isNetworkFailure(error)
+    : status === 408 || status === 429 || (status >= 500 && status !== 501);
+}
+
+export function neverArrived(error: unknown): boolean {
+  return UNREACHED_CODES.has(systemCode(rootCause(error)) ?? "");
+}
+
+/** A server that speaks only 2026-07-28 turns `initialize` down in one of these ways. */
+export function isRefusedHandshake(error: unknown): boolean {
+  if (error instanceof ProtocolError) return error.code !== STREAM_ENDED && error.code !== TOO_LARGE;
+  return (
+    error instanceof SdkHttpError && [400, 404].includes(error.status) && String(error.data.text).includes('"error"')
+  );
+}
+
+export function isClosed(error: unknown): boolean {
+  return (
+    error instanceof SdkError &&
+    (error.code === SdkErrorCode.ConnectionClosed || error.code === SdkErrorCode.NotConnected)
+  );
+}
+
+/** The JSON-RPC error that the server itself answered with, if that is what failed. */
+export function serverErrorOf(error: unknown): { code: number; message: string; data?: unknown } | undefined {
+  const cause = error instanceof ToolyardError ? error.cause : undefined;
+  if (
+    !(error instanceof ToolyardError && cause instanceof ProtocolError) ||
+    cause.code === TOO_LARGE ||
+    cause.code === STREAM_ENDED
+  )
+    return undefined;
+  return { code: cause.code, message: error.message, data: cause.data };
+}
+
+/** Says what went wrong with a server, in words that fit a person and a model alike. */
+export function explain(server: string, error: unknown): ToolyardError {
+  const cause = rootCause(error);
+  if (cause instanceof ToolyardError) return cause;
+  const fail = (code: ToolyardError["code"], what: string): ToolyardError =>
+    new ToolyardError(code, `Server "${server}" ${what}`, { cause: error });
+  if (error instanceof ProtocolError) {
+    if (error.code === TOO_LARGE) return fail("limit_exceeded", TOO_LARGE_MESSAGE);
+    if (error.code === STREAM_ENDED)
+      return fail("server_down", "closed the connection before it answered. The request may have run.");
+    return fail(
+      error.code === INVALID_PARAMS ? "invalid_arguments" : "server_error",
+      `answered with error ${error.code}: ${error.message}`,
+    );
+  }
+  const status = httpStatusOf(error);
+  if (status === 401)
+    return fail("sign_in_needed", "refused its credentials (HTTP 401). Check its Authorization header.");
+  if (status !== undefined) {
+    const body = error instanceof SdkHttpError && typeof error.data.text === "string" ? error.data.text : "";
+    const detail = status < 400 ? messageOf(error) : body.startsWith("<") ? "" : body;
+    return fail(
+      isPassing(error) ? "server_down" : "server_error",
+      `answered with HTTP ${status}${detail.trim() ? `: ${shorten(detail.trim(), QUOTED_MAX_CHARS)}` : "."}`,
+    );
+  }
+  if (isClosed(error)) return fail("server_down", "closed the connection. The request may have run.");
+  if (error instanceof SdkError && error.code === SdkErrorCode.ClientHttpUnexpectedContent) {
+    return fail("server_error", `did not answer as an MCP server does (${error.message}). Check the URL.`);
+  }
+  if (cause !== error && systemCode(cause))
+    return fail("server_down", `cannot be reached: ${messageOf(cause) || systemCode(cause)}.`);
+  return fail("server_error", `failed: ${shorten(messageOf(cause), QUOTED_MAX_CHARS)}`);
+}

@@ -1,0 +1,61 @@
+import { hash } from "node:crypto";
+import type { Logger } from "pino";
+import type { CachedDocuments, Documents, Lifetime } from "../store/documents.ts";
+import type { Store } from "../store/store.ts";
+import type { Listing } from "./listing.ts";
+
+interface Pointer {
+  /** Of the settings that the listing came from. */
+  fingerprint: string;
+  digest: string;
+}
+
+/** Each server's last listing, so that nobody waits for a known server. People with the same listing share one copy. */
+export class KnownServers {
+  readonly #pointers: CachedDocuments<Pointer>;
+  readonly #stored: Documents<Listing>;
+  readonly #listings: Map<string, Listing>;
+  readonly #log: Logger;
+
+  private constructor(
+    pointers: CachedDocuments<Pointer>,
+    stored: Documents<Listing>,
+    listings: Map<string, Listing>,
+    log: Logger,
+  ) {
+    this.#pointers = pointers;
+    this.#stored = stored;
+    this.#listings = listings;
+    this.#log = log;
+  }
+
+  static async load(store: Store, log: Logger): Promise<KnownServers> {
+    const stored = store.documents<Listing>("listing");
+    return new KnownServers(await store.cachedDocuments("known-server"), stored, await stored.all(), log);
+  }
+
+  get(id: string, fingerprint: string): Listing | undefined {
+    const pointer = this.#pointers.get(id);
+    return pointer?.fingerprint === fingerprint ? this.#listings.get(pointer.digest) : undefined;
+  }
+
+  /** Returns the copy to use. An unchanged listing keeps its identity, and so does everything built from it. */
+  remember(id: string, fingerprint: string, listing: Listing, lifetime: Lifetime): Listing {
+    const digest = hash("sha256", JSON.stringify(listing), "base64url");
+    const known = this.#listings.get(digest);
+    const writes = known ? [] : [this.#stored.put(digest, listing)];
+    if (!known) this.#listings.set(digest, listing);
+    if (!known || this.get(id, fingerprint) !== known)
+      writes.push(this.#pointers.put(id, { fingerprint, digest }, lifetime));
+    Promise.all(writes).catch((err: unknown) => this.#log.warn({ err }, "Could not store a server's tool list"));
+    return known ?? listing;
+  }
+
+  async forgetUnused(): Promise<void> {
+    const used = new Set(this.#pointers.entries().map(([, { digest }]) => digest));
+    for (const digest of [...this.#listings.keys()].filter((digest) => !used.has(digest))) {
+      this.#listings.delete(digest);
+      await this.#stored.delete(digest);
+    }
+  }
+}

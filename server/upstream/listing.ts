@@ -1,0 +1,97 @@
+import { isSpecType, type ServerCapabilities } from "@modelcontextprotocol/client";
+import { headerParamsOf } from "../model/param-headers.ts";
+import { isJsonObject, type JsonObject, type ToolDefinition } from "../model/tools.ts";
+
+const PAGES_MAX = 1000;
+const ITEMS_MAX = 20_000;
+const SCHEMA_DEPTH_MAX = 100;
+
+/** What a server offers, as it last told us. */
+export interface Listing {
+  tools: ToolDefinition[];
+  capabilities: ServerCapabilities;
+  instructions?: string;
+  serverInfo?: { name: string; version: string };
+  protocol?: string;
+  /** Tools that were left out or repaired, and why. */
+  warnings: string[];
+}
+
+/** Follows a list to its end. A cursor that comes round again ends it, and an item that comes again is dropped. */
+export async function allPages(
+  fetchPage: (params: JsonObject) => Promise<JsonObject>,
+  field: string,
+  key: string,
+): Promise<{ items: JsonObject[]; cut: boolean }> {
+  const items = new Map<unknown, JsonObject>();
+  const cursors = new Set<string>();
+  let params = {};
+  while (cursors.size < PAGES_MAX && items.size <= ITEMS_MAX) {
+    const { [field]: page, nextCursor } = await fetchPage(params);
+    for (const item of Array.isArray(page) ? page : []) {
+      if (isJsonObject(item) && typeof item[key] === "string" && !items.has(item[key])) items.set(item[key], item);
+    }
+    if (typeof nextCursor !== "string" || cursors.has(nextCursor))
+      return { items: [...items.values()].slice(0, ITEMS_MAX), cut: items.size > ITEMS_MAX };
+    cursors.add(nextCursor);
+    params = { cursor: nextCursor };
+  }
+  return { items: [...items.values()].slice(0, ITEMS_MAX), cut: true };
+}
+
+export async function listTools(
+  fetchPage: (params: JsonObject) => Promise<JsonObject>,
+  { mirrorsHeaders }: { mirrorsHeaders: boolean },
+): Promise<Pick<Listing, "tools" | "warnings">> {
+  const { items, cut } = await allPages(fetchPage, "tools", "name");
+  const warnings = cut ? [`The tool list was cut at ${PAGES_MAX} pages or ${ITEMS_MAX} tools.`] : [];
+  const tools = items.flatMap((item) => {
+    const tool = wellFormed(item, (problem) => warnings.push(`Tool "${String(item.name)}" ${problem}.`));
+    if (!mirrorsHeaders || headerParamsOf(tool.inputSchema)) return [tool];
+    warnings.push(`Tool "${tool.name}" misuses x-mcp-header, so it is left out.`);
+    return [];
+  });
+  return { tools, warnings };
+}
+
+/** Clients reject a whole list over one bad tool, so each fault is confined to its tool here. */
+function wellFormed(item: JsonObject, warn: (problem: string) => void): ToolDefinition {
+  const { inputSchema, outputSchema, ...rest } = Object.fromEntries(
+    Object.entries(item).filter(([, value]) => value !== null && isShallow(value, 0)),
+  );
+  const name = item.name as string;
+  const input = isJsonObject(inputSchema) ? { type: "object", ...inputSchema } : { type: "object" };
+  const outputIsUsable = isJsonObject(outputSchema) && referencesResolve(outputSchema, outputSchema);
+  if (outputSchema !== undefined && !outputIsUsable)
+    warn("has an output schema that cannot be resolved, which is left out");
+  const tool = { name, ...rest, inputSchema: input, ...(outputIsUsable && { outputSchema }) };
+  if (isSpecType.Tool(tool as unknown)) return tool;
+  warn("has a malformed definition, so only its valid parts are kept");
+  const plain = {
+    name,
+    ...(typeof rest.description === "string" && { description: rest.description }),
+    inputSchema: input,
+  };
+  return isSpecType.Tool(plain as unknown) ? plain : { ...plain, inputSchema: { type: "object" } };
+}
+
+function isShallow(value: unknown, depth: number): boolean {
+  return (
+    typeof value !== "object" ||
+    value === null ||
+    (depth < SCHEMA_DEPTH_MAX && Object.values(value).every((inner) => isShallow(inner, depth + 1)))
+  );
+}
+
+function referencesResolve(node: unknown, root: JsonObject): boolean {
+  if (typeof node !== "object" || node === null) return true;
+  if ("$ref" in node && typeof node.$ref === "string") {
+    const [start, ...steps] = node.$ref.split("/").map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+    if (
+      start !== "#" ||
+      steps.reduce<unknown>((inner, step) => (inner as JsonObject | undefined)?.[step], root) === undefined
+    )
+      return false;
+  }
+  return Object.values(node).every((inner) => referencesResolve(inner, root));
+}

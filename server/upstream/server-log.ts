@@ -1,0 +1,101 @@
+import type { Writable } from "node:stream";
+import { stripVTControlCharacters } from "node:util";
+import type { Logger } from "pino";
+import { createStream } from "rotating-file-stream";
+import type { Masker } from "../model/masker.ts";
+import { shorten } from "../model/text.ts";
+
+const LINES_KEPT = 500;
+const STDERR_LINES_QUOTED = 20;
+const LINE_MAX_CHARS = 8 * 1024;
+/** Past this the disk is not keeping up with a chatty server, and lines are kept only in memory. */
+const UNWRITTEN_MAX_BYTES = 8 * 1024 * 1024;
+
+export interface LogLine {
+  /** Rises by one with each line of a server. */
+  number: number;
+  at: string;
+  level: string;
+  /** `stderr`, `stdout`, `toolyard`, or the name that the server gave. */
+  logger?: string;
+  text: string;
+}
+
+/** `mcp.log` in the home folder, in Pi's line format. Past 5 MiB it becomes `mcp.log.1`. */
+export class LogFile {
+  readonly #home: string;
+  readonly #log: Logger;
+  #stream: Writable | undefined;
+
+  constructor(home: string, log: Logger) {
+    this.#home = home;
+    this.#log = log;
+  }
+
+  append(server: string, { at, level, logger, text }: LogLine): void {
+    this.#stream ??= (createStream("mcp.log", { path: this.#home, size: "5M", rotate: 1, mode: 0o600 }) as Writable).on(
+      "error",
+      (err) => this.#log.warn({ err }, "mcp.log cannot be written"),
+    );
+    if (!this.#stream.writable || this.#stream.writableLength > UNWRITTEN_MAX_BYTES) return;
+    this.#stream.write(
+      `${at} [${server}] ${level} ${logger ? `${logger}: ` : ""}${text.replace(/\r\n?|\n/g, "\n    ")}\n`,
+    );
+  }
+
+  close(): Promise<unknown> {
+    return new Promise((resolve) =>
+      this.#stream?.writable ? this.#stream.end(() => resolve(undefined)) : resolve(undefined),
+    );
+  }
+}
+
+/** The recent log of one server, masked. It outlives reconnections and edits. */
+export class ServerLog {
+  readonly #masker: Masker;
+  readonly #onLine: (line: LogLine) => void;
+  #lines: LogLine[] = [];
+  #count = 0;
+
+  constructor(masker: Masker, onLine: (line: LogLine) => void) {
+    this.#masker = masker;
+    this.#onLine = onLine;
+  }
+
+  get lastNumber(): number {
+    return this.#count;
+  }
+
+  add(level: string, logger: string | undefined, rawText: string): void {
+    const text = shorten(
+      this.#masker.mask(stripVTControlCharacters(rawText.slice(0, 2 * LINE_MAX_CHARS))).trimEnd(),
+      LINE_MAX_CHARS,
+    );
+    if (text === "") return;
+    const word = (value: string): string => shorten(this.#masker.mask(value).replace(/\s+/g, " "), 80);
+    const line = {
+      number: ++this.#count,
+      at: new Date().toISOString(),
+      level: word(level),
+      logger: logger && word(logger),
+      text,
+    };
+    if (this.#lines.push(line) === 2 * LINES_KEPT) this.#lines = this.#lines.slice(LINES_KEPT);
+    this.#onLine(line);
+  }
+
+  linesAfter(number: number): LogLine[] {
+    return this.#lines.slice(-LINES_KEPT).filter((line) => line.number > number);
+  }
+
+  stderrAfter(number: number): string | undefined {
+    if (number === this.#count) return undefined;
+    const lines = this.linesAfter(number).filter(({ logger }) => logger === "stderr");
+    return (
+      lines
+        .slice(-STDERR_LINES_QUOTED)
+        .map(({ text }) => shorten(text, 500))
+        .join("\n") || undefined
+    );
+  }
+}

@@ -1,0 +1,104 @@
+import { once } from "node:events";
+import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
+import { ToolyardError } from "../model/errors.ts";
+import { MESSAGE_MAX_BYTES } from "../model/settings.ts";
+import { isJsonObject } from "../model/tools.ts";
+import { LineSplitter } from "./line-splitter.ts";
+import { oversizedId, localFailure, TOO_LARGE, TOO_LARGE_MESSAGE } from "./local-failures.ts";
+import { ProcessGroup, type Program } from "./process-group.ts";
+
+const STDERR_LINE_MAX_BYTES = 16 * 1024;
+/** How long output may still arrive after the exit, when something else holds the pipes open. */
+const DRAIN_MS = 200;
+const UNREAD_MAX_BYTES = 2 * MESSAGE_MAX_BYTES;
+
+/** Takes what a program prints that is not an MCP message. */
+export type OutputLog = (stream: "stdout" | "stderr", line: string) => void;
+
+/** The SDK's own transport closes the connection at 10 MiB and leaves grandchildren running. */
+export class StdioTransport implements Transport {
+  onmessage?: (message: JSONRPCMessage) => void;
+  onclose?: () => void;
+  onerror?: (error: Error) => void;
+  /** How the program ended, when it did so by itself. */
+  exit?: string;
+  readonly #program: Program;
+  readonly #log: OutputLog;
+  #group: ProcessGroup | undefined;
+  #outbox = "";
+  #closed = false;
+
+  constructor(program: Program, log: OutputLog) {
+    this.#program = program;
+    this.#log = log;
+  }
+
+  async start(): Promise<void> {
+    this.#group = new ProcessGroup(this.#program);
+    const { child } = this.#group;
+    await once(child, "spawn");
+    const messages = new LineSplitter(MESSAGE_MAX_BYTES, {
+      onLine: (line) => this.#receive(line.toString()),
+      onOversize: (edges) => {
+        const id = oversizedId(edges, "answer");
+        if (id !== undefined) this.onmessage?.(localFailure(id, TOO_LARGE));
+        if (edges.tail === undefined) this.#log("stdout", `The server ${TOO_LARGE_MESSAGE}`);
+      },
+    });
+    const stderr = new LineSplitter(STDERR_LINE_MAX_BYTES, {
+      onLine: (line) => this.#log("stderr", line.toString()),
+      onOversize: ({ head, tail }) => tail === undefined && this.#log("stderr", `${head}… (a very long line was cut)`),
+    });
+    child.stdout.on("data", (chunk: Buffer) => messages.push(chunk)).on("end", () => messages.end());
+    child.stderr.on("data", (chunk: Buffer) => stderr.push(chunk));
+    child.on("error", (error) => this.onerror?.(error));
+    child.once("exit", (code, signal) => {
+      if (!this.#closed) this.exit = signal ? `was ended by ${signal}` : `exited with code ${code}`;
+      const finish = (): void => {
+        clearTimeout(timer);
+        stderr.end();
+        void this.close();
+      };
+      const timer = setTimeout(finish, DRAIN_MS).unref();
+      child.once("close", finish);
+    });
+  }
+
+  /** The messages of one turn of the event loop go out in one write. */
+  async send(message: JSONRPCMessage): Promise<void> {
+    const stdin = this.#group?.child.stdin;
+    if (!stdin || stdin.writableLength > UNREAD_MAX_BYTES)
+      throw new ToolyardError("server_down", "The server has stopped reading its input.");
+    const line = `${JSON.stringify(message)}\n`;
+    if (this.#outbox === "") process.nextTick(() => this.#flush());
+    this.#outbox += line;
+  }
+
+  async close(): Promise<void> {
+    if (!this.#closed) {
+      this.#flush();
+      this.#closed = true;
+      this.onclose?.();
+    }
+    await this.#group?.stop();
+  }
+
+  #flush(): void {
+    if (this.#outbox !== "" && !this.#closed) this.#group?.child.stdin.write(this.#outbox);
+    this.#outbox = "";
+  }
+
+  #receive(line: string): void {
+    let parsed: unknown;
+    try {
+      // A byte-order mark counts as white space here.
+      parsed = JSON.parse(line.trimStart());
+    } catch {
+      // Banners and debug prints are common, and no reason to give up on a server.
+    }
+    const messages: unknown[] = Array.isArray(parsed) ? parsed : [parsed];
+    if (!messages.every((message) => isJsonObject(message) && message.jsonrpc === "2.0"))
+      return this.#log("stdout", line);
+    for (const message of messages) this.onmessage?.(message as JSONRPCMessage);
+  }
+}

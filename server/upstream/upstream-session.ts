@@ -1,0 +1,205 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  Client,
+  CLIENT_CAPABILITIES_META_KEY,
+  type JSONRPCMessage,
+  LOG_LEVEL_META_KEY,
+  type StandardSchemaV1,
+  type Transport,
+} from "@modelcontextprotocol/client";
+import { ToolyardError } from "../model/errors.ts";
+import { PRODUCT } from "../model/product.ts";
+import { MODERN_PROTOCOL } from "../model/server-entry.ts";
+import { isJsonObject, type JsonObject } from "../model/tools.ts";
+import { PendingRequest, type Progress, type RequestContext, TIMER_MAX_MS } from "./pending-request.ts";
+import type { InputRequest, ServerRequests } from "./server-requests.ts";
+
+const INPUT_ROUNDS_MAX = 20;
+const STATE_ONLY_PAUSE_MS = 250;
+const RELISTEN_MS = 1000;
+const IDLE_POLL_MS = 100;
+const LIST_METHODS = ["tools/list", "prompts/list", "resources/list", "resources/templates/list"] as const;
+
+/** Results pass through whole. The SDK's own schemas would drop unknown fields, and a whole list over one bad tool. */
+const AS_SENT: StandardSchemaV1<unknown, JsonObject> = {
+  "~standard": { version: 1, vendor: "toolyard", validate: (value) => ({ value: value as JsonObject }) },
+};
+
+export interface SessionParts {
+  name: string;
+  transport: Transport;
+  /** Speak 2026-07-28, which has no handshake, in place of `initialize`. */
+  modern: boolean;
+  serverRequests: ServerRequests;
+  timeoutSeconds(): number;
+  /** Every notification but progress. */
+  onNotification(method: string, params: JsonObject): void;
+  onClose(): void;
+}
+
+/** One live conversation with a server, over one transport. */
+export class UpstreamSession {
+  readonly client: Client;
+  readonly transport: Transport;
+  readonly modern: boolean;
+  readonly #parts: SessionParts;
+  /** By progress token, which is ours: two callers may well have chosen the same one. */
+  readonly #pending = new Map<number, PendingRequest>();
+  #lastToken = 0;
+  #listening: AbortController | undefined;
+
+  constructor(parts: SessionParts) {
+    const { transport, modern, serverRequests } = parts;
+    this.#parts = parts;
+    this.transport = transport;
+    this.modern = modern;
+    this.client = new Client(PRODUCT, {
+      capabilities: serverRequests.capabilities(),
+      ...(modern && { versionNegotiation: { mode: { pin: MODERN_PROTOCOL } } }),
+    });
+    this.client.onclose = parts.onClose;
+    this.client.fallbackRequestHandler = (request) => this.#answerPushed(request);
+    this.client.removeNotificationHandler("notifications/progress");
+    if (modern) for (const method of LIST_METHODS) this.client.acceptResultType(method, "complete");
+    transport.onmessage = (message) => this.#observe(message);
+  }
+
+  get busy(): boolean {
+    return this.#pending.size > 0;
+  }
+
+  open(): Promise<void> {
+    return this.client.connect(this.transport, { timeout: TIMER_MAX_MS });
+  }
+
+  async request(method: string, params: JsonObject, context: RequestContext = {}): Promise<JsonObject> {
+    const progressToken = ++this.#lastToken;
+    const pending = new PendingRequest(this.#parts.name, this.#parts.timeoutSeconds(), context);
+    this.#pending.set(progressToken, pending);
+    try {
+      const result = await (this.modern
+        ? this.#requestInRounds(method, params, progressToken, pending)
+        : this.client.request({ method, params: { ...params, _meta: { progressToken } } }, AS_SENT, {
+            signal: pending.signal,
+            timeout: TIMER_MAX_MS,
+          }));
+      if (pending.refusal && result.isError) throw pending.refusal;
+      return result;
+    } catch (error) {
+      throw pending.signal.aborted ? pending.signal.reason : (pending.refusal ?? error);
+    } finally {
+      pending.end();
+      this.#pending.delete(progressToken);
+    }
+  }
+
+  /** A 2026-07-28 server tells of changes only on a stream that we hold open. Calling again replaces it. */
+  async listen(resourceSubscriptions: string[], isReopened = false): Promise<void> {
+    const { tools, prompts, resources } = this.client.getServerCapabilities() ?? {};
+    const filter = {
+      toolsListChanged: tools?.listChanged,
+      promptsListChanged: prompts?.listChanged,
+      resourcesListChanged: resources?.listChanged,
+    };
+    const previous = this.#listening;
+    const { signal } = (this.#listening = new AbortController());
+    const wanted = Object.values(filter).some(Boolean) || resourceSubscriptions.length > 0;
+    const subscription = wanted
+      ? await this.client.listen({ ...filter, resourceSubscriptions }, { signal }).catch(() => undefined)
+      : undefined;
+    previous?.abort();
+    if (!subscription || Object.keys(subscription.honoredFilter).length === 0) return;
+    // Something may have changed while no stream was open.
+    if (isReopened) this.#parts.onNotification("notifications/tools/list_changed", {});
+    void subscription.closed.then(async () => {
+      await sleep(RELISTEN_MS, undefined, { ref: false });
+      if (!signal.aborted && this.client.transport) await this.listen(resourceSubscriptions, true);
+    });
+  }
+
+  close(): Promise<void> {
+    this.#listening?.abort();
+    return this.transport.close();
+  }
+
+  async closeWhenIdle(): Promise<void> {
+    while (this.busy) await sleep(IDLE_POLL_MS, undefined, { ref: false });
+    await this.close();
+  }
+
+  /** 2026-07-28 asks for input by answering `input_required`, and expects the request again with the answers. */
+  async #requestInRounds(
+    method: string,
+    params: JsonObject,
+    progressToken: number,
+    pending: PendingRequest,
+  ): Promise<JsonObject> {
+    const { serverRequests, name } = this.#parts;
+    const { client, relay, headers } = pending.context;
+    const _meta = {
+      progressToken,
+      [LOG_LEVEL_META_KEY]: "debug",
+      [CLIENT_CAPABILITIES_META_KEY]: serverRequests.capabilities(client?.capabilities ?? {}),
+    };
+    const relayed =
+      relay?.inputResponses &&
+      Object.entries(relay.inputResponses).map(([key, answer]) => [key, serverRequests.vet(answer)]);
+    let retry: JsonObject = {
+      inputResponses: relayed && Object.fromEntries(relayed),
+      requestState: relay?.requestState,
+    };
+    for (let round = 0; round < INPUT_ROUNDS_MAX; round++) {
+      const options = { signal: pending.signal, timeout: TIMER_MAX_MS, allowInputRequired: true, headers };
+      const result = await this.client.request({ method, params: { ...params, ...retry, _meta } }, AS_SENT, options);
+      if (result.resultType !== "input_required") return result;
+      const requests = Object.entries(result.inputRequests as Record<string, InputRequest>);
+      if (relay && requests.every(([, request]) => serverRequests.isFor(client, request))) return result;
+      if (requests.length === 0) await sleep(STATE_ONLY_PAUSE_MS);
+      const answers = await pending.whileAsking(
+        Promise.all(requests.map(async ([key, request]) => [key, await serverRequests.answer(client, request)])),
+      );
+      retry = {
+        inputResponses: answers.length > 0 ? Object.fromEntries(answers) : undefined,
+        requestState: result.requestState,
+      };
+    }
+    throw new ToolyardError(
+      "server_error",
+      `Server "${name}" still wanted more input after ${INPUT_ROUNDS_MAX} rounds.`,
+    );
+  }
+
+  /** Earlier revisions do not say which request a question belongs to, so it goes to the newest whose client can answer. */
+  async #answerPushed({ method, params }: InputRequest): Promise<JsonObject> {
+    const { serverRequests } = this.#parts;
+    const request = { method, params };
+    const candidates = [...this.#pending.values()];
+    const pending = candidates.findLast(({ context }) => serverRequests.isFor(context.client, request));
+    try {
+      const answer = serverRequests.answer(pending?.context.client, request);
+      return await (pending?.whileAsking(answer) ?? answer);
+    } catch (error) {
+      const [only, ...others] = candidates;
+      if (only && others.length === 0 && method !== "roots/list" && error instanceof ToolyardError)
+        only.refusal = error;
+      throw error;
+    }
+  }
+
+  /** Runs before the SDK sees a message. The SDK handles notifications a tick late, after the answer that followed them. */
+  #observe(message: JSONRPCMessage): void {
+    if ("result" in message) {
+      if (this.modern && isJsonObject(message.result)) message.result.resultType ??= "complete";
+    } else if ("method" in message && !("id" in message)) {
+      const { progressToken, _meta, ...params } = message.params ?? {};
+      if (message.method === "notifications/progress")
+        return this.#pending.get(Number(progressToken))?.progressed(params as unknown as Progress);
+      if (message.method === "notifications/message")
+        this.#pending
+          .values()
+          .find(({ context }) => context.onLog)
+          ?.context.onLog?.(params);
+      this.#parts.onNotification(message.method, params);
+    }
+  }
+}

@@ -1,0 +1,143 @@
+import { once } from "node:events";
+import { text as readText } from "node:stream/consumers";
+import { ToolyardError } from "../model/errors.ts";
+import type { Masker } from "../model/masker.ts";
+import type { Person } from "../model/people.ts";
+import { hideAll, isSecretName, secretsInEntry, secretsInText } from "../model/secrets.ts";
+import type { ServerEntry } from "../model/server-entry.ts";
+import { commandOf, interpolate, storedSecretOf } from "../model/values.ts";
+import type { ReachedServer } from "../scopes/reach.ts";
+import type { Secrets } from "../scopes/secrets.ts";
+import { ProcessGroup, type Program } from "./process-group.ts";
+
+const COMMAND_MAX_MS = 10_000;
+const COMMAND_OUTPUT_MAX_BYTES = 1024 * 1024;
+
+/** Where a name's value would come from for one person, or why it has none. */
+export type NamedValue =
+  { state: "own" | "shared" | "environment"; value: string } | { state: "withheld" | "missing"; value?: undefined };
+
+/** Fills in `${NAME}` and `!command` values as Pi does, under the trust rules. */
+export class ValueResolver {
+  readonly #secrets: Secrets;
+  readonly #masker: Masker;
+  readonly #environment: Readonly<Record<string, string>>;
+
+  constructor(secrets: Secrets, masker: Masker, environment: Readonly<Record<string, string>>) {
+    this.#secrets = secrets;
+    this.#masker = masker;
+    this.#environment = environment;
+  }
+
+  /** The host's variables are the owner's secrets. A shared connection carries nobody's own. */
+  lookUp(person: Person, { scope, stored }: ReachedServer, name: string, { storedOnly = false } = {}): NamedValue {
+    const personal = !(scope.slug !== null && stored.options.shared);
+    const onOwnersMachine = person.role === "owner" && (scope.slug === null || scope.settings.folder !== undefined);
+    const variable =
+      personal && onOwnersMachine && !storedOnly && Object.hasOwn(this.#environment, name)
+        ? this.#environment[name]
+        : undefined;
+    const candidates = [
+      { state: "environment", holderId: person.id, value: variable },
+      { state: "own", holderId: person.id, value: personal ? this.#secrets.get(person.id, name) : undefined },
+      {
+        state: "shared",
+        holderId: scope.id,
+        value: scope.slug === null ? undefined : this.#secrets.get(scope.id, name),
+      },
+    ] as const;
+    const found = candidates.find(({ value }) => value);
+    if (!found?.value) return { state: "missing" };
+    return this.#secrets.isGranted(found.holderId, scope, stored)
+      ? { state: found.state, value: found.value }
+      : { state: "withheld" };
+  }
+
+  /** `shell` is where and with what environment a `!command` runs. */
+  async resolve(
+    person: Person,
+    server: ReachedServer,
+    shell: () => Promise<Pick<Program, "cwd" | "env">>,
+  ): Promise<ServerEntry> {
+    const { entry } = server;
+    this.#masker.add(...secretsInEntry(entry));
+    const resolveAll = async (group: string, values: Record<string, string>): Promise<Record<string, string>> => {
+      const resolved: [string, string][] = [];
+      for (const [name, value] of Object.entries(values))
+        resolved.push([name, await this.#resolveValue(person, server, `${group}.${name}`, value, shell)]);
+      return Object.fromEntries(resolved);
+    };
+    if (entry.url === undefined) return { ...entry, env: await resolveAll("env", entry.env ?? {}) };
+    const clientSecret = entry.oauth?.clientSecret;
+    const oauth =
+      clientSecret === undefined ? entry.oauth : { ...entry.oauth, ...(await resolveAll("oauth", { clientSecret })) };
+    return { ...entry, headers: await resolveAll("headers", entry.headers ?? {}), oauth };
+  }
+
+  async #resolveValue(
+    person: Person,
+    server: ReachedServer,
+    field: string,
+    value: string,
+    shell: () => Promise<Pick<Program, "cwd" | "env">>,
+  ): Promise<string> {
+    const fail = (problem: string): ToolyardError =>
+      new ToolyardError("server_down", `Server "${server.name}" cannot start: ${field} ${problem}`);
+    const named = (name: string, storedOnly = false): string => {
+      const { state, value } = this.lookUp(person, server, name, { storedOnly });
+      if (state === "withheld")
+        throw fail(`needs ${name}, which has not been granted to this server as it is now. Review it under Secrets.`);
+      if (value === undefined) {
+        const inShell =
+          person.role === "owner" && !storedOnly ? "Export it before starting Toolyard, or store it" : "Store it";
+        throw fail(
+          `needs ${name}, which is unset or empty. ${inShell} under Secrets, or with: toolyard secret set ${name}`,
+        );
+      }
+      // A variable such as HOME is no secret, and masking it would make every path unreadable.
+      this.#masker.add(...(isSecretName(field) ? [value] : []), ...secretsInText(value, name));
+      return value;
+    };
+    const storedSecret = storedSecretOf(value);
+    if (storedSecret) return named(storedSecret, true);
+    const command = commandOf(value);
+    if (command === undefined) return interpolate(value, named);
+    const output = await runCommand(command, await shell(), (problem) =>
+      fail(`comes from \`${hideAll(command, secretsInText(command))}\`, which ${problem}.`),
+    );
+    this.#masker.add(output, ...secretsInText(output, "token"));
+    return output;
+  }
+}
+
+async function runCommand(
+  command: string,
+  where: Pick<Program, "cwd" | "env">,
+  fail: (problem: string) => Error,
+): Promise<string> {
+  const shell =
+    process.platform === "win32"
+      ? { command: "cmd.exe", args: ["/d", "/s", "/c", command] }
+      : { command: "/bin/sh", args: ["-c", command] };
+  const group = new ProcessGroup({ ...shell, ...where });
+  const { child } = group;
+  const giveUp = Promise.withResolvers<never>();
+  const timer = setTimeout(() => giveUp.reject(fail(`took over ${COMMAND_MAX_MS / 1000} s`)), COMMAND_MAX_MS);
+  let bytes = 0;
+  child.stdin.end();
+  child.stderr.resume();
+  const output = readText(child.stdout);
+  child.stdout.on(
+    "data",
+    (chunk: Buffer) => (bytes += chunk.length) > COMMAND_OUTPUT_MAX_BYTES && giveUp.reject(fail("printed over 1 MiB")),
+  );
+  try {
+    const [printed, [code]] = await Promise.race([Promise.all([output, once(child, "exit")]), giveUp.promise]);
+    if (code !== 0) throw fail(`exited with code ${code}`);
+    if (printed.trim() === "") throw fail("printed nothing");
+    return printed.trim();
+  } finally {
+    clearTimeout(timer);
+    void group.stop();
+  }
+}
