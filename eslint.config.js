@@ -5,6 +5,7 @@ import tseslint from "typescript-eslint";
 const LAYERS = [
   "cli",
   "main.ts",
+  "assemble.ts",
   "http",
   "cost",
   "gateway",

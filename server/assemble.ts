@@ -1,0 +1,161 @@
+import { pino } from "pino";
+import { Keys } from "./accounts/keys.ts";
+import { People } from "./accounts/people.ts";
+import { Sessions } from "./accounts/sessions.ts";
+import { Catalogs } from "./catalog/catalogs.ts";
+import { resourceTools } from "./catalog/resource-tools.ts";
+import { SavedResults } from "./catalog/saved-results.ts";
+import { followEmbeddingsPreference } from "./catalog/search-embeddings.ts";
+import { ToolCalls } from "./catalog/tool-calls.ts";
+import { Codemode } from "./codemode/codemode.ts";
+import { LearnedShapes } from "./codemode/learned-shapes.ts";
+import { SavedScripts } from "./codemode/saved-scripts.ts";
+import { ScriptRunner } from "./codemode/script-runner.ts";
+import { ScriptStore } from "./codemode/script-store.ts";
+import { Addresses } from "./http/addresses.ts";
+import type { Services } from "./http/services.ts";
+import { Links } from "./links/links.ts";
+import { PiTraces } from "./links/pi-traces/pi-traces.ts";
+import { Masker } from "./model/masker.ts";
+import { secretsInEntry } from "./model/secrets.ts";
+import type { Settings } from "./model/settings.ts";
+import { OAuth } from "./oauth/oauth.ts";
+import { Outbound } from "./oauth/outbound.ts";
+import { Activity } from "./scopes/activity.ts";
+import { Preferences } from "./scopes/preferences.ts";
+import { Reach } from "./scopes/reach.ts";
+import { Scopes } from "./scopes/scopes.ts";
+import { Secrets } from "./scopes/secrets.ts";
+import { ServerEditor } from "./scopes/server-editor.ts";
+import { ToolSearch } from "./search/tool-search.ts";
+import { Store } from "./store/store.ts";
+import { Traces } from "./traces/traces.ts";
+import { Connections } from "./upstream/connections.ts";
+import { KnownServers } from "./upstream/known-servers.ts";
+import { Launcher } from "./upstream/launcher.ts";
+import { Leftovers } from "./upstream/leftovers.ts";
+import { ValueResolver } from "./upstream/value-resolver.ts";
+
+export interface Assembly {
+  services: Services;
+  /** Deletes what has expired. */
+  tidy(): Promise<void>;
+  close(graceMs: number): Promise<void>;
+}
+
+/** Builds and wires the parts. It listens on nothing and starts no server. The caller holds the home folder's lock. */
+export async function assemble(settings: Settings): Promise<Assembly> {
+  const { home } = settings;
+  const masker = new Masker();
+  const log = pino({ level: settings.logLevel, hooks: { streamWrite: (line) => masker.mask(line) } }, process.stderr);
+  const store = await Store.open(settings);
+  const { changes } = store;
+  const leftovers = await Leftovers.clear(home);
+  const addresses = await Addresses.load(store, settings);
+  const baseUrl = (): string => addresses.baseUrl;
+  const isOwnGateway = (url: string): boolean => addresses.isOwnGateway(url);
+
+  const traces = await Traces.load(store, masker, log);
+  const people = await People.load(store);
+  const keys = await Keys.load(store, people, log);
+  const sessions = new Sessions(store, people);
+  const preferences = await Preferences.load(store);
+  const scopes = await Scopes.load(store);
+  const secrets = await Secrets.load(store, masker);
+  const reach = await Reach.load(store, scopes);
+  const activity = new Activity(changes, people, keys, scopes);
+  for (const scope of [...people.all().map((person) => scopes.own(person)), ...scopes.projects()]) {
+    masker.add(...scope.servers.flatMap(({ entry }) => secretsInEntry(entry)));
+  }
+
+  const outbound = new Outbound(() => preferences.get("allowedHosts"));
+  const oauth = await OAuth.load({ settings, store, people, scopes, masker, log, baseUrl });
+  const values = new ValueResolver(secrets, masker, settings.environment);
+  const launcher = new Launcher({ settings, values, oauth, outbound, runMark: leftovers.environment });
+  const known = await KnownServers.load(store, log);
+  const connections = new Connections({
+    home,
+    changes,
+    people,
+    scopes,
+    reach,
+    preferences,
+    launcher,
+    values,
+    known,
+    masker,
+    log,
+  });
+  changes.on(["allowed-hosts"], () => void outbound.reset({ guarded: true }));
+
+  const search = new ToolSearch();
+  followEmbeddingsPreference(search, preferences, store, masker);
+  const catalogs = new Catalogs({ changes, people, scopes, reach, connections, search });
+  const calls = new ToolCalls(catalogs, traces);
+  const savedResults = new SavedResults(home);
+  const runner = new ScriptRunner();
+  const shapes = await LearnedShapes.load(store, log);
+  const codemode = new Codemode({
+    runner,
+    catalogs,
+    calls,
+    traces,
+    scriptStore: new ScriptStore(store),
+    shapes,
+    savedResults,
+  });
+  const savedScripts = await SavedScripts.load(store, codemode);
+  catalogs.addOwnTools((caller) => [savedResults.tool, ...savedScripts.toolsFor(caller)]);
+  catalogs.addOwnTools(resourceTools);
+
+  const editor: ServerEditor = new ServerEditor(scopes, secrets, {
+    isOwnGateway,
+    syncFiles: (scopeId) => links.sync(scopeId),
+    toolNames(person, scope, name) {
+      const caller = { person, scopeId: scope.id };
+      const [server] = reach.serversOf({ ...caller, server: name });
+      return (server && connections.lastKnown(caller, server).listing?.tools.map((tool) => tool.name)) ?? [];
+    },
+  });
+  const links = await Links.load({
+    settings,
+    store,
+    people,
+    keys,
+    scopes,
+    secrets,
+    editor,
+    log,
+    baseUrl,
+    isOwnGateway,
+  });
+
+  const piTraces = await PiTraces.load({ settings, store, people, scopes, traces, log, baseUrl });
+
+  const services: Services = {
+    ...{ settings, log, masker, store, addresses, traces },
+    ...{ people, keys, sessions, preferences, scopes, secrets, reach, editor, activity },
+    ...{ oauth, values, launcher, connections, search, catalogs, calls, savedResults },
+    ...{ runner, shapes, codemode, savedScripts, links, piTraces },
+  };
+  return {
+    services,
+    async tidy() {
+      await traces.prune(preferences.get("retention"));
+      await Promise.all([store.deleteExpired(), savedResults.prune(), known.forgetUnused()]);
+    },
+    async close(graceMs) {
+      await activity.drain(graceMs);
+      search.close();
+      await Promise.all([links.close(), piTraces.close(), runner.close(), connections.close()]);
+      await oauth.close();
+      await Promise.all([
+        leftovers.noneLeft(),
+        traces.close(),
+        outbound.reset({ guarded: true }),
+        outbound.reset({ guarded: false }),
+      ]);
+      await store.close();
+    },
+  };
+}

@@ -1,0 +1,38 @@
+// `npm run build` builds the pages, then bundles the backend into dist/. Name `pages` or `backend` to build only that.
+import { execFileSync } from "node:child_process";
+import { rmSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { build } from "esbuild";
+import manifest from "../package.json" with { type: "json" };
+
+const root = join(import.meta.dirname, "..");
+const only = process.argv[2];
+
+if (only !== "backend") {
+  const next = createRequire(import.meta.url).resolve("next/dist/bin/next");
+  execFileSync(process.execPath, [next, "build"], {
+    cwd: root,
+    stdio: "inherit",
+    env: { ...process.env, NEXT_TELEMETRY_DISABLED: "1" },
+  });
+}
+
+if (only !== "pages") {
+  rmSync(join(root, "dist"), { recursive: true, force: true });
+  await build({
+    absWorkingDir: root,
+    // A worker finds its file beside the code that starts it, so all of them land in one folder.
+    entryPoints: ["server/cli/toolyard.ts", "server/**/*-worker.ts"],
+    entryNames: "[name]",
+    outdir: "dist",
+    bundle: true,
+    splitting: true,
+    format: "esm",
+    platform: "node",
+    target: "node24",
+    // The SQLite adapter is bundled: installed on its own, it would bring an older better-sqlite3.
+    external: Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies }),
+    logLevel: "warning",
+  });
+}

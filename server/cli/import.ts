@@ -1,0 +1,63 @@
+import { type Command, Option } from "commander";
+import { type Client, CLIENTS } from "../formats/clients.ts";
+import { answerOf } from "../model/api-answer.ts";
+import { plural } from "../model/text.ts";
+import { withBackend } from "./backend.ts";
+import { note, print, printJson, PROJECT_FLAG, readInput, scopeParam } from "./terminal.ts";
+
+interface ImportFlags {
+  project?: string;
+  dryRun?: boolean;
+  replace?: boolean;
+  from?: Client;
+}
+
+export function addImportCommands(program: Command): void {
+  program
+    .command("import")
+    .description("add the servers of another client's config; nothing in it is run")
+    .argument("<file>", "the config, or - for standard input")
+    .option("--dry-run", "print them in Pi's format, and save nothing")
+    .option("--replace", "replace servers of the same name")
+    .addOption(new Option("--from <client>", "whose format it is, where the text does not say").choices(CLIENTS))
+    .option(...PROJECT_FLAG)
+    .action(async (file: string, { dryRun, replace, from, ...flags }: ImportFlags) => {
+      const text = await readInput(file);
+      if (dryRun) {
+        const { servers, skipped, warnings } = (await import("../formats/import-config.ts")).importConfig(text, {
+          from,
+        });
+        printJson({ mcpServers: Object.fromEntries(servers.map(({ name, entry }) => [name, entry])) });
+        return warn(
+          [...warnings, ...servers.flatMap(({ name, warnings }) => warnings.map((warning) => `${name}: ${warning}`))],
+          skipped,
+          servers.length,
+        );
+      }
+      await withBackend(async ({ api }) => {
+        const { format, added, skipped, warnings } = await answerOf(
+          api.scopes[":scope"].import.$post({ param: scopeParam(flags), json: { text, from, replace } }),
+        );
+        print(`Added ${plural(added.length, "server")} (${format})${added.length > 0 ? `: ${added.join(", ")}` : ""}.`);
+        warn(warnings, skipped, added.length);
+      });
+    });
+
+  program
+    .command("export")
+    .description("print your servers as mcpServers JSON, without secrets")
+    .option(...PROJECT_FLAG)
+    .action((flags: { project?: string }) =>
+      withBackend(async ({ api }) => {
+        const { text, warnings } = await answerOf(api.scopes[":scope"].export.$get({ param: scopeParam(flags) }));
+        print(text.trimEnd());
+        for (const warning of warnings) note(warning);
+      }),
+    );
+}
+
+function warn(warnings: readonly string[], skipped: readonly { name: string; reason: string }[], taken: number): void {
+  for (const warning of warnings) note(warning);
+  for (const { name, reason } of skipped) note(`Skipped ${name}: ${reason}`);
+  if (taken === 0) process.exitCode = 1;
+}

@@ -1,0 +1,76 @@
+import { ToolyardError } from "../model/errors.ts";
+import type { OAuthSettings, ServerEntry } from "../model/server-entry.ts";
+
+/** The flags of `pi mcp add`. */
+export interface EntryFlags {
+  url?: string;
+  env?: string[];
+  cwd?: string;
+  header?: string[];
+  bearerTokenEnvVar?: string;
+  oauthClientId?: string;
+  oauthClientSecret?: string;
+  oauthCallbackPort?: string;
+  oauthClientName?: string;
+  oauthClientRegistration?: OAuthSettings["clientRegistration"];
+  exposure?: ServerEntry["exposure"];
+  description?: string;
+  sse?: boolean;
+}
+
+const usage = (message: string): ToolyardError => new ToolyardError("invalid_input", message);
+
+/** Builds the entry as Pi would write it. Its values are checked where every edit is. */
+export function entryFromFlags(words: readonly string[], flags: EntryFlags): ServerEntry {
+  const { url, exposure, description } = flags;
+  if ((url === undefined) === (words.length === 0)) throw usage("Give either a command after --, or --url.");
+  const misplaced = Object.keys(flags).find((flag) =>
+    (url === undefined ? /^(header|bearer|oauth|sse)/ : /^(env|cwd)$/).test(flag),
+  );
+  if (misplaced) {
+    throw usage(
+      `--${misplaced.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)} is only for a server with ${url === undefined ? "--url" : "a command"}.`,
+    );
+  }
+  const [command, ...args] = words;
+  const bearer = flags.bearerTokenEnvVar && { Authorization: `Bearer \${${flags.bearerTokenEnvVar}}` };
+  const oauth = withoutEmpty({
+    clientId: flags.oauthClientId,
+    clientSecret: flags.oauthClientSecret,
+    callbackPort: flags.oauthCallbackPort === undefined ? undefined : Number(flags.oauthCallbackPort),
+    clientName: flags.oauthClientName,
+    clientRegistration: flags.oauthClientRegistration,
+  });
+  const headers = { ...pairs("--header", flags.header), ...bearer };
+  return withoutEmpty({
+    type: flags.sse ? "sse" : undefined,
+    command,
+    args,
+    env: pairs("--env", flags.env),
+    cwd: flags.cwd,
+    url,
+    headers,
+    oauth,
+    exposure,
+    description,
+  });
+}
+
+function pairs(flag: string, given: readonly string[] = []): Record<string, string> {
+  return Object.fromEntries(
+    given.map((pair) => {
+      const at = pair.indexOf("=");
+      // The value may be a secret, so it is not quoted.
+      if (at <= 0) throw usage(`${flag} takes NAME=VALUE, with an equals sign.`);
+      return [pair.slice(0, at), pair.slice(at + 1)];
+    }),
+  );
+}
+
+function withoutEmpty<T extends object>(fields: T): T {
+  return Object.fromEntries(
+    Object.entries(fields).filter(
+      ([, value]) => value !== undefined && (typeof value !== "object" || Object.keys(value).length > 0),
+    ),
+  ) as T;
+}

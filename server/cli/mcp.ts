@@ -1,0 +1,157 @@
+import { type Command, Option } from "commander";
+import type { ServerReport } from "../http/server-reports.ts";
+import { answerOf } from "../model/api-answer.ts";
+import { type Exposure, readExposure } from "../model/exposure.ts";
+import { OWN_SCOPE } from "../model/scope.ts";
+import { describeTransport, usesOAuth } from "../model/server-entry.ts";
+import { plural } from "../model/text.ts";
+import { withBackend } from "./backend.ts";
+import { type EntryFlags, entryFromFlags } from "./mcp-entry.ts";
+import { addLoginCommands } from "./mcp-login.ts";
+import { LOCAL_FLAG, projectHere, type ScopeFlags, scopeOf } from "./project-here.ts";
+import { indented, JSON_FLAG, note, print, printJson, PROJECT_FLAG, scopeParam } from "./terminal.ts";
+
+/** One server in the shape of `pi mcp list --json`. */
+interface Listed {
+  name: string;
+  scope: "global" | "project";
+  source: string;
+  override?: string;
+  enabled: boolean;
+  exposure: Exposure;
+  transport: string;
+  authProvider?: string;
+  state: string;
+  tools: string[];
+  toolExposure?: Record<string, Exposure>;
+  resources?: true;
+  error?: string;
+}
+
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+export function addMcpCommands(program: Command): void {
+  const mcp = program.command("mcp").description("add, remove and check servers, with the flags of pi mcp");
+  mcp
+    .command("add")
+    .description("add a server, or replace the one of that name")
+    .usage("<name> [options] (--url <url> | -- <command> [args...])")
+    .argument("<name>")
+    .argument("[command...]")
+    .option(...PROJECT_FLAG)
+    .option(...LOCAL_FLAG)
+    .option("--exposure <mode>", "codemode (the default), deferred, direct or hidden")
+    .option("--description <text>", "what the server is for, in a sentence")
+    .option("--env <NAME=VALUE>", "a variable for the command; repeatable", repeated)
+    .option("--cwd <folder>", "where the command runs")
+    .addOption(new Option("--runs-on <machine>", "where a project's command runs").choices(["host", "agent"]))
+    .option("--url <url>", "a remote server")
+    .option("--sse", "it speaks only legacy SSE")
+    .option("--header <NAME=VALUE>", "a header to send; repeatable", repeated)
+    .option("--bearer-token-env-var <NAME>", "send Authorization: Bearer ${NAME}")
+    .option("--oauth-client-id <id>", "a registered OAuth client")
+    .option("--oauth-client-secret <secret>", "its secret, a ${NAME} or a !command")
+    .option("--oauth-callback-port <port>", "the port of its redirect URI")
+    .option("--oauth-client-name <name>", "the name to register under")
+    .option("--oauth-client-registration <mode>", "auto, dcr or cimd")
+    .action((name: string, words: string[], flags: EntryFlags & ScopeFlags & { runsOn?: "host" | "agent" }) => {
+      const entry = entryFromFlags(words, flags);
+      return withBackend(async ({ api }) => {
+        const param = await scopeOf(api, flags, { create: true });
+        const saved = await answerOf(
+          api.scopes[":scope"].servers.$post({
+            param,
+            json: { name, entry, options: { runsOn: flags.runsOn }, replace: true },
+          }),
+        );
+        report(`${saved.replaced ? "Replaced" : "Added"} "${name}"`, saved);
+        print(
+          `Check it with: toolyard mcp list${usesOAuth(entry) ? `. If it needs a sign-in: toolyard mcp login ${name}` : ""}`,
+        );
+      });
+    });
+
+  mcp
+    .command("remove")
+    .description("remove a server")
+    .argument("<name>")
+    .option(...PROJECT_FLAG)
+    .option(...LOCAL_FLAG)
+    .action((name: string, flags: ScopeFlags) =>
+      withBackend(async ({ api }) => {
+        const param = { ...(await scopeOf(api, flags)), name: encodeURIComponent(name) };
+        report(`Removed "${name}"`, await answerOf(api.scopes[":scope"].servers[":name"].$delete({ param })));
+      }),
+    );
+
+  mcp
+    .command("list")
+    .description("connect to every server and show its state and tools; fails unless all connect")
+    .option(...PROJECT_FLAG)
+    .option(...JSON_FLAG)
+    .action((flags: ScopeFlags & { json?: boolean }) =>
+      withBackend(async ({ api }) => {
+        const param = scopeParam({ project: flags.project ?? (await projectHere(api)) });
+        const { servers: reports, files } = await answerOf(api.scopes[":scope"].check.$post({ param }));
+        const fileOf = (scope: string | undefined): string =>
+          files.find((file) => file.scope === scope)?.file ?? "toolyard";
+        const servers = (reports as ServerReport[]).map((server) =>
+          listed(server, fileOf(server.definedIn), fileOf(files.at(-1)?.scope)),
+        );
+        const errors = files.flatMap(({ problems }) => problems);
+        if (errors.length > 0 || servers.some(({ state }) => state === "failed" || state === "needs-auth"))
+          process.exitCode = 1;
+        if (flags.json) return printJson({ servers, errors });
+        if (servers.length === 0) print("No servers yet. Add one with: toolyard mcp add <name> -- <command>");
+        for (const server of servers) print(describe(server));
+        for (const error of errors) note(error);
+      }),
+    );
+
+  addLoginCommands(mcp);
+}
+
+function report(what: string, { file, problems }: { file?: string; problems: string[] }): void {
+  print(file && problems.length === 0 ? `${what}. ${file} is up to date.` : `${what}.`);
+  for (const problem of problems) note(problem);
+}
+
+function listed(
+  { name, entry, state, problem, tools, about, definedIn, override }: ServerReport,
+  source: string,
+  projectFile: string,
+): Listed {
+  const exposure = readExposure(entry.exposure);
+  const live = state === "connected" ? tools : [];
+  const differing = live
+    .filter((tool) => tool.exposure !== exposure)
+    .map((tool) => [tool.definition.name, tool.exposure]);
+  return {
+    name,
+    scope: definedIn === OWN_SCOPE ? "global" : "project",
+    source,
+    ...(override && { override: projectFile }),
+    enabled: state !== "disabled",
+    exposure,
+    transport: describeTransport(entry),
+    ...(entry.auth && { authProvider: entry.auth.provider }),
+    state: state === "stopped" || state === "connecting" ? "failed" : state,
+    tools: live.map(({ definition }) => definition.name),
+    ...(differing.length > 0 && { toolExposure: Object.fromEntries(differing) }),
+    ...(state === "connected" && about?.capabilities.resources && { resources: true }),
+    ...(problem && { error: [problem.message, problem.stderr].filter(Boolean).join("\n") }),
+  };
+}
+
+function describe({ name, state, tools, toolExposure = {}, exposure, scope, transport, error }: Listed): string {
+  const words: Record<string, string> = {
+    connected: `connected, ${plural(tools.length, "tool")}`,
+    "needs-auth": "needs sign-in",
+    elsewhere: "runs on your own machine",
+  };
+  const toolNames = tools.map((tool) => (Object.hasOwn(toolExposure, tool) ? `${tool} [${toolExposure[tool]}]` : tool));
+  const details = [transport, toolNames.length > 0 && `tools: ${toolNames.join(", ")}`, error]
+    .filter(Boolean)
+    .join("\n");
+  return `${name}: ${words[state] ?? state} (${exposure}, ${scope})\n${indented(details)}`;
+}

@@ -1,0 +1,182 @@
+import { type Command, Option } from "commander";
+import { answerOf } from "../model/api-answer.ts";
+import { summaryOf } from "../model/declarations.ts";
+import { ToolyardError } from "../model/errors.ts";
+import { plural, shorten } from "../model/text.ts";
+import { OUTCOMES, type Outcome, type Payload, type TraceDetail } from "../model/traces.ts";
+import { type ApiClient, withBackend } from "./backend.ts";
+import { projectHere } from "./project-here.ts";
+import {
+  indented,
+  JSON_FLAG,
+  note,
+  print,
+  printJson,
+  printTable,
+  PROJECT_FLAG,
+  readInput,
+  scopeParam,
+  wholeNumber,
+} from "./terminal.ts";
+
+const VALUE_SHOWN_CHARS = 400;
+
+interface CommonFlags {
+  project?: string;
+  json?: boolean;
+}
+
+interface TraceFlags extends CommonFlags {
+  client?: string;
+  server?: string;
+  tool?: string;
+  outcome?: Outcome;
+  text?: string;
+  limit: string;
+}
+
+export function addScriptCommands(program: Command): void {
+  program
+    .command("run")
+    .description("run a codemode script; fails when the script does")
+    .argument("[file]", "the script, or - for standard input")
+    .option(
+      "--replay <trace>",
+      "answer its calls from that trace, reaching no server; without a file, run that trace's script",
+      wholeNumber,
+    )
+    .addOption(
+      new Option("--rerun <trace>", "run that trace's script again, live").argParser(wholeNumber).conflicts("replay"),
+    )
+    .option(...PROJECT_FLAG)
+    .option(...JSON_FLAG)
+    .action(async (file: string | undefined, flags: CommonFlags & { replay?: number; rerun?: number }) => {
+      const traceId = flags.replay ?? flags.rerun;
+      if (file === undefined && traceId === undefined)
+        throw new ToolyardError("invalid_input", "Give a script's file, or - to read it from standard input.");
+      const code = file === undefined ? undefined : await readInput(file);
+      await withBackend(async ({ api }) => {
+        const project =
+          flags.project ??
+          (traceId === undefined ? await projectHere(api) : ((await getTrace(api, traceId)).scope ?? undefined));
+        const run = await answerOf(
+          api.scopes[":scope"].runs.$post({
+            param: scopeParam({ project }),
+            json: { code, traceId, replay: flags.replay !== undefined },
+          }),
+        );
+        if (run.isError) process.exitCode = 1;
+        if (flags.json) return printJson(run);
+        for (const block of run.content)
+          print(block.type === "text" ? block.text.trimEnd() : `[${block.type}: use --json to get its data]`);
+        note(`Trace ${run.traceId}`);
+      });
+    });
+
+  program
+    .command("search")
+    .description("find tools as an agent would")
+    .argument("<query...>")
+    .option("--limit <count>", "how many", "5")
+    .option("--server <name>", "only this server's tools")
+    .option(...PROJECT_FLAG)
+    .option(...JSON_FLAG)
+    .action((words: string[], { limit, server, ...flags }: CommonFlags & { limit: string; server?: string }) =>
+      withBackend(async ({ api }) => {
+        const param = scopeParam({ project: flags.project ?? (await projectHere(api)) });
+        const { hits, unsearched } = await answerOf(
+          api.scopes[":scope"].search.$get({ param, query: { query: words.join(" "), limit, server } }),
+        );
+        if (flags.json) return printJson({ hits, unsearched });
+        if (hits.length === 0) print("No tool matches.");
+        printTable(
+          hits.map(({ name, exposure, description }) => [
+            name,
+            exposure,
+            shorten(summaryOf({ name, description, inputSchema: {} }), 100),
+          ]),
+        );
+        for (const problem of unsearched) note(`Not searched: ${problem}`);
+      }),
+    );
+
+  program
+    .command("traces")
+    .description("list recent traces, or show one")
+    .argument("[id]", "the trace to show", wholeNumber)
+    .option("--client <name>", "only this client's")
+    .option("--server <name>", "only those that called this server")
+    .option("--tool <name>", "only those that called this tool, by the server's name for it")
+    .addOption(new Option("--outcome <outcome>", "only those that ended so").choices(OUTCOMES))
+    .option("--text <words>", "only those with these words in the source, the arguments or the error")
+    .option("--limit <count>", "how many", "20")
+    .option(...PROJECT_FLAG)
+    .option(...JSON_FLAG)
+    .action((id: number | undefined, { json, project, ...filter }: TraceFlags) =>
+      withBackend(async ({ api }) => {
+        if (id !== undefined) return showTrace(await getTrace(api, id), json);
+        const { traces, problem } = await answerOf(api.traces.$get({ query: { ...filter, scope: project } }));
+        if (problem) note(`Traces cannot be written just now: ${problem}`);
+        if (json) return printJson({ traces });
+        if (traces.length === 0) return print("No traces match.");
+        const rows = traces.map((trace) => [
+          ...[
+            String(trace.id),
+            new Date(trace.startedAt).toLocaleString("sv"),
+            trace.kind,
+            trace.outcome,
+            milliseconds(trace.durationMs),
+            trace.client,
+          ],
+          shorten((trace.kind === "call" ? `${trace.tools[0]} ` : "") + (trace.problem ?? trace.preview ?? ""), 80),
+        ]);
+        printTable([["ID", "STARTED", "KIND", "OUTCOME", "TOOK", "CLIENT", "WHAT"], ...rows]);
+      }),
+    );
+}
+
+type Trace = Awaited<ReturnType<Awaited<ReturnType<ApiClient["traces"][":id"]["$get"]>>["json"]>>;
+
+function getTrace(api: ApiClient, id: number): Promise<Trace> {
+  return answerOf(api.traces[":id"].$get({ param: { id: String(id) } }));
+}
+
+function milliseconds(ms: number | null | undefined): string {
+  return typeof ms === "number" ? `${ms < 10 ? ms.toFixed(1) : Math.round(ms)} ms` : "-";
+}
+
+function showTrace(trace: Trace, asJson = false): void {
+  if (asJson) return printJson(trace);
+  print(
+    `${trace.kind} from ${trace.client}: ${trace.outcome}, ${milliseconds(trace.durationMs)}, ${plural(trace.calls, "call")}`,
+  );
+  const detail = trace.detail as TraceDetail | null;
+  if (!detail) return print(`Only ${trace.person} can read its arguments and results, until they share it.`);
+  const shown = (label: string, payload?: Payload): string[] =>
+    payload ? [`${label} ${shorten(JSON.stringify(payload.value), VALUE_SHOWN_CHARS)}`] : [];
+  if (detail.source)
+    print(
+      `\n${String(detail.source.value)
+        .trimEnd()
+        .split("\n")
+        .map((line, index) => `${String(index + 1).padStart(4)}  ${line}`)
+        .join("\n")}`,
+    );
+  for (const { name, line, outcome, durationMs, exposure, rule, args, result, failure } of detail.calls) {
+    const about = [
+      line && `line ${line}`,
+      outcome,
+      milliseconds(durationMs),
+      exposure && (rule ? `${exposure} by rule ${rule}` : exposure),
+    ];
+    const lines = [
+      ...shown("arguments", args),
+      ...shown("result", result),
+      failure?.message,
+      failure?.stderr && `stderr:\n${indented(failure.stderr)}`,
+    ];
+    print(`\n${name} (${about.filter(Boolean).join(", ")})\n${indented(lines.filter(Boolean).join("\n"))}`);
+  }
+  for (const line of [...shown("output", detail.output), detail.failure?.message, ...(detail.notes ?? [])])
+    if (line) print(`\n${line}`);
+}

@@ -1,0 +1,79 @@
+import { createInterface } from "node:readline/promises";
+import type { Command } from "commander";
+import { answerOf } from "../model/api-answer.ts";
+import { withBackend } from "./backend.ts";
+import { note, print, readInput, scopeParam } from "./terminal.ts";
+
+const SHARED_FLAG = ["--project <slug>", "a secret that the project's members share, and cannot read"] as const;
+
+export function addSecretCommands(program: Command): void {
+  const secret = program.command("secret").description("keep the secrets that ${NAME} refers to");
+  secret
+    .command("set")
+    .description("store a secret, read from standard input")
+    .argument("<name>")
+    .option(...SHARED_FLAG)
+    .action(async (name: string, flags: { project?: string }) => {
+      const value = process.stdin.isTTY
+        ? await askUnseen(`Value of ${name}: `)
+        : (await readInput("-")).replace(/\r?\n$/, "");
+      await withBackend(async ({ api }) => {
+        await answerOf(
+          api.scopes[":scope"].secrets[":name"].$put({
+            param: { ...scopeParam(flags), name: encodeURIComponent(name) },
+            json: { value },
+          }),
+        );
+        note(`Stored ${name}.`);
+      });
+    });
+
+  secret
+    .command("get")
+    .description("print one of your own secrets")
+    .argument("<name>")
+    .action((name: string) =>
+      withBackend(async ({ api }) =>
+        print((await answerOf(api.secrets[":name"].$get({ param: { name: encodeURIComponent(name) } }))).value),
+      ),
+    );
+
+  secret
+    .command("list")
+    .description("list the names of your secrets")
+    .option(...SHARED_FLAG)
+    .action((flags: { project?: string }) =>
+      withBackend(async ({ api }) => {
+        for (const name of (await answerOf(api.scopes[":scope"].secrets.$get({ param: scopeParam(flags) }))).names)
+          print(name);
+      }),
+    );
+
+  secret
+    .command("remove")
+    .description("delete a secret")
+    .argument("<name>")
+    .option(...SHARED_FLAG)
+    .action((name: string, flags: { project?: string }) =>
+      withBackend(async ({ api }) => {
+        await answerOf(
+          api.scopes[":scope"].secrets[":name"].$delete({
+            param: { ...scopeParam(flags), name: encodeURIComponent(name) },
+          }),
+        );
+        note(`Deleted ${name}.`);
+      }),
+    );
+}
+
+/** With no output stream, readline echoes nothing. */
+async function askUnseen(prompt: string): Promise<string> {
+  const lines = createInterface({ input: process.stdin, terminal: true });
+  process.stderr.write(prompt);
+  try {
+    return await lines.question("");
+  } finally {
+    lines.close();
+    process.stderr.write("\n");
+  }
+}

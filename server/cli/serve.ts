@@ -1,0 +1,88 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { answerOf } from "../model/api-answer.ts";
+import { ToolyardError } from "../model/errors.ts";
+import { DEFAULT_HOST, DEFAULT_PORT } from "../model/settings.ts";
+import type { HomeLock } from "../store/home-lock.ts";
+import { withBackend } from "./backend.ts";
+import { advertise, claimHome, withdraw } from "./home-claim.ts";
+import { readSettings } from "./read-settings.ts";
+import { note, print, PROJECT_FLAG, wholeNumber } from "./terminal.ts";
+
+/** Asks a temporary host to give up the home folder. */
+export const STEP_DOWN_SIGNAL = "SIGUSR2";
+
+export function addServeCommands(program: Command): void {
+  program
+    .command("serve")
+    .description("run the panel and the gateway in the foreground")
+    .option("--port <port>", "the port to listen on", port, DEFAULT_PORT)
+    .option("--host <address>", "the address to listen on", DEFAULT_HOST)
+    .addOption(new Option("--dev", "compile the pages as they change").hideHelp())
+    .action(serve);
+
+  program
+    .command("open")
+    .description("open a one-time link that signs you in as the owner")
+    .option("--print", "print the link alone, and open nothing")
+    .action((flags: { print?: boolean }) =>
+      withBackend(async ({ api, isRunning }) => {
+        const { url } = await answerOf(api["sign-in-links"].$post());
+        print(url);
+        if (!isRunning) note("Toolyard is not running. Start it with: toolyard");
+        else if (!flags.print)
+          await (
+            await import("open")
+          )
+            .default(url)
+            .catch(() => note("No browser could be opened. Open the link yourself."));
+      }),
+    );
+
+  program
+    .command("stdio")
+    .description("serve the gateway on standard input and output, for clients that only start programs")
+    .option(...PROJECT_FLAG)
+    .option("--server <name>", "one server, under its own tool names")
+    .action(async (flags: { project?: string; server?: string }) => (await import("./stdio.ts")).serveStdio(flags));
+}
+
+function port(value: string): number {
+  if (wholeNumber(value) > 65535) throw new InvalidArgumentError("Give a port from 0 to 65535.");
+  return Number(value);
+}
+
+async function serve({ dev, ...address }: { port: number; host: string; dev?: boolean }): Promise<void> {
+  const settings = readSettings(address);
+  const [lock, { openToolyard }] = await Promise.all([takeHome(settings.home), import("../main.ts")]);
+  const toolyard = await openToolyard(settings, lock, { dev });
+  const stop = (): void => {
+    withdraw(settings.home);
+    // Next keeps timers of its own, so the process is ended here.
+    toolyard.close().then(
+      () => process.exit(0),
+      (error: unknown) => (note(String(error)), process.exit(1)),
+    );
+  };
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
+  const url = await toolyard.listen().catch(async (error: unknown) => (await toolyard.close(), Promise.reject(error)));
+  advertise(settings.home, { url, token: toolyard.site.localToken, pid: process.pid, temporary: false });
+  print(
+    `Toolyard is running at ${toolyard.baseUrl()}\n\nSign in with this link. It works once, within an hour; "toolyard open" makes another.\n\n  ${await toolyard.signInLink()}\n`,
+  );
+}
+
+async function takeHome(home: string): Promise<HomeLock> {
+  for (;;) {
+    const { lock, running } = await claimHome(home);
+    if (lock) return lock;
+    if (!running.temporary || process.platform === "win32") {
+      throw new ToolyardError(
+        "conflict",
+        `Toolyard is already running on ${home}, at ${running.url} (process ${running.pid}). Sign in to it with: toolyard open`,
+      );
+    }
+    process.kill(running.pid, STEP_DOWN_SIGNAL);
+    await sleep(100);
+  }
+}

@@ -1,0 +1,48 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Toolyard } from "../main.ts";
+import type { Settings } from "../model/settings.ts";
+import { remoteAccess } from "./backend.ts";
+import { advertise, claimHome, withdraw } from "./home-claim.ts";
+import { STEP_DOWN_SIGNAL } from "./serve.ts";
+
+/** After stepping down, time for the server that asked to take the home folder. */
+const HAND_OVER_MS = 500;
+
+/**
+ * Finds the Toolyard behind `toolyard stdio`. With none running this process becomes one, on a spare loopback port,
+ * so that other commands and clients can share it until `toolyard serve` takes over.
+ */
+export class StdioHost {
+  readonly #settings: Settings;
+  #own: Toolyard | undefined;
+  #steppedDown: Promise<unknown> | undefined;
+
+  constructor(settings: Settings) {
+    this.#settings = settings;
+    if (process.platform !== "win32")
+      process.on(
+        STEP_DOWN_SIGNAL,
+        () => this.#own && (this.#steppedDown = this.close().then(() => sleep(HAND_OVER_MS))),
+      );
+  }
+
+  async locate(): Promise<{ url: string; token: string }> {
+    const { home } = this.#settings;
+    const { url, key } = remoteAccess(this.#settings);
+    if (url && key) return { url, token: key };
+    await this.#steppedDown;
+    const { running, lock } = await claimHome(home);
+    if (running) return { url: running.url, token: key ?? running.token };
+    const toolyard = (this.#own = await (await import("../main.ts")).openToolyard(this.#settings, lock));
+    const own = { url: await toolyard.listen({ temporary: true }), token: toolyard.site.localToken };
+    advertise(home, { ...own, pid: process.pid, temporary: true });
+    return { ...own, token: key ?? own.token };
+  }
+
+  async close(): Promise<void> {
+    const own = this.#own;
+    this.#own = undefined;
+    if (own) withdraw(this.#settings.home);
+    await own?.close();
+  }
+}

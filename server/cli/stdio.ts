@@ -1,0 +1,194 @@
+import { once } from "node:events";
+import { type JSONRPCMessage, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import {
+  INTERNAL_ERROR,
+  INVALID_REQUEST,
+  objectAt,
+  PARSE_ERROR,
+  type RequestId,
+  RpcError,
+} from "../gateway/client-request.ts";
+import { messageOf } from "../model/errors.ts";
+import { encodeHeaderValue, type HeaderParam, headerParamsOf, paramHeaderValues } from "../model/param-headers.ts";
+import { MESSAGE_MAX_BYTES } from "../model/settings.ts";
+import { isJsonObject, type JsonObject, type ToolDefinition } from "../model/tools.ts";
+import { Outbound } from "../oauth/outbound.ts";
+import { httpStatusOf, neverArrived } from "../upstream/failures.ts";
+import { LineSplitter } from "../upstream/line-splitter.ts";
+import { oversizedId } from "../upstream/local-failures.ts";
+import { accessHeaders } from "./backend.ts";
+import { readSettings } from "./read-settings.ts";
+import { StdioHost } from "./stdio-host.ts";
+import { note } from "./terminal.ts";
+
+const REOPEN_ID = "toolyard-reopen";
+
+/** Carries MCP between standard input and output and the gateway. It finds the gateway again after a restart. */
+class StdioBridge {
+  readonly #host: StdioHost;
+  readonly #path: string;
+  readonly #outbound = new Outbound(() => []);
+  readonly #open = new Map<RequestId, AbortController>();
+  readonly #headerParams = new Map<unknown, HeaderParam[]>();
+  #transport: Promise<StreamableHTTPClientTransport> | undefined;
+  #initialize: JsonObject | undefined;
+  #onIdle: (() => void) | undefined;
+
+  constructor(host: StdioHost, path: string) {
+    this.#host = host;
+    this.#path = path;
+  }
+
+  async forward(message: JsonObject): Promise<void> {
+    const id = typeof message.method === "string" ? (message.id as RequestId | undefined) : undefined;
+    const params = objectAt(message, "params");
+    const abort = new AbortController();
+    if (id !== undefined) this.#open.set(id, abort);
+    if (message.method === "notifications/cancelled") {
+      // Without a handshake this is 2026-07-28, where closing the request is the cancel.
+      if (!this.#initialize) this.#open.get(params.requestId as RequestId)?.abort();
+      this.#settle(params.requestId as RequestId);
+    }
+    const mirrored =
+      message.method === "tools/call"
+        ? paramHeaderValues(this.#headerParams.get(params.name) ?? [], params.arguments)
+        : [];
+    const options = {
+      requestSignal: abort.signal,
+      headers: Object.fromEntries(mirrored.map(([header, value]) => [header, encodeHeaderValue(value)])),
+      onRequestStreamEnd: () =>
+        this.#fail(id, new RpcError(INTERNAL_ERROR, "Toolyard stopped before it answered. The request may have run.")),
+    };
+    for (let attempt = 0; ; attempt++) {
+      const connecting = (this.#transport ??= this.#connect());
+      try {
+        await (await connecting).send(message as JSONRPCMessage, options);
+        if (message.method === "initialize") this.#initialize = message;
+        return;
+      } catch (error) {
+        const refusal = refusalIn(error);
+        // In these cases the gateway ran nothing: it is gone, has a new token, or has ended the session.
+        const isGone =
+          neverArrived(error) ||
+          httpStatusOf(error) === 401 ||
+          (httpStatusOf(error) === 404 && refusal?.code === INVALID_REQUEST);
+        if ((isGone || !refusal) && !abort.signal.aborted && this.#transport === connecting)
+          this.#transport = undefined;
+        if (!isGone || attempt > 0)
+          return this.#fail(
+            id,
+            refusal ??
+              new RpcError(INTERNAL_ERROR, `Toolyard cannot be reached: ${messageOf((error as Error).cause ?? error)}`),
+          );
+      }
+    }
+  }
+
+  /** Resolves when every request has its answer. */
+  async idle(): Promise<void> {
+    if (this.#open.size > 0) await new Promise<void>((resolve) => (this.#onIdle = resolve));
+  }
+
+  async #connect(): Promise<StreamableHTTPClientTransport> {
+    const { url, token } = await this.#host.locate();
+    const fetch = this.#outbound.client({ guarded: false });
+    const transport = new StreamableHTTPClientTransport(new URL(this.#path, url), {
+      requestInit: { headers: accessHeaders(token) },
+      fetch,
+    });
+    transport.onmessage = (message) => this.#receive(transport, message);
+    await transport.start();
+    if (this.#initialize) {
+      await transport.send({ ...this.#initialize, id: REOPEN_ID } as JSONRPCMessage);
+      await transport.send({ jsonrpc: "2.0", method: "notifications/initialized" });
+      write(JSON.stringify({ jsonrpc: "2.0", method: "notifications/tools/list_changed" }));
+    }
+    return transport;
+  }
+
+  #receive(transport: StreamableHTTPClientTransport, message: JSONRPCMessage): void {
+    const { protocolVersion, tools } = objectAt(message, "result");
+    if (typeof protocolVersion === "string") transport.setProtocolVersion(protocolVersion);
+    for (const tool of Array.isArray(tools) ? (tools as ToolDefinition[]) : [])
+      this.#headerParams.set(tool.name, headerParamsOf(tool.inputSchema) ?? []);
+    if ("id" in message && message.id === REOPEN_ID) return;
+    write(JSON.stringify(message));
+    if (!("method" in message)) this.#settle(message.id as RequestId);
+  }
+
+  #fail(id: RequestId | undefined, error: RpcError): void {
+    if (id === undefined || !this.#open.has(id)) return;
+    note(error.message);
+    write(error.json(id));
+    this.#settle(id);
+  }
+
+  #settle(id: RequestId): void {
+    this.#open.delete(id);
+    if (this.#open.size === 0) this.#onIdle?.();
+  }
+}
+
+function write(json: string): void {
+  process.stdout.write(`${json}\n`);
+}
+
+/** The JSON-RPC error in the body of a refused request. */
+function refusalIn(error: unknown): RpcError | undefined {
+  try {
+    const { code, message, data } = objectAt(JSON.parse(String(objectAt(error, "data").text)), "error");
+    return new RpcError(typeof code === "number" ? code : INTERNAL_ERROR, String(message), { data });
+  } catch {
+    return undefined;
+  }
+}
+
+export async function serveStdio({ project, server }: { project?: string; server?: string }): Promise<void> {
+  const host = new StdioHost(readSettings());
+  const bridge = new StdioBridge(
+    host,
+    `/mcp${project ? `/projects/${encodeURIComponent(project)}` : ""}${server ? `/servers/${encodeURIComponent(server)}` : ""}`,
+  );
+  let handshake: Promise<void> = Promise.resolve();
+  const lines = new LineSplitter(MESSAGE_MAX_BYTES, {
+    onLine(line) {
+      const message = parse(line.toString());
+      if (!message) return;
+      // A client need not wait for the handshake's answer, but what follows must carry its session.
+      const forwarded = handshake.then(() => bridge.forward(message));
+      if (message.method === "initialize") handshake = forwarded;
+    },
+    onOversize(edges) {
+      const id = oversizedId(edges, "request");
+      if (id !== undefined)
+        write(
+          new RpcError(
+            INVALID_REQUEST,
+            `The message is over the limit of ${MESSAGE_MAX_BYTES / 1024 / 1024} MiB.`,
+          ).json(id),
+        );
+    },
+  });
+  const stop = (): void => void host.close().finally(() => process.stdout.write("", () => process.exit(0)));
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
+  await once(
+    process.stdin.on("data", (chunk: Buffer) => lines.push(chunk)),
+    "end",
+  );
+  lines.end();
+  // What was piped in is still answered, but a stream that never ends does not keep the process.
+  setTimeout(stop, 10_000);
+  await handshake.then(() => bridge.idle());
+  stop();
+}
+
+function parse(line: string): JsonObject | undefined {
+  if (line.trim() === "") return undefined;
+  try {
+    const message: unknown = JSON.parse(line.trimStart());
+    if (isJsonObject(message)) return message;
+    write(new RpcError(INVALID_REQUEST, "Send one JSON-RPC message a line.").json(null));
+  } catch {
+    write(new RpcError(PARSE_ERROR, "That line is not valid JSON.").json(null));
+  }
+}

@@ -1,0 +1,45 @@
+import { Command } from "commander";
+import { ToolyardError } from "../model/errors.ts";
+import { PRODUCT } from "../model/product.ts";
+import { addCostCommand } from "./cost.ts";
+import { addDoctorCommand } from "./doctor.ts";
+import { addImportCommands } from "./import.ts";
+import { addKeyCommands } from "./keys.ts";
+import { addLinkCommands } from "./links.ts";
+import { addMcpCommands } from "./mcp.ts";
+import { addScriptCommands } from "./scripts.ts";
+import { addSecretCommands } from "./secrets.ts";
+import { addServeCommands } from "./serve.ts";
+import { addTeamCommands } from "./team.ts";
+import { indented, note } from "./terminal.ts";
+
+const program = new Command("toolyard")
+  .description("A control panel and host for MCP servers. With no command, it runs the server.")
+  .version(PRODUCT.version)
+  .enablePositionalOptions()
+  .showHelpAfterError("Add --help to see how it is used.");
+
+addServeCommands(program);
+addMcpCommands(program);
+addKeyCommands(program);
+addScriptCommands(program);
+addCostCommand(program);
+addImportCommands(program);
+addLinkCommands(program);
+addSecretCommands(program);
+addTeamCommands(program);
+addDoctorCommand(program);
+
+// Piping into `head` closes the pipe, which is no failure.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => error.code === "EPIPE" || note(error.message));
+
+const words = process.argv.slice(2);
+// Not commander's default command, which would answer a mistyped command by starting the server.
+const startsServer = words.length === 0 || /^--(port|host)\b/.test(words[0] ?? "");
+try {
+  await program.parseAsync(startsServer ? ["serve", ...words] : words, { from: "user" });
+} catch (error) {
+  note(error instanceof ToolyardError ? error.message : String((error as Error).stack ?? error));
+  if (error instanceof ToolyardError && error.stderr) note(indented(error.stderr));
+  process.exitCode = 1;
+}

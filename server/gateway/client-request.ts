@@ -1,0 +1,127 @@
+import type { ServerCapabilities } from "@modelcontextprotocol/server";
+import type { CallOrigin } from "../catalog/call-origin.ts";
+import { asToolyardError } from "../model/errors.ts";
+import type { Caller } from "../model/people.ts";
+import { isJsonObject, type JsonObject, type ToolDefinition } from "../model/tools.ts";
+import { serverErrorOf } from "../upstream/failures.ts";
+import type { RequestContext } from "../upstream/pending-request.ts";
+import type { ClientSession } from "./client-session.ts";
+
+export const PARSE_ERROR = -32700;
+export const INVALID_REQUEST = -32600;
+export const METHOD_NOT_FOUND = -32601;
+export const INVALID_PARAMS = -32602;
+export const INTERNAL_ERROR = -32603;
+
+export type RequestId = string | number;
+
+/** A request from a client, whichever revision and transport brought it. */
+export interface ClientRequest extends Pick<CallOrigin, "caller" | "client"> {
+  method: string;
+  params: JsonObject;
+  /** True for 2026-07-28. */
+  modern: boolean;
+  context: RequestContext;
+  session?: ClientSession;
+  /** Sends a notification ahead of this request's answer. */
+  notify(method: string, params?: JsonObject): void;
+}
+
+/** A result, or its JSON text when that is cached. */
+export type Answer = object | string;
+
+/** What one gateway URL serves. */
+export interface Endpoint {
+  /** Also starts the caller's servers in the background. */
+  introduce(caller: Caller): Promise<{ capabilities: ServerCapabilities; instructions?: string }>;
+  /** The JSON text of the tool list as it stands. */
+  toolList(caller: Caller, session?: ClientSession): string;
+  declaredTool(caller: Caller, name: string): ToolDefinition | undefined;
+  /** Resolves to the function that stops watching. */
+  watchResource(caller: Caller, uri: string, onUpdate: () => void): Promise<() => void>;
+  answer(request: ClientRequest): Promise<Answer>;
+}
+
+/** Becomes a JSON-RPC error. `status` is the HTTP status, where the protocol asks for one. */
+export class RpcError extends Error {
+  readonly code: number;
+  readonly status: number;
+  readonly data: unknown;
+
+  constructor(code: number, message: string, { status = 200, data }: { status?: number; data?: unknown } = {}) {
+    super(message);
+    this.code = code;
+    this.status = status;
+    this.data = data;
+  }
+
+  /** A server's own error keeps its code. */
+  static from(thrown: unknown): RpcError {
+    if (thrown instanceof RpcError) return thrown;
+    const error = asToolyardError(thrown);
+    const own = serverErrorOf(error);
+    if (own) return new RpcError(own.code, own.message, { data: own.data });
+    const isCallersFault = ["unknown_tool", "invalid_arguments", "not_found"].includes(error.code);
+    return new RpcError(isCallersFault ? INVALID_PARAMS : INTERNAL_ERROR, error.message, {
+      data: { reason: error.code },
+    });
+  }
+
+  json(id: RequestId | null): string {
+    return JSON.stringify({ jsonrpc: "2.0", id, error: { code: this.code, message: this.message, data: this.data } });
+  }
+}
+
+export function methodNotFound(method: string): RpcError {
+  return new RpcError(METHOD_NOT_FOUND, `Method not found: ${method}`);
+}
+
+export function resultJson(id: RequestId, answer: Answer): string {
+  return `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":${typeof answer === "string" ? answer : JSON.stringify(answer)}}`;
+}
+
+export function notificationJson(method: string, params?: JsonObject): string {
+  return JSON.stringify({ jsonrpc: "2.0", method, params });
+}
+
+export function textParam(params: JsonObject, name: string): string {
+  const value = params[name];
+  if (typeof value !== "string") throw new RpcError(INVALID_PARAMS, `Invalid params: "${name}" must be a string.`);
+  return value;
+}
+
+export function objectAt(value: unknown, name: string): JsonObject {
+  const inner = isJsonObject(value) ? value[name] : undefined;
+  return isJsonObject(inner) ? inner : {};
+}
+
+const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+
+export function isLogLevel(level: unknown): level is string {
+  return LOG_LEVELS.includes(level as string);
+}
+
+/** The parts of a context that send a server's progress and log to the client, as far as it asked for them. */
+export function relaysTo(
+  notify: ClientRequest["notify"],
+  params: JsonObject,
+  logLevel: unknown,
+): Pick<RequestContext, "onProgress" | "onLog"> {
+  const { progressToken } = objectAt(params, "_meta");
+  let highest = -Infinity;
+  return {
+    onProgress:
+      progressToken === undefined
+        ? undefined
+        : (progress) => {
+            // The specification wants progress to rise, and a retried request starts again.
+            if (progress.progress > highest) notify("notifications/progress", { ...progress, progressToken });
+            highest = Math.max(highest, progress.progress);
+          },
+    onLog: !isLogLevel(logLevel)
+      ? undefined
+      : (log) =>
+          LOG_LEVELS.indexOf(log.level as string) >= LOG_LEVELS.indexOf(logLevel) &&
+          notify("notifications/message", log),
+  };
+}

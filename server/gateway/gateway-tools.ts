@@ -1,0 +1,105 @@
+import type { Catalog, CatalogTool } from "../catalog/catalog.ts";
+import { inlineDeclarations } from "../codemode/tool-declarations.ts";
+import { oneLine } from "../model/declarations.ts";
+import type { Exposure } from "../model/exposure.ts";
+import type { ScopeSettings } from "../model/scope.ts";
+import { shorten } from "../model/text.ts";
+import type { ToolDefinition } from "../model/tools.ts";
+
+export const CODEMODE = "codemode";
+export const TOOL_SEARCH = "tool_search";
+export const TOOL_CALL = "tool_call";
+
+const SERVER_SUMMARY_MAX_CHARS = 120;
+
+/** What decides the tool list. It holds no connection, so the cost meter can ask about settings that are not saved yet. */
+export interface Offer {
+  settings: ScopeSettings;
+  catalog: Catalog;
+  servers: readonly { name: string; description?: string; exposures: ReadonlySet<Exposure> }[];
+}
+
+/** Every word here is paid for in every request. It names only what the settings say, so it stays the same as servers connect. */
+const CODEMODE_TEXT = `Run JavaScript that calls MCP tools; only its output comes back. No Node, network or timers.
+First get signatures: return api("server", "what you need")
+Then do the whole task in one script: const r = await tools.mcp__server__tool({...}); r.content[0].text is its text, r.isError a failure. Use Promise.all, and return only what you need.`;
+
+/** The tools that a client of a scope's URL is given. */
+export function declaredTools({ settings, catalog, servers }: Offer): ToolDefinition[] {
+  const direct = catalog.tools.filter(({ exposure }) => exposure === "direct");
+  const scriptsOnly = settings.mode === "only";
+  const offers = (exposures: ReadonlySet<Exposure>, wanted: Exposure): boolean =>
+    exposures.has(wanted) || (wanted === "codemode" && scriptsOnly && exposures.has("direct"));
+  const ownExposures = new Set(catalog.servers.find(({ name }) => name === "")?.tools.map(({ exposure }) => exposure));
+  const isOffered = (wanted: Exposure): boolean =>
+    offers(ownExposures, wanted) || servers.some(({ exposures }) => offers(exposures, wanted));
+  const undeclared = servers.filter(({ exposures }) => offers(exposures, "codemode") || offers(exposures, "deferred"));
+  const serverLines = undeclared.length > 0 ? `\nServers: ${undeclared.map(serverSummary).join("; ")}` : "";
+
+  const tools: ToolDefinition[] = [];
+  if (isOffered("codemode")) {
+    const inlined = [
+      scriptsOnly ? inlineDeclarations(direct, Infinity) : "",
+      settings.inlineBudget
+        ? inlineDeclarations(
+            catalog.tools.filter(({ server, exposure }) => server !== "" && exposure === "codemode"),
+            settings.inlineBudget,
+          )
+        : "",
+    ];
+    const description = [CODEMODE_TEXT + serverLines, ...inlined].filter(Boolean).join("\n");
+    tools.push({
+      name: CODEMODE,
+      description,
+      inputSchema: { type: "object", properties: { code: { type: "string" } }, required: ["code"] },
+    });
+  }
+  if (isOffered("deferred")) {
+    tools.push(
+      {
+        name: TOOL_SEARCH,
+        description: `Find MCP tools by what they do.${tools.length > 0 ? "" : serverLines}`,
+        inputSchema: {
+          type: "object",
+          properties: { query: { type: "string" }, limit: { type: "integer" } },
+          required: ["query"],
+        },
+        annotations: { readOnlyHint: true },
+      },
+      {
+        name: TOOL_CALL,
+        description: "Call a tool that tool_search found.",
+        inputSchema: {
+          type: "object",
+          properties: { name: { type: "string" }, arguments: { type: "object", additionalProperties: true } },
+          required: ["name"],
+        },
+      },
+    );
+  }
+  return scriptsOnly ? tools : [...tools, ...direct.map((tool) => declaration(tool))];
+}
+
+/** A tool under the given name, fit for clients of every revision. */
+export function declaration({ definition, gatewayName }: CatalogTool, name = gatewayName): ToolDefinition {
+  // The gateway runs no tasks, and older clients refuse a list that holds an output schema of any other type.
+  const { execution, outputSchema, ...rest } = definition as ToolDefinition & { execution?: unknown };
+  return { ...rest, name, ...(outputSchema?.type === "object" && { outputSchema }) };
+}
+
+/** What `tool_search` answers with. */
+export function searchAnswer(tools: readonly CatalogTool[], problems: readonly string[]): string {
+  const matches = tools.map(({ gatewayName, definition: { description, inputSchema } }) => {
+    const { $schema, ...schema } = inputSchema;
+    return JSON.stringify({ name: gatewayName, description, inputSchema: schema });
+  });
+  const found =
+    matches.length > 0
+      ? [`Call one with ${TOOL_CALL}, or by name once it is declared:`, ...matches]
+      : ["No tool matches. Try other words, or a server's name."];
+  return [...found, ...problems.map((problem) => `Not searched: ${problem}`)].join("\n");
+}
+
+function serverSummary({ name, description }: Offer["servers"][number]): string {
+  return description?.trim() ? `${name} (${shorten(oneLine(description), SERVER_SUMMARY_MAX_CHARS)})` : name;
+}

@@ -1,0 +1,249 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { classifyInboundRequest, PROTOCOL_VERSION_META_KEY } from "@modelcontextprotocol/server";
+import type { Logger } from "pino";
+import { ToolyardError } from "../model/errors.ts";
+import type { Caller } from "../model/people.ts";
+import { OWN_SCOPE } from "../model/scope.ts";
+import { MODERN_PROTOCOL } from "../model/server-entry.ts";
+import { MESSAGE_MAX_BYTES } from "../model/settings.ts";
+import type { Activity } from "../scopes/activity.ts";
+import type { Store } from "../store/store.ts";
+import type { Connections } from "../upstream/connections.ts";
+import { INTERNAL_ERROR, INVALID_REQUEST, objectAt, PARSE_ERROR, RpcError } from "./client-request.ts";
+import type { ClientSession } from "./client-session.ts";
+import { ClientSessions } from "./client-sessions.ts";
+import { LegacySse } from "./legacy-sse.ts";
+import { ListWatchers } from "./list-watchers.ts";
+import { Reply, sendJson } from "./reply.ts";
+import { type EndpointParts, ScopeEndpoint } from "./scope-endpoint.ts";
+import { ServerEndpoint } from "./server-endpoint.ts";
+import { HANDSHAKE_VERSIONS, introducedClient, isRequest, type Sender, StatefulProtocol } from "./stateful.ts";
+import { StatelessProtocol } from "./stateless.ts";
+
+const ROUTE = /^\/mcp(?:\/projects\/([^/?]+))?(?:\/servers\/([^/?]+))?(\/sse)?\/?(?:\?(.*))?$/;
+const BATCH_MAX_MESSAGES = 100;
+const REFUSAL_STATUS: Partial<Record<ToolyardError["code"], number>> = {
+  unauthenticated: 401,
+  forbidden: 403,
+  not_found: 404,
+  limit_exceeded: 429,
+  invalid_input: 400,
+};
+
+export interface GatewayParts extends EndpointParts {
+  store: Store;
+  activity: Activity;
+  connections: Connections;
+  log: Logger;
+  /** Checks the request's bearer credential, and that it reaches the scope and server of the URL. */
+  admit(request: IncomingMessage, slug: string | undefined, server: string | undefined): Caller | Promise<Caller>;
+  /** The `WWW-Authenticate` header of a 401. */
+  challenge(request: IncomingMessage): string;
+}
+
+/** The MCP endpoint: Streamable HTTP with and without sessions, and legacy SSE. */
+export class Gateway {
+  readonly sessions: ClientSessions;
+  readonly #parts: GatewayParts;
+  readonly #scopeEndpoint: ScopeEndpoint;
+  readonly #serverEndpoint: ServerEndpoint;
+  readonly #stateful: StatefulProtocol;
+  readonly #stateless: StatelessProtocol;
+  readonly #legacySse: LegacySse;
+
+  constructor(parts: GatewayParts) {
+    const watchers = new ListWatchers(parts.catalogs, parts.connections);
+    this.#parts = parts;
+    this.sessions = new ClientSessions(parts.store, parts.log);
+    this.#scopeEndpoint = new ScopeEndpoint(parts);
+    this.#serverEndpoint = new ServerEndpoint(parts);
+    this.#stateful = new StatefulProtocol(parts.activity, watchers);
+    this.#stateless = new StatelessProtocol(parts.activity, watchers);
+    this.#legacySse = new LegacySse(this.#stateful);
+  }
+
+  /** Never rejects. */
+  async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    let body: unknown;
+    try {
+      const route = ROUTE.exec(request.url ?? "");
+      if (!route)
+        throw new RpcError(
+          INVALID_REQUEST,
+          "The gateway is at /mcp or /mcp/projects/<slug>, each optionally followed by /servers/<name>.",
+          { status: 404 },
+        );
+      const [, slug, server, sseSuffix, query] = route;
+      const caller = await this.#parts.admit(request, slug, server);
+      const binding = `${caller.person.id} ${caller.key?.id} ${slug ?? OWN_SCOPE} ${server}`;
+      const sender: Sender = { caller, endpoint: server === undefined ? this.#scopeEndpoint : this.#serverEndpoint };
+      const sessionId = request.headers["mcp-session-id"];
+      if (request.method !== "POST") {
+        const opensLegacyStream =
+          request.method === "GET" &&
+          sessionId === undefined &&
+          (sseSuffix || !request.headers["mcp-protocol-version"]) &&
+          request.headers.accept?.includes("text/event-stream");
+        if (opensLegacyStream)
+          return await this.#legacySse.open(sender, binding, (request.url ?? "").replace(/\?.*/, ""), response);
+        return await this.#streamOrEnd(sender, binding, request, response);
+      }
+      body = await readJson(request);
+      const legacyId = query && new URLSearchParams(query).get("sessionId");
+      if (legacyId) {
+        this.#legacySse.receive(sender, binding, legacyId, body);
+        return void response.writeHead(202).end();
+      }
+      if (claimsStateless(request, body) && (await this.#postStateless(sender, body, response))) return;
+      assertHandshakeVersion(request);
+      if (isRequest(body) && body.method === "initialize") {
+        sender.session = this.sessions.open({
+          binding,
+          userId: caller.person.id,
+          loadedTools: [],
+          ...introducedClient(body, caller),
+        });
+        response.setHeader("mcp-session-id", sender.session.id);
+      } else if (typeof sessionId === "string") {
+        sender.session = this.sessions.get(sessionId, binding) ?? (await this.#restore(sessionId, binding));
+      }
+      await this.#postStateful(sender, body, response);
+    } catch (error) {
+      this.#refuse(response, error, isRequest(body) ? body.id : null);
+    }
+  }
+
+  async #postStateful(sender: Sender, body: unknown, response: ServerResponse): Promise<void> {
+    if (isRequest(body) && body.jsonrpc === "2.0") return this.#stateful.serve(sender, body, new Reply(response));
+    // Batches belong to 2025-03-26 alone.
+    const messages: unknown[] = Array.isArray(body) ? body : [body];
+    if (messages.length === 0 || messages.length > BATCH_MAX_MESSAGES)
+      throw new RpcError(INVALID_REQUEST, `A batch holds 1 to ${BATCH_MAX_MESSAGES} messages.`, { status: 400 });
+    const requests = Array.isArray(body) ? messages.filter(isRequest) : [];
+    for (const message of messages) if (!requests.includes(message as never)) this.#stateful.accept(sender, message);
+    if (requests.length === 0) return void response.writeHead(202).end();
+    const answers: string[] = [];
+    await Promise.all(
+      requests.map((message) =>
+        this.#stateful.serve(sender, message, { send: () => false, end: (json) => json && answers.push(json) }),
+      ),
+    );
+    sendJson(response, 200, `[${answers.join(",")}]`);
+  }
+
+  /** False when the message turns out to belong to an earlier revision. */
+  async #postStateless(sender: Sender, body: unknown, response: ServerResponse): Promise<boolean> {
+    const header = (name: string): string | undefined => response.req.headers[name] as string | undefined;
+    const route = classifyInboundRequest({
+      httpMethod: "POST",
+      protocolVersionHeader: header("mcp-protocol-version"),
+      mcpMethodHeader: header("mcp-method"),
+      body,
+    });
+    if (route.kind === "reject")
+      throw new RpcError(route.code, route.message, { status: route.httpStatus, data: route.data });
+    if (route.kind === "legacy") return false;
+    if (!isRequest(body)) response.writeHead(202).end();
+    else
+      await this.#stateless.serve(
+        sender,
+        route.classification.revision ?? "unknown",
+        { id: body.id, method: body.method, params: objectAt(body, "params") },
+        response,
+      );
+    return true;
+  }
+
+  async #streamOrEnd(
+    sender: Sender,
+    binding: string,
+    request: IncomingMessage,
+    response: ServerResponse,
+  ): Promise<void> {
+    const sessionId = request.headers["mcp-session-id"];
+    if (typeof sessionId !== "string" || (request.method !== "GET" && request.method !== "DELETE")) {
+      response.setHeader("allow", "POST");
+      throw new RpcError(INVALID_REQUEST, "Send MCP messages to this URL with POST.", { status: 405 });
+    }
+    assertHandshakeVersion(request);
+    const session = this.sessions.get(sessionId, binding) ?? (await this.#restore(sessionId, binding));
+    if (request.method === "DELETE")
+      return void response.writeHead(await this.sessions.end(session).then(() => 200)).end();
+    if (!/text\/event-stream|\*\/\*/.test(request.headers.accept ?? ""))
+      throw new RpcError(INVALID_REQUEST, "A stream needs Accept: text/event-stream.", { status: 406 });
+    if (response.destroyed) return;
+    const stream = new Reply(response);
+    stream.open();
+    response.once("close", this.#stateful.attachStream({ ...sender, session }, stream));
+  }
+
+  async #restore(sessionId: string, binding: string): Promise<ClientSession> {
+    const session = await this.sessions.restore(sessionId, binding);
+    if (!session)
+      throw new RpcError(INVALID_REQUEST, "That session has ended. Send initialize to start a new one.", {
+        status: 404,
+      });
+    // What the client listed before the restart is not known, so it is told to list again.
+    session.listedTools ??= "";
+    return session;
+  }
+
+  #refuse(response: ServerResponse, thrown: unknown, id: string | number | null): void {
+    const status = thrown instanceof ToolyardError ? REFUSAL_STATUS[thrown.code] : undefined;
+    if (!(thrown instanceof RpcError) && !status && !response.req.destroyed)
+      this.#parts.log.error({ err: thrown }, "A gateway request failed");
+    const error =
+      thrown instanceof RpcError
+        ? thrown
+        : status
+          ? new RpcError(INVALID_REQUEST, (thrown as Error).message, { status })
+          : new RpcError(INTERNAL_ERROR, "Toolyard failed. Its log has the cause.", { status: 500 });
+    if (response.headersSent) return void response.end();
+    if (status === 401) response.setHeader("www-authenticate", this.#parts.challenge(response.req));
+    sendJson(response, error.status, error.json(id));
+  }
+}
+
+/** A cheap first look, so that the earlier revisions skip the SDK's full classification. */
+function claimsStateless({ headers }: IncomingMessage, body: unknown): boolean {
+  return (
+    (headers["mcp-protocol-version"] ?? "") >= MODERN_PROTOCOL ||
+    PROTOCOL_VERSION_META_KEY in objectAt(objectAt(body, "params"), "_meta")
+  );
+}
+
+function assertHandshakeVersion({ headers }: IncomingMessage): void {
+  const version = headers["mcp-protocol-version"];
+  if (version === undefined || HANDSHAKE_VERSIONS.includes(version as string)) return;
+  throw new RpcError(
+    INVALID_REQUEST,
+    `Unsupported protocol version ${String(version)}. Supported: ${[MODERN_PROTOCOL, ...HANDSHAKE_VERSIONS].join(", ")}.`,
+    { status: 400 },
+  );
+}
+
+function readJson(request: IncomingMessage): Promise<unknown> {
+  const tooLarge = (): RpcError =>
+    new RpcError(INVALID_REQUEST, `The message is over the limit of ${MESSAGE_MAX_BYTES / 1024 / 1024} MiB.`, {
+      status: 413,
+    });
+  if (!/^application\/json\s*(;|$)/i.test(request.headers["content-type"] ?? ""))
+    throw new RpcError(INVALID_REQUEST, "Send Content-Type: application/json.", { status: 415 });
+  if (Number(request.headers["content-length"]) > MESSAGE_MAX_BYTES) throw tooLarge();
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    request.on("error", reject).on("data", (chunk: Buffer) => {
+      if ((bytes += chunk.length) <= MESSAGE_MAX_BYTES) return void chunks.push(chunk);
+      chunks.length = 0;
+      reject(tooLarge());
+    });
+    request.on("end", () => {
+      try {
+        resolve(JSON.parse(Buffer.concat(chunks).toString()));
+      } catch {
+        reject(new RpcError(PARSE_ERROR, "The body is not valid JSON.", { status: 400 }));
+      }
+    });
+  });
+}

@@ -1,0 +1,233 @@
+import type { CallOrigin } from "../catalog/call-origin.ts";
+import type { Catalogs } from "../catalog/catalogs.ts";
+import { READ_SAVED_RESULT, type SavedResults } from "../catalog/saved-results.ts";
+import type { ScopeView } from "../catalog/scope-view.ts";
+import { asksForInput, type ToolCalls } from "../catalog/tool-calls.ts";
+import { SEARCH_DEFAULT_LIMIT, SEARCH_MAX_LIMIT, tracedSearch } from "../catalog/traced-search.ts";
+import type { Codemode } from "../codemode/codemode.ts";
+import { asToolyardError, ToolyardError } from "../model/errors.ts";
+import type { Caller } from "../model/people.ts";
+import { type JsonObject, textResult, type ToolDefinition, type ToolResult } from "../model/tools.ts";
+import type { Traces } from "../traces/traces.ts";
+import {
+  type Answer,
+  type ClientRequest,
+  type Endpoint,
+  methodNotFound,
+  objectAt,
+  textParam,
+} from "./client-request.ts";
+import type { ClientSession } from "./client-session.ts";
+import { errorResult, fitForModel, fitsModel, forOlderClient } from "./fit-result.ts";
+import {
+  CODEMODE,
+  declaration,
+  declaredTools,
+  type Offer,
+  searchAnswer,
+  TOOL_CALL,
+  TOOL_SEARCH,
+} from "./gateway-tools.ts";
+import { FIRST_LISTING_WAIT_MS, ScopePrompts } from "./scope-prompts.ts";
+
+export interface EndpointParts {
+  catalogs: Catalogs;
+  calls: ToolCalls;
+  codemode: Codemode;
+  traces: Traces;
+  savedResults: SavedResults;
+  baseUrl(): string;
+}
+
+interface Declared {
+  byName: Map<string, ToolDefinition>;
+  json: string;
+}
+
+export function offerOf({ settings, catalog, servers }: ScopeView): Offer {
+  return {
+    settings,
+    catalog,
+    servers: servers.map(({ visible: { name, description }, exposures }) => ({ name, description, exposures })),
+  };
+}
+
+/** `/mcp` and `/mcp/projects/<slug>`: codemode, tool search, the direct tools and every server's prompts. */
+export class ScopeEndpoint implements Endpoint {
+  readonly #parts: EndpointParts;
+  readonly #prompts: ScopePrompts;
+  readonly #declared = new WeakMap<ScopeView, Declared>();
+
+  constructor(parts: EndpointParts) {
+    this.#parts = parts;
+    this.#prompts = new ScopePrompts(parts.catalogs);
+  }
+
+  async introduce(caller: Caller): ReturnType<Endpoint["introduce"]> {
+    this.#parts.catalogs.warm(caller);
+    if (this.#declaredTo(caller).byName.has(CODEMODE)) this.#parts.codemode.warm();
+    return { capabilities: { tools: { listChanged: true }, prompts: { listChanged: true }, completions: {} } };
+  }
+
+  toolList(caller: Caller, session?: ClientSession): string {
+    const { byName, json } = this.#declaredTo(caller);
+    const view = this.#parts.catalogs.view(caller);
+    // Looked up afresh each time, so a tool that was hidden since it was loaded is gone.
+    const loaded = (session?.state.loadedTools ?? [])
+      .flatMap((name) => view.find(name) ?? [])
+      .filter(({ gatewayName }) => !byName.has(gatewayName));
+    return loaded.length === 0
+      ? json
+      : JSON.stringify({ tools: [...byName.values(), ...loaded.map((tool) => declaration(tool))] });
+  }
+
+  declaredTool(caller: Caller, name: string): ToolDefinition | undefined {
+    return this.#declaredTo(caller).byName.get(name);
+  }
+
+  watchResource(): Promise<never> {
+    return Promise.reject(methodNotFound("resources/subscribe"));
+  }
+
+  async answer(request: ClientRequest): Promise<Answer> {
+    switch (request.method) {
+      case "tools/call":
+        return this.#callTool(request);
+      case "tools/list":
+        return this.#listTools(request);
+      case "prompts/list":
+        return this.#prompts.list(request);
+      case "prompts/get":
+        return this.#prompts.get(request);
+      case "completion/complete":
+        return this.#prompts.complete(request);
+      case "logging/setLevel":
+        return {};
+      default:
+        throw methodNotFound(request.method);
+    }
+  }
+
+  #declaredTo(caller: Caller): Declared {
+    const view = this.#parts.catalogs.view(caller);
+    let declared = this.#declared.get(view);
+    if (!declared) {
+      const tools = declaredTools(offerOf(view));
+      this.#declared.set(
+        view,
+        (declared = { byName: new Map(tools.map((tool) => [tool.name, tool])), json: JSON.stringify({ tools }) }),
+      );
+    }
+    return declared;
+  }
+
+  async #listTools({ caller, session }: ClientRequest): Promise<string> {
+    const { catalogs } = this.#parts;
+    for (const { visible, connection } of catalogs.view(caller).servers)
+      if (!visible.listed && connection.state === "stopped") void connection.warm();
+    await catalogs.listed(caller, FIRST_LISTING_WAIT_MS, ({ exposures }) => exposures.has("direct"));
+    const list = this.toolList(caller, session);
+    session?.listed(list);
+    return list;
+  }
+
+  async #callTool(request: ClientRequest): Promise<ToolResult> {
+    const { caller, client, context, params, session } = request;
+    const name = textParam(params, "name");
+    // The servers' logs belong on their pages: this URL does not declare logging.
+    const origin: CallOrigin = {
+      caller,
+      client,
+      context: { ...context, onLog: undefined },
+      sessionId: session?.id,
+      howToRead: (id) => this.#howToRead(request, id),
+    };
+    const args = objectAt(params, "arguments");
+    try {
+      if (name === CODEMODE) return await this.#parts.codemode.run(origin, required(CODEMODE, args, "code"));
+      if (name === TOOL_SEARCH) return await this.#search(request, origin, args);
+      if (name === TOOL_CALL)
+        return await this.#call(
+          request,
+          origin,
+          required(TOOL_CALL, args, "name"),
+          parsedIfText(args.arguments),
+          false,
+        );
+      return await this.#call(request, origin, name, params.arguments, true);
+    } catch (error) {
+      return errorResult(asToolyardError(error));
+    }
+  }
+
+  async #call(
+    request: ClientRequest,
+    origin: CallOrigin,
+    name: string,
+    args: unknown,
+    isDeclared: boolean,
+  ): Promise<ToolResult> {
+    const { tool, result, trace } = await this.#parts.calls.call(origin, name, args);
+    if (asksForInput(result)) return result;
+    if (fitsModel(result)) return request.modern ? result : forOlderClient(result);
+    const fitted = await fitForModel(result, {
+      server: tool.server,
+      hasOutputSchema: isDeclared && tool.definition.outputSchema !== undefined,
+      keep: async (content) => {
+        const id = await this.#parts.savedResults.save(origin.caller, content);
+        if (!this.#hasReader(origin.caller)) await request.session?.declare([READ_SAVED_RESULT], request);
+        return origin.howToRead(id);
+      },
+    });
+    trace.detail.output = fitted.content;
+    return request.modern ? fitted : forOlderClient(fitted);
+  }
+
+  async #search(request: ClientRequest, origin: CallOrigin, args: JsonObject): Promise<ToolResult> {
+    const limit = Math.min(Math.max(Math.floor(Number(args.limit)) || SEARCH_DEFAULT_LIMIT, 1), SEARCH_MAX_LIMIT);
+    const tools = (await tracedSearch(this.#parts, origin, required(TOOL_SEARCH, args, "query"), { limit })).map(
+      ({ tool }) => tool,
+    );
+    const { byName } = this.#declaredTo(request.caller);
+    await request.session?.declare(
+      tools.map(({ gatewayName }) => gatewayName).filter((name) => !byName.has(name)),
+      request,
+    );
+    return textResult(searchAnswer(tools, this.#parts.catalogs.view(request.caller).unsearchable()));
+  }
+
+  #hasReader(caller: Caller): boolean {
+    const { byName } = this.#declaredTo(caller);
+    return byName.has(CODEMODE) || byName.has(TOOL_CALL);
+  }
+
+  /** Names only a way that this client has: it may be on another machine, and can call only what was declared to it. */
+  #howToRead({ caller, session }: ClientRequest, id: string): string {
+    const { byName } = this.#declaredTo(caller);
+    const page = JSON.stringify({ id, offset: 0 });
+    const ways = [
+      byName.has(CODEMODE) &&
+        `in codemode, await tools.${READ_SAVED_RESULT}(${JSON.stringify({ id })}) gives all of it as a string`,
+      byName.has(TOOL_CALL) && `${TOOL_CALL} {"name":"${READ_SAVED_RESULT}","arguments":${page}} gives a page`,
+      !this.#hasReader(caller) && session && `the ${READ_SAVED_RESULT} tool with ${page} gives a page`,
+      `GET ${this.#parts.baseUrl()}/api/v1/results/${id} with this gateway's key downloads it`,
+    ];
+    return `To read it: ${ways.filter(Boolean).join("; or ")}.`;
+  }
+}
+
+function required(tool: string, args: JsonObject, field: string): string {
+  const value = args[field];
+  if (typeof value !== "string")
+    throw new ToolyardError("invalid_arguments", `Invalid arguments for ${tool}: "${field}" is required, as a string.`);
+  return value;
+}
+
+/** Models often send a free-form object as JSON text. */
+function parsedIfText(value: unknown): unknown {
+  try {
+    return typeof value === "string" ? JSON.parse(value) : value;
+  } catch {
+    return value;
+  }
+}

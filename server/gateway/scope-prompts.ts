@@ -1,0 +1,66 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Catalogs } from "../catalog/catalogs.ts";
+import { sharesExtras, type ViewedServer } from "../catalog/scope-view.ts";
+import type { JsonObject } from "../model/tools.ts";
+import { allPages } from "../upstream/listing.ts";
+import { type ClientRequest, INVALID_PARAMS, objectAt, RpcError, textParam } from "./client-request.ts";
+
+export const FIRST_LISTING_WAIT_MS = 10_000;
+
+/** The prompts of all of a scope's servers, each as `<server>__<prompt>`. */
+export class ScopePrompts {
+  readonly #catalogs: Catalogs;
+
+  constructor(catalogs: Catalogs) {
+    this.#catalogs = catalogs;
+  }
+
+  /** A server that is down or slow is left out, and holds up no other. */
+  async list({ caller, context }: ClientRequest): Promise<JsonObject> {
+    const tooSlow = sleep(FIRST_LISTING_WAIT_MS, [], { ref: false });
+    const promptsOf = async ({ connection }: ViewedServer): Promise<JsonObject[]> => {
+      if (!connection.listing && !connection.problem) await connection.warm();
+      if (!connection.listing?.capabilities.prompts) return [];
+      const { items } = await allPages(
+        (params) => connection.request("prompts/list", params, { signal: context.signal }),
+        "prompts",
+        "name",
+      );
+      return items.map((prompt) => ({ ...prompt, name: `${connection.name}__${String(prompt.name)}` }));
+    };
+    const servers = this.#catalogs.view(caller).servers.filter(sharesExtras);
+    return {
+      prompts: (
+        await Promise.all(servers.map((server) => Promise.race([promptsOf(server).catch(() => []), tooSlow])))
+      ).flat(),
+    };
+  }
+
+  get(request: ClientRequest): Promise<JsonObject> {
+    const { params, context } = request;
+    const { server, name } = this.#split(request, textParam(params, "name"));
+    return server.connection.request("prompts/get", { name, arguments: params.arguments }, context);
+  }
+
+  async complete(request: ClientRequest): Promise<JsonObject> {
+    const { argument, context } = request.params;
+    const ref = objectAt(request.params, "ref");
+    const target = ref.type === "ref/prompt" ? this.#split(request, textParam(ref, "name")) : undefined;
+    await target?.server.connection.ready();
+    if (!target?.server.connection.listing?.capabilities.completions) return { completion: { values: [] } };
+    return target.server.connection.request(
+      "completion/complete",
+      { ref: { ...ref, name: target.name }, argument, context },
+      request.context,
+    );
+  }
+
+  #split({ caller }: ClientRequest, fullName: string): { server: ViewedServer; name: string } {
+    const named = this.#catalogs
+      .view(caller)
+      .servers.filter((server) => sharesExtras(server) && fullName.startsWith(`${server.reached.name}__`));
+    const [server] = named.sort((a, b) => b.reached.name.length - a.reached.name.length);
+    if (!server) throw new RpcError(INVALID_PARAMS, `Unknown prompt "${fullName}".`);
+    return { server, name: fullName.slice(server.reached.name.length + 2) };
+  }
+}

@@ -1,0 +1,120 @@
+import type { ServerCapabilities } from "@modelcontextprotocol/server";
+import type { CatalogServer } from "../catalog/catalog.ts";
+import { sharesExtras, type ViewedServer } from "../catalog/scope-view.ts";
+import { asksForInput } from "../catalog/tool-calls.ts";
+import { asToolyardError, ToolyardError } from "../model/errors.ts";
+import type { Caller } from "../model/people.ts";
+import type { ToolDefinition } from "../model/tools.ts";
+import { serverErrorOf } from "../upstream/failures.ts";
+import { type Answer, type ClientRequest, type Endpoint, methodNotFound, textParam } from "./client-request.ts";
+import { errorResult, forOlderClient } from "./fit-result.ts";
+import { declaration } from "./gateway-tools.ts";
+import type { EndpointParts } from "./scope-endpoint.ts";
+import { FIRST_LISTING_WAIT_MS } from "./scope-prompts.ts";
+
+/** The methods that go to the server as they are, each with the capability that it needs, and its answer when that is missing. */
+const PASSED_THROUGH = new Map<string, { needs: keyof ServerCapabilities; otherwise?: object }>([
+  ["resources/list", { needs: "resources", otherwise: { resources: [] } }],
+  ["resources/templates/list", { needs: "resources", otherwise: { resourceTemplates: [] } }],
+  ["resources/read", { needs: "resources" }],
+  ["prompts/list", { needs: "prompts", otherwise: { prompts: [] } }],
+  ["prompts/get", { needs: "prompts" }],
+  ["completion/complete", { needs: "completions", otherwise: { completion: { values: [] } } }],
+]);
+
+/** `/servers/<name>`: one server under its own tool names, with the same rules and traces, and nothing cut. */
+export class ServerEndpoint implements Endpoint {
+  readonly #parts: EndpointParts;
+  readonly #lists = new WeakMap<CatalogServer, string>();
+
+  constructor(parts: EndpointParts) {
+    this.#parts = parts;
+  }
+
+  async introduce(caller: Caller): ReturnType<Endpoint["introduce"]> {
+    void this.#server(caller).connection.warm();
+    await this.#parts.catalogs.listed(caller, FIRST_LISTING_WAIT_MS);
+    const server = this.#server(caller);
+    const { listing } = server.connection;
+    // A client reads the capabilities once, so a server that is not known yet is taken to have them all.
+    const has = listing?.capabilities ?? { prompts: {}, resources: { subscribe: true }, completions: {} };
+    const extras = {
+      ...(has.prompts && { prompts: { listChanged: true } }),
+      ...(has.resources && { resources: { listChanged: true, subscribe: has.resources.subscribe } }),
+      ...(has.completions && { completions: {} }),
+    };
+    return {
+      capabilities: { tools: { listChanged: true }, logging: {}, ...(sharesExtras(server) && extras) },
+      instructions: listing?.instructions,
+    };
+  }
+
+  toolList(caller: Caller): string {
+    const visible = this.#parts.catalogs.view(caller).servers[0]?.visible;
+    if (!visible) return '{"tools":[]}';
+    const list =
+      this.#lists.get(visible) ??
+      JSON.stringify({ tools: visible.tools.map((tool) => declaration(tool, tool.definition.name)) });
+    this.#lists.set(visible, list);
+    return list;
+  }
+
+  declaredTool(caller: Caller, name: string): ToolDefinition | undefined {
+    return this.#parts.catalogs.view(caller).find(name, true)?.definition;
+  }
+
+  async watchResource(caller: Caller, uri: string, onUpdate: () => void): Promise<() => void> {
+    const server = this.#server(caller);
+    if (!sharesExtras(server)) throw methodNotFound("resources/subscribe");
+    return server.connection.watchResource(uri, onUpdate);
+  }
+
+  async answer(request: ClientRequest): Promise<Answer> {
+    const { caller, method, context } = request;
+    if (method === "tools/call") return this.#callTool(request);
+    if (method === "tools/list") return this.#listTools(request);
+    const passed = PASSED_THROUGH.get(method);
+    if (!passed && method !== "logging/setLevel") throw methodNotFound(method);
+    const server = this.#server(caller);
+    const { connection } = server;
+    const { _meta, inputResponses, requestState, ...params } = request.params;
+    if (!passed) {
+      // We filter by level ourselves. Some servers log nothing until they are told one.
+      if (connection.listing?.capabilities.logging) await connection.request(method, params).catch(() => {});
+      return {};
+    }
+    await connection.ready();
+    if (sharesExtras(server) && connection.listing?.capabilities[passed.needs])
+      return connection.request(method, params, context);
+    if (passed.otherwise) return passed.otherwise;
+    throw methodNotFound(method);
+  }
+
+  #server(caller: Caller): ViewedServer {
+    const [server] = this.#parts.catalogs.view(caller).servers;
+    if (!server) throw new ToolyardError("not_found", `There is no enabled server called "${caller.server}" here.`);
+    return server;
+  }
+
+  async #listTools({ caller, session }: ClientRequest): Promise<string> {
+    await this.#parts.catalogs.listed(caller, FIRST_LISTING_WAIT_MS);
+    const { listing, problem } = this.#server(caller).connection;
+    if (!listing && problem) throw problem;
+    const list = this.toolList(caller);
+    session?.listed(list);
+    return list;
+  }
+
+  async #callTool({ caller, client, context, params, session, modern }: ClientRequest): Promise<Answer> {
+    const origin = { caller, client, context, sessionId: session?.id, ownNames: true, howToRead: String };
+    const name = textParam(params, "name");
+    try {
+      const { result } = await this.#parts.calls.call(origin, name, params.arguments);
+      return modern || asksForInput(result) ? result : forOlderClient(result);
+    } catch (thrown) {
+      const error = asToolyardError(thrown);
+      if (error.code === "unknown_tool" || serverErrorOf(error)) throw error;
+      return errorResult(error);
+    }
+  }
+}

@@ -1,0 +1,201 @@
+import { type ClientCapabilities, SUPPORTED_PROTOCOL_VERSIONS } from "@modelcontextprotocol/server";
+import { ToolyardError } from "../model/errors.ts";
+import type { Caller } from "../model/people.ts";
+import { PRODUCT } from "../model/product.ts";
+import { MODERN_PROTOCOL } from "../model/server-entry.ts";
+import { shorten } from "../model/text.ts";
+import { isJsonObject, type JsonObject } from "../model/tools.ts";
+import type { Activity, Ongoing } from "../scopes/activity.ts";
+import {
+  type Answer,
+  type ClientRequest,
+  type Endpoint,
+  INVALID_PARAMS,
+  INVALID_REQUEST,
+  isLogLevel,
+  notificationJson,
+  objectAt,
+  relaysTo,
+  type RequestId,
+  resultJson,
+  RpcError,
+  textParam,
+} from "./client-request.ts";
+import type { ClientSession, SessionState } from "./client-session.ts";
+import type { ListWatchers } from "./list-watchers.ts";
+import type { Channel } from "./reply.ts";
+
+export const HANDSHAKE_VERSIONS = SUPPORTED_PROTOCOL_VERSIONS.filter((version) => version < MODERN_PROTOCOL);
+const CLIENT_NAME_MAX_CHARS = 60;
+const WATCHED_MAX = 1000;
+
+/** Who a message is from, and which URL it came to. */
+export interface Sender {
+  caller: Caller;
+  endpoint: Endpoint;
+  /** Absent for a client that keeps no session. */
+  session?: ClientSession;
+}
+
+export function clientName(info: JsonObject, { key }: Caller): string {
+  return shorten(
+    typeof info.name === "string" && info.name ? info.name : (key?.label ?? "unnamed client"),
+    CLIENT_NAME_MAX_CHARS,
+  );
+}
+
+export function introducedClient(
+  initialize: JsonObject,
+  caller: Caller,
+): Pick<SessionState, "client" | "capabilities"> {
+  const params = objectAt(initialize, "params");
+  const { elicitation, sampling, roots } = objectAt(params, "capabilities") as ClientCapabilities;
+  return { client: clientName(objectAt(params, "clientInfo"), caller), capabilities: { elicitation, sampling, roots } };
+}
+
+export function isRequest(message: unknown): message is JsonObject & { id: RequestId; method: string } {
+  return (
+    isJsonObject(message) &&
+    typeof message.method === "string" &&
+    (typeof message.id === "string" || typeof message.id === "number")
+  );
+}
+
+/** The revisions up to 2025-11-25, over any transport: a handshake, and questions sent to the client as requests. */
+export class StatefulProtocol {
+  readonly #activity: Activity;
+  readonly #watchers: ListWatchers;
+
+  constructor(activity: Activity, watchers: ListWatchers) {
+    this.#activity = activity;
+    this.#watchers = watchers;
+  }
+
+  /** Takes a notification, or the answer to one of our questions. Throws for anything else. */
+  accept({ session }: Sender, message: unknown): void {
+    if (
+      !isJsonObject(message) ||
+      message.jsonrpc !== "2.0" ||
+      !(typeof message.method === "string" ? !("id" in message) : "result" in message || "error" in message)
+    ) {
+      throw new RpcError(INVALID_REQUEST, "The body is not a JSON-RPC message.", { status: 400 });
+    }
+    if (message.method === "notifications/cancelled")
+      session?.running.get(objectAt(message, "params").requestId as RequestId)?.abort();
+    else if (!message.method)
+      session?.answered(
+        message.id as RequestId,
+        isJsonObject(message.result) ? message.result : undefined,
+        message.error,
+      );
+  }
+
+  /** Never rejects. A dropped connection does not cancel the request; only the client's word does. */
+  async serve(
+    { caller, endpoint, session }: Sender,
+    message: JsonObject & { id: RequestId; method: string },
+    channel: Channel,
+  ): Promise<void> {
+    const { id, method } = message;
+    const params = objectAt(message, "params");
+    const abort = new AbortController();
+    const { signal } = abort;
+    const notify: ClientRequest["notify"] = (name, body) =>
+      void (channel.send(notificationJson(name, body)) || session?.notify(name, body));
+    const request: ClientRequest = {
+      caller,
+      client: session?.state.client ?? clientName({}, caller),
+      method,
+      params,
+      modern: false,
+      session,
+      notify,
+      context: {
+        signal,
+        client: session && {
+          capabilities: session.state.capabilities,
+          ask: (question) => session.ask(question, channel, signal),
+        },
+        ...relaysTo(notify, params, session?.state.logLevel ?? "debug"),
+      },
+    };
+    const ongoing: Ongoing = { caller, kind: "request", end: (reason) => abort.abort(reason) };
+    const cancelledByClient = (): boolean => signal.aborted && !(signal.reason instanceof ToolyardError);
+    this.#activity.add(ongoing);
+    session?.running.set(id, abort);
+    try {
+      const answer = await this.#answer(endpoint, request);
+      channel.end(cancelledByClient() ? undefined : resultJson(id, answer));
+    } catch (error) {
+      channel.end(cancelledByClient() ? undefined : RpcError.from(error).json(id));
+    } finally {
+      session?.running.delete(id);
+      this.#activity.remove(ongoing);
+    }
+  }
+
+  /** Makes a channel the session's stream, in place of any earlier one. Returns the function to call when it closes. */
+  attachStream({ caller, endpoint, session }: Required<Sender>, stream: Channel): () => void {
+    session.stream?.end();
+    session.stream = stream;
+    const ongoing: Ongoing = { caller, kind: "stream", end: () => stream.end() };
+    const stopWatching = this.#watchers.add({
+      caller,
+      notify: (kind) =>
+        (kind !== "resources" || caller.server !== undefined) && session.notify(`notifications/${kind}/list_changed`),
+      toolsChanged() {
+        const told = session.listedTools;
+        return told !== undefined && told !== (session.listedTools = endpoint.toolList(caller, session));
+      },
+    });
+    this.#activity.add(ongoing);
+    return () => {
+      stopWatching();
+      this.#activity.remove(ongoing);
+      if (session.stream === stream) session.stream = undefined;
+    };
+  }
+
+  #answer(endpoint: Endpoint, request: ClientRequest): Promise<Answer> | Answer {
+    const { caller, method, params, session } = request;
+    switch (method) {
+      case "initialize": {
+        const protocolVersion =
+          HANDSHAKE_VERSIONS.find((version) => version === params.protocolVersion) ?? HANDSHAKE_VERSIONS[0];
+        return endpoint
+          .introduce(caller)
+          .then((introduction) => ({ protocolVersion, serverInfo: PRODUCT, ...introduction }));
+      }
+      case "ping":
+        return {};
+      case "logging/setLevel":
+        if (!isLogLevel(params.level))
+          throw new RpcError(INVALID_PARAMS, 'Invalid params: "level" must be a log level, such as info.');
+        session?.update({ logLevel: params.level });
+        return endpoint.answer(request);
+      case "resources/subscribe":
+        return this.#watch(endpoint, request, textParam(params, "uri"));
+      case "resources/unsubscribe":
+        session?.unwatch(textParam(params, "uri"));
+        return {};
+      default:
+        return endpoint.answer(request);
+    }
+  }
+
+  async #watch(endpoint: Endpoint, { caller, session }: ClientRequest, uri: string): Promise<Answer> {
+    if (!session)
+      throw new RpcError(
+        INVALID_REQUEST,
+        "A subscription needs a session. Send initialize first, and then its Mcp-Session-Id.",
+      );
+    if (session.watched.size >= WATCHED_MAX)
+      throw new RpcError(INVALID_REQUEST, `A session can subscribe to at most ${WATCHED_MAX} resources.`);
+    const watching =
+      session.watched.get(uri) ??
+      endpoint.watchResource(caller, uri, () => session.notify("notifications/resources/updated", { uri }));
+    session.watched.set(uri, watching);
+    await watching.catch((error: unknown) => (session.watched.delete(uri), Promise.reject(error)));
+    return {};
+  }
+}

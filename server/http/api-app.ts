@@ -1,0 +1,71 @@
+import { Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { HTTPException } from "hono/http-exception";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+import { type ErrorCode, messageOf, ToolyardError } from "../model/errors.ts";
+import { createAllow } from "./access.ts";
+import { createApi } from "./api.ts";
+import { BrowserSignIn } from "./browser-sign-in.ts";
+import type { Credentials } from "./credentials.ts";
+import { openApiDocument } from "./openapi.ts";
+import type { Services } from "./services.ts";
+
+const BODY_MAX_BYTES = 16 * 1024 * 1024;
+
+const STATUS: Record<ErrorCode, ContentfulStatusCode> = {
+  invalid_input: 400,
+  invalid_arguments: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  not_found: 404,
+  unknown_tool: 404,
+  conflict: 409,
+  cancelled: 409,
+  sign_in_needed: 409,
+  input_needed: 409,
+  limit_exceeded: 413,
+  internal: 500,
+  server_down: 502,
+  server_error: 502,
+  timed_out: 504,
+};
+
+/** Everything that is neither the gateway nor a page, behind one error boundary. */
+export function createApiApp(services: Services, credentials: Credentials): Hono {
+  const { addresses, log, masker } = services;
+  const browser = new BrowserSignIn(services);
+  const allow = createAllow(services, credentials, browser);
+  const api = createApi({ ...services, allow, credentials });
+  api.get("/openapi.json", allow("anyone", "This document"), (context) =>
+    context.json(openApiDocument(api.routes, `${addresses.baseUrl}/api/v1`)),
+  );
+
+  const tooLarge = (): never => {
+    throw new ToolyardError("limit_exceeded", `The request is over the limit of ${BODY_MAX_BYTES / 1024 / 1024} MiB.`);
+  };
+  return new Hono()
+    .use(bodyLimit({ maxSize: BODY_MAX_BYTES, onError: tooLarge }))
+    .use(async (context, next) => {
+      await next();
+      context.header("cache-control", "no-store");
+      context.header("x-content-type-options", "nosniff");
+    })
+    .get("/healthz", (context) => context.json({ status: "ok" }))
+    .all("/api/auth/*", (context) => browser.handle(context))
+    .route("/api/v1", api)
+    .notFound((context) =>
+      context.json({ error: { code: "not_found", message: "There is no such route. See /api/v1/openapi.json." } }, 404),
+    )
+    .onError((thrown, context) => {
+      const isBadRequest = thrown instanceof HTTPException && thrown.status === 400;
+      const known = isBadRequest
+        ? new ToolyardError("invalid_input", thrown.message)
+        : thrown instanceof ToolyardError
+          ? thrown
+          : undefined;
+      if (!known) log.error({ err: thrown }, `${context.req.method} ${context.req.path} failed`);
+      const { code, message, fields, stderr } =
+        known ?? new ToolyardError("internal", `Toolyard failed: ${messageOf(thrown).trim()}`);
+      return context.json({ error: { code, message: masker.mask(message), fields, stderr } }, STATUS[code]);
+    });
+}

@@ -1,0 +1,27 @@
+import { zValidator } from "@hono/zod-validator";
+import { z } from "zod";
+import { fieldErrorsOf } from "../model/entry-rules.ts";
+import { invalidFields } from "../model/errors.ts";
+import { isJsonObject } from "../model/tools.ts";
+
+/** The schema behind each `input` middleware, for the OpenAPI document. */
+export const ROUTE_INPUTS = new WeakMap<object, { target: "json" | "query"; schema: z.ZodType }>();
+
+/** Parses a request's body or query once, at the edge. A problem is reported by field. */
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- Hono infers a route's input from it.
+export function input<Target extends "json" | "query", Schema extends z.ZodType>(target: Target, schema: Schema) {
+  const middleware = zValidator(target, schema, (result) => {
+    if (!result.success) throw invalidFields(fieldErrorsOf(result.error));
+  });
+  ROUTE_INPUTS.set(middleware, { target, schema });
+  return middleware;
+}
+
+/** An object taken as it is, with its key order and unknown keys. Something else checks what is in it. */
+export function anyObject<T extends object>(): z.ZodType<T, T> {
+  return z.custom<T>(isJsonObject, "Must be an object.").meta({ type: "object" });
+}
+
+export function pageLimit(fallback: number, max: number): z.ZodDefault<z.ZodCoercedNumber> {
+  return z.coerce.number().int().min(1).max(max).default(fallback);
+}

@@ -1,0 +1,122 @@
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { Hono } from "hono";
+import { z } from "zod";
+import { clientFiles } from "../../formats/client-files.ts";
+import { CLIENT_LABELS, CLIENTS } from "../../formats/clients.ts";
+import { exportConfig } from "../../formats/export-config.ts";
+import { importConfig } from "../../formats/import-config.ts";
+import { invalidFields, messageOf, ToolyardError } from "../../model/errors.ts";
+import type { Caller } from "../../model/people.ts";
+import { maskEntry } from "../../model/secrets.ts";
+import { sameServerName, type ServerConfig } from "../../model/server-entry.ts";
+import { assertMaySave } from "../../scopes/server-rules.ts";
+import type { ApiEnv, RouteParts } from "../access.ts";
+import { input } from "../input.ts";
+
+const source = z.object({
+  text: z.string().optional(),
+  /** One of the files that `/client-files` lists. */ file: z.string().optional(),
+  from: z.enum(CLIENTS).optional(),
+});
+const choices = source.extend({
+  /** The servers to take, each under the name to give it. Without it: all that are new. */
+  servers: z.array(z.object({ name: z.string(), as: z.string().optional() })).optional(),
+  replace: z.boolean().default(false),
+});
+
+export function importRoutes({ allow, editor, scopes, settings, addresses }: RouteParts) {
+  const foundFiles = () =>
+    clientFiles({ home: homedir(), platform: process.platform, environment: settings.environment }).filter(({ path }) =>
+      existsSync(path),
+    );
+
+  async function read({ person, key }: Caller, { text, file, from }: z.infer<typeof source>) {
+    if (file === undefined) return importConfig(text ?? "", { from });
+    const found = person.role === "owner" && !key ? foundFiles().find(({ path }) => path === file) : undefined;
+    if (!found)
+      throw new ToolyardError("forbidden", "Only the owner can import from the host, and only a client's own file.");
+    return importConfig(await readFile(found.path, "utf8"), { from: found.client });
+  }
+
+  function refusal({ person, scopeId }: Caller, name: string, after: ServerConfig): string | undefined {
+    const scope = scopes.require(scopeId);
+    try {
+      assertMaySave(
+        person,
+        scope,
+        { name, after, before: scope.servers.find((server) => server.name === name) },
+        (url) => addresses.isOwnGateway(url),
+      );
+    } catch (error) {
+      return messageOf(error);
+    }
+  }
+
+  return new Hono<ApiEnv>()
+    .get("/client-files", allow("owner", "Other clients' config files on the host"), (context) =>
+      context.json({
+        files: foundFiles().flatMap(({ client, path }) =>
+          client === "pi" ? [] : [{ path, label: CLIENT_LABELS[client] }],
+        ),
+      }),
+    )
+    .post(
+      "/scopes/:scope/import/preview",
+      allow("editor", "Read a config, a command line or a URL. Nothing is run or saved"),
+      input("json", source),
+      async (context) => {
+        const { caller, scope } = context.var;
+        const given = context.req.valid("json");
+        const { servers, ...rest } = await read(caller, given);
+        const previews = servers.map(({ name, entry, ...server }) => ({
+          ...server,
+          name,
+          // Pasted text is the caller's own, and a mask could hide part of a command from them.
+          entry: given.file === undefined ? entry : maskEntry(entry),
+          exists: scope.servers.some((known) => sameServerName(known.name, name)),
+          refusal: refusal(caller, name, { entry, options: {} }),
+        }));
+        return context.json({
+          ...rest,
+          servers: previews,
+          formats: CLIENTS.map((id) => ({ id, label: CLIENT_LABELS[id] })),
+        });
+      },
+    )
+    .post(
+      "/scopes/:scope/import",
+      allow("editor", "Add the servers of a config. One that cannot be added does not lose the rest"),
+      input("json", choices),
+      async (context) => {
+        const { caller, scope } = context.var;
+        const { servers: chosen, replace, ...given } = context.req.valid("json");
+        const { format, servers, skipped, warnings } = await read(caller, given);
+        const unknown = chosen?.find(({ name }) => !servers.some((server) => server.name === name));
+        if (unknown) throw invalidFields({ servers: `The text holds no server called "${unknown.name}".` });
+        const edits = new Map<string, ServerConfig>();
+        await editor.apply(caller.person, scope.id, (current) => {
+          for (const server of servers) {
+            const choice = chosen?.find(({ name }) => name === server.name);
+            if (chosen && !choice) continue;
+            const name = choice?.as ?? server.name;
+            const existing = current.servers.find((known) => known.name === name);
+            const config = { entry: server.entry, options: existing?.options ?? {} };
+            const isTaken = (existing && !replace) || edits.keys().some((other) => sameServerName(other, name));
+            const reason = isTaken ? "A server of that name exists, and was kept." : refusal(caller, name, config);
+            if (reason) skipped.push({ name, reason });
+            else edits.set(name, config);
+            if (!reason) warnings.push(...server.warnings.map((warning) => `${name}: ${warning}`));
+          }
+          return edits;
+        });
+        return context.json({ format, added: [...edits.keys()], skipped, warnings });
+      },
+    )
+    .get(
+      "/scopes/:scope/export",
+      allow("viewer", "The scope's servers as mcpServers JSON, without secrets"),
+      (context) => context.json(exportConfig(context.var.scope.servers)),
+    );
+}

@@ -1,0 +1,67 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { ToolyardError } from "../../model/errors.ts";
+import type { Person } from "../../model/people.ts";
+import { OWN_SCOPE, type Scope } from "../../model/scope.ts";
+import type { ApiEnv, RouteParts } from "../access.ts";
+import { input } from "../input.ts";
+
+const name = z.string().trim().min(1, "Enter a name.").max(100);
+const BUDGET_MESSAGE = "Enter a whole number of tokens, from 0 to 100,000.";
+const scopeChanges = z
+  .object({
+    name,
+    mode: z.enum(["on", "only"]),
+    inlineBudget: z.int(BUDGET_MESSAGE).min(0, BUDGET_MESSAGE).max(100_000, BUDGET_MESSAGE),
+  })
+  .partial();
+
+export function projectRoutes({ allow, scopes, addresses }: RouteParts) {
+  const describe = (person: Person, scope: Scope) => ({
+    slug: scope.slug ?? OWN_SCOPE,
+    name: scope.name,
+    role: scopes.roleOf(person, scope),
+    settings: scope.settings,
+    serverCount: scope.servers.length,
+    gatewayUrl: addresses.gatewayUrl(scope.slug),
+  });
+
+  return new Hono<ApiEnv>()
+    .get("/scopes", allow("account", "The caller's own scope, then their projects"), (context) => {
+      const { person } = context.var.caller;
+      const reachable = [scopes.own(person), ...scopes.projects().filter((project) => scopes.roleOf(person, project))];
+      return context.json({ scopes: reachable.map((scope) => describe(person, scope)) });
+    })
+    .post(
+      "/scopes",
+      allow("account", "Create a project, and manage it"),
+      input("json", z.object({ slug: z.string(), name: name.optional() })),
+      async (context) => {
+        const { person } = context.var.caller;
+        const { slug, name } = context.req.valid("json");
+        return context.json(describe(person, await scopes.createProject(person, slug, name)));
+      },
+    )
+    .get("/scopes/:scope", allow("viewer", "A scope and its settings"), (context) =>
+      context.json(describe(context.var.caller.person, context.var.scope)),
+    )
+    .patch(
+      "/scopes/:scope",
+      allow("editor", "Rename a scope, or change how it presents codemode"),
+      input("json", scopeChanges),
+      async (context) =>
+        context.json(
+          describe(context.var.caller.person, await scopes.configure(context.var.scope.id, context.req.valid("json"))),
+        ),
+    )
+    .delete(
+      "/scopes/:scope",
+      allow("manager", "Delete a project with its servers, keys and shared secrets"),
+      async (context) => {
+        const { scope } = context.var;
+        if (scope.slug === null) throw new ToolyardError("forbidden", "Your own scope cannot be deleted.");
+        await scopes.removeProject(scope.id);
+        return context.json({ deleted: scope.slug });
+      },
+    );
+}

@@ -1,0 +1,68 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { Replay } from "../../codemode/replay.ts";
+import { invalidFields, ToolyardError } from "../../model/errors.ts";
+import { savedScriptSchema } from "../../model/saved-script.ts";
+import type { JsonObject } from "../../model/tools.ts";
+import type { ApiEnv, RouteParts } from "../access.ts";
+import { anyObject, input } from "../input.ts";
+import { withOrigin } from "../panel-origin.ts";
+import { ownTrace } from "./traces.ts";
+
+const newRun = z.object({
+  /** Without it, the source of the trace. */
+  code: z.string().optional(),
+  args: anyObject<JsonObject>().optional(),
+  traceId: z.int().optional(),
+  /** Answer the calls from that trace, and reach no server. */
+  replay: z.boolean().default(false),
+});
+
+export function scriptRoutes(parts: RouteParts) {
+  const { allow, codemode, savedScripts, masker } = parts;
+  return new Hono<ApiEnv>()
+    .post(
+      "/scopes/:scope/runs",
+      allow("use", "Run a script, or replay a trace. Closing the request stops it"),
+      input("json", newRun),
+      async (context) => {
+        const { code: given, args, traceId, replay } = context.req.valid("json");
+        const earlier = traceId === undefined ? undefined : await ownTrace(parts, context.var.caller, traceId);
+        if (earlier && earlier.item.kind !== "script")
+          throw new ToolyardError("conflict", "That trace is not a script's.");
+        if (replay && !earlier) throw invalidFields({ traceId: "Name the trace to replay." });
+        const source = earlier?.detail.source;
+        const code = given ?? (source && !source.cut ? String(source.value) : undefined);
+        if (code === undefined)
+          throw invalidFields({
+            code: earlier ? "That script was too long to record whole. Give its source." : "Give the script.",
+          });
+        let id = 0;
+        const options = {
+          args: args ?? (earlier?.detail.args?.value as JsonObject | undefined),
+          replay: replay && earlier ? new Replay(earlier, masker) : undefined,
+          onStart: (started: number) => (id = started),
+        };
+        const { content, isError = false } = await withOrigin(parts, context, (origin) =>
+          codemode.run(origin, code, options),
+        );
+        return context.json({ traceId: id, isError, content });
+      },
+    )
+    .get("/scopes/:scope/scripts", allow("viewer", "List saved scripts"), (context) =>
+      context.json({ scripts: savedScripts.list(context.var.scope.id) }),
+    )
+    .post(
+      "/scopes/:scope/scripts",
+      allow("editor", "Save a script as a tool. With a revision, replace it"),
+      input("json", savedScriptSchema.extend({ revision: z.int().optional() })),
+      async (context) => {
+        const { revision, ...script } = context.req.valid("json");
+        return context.json(await savedScripts.save(context.var.caller.person, context.var.scope.id, script, revision));
+      },
+    )
+    .delete("/scopes/:scope/scripts/:name", allow("editor", "Remove a saved script"), async (context) => {
+      await savedScripts.remove(context.var.scope.id, context.req.param("name"));
+      return context.json({ removed: true });
+    });
+}

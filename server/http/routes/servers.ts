@@ -1,0 +1,198 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { entryProblems } from "../../model/entry-rules.ts";
+import { invalidFields, ToolyardError } from "../../model/errors.ts";
+import type { Narrowing } from "../../model/layers.ts";
+import type { Caller } from "../../model/people.ts";
+import { maskEntry } from "../../model/secrets.ts";
+import { isOverride, type ServerConfig, type ServerEntry } from "../../model/server-entry.ts";
+import { typingSlips } from "../../model/typing-slips.ts";
+import type { ReachedServer } from "../../scopes/reach.ts";
+import { requireServer } from "../../scopes/server-editor.ts";
+import type { ApiEnv, RouteParts } from "../access.ts";
+import { anyObject, input, pageLimit } from "../input.ts";
+import { reportServer } from "../server-reports.ts";
+import type { Services } from "../services.ts";
+
+const optionFields = {
+  roots: z.boolean(),
+  sampling: z.boolean(),
+  throughToolyard: z.boolean(),
+  runsOn: z.enum(["host", "agent"], "Choose host or agent."),
+  shared: z.boolean(),
+  descriptions: anyObject<Record<string, string>>().refine(
+    (descriptions) => Object.values(descriptions).every((text) => typeof text === "string" && text.length <= 10_000),
+    "A description is text of at most 10,000 characters.",
+  ),
+};
+type OptionChanges = { [Name in keyof typeof optionFields]: z.ZodNullable<(typeof optionFields)[Name]> };
+
+const newServer = z.object({
+  name: z.string(),
+  entry: anyObject<ServerEntry>(),
+  options: z.object(optionFields).partial().default({}),
+  replace: z.boolean().default(false),
+});
+/** Only the fields that change. `null` removes one. */
+const serverChanges = z.object({
+  entry: anyObject<{ [Field in keyof ServerEntry]?: ServerEntry[Field] | null }>().optional(),
+  options: z
+    .object(
+      Object.fromEntries(
+        Object.entries(optionFields).map(([name, field]) => [name, field.nullable()]),
+      ) as OptionChanges,
+    )
+    .partial()
+    .optional(),
+  revision: z.int().optional(),
+});
+const historyQuery = z.object({
+  server: z.string().optional(),
+  before: z.coerce.number().int().optional(),
+  limit: pageLimit(50, 200),
+});
+
+export function reachedServer({ reach, scopes }: Services, caller: Caller, name: string): ReachedServer {
+  const [server] = reach.serversOf({ ...caller, server: name });
+  if (server) return server;
+  requireServer(scopes.require(caller.scopeId), name);
+  throw new ToolyardError("not_found", `The project only adjusts "${name}", and you have no server of that name.`);
+}
+
+export function serverRoutes(parts: RouteParts) {
+  const { allow, editor, reach, scopes, catalogs, connections, links } = parts;
+  const report = (caller: Caller, name: string) =>
+    reportServer(parts, caller, reachedServer(parts, caller, name)).whole();
+  const masked = (config: ServerConfig | null) => config && { ...config, entry: maskEntry(config.entry) };
+  /** An edit can be saved while its file cannot be written, and whoever made it must hear of that. */
+  const saved = async (scopeId: string) => ({
+    ...links.status(scopes.require(scopeId)),
+    changeId: (await scopes.history(scopeId, { limit: 1 }))[0]?.id,
+  });
+
+  return new Hono<ApiEnv>()
+    .get("/scopes/:scope/servers", allow("viewer", "List servers. It starts none"), (context) => {
+      const { caller, scope } = context.var;
+      const servers = reach.serversOf(caller).map((server) => reportServer(parts, caller, server).summary);
+      const idleOverrides = scope.servers.filter(
+        ({ name, entry }) => isOverride(entry) && !servers.some((server) => server.name === name),
+      );
+      return context.json({
+        servers,
+        idleOverrides: idleOverrides.map(({ name, entry }) => ({ name, entry })),
+        ...links.status(scope),
+      });
+    })
+    .post("/scopes/:scope/open", allow("viewer", "Connect the servers in the background"), (context) => {
+      catalogs.warm(context.var.caller);
+      return context.json({ opened: true });
+    })
+    .post(
+      "/scopes/:scope/check",
+      allow("viewer", "Connect every server, wait, and report on each with its tools"),
+      async (context) => {
+        const { caller, scope } = context.var;
+        const own = scopes.own(caller.person);
+        const layers = caller.projectOnly || scope === own ? [scope] : [own, scope];
+        await Promise.all(layers.map(({ id }) => links.sync(id)));
+        await Promise.all(
+          catalogs
+            .view(caller)
+            .servers.map(({ connection }) => (connection.problem ? connection.reconnect() : connection.warm())),
+        );
+        const files = layers.map((layer) => ({ scope: layer.slug ?? "me", ...links.status(layer) }));
+        return context.json({
+          servers: reach.serversOf(caller).map((server) => reportServer(parts, caller, server).whole()),
+          files,
+        });
+      },
+    )
+    .post("/scopes/:scope/servers", allow("editor", "Add a server"), input("json", newServer), async (context) => {
+      const { caller, scope } = context.var;
+      const { name, entry, options, replace } = context.req.valid("json");
+      const replaced = await editor.add(caller.person, scope.id, name, { entry, options }, { replace });
+      return context.json({ replaced, ...(await saved(scope.id)) });
+    })
+    .get("/scopes/:scope/servers/:name", allow("viewer", "A server with its tools"), (context) =>
+      context.json(report(context.var.caller, context.req.param("name"))),
+    )
+    .patch(
+      "/scopes/:scope/servers/:name",
+      allow("editor", "Change fields of a server. null removes one"),
+      input("json", serverChanges),
+      async (context) => {
+        const { caller, scope } = context.var;
+        await editor.update(caller.person, scope.id, context.req.param("name"), context.req.valid("json"));
+        return context.json(await saved(scope.id));
+      },
+    )
+    .delete("/scopes/:scope/servers/:name", allow("editor", "Remove a server"), async (context) => {
+      const { caller, scope } = context.var;
+      await editor.remove(caller.person, scope.id, context.req.param("name"));
+      return context.json(await saved(scope.id));
+    })
+    .put(
+      "/scopes/:scope/servers/:name/narrowing",
+      allow("viewer", "Set the caller's own choices for a project's server"),
+      input("json", anyObject<Narrowing>()),
+      async (context) => {
+        const { caller, scope } = context.var;
+        const server = reachedServer(parts, caller, context.req.param("name"));
+        if (server.scope.slug === null)
+          throw new ToolyardError("conflict", "This is your own server, so edit it directly.");
+        const { enabled, ...exposure } = context.req.valid("json");
+        const toolNames = connections.lastKnown(caller, server).listing?.tools.map(({ name }) => name);
+        const invalid = isOverride(exposure)
+          ? entryProblems(exposure, { inProject: true })
+          : { "": "You can set only enabled, exposure and toolExposure." };
+        const problems = Object.keys(invalid).length > 0 ? invalid : typingSlips(exposure, server.narrowing, toolNames);
+        if (Object.keys(problems).length > 0) throw invalidFields(problems);
+        await reach.narrow(caller.person, scope, server.name, { ...exposure, ...(enabled === false && { enabled }) });
+        return context.json({ saved: true });
+      },
+    )
+    .post(
+      "/scopes/:scope/servers/:name/reconnect",
+      allow("viewer", "Restart the caller's connections to a server, and wait"),
+      async (context) => {
+        const { caller } = context.var;
+        const server = reachedServer(parts, caller, context.req.param("name"));
+        const own = catalogs.view(caller).server(server.name)?.connection;
+        if (!own) throw new ToolyardError("conflict", `"${server.name}" is turned off, or does not run on this host.`);
+        await Promise.all(
+          connections
+            .everyFolder(caller, server)
+            .map((connection) =>
+              connection === own || connection.state !== "stopped" ? connection.reconnect() : undefined,
+            ),
+        );
+        return context.json(report(caller, server.name));
+      },
+    )
+    .get(
+      "/scopes/:scope/servers/:name/log",
+      allow("viewer", "The recent log of the caller's connection"),
+      input("query", z.object({ after: z.coerce.number().default(0) })),
+      (context) => {
+        const { caller } = context.var;
+        const { log } = connections.lastKnown(caller, reachedServer(parts, caller, context.req.param("name")));
+        return context.json({ lines: log?.linesAfter(context.req.valid("query").after) ?? [] });
+      },
+    )
+    .get(
+      "/scopes/:scope/history",
+      allow("viewer", "Changes to the servers, newest first, masked"),
+      input("query", historyQuery),
+      async (context) => {
+        const changes = await scopes.history(context.var.scope.id, context.req.valid("query"));
+        return context.json({
+          changes: changes.map((change) => ({ ...change, before: masked(change.before), after: masked(change.after) })),
+        });
+      },
+    )
+    .post("/scopes/:scope/history/:id/revert", allow("editor", "Undo one change"), async (context) => {
+      const { caller, scope } = context.var;
+      await editor.revert(caller.person, scope.id, Number.parseInt(context.req.param("id")) || 0);
+      return context.json(await saved(scope.id));
+    });
+}

@@ -1,0 +1,115 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { ToolyardError } from "../../model/errors.ts";
+import type { Caller } from "../../model/people.ts";
+import { OWN_SCOPE } from "../../model/scope.ts";
+import { OUTCOMES, TRACE_KINDS, type TraceListItem } from "../../model/traces.ts";
+import type { StoredTrace } from "../../traces/traces.ts";
+import type { ApiEnv, RouteParts } from "../access.ts";
+import { input, pageLimit } from "../input.ts";
+import type { Services } from "../services.ts";
+
+const text = z.string().max(500).optional();
+const traceQuery = z.object({
+  scope: text,
+  client: text,
+  server: text,
+  tool: text,
+  text,
+  kind: z.enum(TRACE_KINDS).optional(),
+  outcome: z.enum(OUTCOMES).optional(),
+  before: z.coerce.number().int().positive().optional(),
+  limit: pageLimit(50, 500),
+});
+
+function noSuchTrace(): ToolyardError {
+  return new ToolyardError("not_found", "There is no such trace. It may have passed the retention limit.");
+}
+
+/** A trace that the caller made. A key must be one that manages that trace's scope. */
+export async function ownTrace(
+  { traces }: Services,
+  { person, key, scopeId }: Caller,
+  id: number,
+): Promise<StoredTrace> {
+  const trace = await traces.get(id);
+  if (trace?.item.userId !== person.id || (key && (!key.manage || trace.item.scopeId !== scopeId))) throw noSuchTrace();
+  return trace;
+}
+
+export function traceRoutes(parts: RouteParts) {
+  const { allow, traces, scopes, people, credentials, store } = parts;
+  const shares = store.documents<true>("trace-share");
+  const describe = (item: TraceListItem) => {
+    const scope = scopes.get(item.scopeId);
+    return {
+      ...item,
+      person: people.get(item.userId)?.name ?? "removed account",
+      scope: item.scopeId === item.userId ? OWN_SCOPE : (scope?.slug ?? null),
+    };
+  };
+  const traceId = (given: string): number => (/^\d{1,16}$/.test(given) ? Number(given) : 0);
+
+  return new Hono<ApiEnv>()
+    .get("/traces", allow("manage", "List traces, newest first"), input("query", traceQuery), async (context) => {
+      const { caller, identity } = context.var;
+      const { scope, ...filter } = context.req.valid("query");
+      const scopeId =
+        scope !== undefined || caller.key ? credentials.inScope(identity, scope ?? OWN_SCOPE).scope.id : undefined;
+      const managed = scopes.projects().filter((project) => scopes.roleOf(caller.person, project) === "manager");
+      const items = await traces.list(
+        { ...filter, scopeId },
+        caller.person.id,
+        managed.map(({ id }) => id),
+      );
+      return context.json({ traces: items.map(describe), ...traces.health });
+    })
+    .get(
+      "/traces/:id",
+      allow("manage", "A trace. Its detail is there for its caller, and for the project once shared"),
+      async (context) => {
+        const { person, key, scopeId } = context.var.caller;
+        const trace = await traces.get(traceId(context.req.param("id")));
+        if (!trace || (key && trace.item.scopeId !== scopeId)) throw noSuchTrace();
+        const { item, detail } = trace;
+        const scope = scopes.get(item.scopeId);
+        const role = scope && scopes.roleOf(person, scope);
+        const isOwn = item.userId === person.id;
+        const shared = (await shares.get(String(item.id))) ?? false;
+        if (isOwn || (shared && role)) return context.json({ ...describe(item), isOwn, shared, detail });
+        if (role !== "manager") throw noSuchTrace();
+        return context.json({
+          ...describe({ ...item, preview: undefined, problem: undefined }),
+          isOwn,
+          shared,
+          detail: null,
+        });
+      },
+    )
+    .put(
+      "/traces/:id/shared",
+      allow("manage", "Let the trace's project read it, or stop that"),
+      input("json", z.object({ shared: z.boolean() })),
+      async (context) => {
+        const { item } = await ownTrace(parts, context.var.caller, traceId(context.req.param("id")));
+        const { shared } = context.req.valid("json");
+        if (!scopes.get(item.scopeId)?.slug)
+          throw new ToolyardError("conflict", "Only a trace made in a project can be shared.");
+        if (shared) await shares.put(String(item.id), true, { userId: item.userId, scopeId: item.scopeId });
+        else await shares.delete(String(item.id));
+        store.changes.announce({ topic: "traces", scopeId: item.scopeId });
+        return context.json({ shared });
+      },
+    )
+    .get(
+      "/scopes/:scope/usage",
+      allow("viewer", "The caller's calls, by tool and hour"),
+      input("query", z.object({ hours: pageLimit(24, 90 * 24) })),
+      async (context) => {
+        const { caller, scope } = context.var;
+        return context.json({
+          usage: await traces.usage({ userId: caller.person.id, scopeId: scope.id, ...context.req.valid("query") }),
+        });
+      },
+    );
+}

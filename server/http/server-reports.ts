@@ -1,0 +1,106 @@
+import { serverTools } from "../catalog/server-tools.ts";
+import type { ErrorCode } from "../model/errors.ts";
+import { type Exposure, EXPOSURES, type ExposureSettings } from "../model/exposure.ts";
+import type { Narrowing } from "../model/layers.ts";
+import type { Caller } from "../model/people.ts";
+import { maskEntry } from "../model/secrets.ts";
+import { type ServerEntry, type ServerOptions, transportKind, type TransportKind } from "../model/server-entry.ts";
+import type { ToolNames } from "../model/tool-names.ts";
+import type { ToolDefinition } from "../model/tools.ts";
+import type { ReachedServer } from "../scopes/reach.ts";
+import type { ConnectionState } from "../upstream/connection.ts";
+import type { Listing } from "../upstream/listing.ts";
+import type { Services } from "./services.ts";
+
+/** `elsewhere` is a project's local server, which runs on the member's own machine. */
+export type ServerState = ConnectionState | "disabled" | "elsewhere";
+
+export interface ServerSummary {
+  name: string;
+  /** The scope that defines it, and so the one to edit it in: `me` or a project's slug. */
+  definedIn: string;
+  revision: number;
+  /** Masked, and after Pi's merge. */
+  entry: ServerEntry;
+  options: ServerOptions;
+  transport: TransportKind;
+  /** The project's entry that adjusts this personal server. */
+  override?: { entry: ServerEntry; revision: number };
+  /** The exposure of the person's own server of the same name, whose `hidden` wins at the gateway. */
+  personal?: ExposureSettings;
+  narrowing?: Narrowing;
+  state: ServerState;
+  problem?: { code: ErrorCode; message: string; stderr?: string };
+  /** Where a local server runs for this caller. Null means an empty folder of its own. */
+  folder: string | null;
+  /** Null until the server has listed its tools. */
+  toolCounts: Record<Exposure, number> | null;
+  gatewayUrl: string;
+}
+
+export interface ToolReport extends ToolNames {
+  /** As the server wrote it. A reworded description is in the server's `options.descriptions`. */
+  definition: ToolDefinition;
+  exposure: Exposure;
+  rule?: string;
+  /** The TypeScript type of the caller's earlier results. */
+  learnedResultType?: string;
+}
+
+export interface ServerReport extends ServerSummary {
+  tools: ToolReport[];
+  about?: Omit<Listing, "tools">;
+}
+
+/** A server as the panel and the command line show it. It starts nothing. */
+export function reportServer(
+  services: Services,
+  caller: Caller,
+  server: ReachedServer,
+): { summary: ServerSummary; whole(): ServerReport } {
+  const { catalogs, connections, scopes, addresses, shapes } = services;
+  const { name, entry, stored, override, personal, narrowing } = server;
+  const viewed = catalogs.view(caller).server(name);
+  const own = viewed?.connection;
+  // An agent may be using it in a folder of its own while the panel's connection rests.
+  const connection =
+    own?.state === "stopped"
+      ? (connections.everyFolder(caller, server).find(({ state }) => state !== "stopped") ?? own)
+      : own;
+  const listing = own?.listing ?? connections.lastKnown(caller, server).listing;
+  const tools = [...(own?.listing && viewed ? viewed : serverTools(server, listing)).byName.values()];
+  const problem = connection?.problem;
+  const summary: ServerSummary = {
+    name,
+    definedIn: server.scope.slug ?? "me",
+    revision: stored.revision,
+    entry: maskEntry(entry),
+    options: stored.options,
+    transport: transportKind(entry),
+    override: override && { entry: override.entry, revision: override.revision },
+    personal: personal && { exposure: personal.exposure, toolExposure: personal.toolExposure },
+    narrowing,
+    state: !server.enabled ? "disabled" : (connection?.state ?? "elsewhere"),
+    problem: problem && { code: problem.code, message: problem.message, stderr: problem.stderr },
+    folder: connections.targetOf(caller, server).folder ?? null,
+    toolCounts: listing
+      ? (Object.fromEntries(
+          EXPOSURES.map((wanted) => [wanted, tools.filter(({ exposure }) => exposure === wanted).length]),
+        ) as Record<Exposure, number>)
+      : null,
+    gatewayUrl: addresses.gatewayUrl(scopes.require(caller.scopeId).slug, name),
+  };
+  return {
+    summary,
+    whole() {
+      if (!listing) return { ...summary, tools: [] };
+      const { tools: definitions, ...about } = listing;
+      const reports = tools.map((tool, index) => ({
+        ...tool,
+        definition: definitions[index] ?? tool.definition,
+        learnedResultType: shapes.typeOf(caller, tool),
+      }));
+      return { ...summary, about, tools: reports };
+    },
+  };
+}

@@ -1,0 +1,52 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import type { Scratch } from "./scratch.ts";
+
+export interface RunOptions {
+  env?: Record<string, string>;
+  cwd?: string;
+  input?: string;
+}
+
+/** Starts a Node program in a scratch machine's shop. */
+export function startNode(scratch: Scratch, args: string[], { env, cwd = scratch.shop }: RunOptions = {}) {
+  const child = spawn(process.execPath, args, { cwd, env: { ...scratch.env, ...env } });
+  const output = { stdout: "", stderr: "" };
+  child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));
+  child.stderr.setEncoding("utf8").on("data", (text) => (output.stderr += text));
+  child.stdin.on("error", () => {});
+  const ended = once(child, "close").then(([code]) => ({ code: code as number | null, ...output }));
+
+  /** Resolves to the first match in what it prints, and rejects if it ends first. */
+  const printed = (pattern: RegExp) =>
+    new Promise<RegExpExecArray>((resolve, reject) => {
+      const look = () => {
+        const match = pattern.exec(output.stdout + output.stderr);
+        if (match) resolve(match);
+      };
+      child.stdout.on("data", look);
+      child.stderr.on("data", look);
+      look();
+      void ended.then(({ code }) =>
+        reject(new Error(`It exited with ${code} before printing ${pattern}:\n${output.stdout}${output.stderr}`)),
+      );
+    });
+  return { child, output, ended, printed };
+}
+
+export function runNode(scratch: Scratch, args: string[], options: RunOptions = {}) {
+  const { child, ended } = startNode(scratch, args, options);
+  child.stdin.end(options.input);
+  return ended;
+}
+
+/** A zombie counts as gone: it only waits for a parent that a container may not have. */
+export function isRunning(pid: number) {
+  try {
+    process.kill(pid, 0);
+    return process.platform !== "linux" || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+  } catch {
+    return false;
+  }
+}
