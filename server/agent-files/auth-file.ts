@@ -1,0 +1,89 @@
+import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import { ToolyardError } from "../model/errors.ts";
+import { namespaceOf } from "../model/tool-names.ts";
+import { withFileLock } from "./auth-locks.ts";
+
+export const AUTH_FILE_NAME = "mcp-auth.json";
+
+/** One server's sign-in, in Pi's layout. The file is anyone's to edit, so check a field before relying on it. */
+export interface AuthEntry {
+  /** Pi wipes an entry whose `serverUrl` is not the URL in its key. */
+  serverUrl?: string;
+  tokens?: { access_token: string; token_type: string; refresh_token?: string; expires_in?: number; scope?: string };
+  /** Epoch milliseconds. */
+  tokensExpireAt?: number;
+  [other: string]: unknown;
+}
+
+type AuthEntries = Record<string, AuthEntry | undefined>;
+
+/** A server as Pi's mcp.json names it. */
+export interface AuthServer {
+  name: string;
+  url: string;
+}
+
+export function authKey({ name, url }: AuthServer): string {
+  return `${namespaceOf(name)}|${new URL(url).href}`;
+}
+
+/** Pi's `mcp-auth.json`. A file that cannot be parsed rejects with `conflict`, and is never written over. */
+export class AuthFile {
+  readonly path: string;
+
+  constructor(agentDir: string) {
+    this.path = join(agentDir, AUTH_FILE_NAME);
+  }
+
+  async read(server: AuthServer): Promise<AuthEntry | undefined> {
+    if (!existsSync(this.path)) return undefined;
+    const entries = this.#parse(await withFileLock(this.path, () => readFileSync(this.path, "utf8")));
+    return entries[storedKey(entries, server)] ?? undefined;
+  }
+
+  /** `change` gets the entry as it is now, and returns the new one, or undefined to delete it. It may run twice. */
+  async update(server: AuthServer, change: (entry: AuthEntry | undefined) => AuthEntry | undefined): Promise<void> {
+    if (!existsSync(this.path)) {
+      if (!change(undefined)) return;
+      mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
+      appendFileSync(this.path, "", { mode: 0o600 });
+    }
+    await withFileLock(this.path, () => {
+      const entries = this.#parse(readFileSync(this.path, "utf8"));
+      const key = storedKey(entries, server);
+      const before = JSON.stringify(entries[key]);
+      const entry = change(entries[key] ?? undefined);
+      if (JSON.stringify(entry) === before) return;
+      const next = {
+        ...entries,
+        [key]: undefined,
+        [authKey(server)]: entry && { ...entry, serverUrl: new URL(server.url).href },
+      };
+      // A flush can outlast Pi's wait for the lock.
+      writeFileAtomic.sync(this.path, `${JSON.stringify(next, null, 2)}\n`, { mode: 0o600, fsync: false });
+    });
+  }
+
+  delete(server: AuthServer): Promise<void> {
+    return this.update(server, () => undefined);
+  }
+
+  #parse(text: string): AuthEntries {
+    try {
+      const entries: unknown = JSON.parse(text.trim() || "{}");
+      if (typeof entries === "object" && entries !== null && !Array.isArray(entries)) return entries as AuthEntries;
+    } catch {
+      // The parser's own message quotes the text, which holds tokens.
+    }
+    throw new ToolyardError("conflict", `${this.path} is not a JSON object, so it was left alone. Mend or delete it.`);
+  }
+}
+
+/** Older versions of Pi keyed an entry by its URL alone. */
+function storedKey(entries: AuthEntries, server: AuthServer): string {
+  const key = authKey(server);
+  const oldKey = new URL(server.url).href;
+  return !entries[key] && entries[oldKey] ? oldKey : key;
+}

@@ -1,0 +1,49 @@
+import { hash } from "node:crypto";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import lockfile from "proper-lockfile";
+import { systemCode, ToolyardError } from "../model/errors.ts";
+
+// Each wait outlasts the lock of a process that was killed.
+const FILE_LOCK = { staleMs: 10_000, waitMs: 12_000, retryMs: 10 };
+const REFRESH_LOCK = { staleMs: 20_000, waitMs: 25_000, retryMs: 50 };
+
+/** Pi gives up on this lock after 0.2 s, so `work` is synchronous: nothing else runs while we hold it. The file must exist. */
+export function withFileLock<T>(path: string, work: () => T): Promise<T> {
+  return whenFree(path, FILE_LOCK, () => {
+    const release = lockfile.lockSync(path, { stale: FILE_LOCK.staleMs });
+    try {
+      return work();
+    } finally {
+      release();
+    }
+  });
+}
+
+/** Held from reading an entry's refresh token until the new one is saved. Take it before the file lock. The folder must exist. */
+export async function withRefreshLock<T>(agentDir: string, key: string, work: () => Promise<T>): Promise<T> {
+  const path = join(agentDir, `mcp-auth-refresh-${hash("sha256", key).slice(0, 16)}`);
+  // The default for a lost lock throws from a timer, which would end the process.
+  const options = { realpath: false, stale: REFRESH_LOCK.staleMs, onCompromised: (): void => {} };
+  const release = await whenFree(path, REFRESH_LOCK, () => lockfile.lock(path, options));
+  try {
+    return await work();
+  } finally {
+    await release().catch(() => {});
+  }
+}
+
+async function whenFree<T>(
+  path: string,
+  { waitMs, retryMs }: { waitMs: number; retryMs: number },
+  attempt: () => T | Promise<T>,
+): Promise<T> {
+  for (const deadline = Date.now() + waitMs; Date.now() < deadline; await sleep(retryMs)) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (systemCode(error) !== "ELOCKED") throw error;
+    }
+  }
+  throw new ToolyardError("timed_out", `Another program has held ${path}.lock for ${waitMs / 1000} s. Try again.`);
+}
