@@ -1,12 +1,14 @@
 import { randomBytes } from "node:crypto";
 import type { Logger } from "pino";
+import { ToolyardError } from "../model/errors.ts";
 import type { Caller } from "../model/people.ts";
-import type { KeyRow } from "../store/account-rows.ts";
+import type { KeyKind, KeyRow } from "../store/account-rows.ts";
 import type { Store } from "../store/store.ts";
 import type { People } from "./people.ts";
 import { hashToken, randomToken } from "./tokens.ts";
 
 const KEY_PREFIX = "tyk_";
+const KEYS_PER_PERSON_MAX = 1000;
 const LAST_USE_PRECISION_MS = 60_000;
 
 export type Key = Omit<KeyRow, "hash">;
@@ -18,6 +20,8 @@ export interface NewKey {
   server?: string;
   folder?: string;
   manage?: boolean;
+  kind?: KeyKind;
+  parentId?: string;
 }
 
 /** Bearer keys. All are held in memory, so checking one reads no database. */
@@ -41,16 +45,21 @@ export class Keys {
   }
 
   /** The secret is returned this once; only its hash is kept. */
-  async create({ server, folder, manage = false, ...owner }: NewKey): Promise<{ key: Key; secret: string }> {
+  async create(details: NewKey): Promise<{ key: Key; secret: string }> {
+    const { server, folder, manage = false, kind = "key", parentId, ...owner } = details;
+    if (this.list(owner.userId).length >= KEYS_PER_PERSON_MAX)
+      throw new ToolyardError("limit_exceeded", `A person can have at most ${KEYS_PER_PERSON_MAX} keys. Revoke some first.`);
     const secret = KEY_PREFIX + randomToken();
     const row: KeyRow = {
       ...owner,
       id: randomBytes(6).toString("hex"),
       hash: hashToken(secret),
-      hint: secret.slice(-4),
+      hint: kind === "oauth" ? "" : secret.slice(-4),
       server: server ?? null,
       folder: folder ?? null,
       manage,
+      kind,
+      parentId: parentId ?? null,
       createdAt: new Date(),
       lastUsedAt: null,
     };
@@ -71,17 +80,31 @@ export class Keys {
       .map(withoutHash);
   }
 
-  async revoke(id: string): Promise<void> {
-    const row = this.#byId.get(id);
-    if (!row) return;
-    await this.#store.accounts.removeKey(id);
-    this.#byId.delete(id);
-    this.#byHash.delete(row.hash);
-    this.#store.changes.announce({ topic: "keys", userId: row.userId });
+  /** The keys that a machine made go with it, since they are on that machine. */
+  revoke(id: string): Promise<void> {
+    return this.revokeAll((key) => key.id === id || key.parentId === id);
   }
 
-  authenticate(secret: string): Caller | undefined {
+  async revokeAll(matches: (key: Key) => boolean): Promise<void> {
+    const rows = [...this.#byId.values()].filter(matches);
+    if (rows.length === 0) return;
+    await this.#store.accounts.removeKeys(rows.map(({ id }) => id));
+    for (const { id, hash } of rows) {
+      this.#byId.delete(id);
+      this.#byHash.delete(hash);
+    }
+    for (const userId of new Set(rows.map((row) => row.userId))) this.#store.changes.announce({ topic: "keys", userId });
+  }
+
+  authenticate(secret: string): { caller: Caller; kind: KeyKind } | undefined {
     const row = this.#byHash.get(hashToken(secret));
+    const caller = row && this.use(row.id);
+    return caller && { caller, kind: row.kind };
+  }
+
+  /** The caller that a key stands for, once its bearer has proved to hold it. */
+  use(id: string): Caller | undefined {
+    const row = this.#byId.get(id);
     const person = row && this.#people.get(row.userId);
     if (!row || !person) return undefined;
     if (Date.now() - (row.lastUsedAt?.getTime() ?? 0) > LAST_USE_PRECISION_MS) this.#noteUse(row);

@@ -2,6 +2,9 @@ import { randomUUID } from "node:crypto";
 import type { AccountRole, Person } from "../model/people.ts";
 import type { Database } from "./database.ts";
 
+/** `machine` comes from `toolyard login`, and `oauth` from a client that signed in. */
+export type KeyKind = "key" | "machine" | "oauth";
+
 export interface KeyRow {
   id: string;
   hash: string;
@@ -13,8 +16,24 @@ export interface KeyRow {
   server: string | null;
   folder: string | null;
   manage: boolean;
+  kind: KeyKind;
+  /** The machine credential that made this key. */
+  parentId: string | null;
   createdAt: Date;
   lastUsedAt: Date | null;
+}
+
+export interface AuditRow {
+  id: number;
+  at: Date;
+  who: string;
+  via: string;
+  address: string | null;
+  action: string;
+  detail: string;
+  refused: boolean;
+  scopeId: string | null;
+  project: string | null;
 }
 
 /** A person's own scope has the person's id. */
@@ -46,8 +65,8 @@ export class AccountRows {
     await this.#database.run(({ user }) => user.delete({ where: { id } }));
   }
 
-  keys(): Promise<KeyRow[]> {
-    return this.#database.run(({ key }) => key.findMany({ orderBy: { createdAt: "asc" } }));
+  async keys(): Promise<KeyRow[]> {
+    return (await this.#database.run(({ key }) => key.findMany({ orderBy: { createdAt: "asc" } }))) as KeyRow[];
   }
 
   async addKey(data: KeyRow): Promise<void> {
@@ -58,7 +77,27 @@ export class AccountRows {
     await this.#database.run(({ key }) => key.updateMany({ where: { id }, data: { lastUsedAt } }));
   }
 
-  async removeKey(id: string): Promise<void> {
-    await this.#database.run(({ key }) => key.deleteMany({ where: { id } }));
+  async removeKeys(ids: string[]): Promise<void> {
+    await this.#database.run(({ key }) => key.deleteMany({ where: { id: { in: ids } } }));
+  }
+
+  async addAuditEvent(data: Omit<AuditRow, "id" | "at">): Promise<void> {
+    await this.#database.run(({ auditEvent }) => auditEvent.create({ data }));
+  }
+
+  /** Newest first. */
+  auditEvents({ scopeId, before, limit }: { scopeId?: string; before?: number; limit: number }): Promise<AuditRow[]> {
+    return this.#database.run(({ auditEvent }) =>
+      auditEvent.findMany({ where: { scopeId, id: { lt: before } }, orderBy: { id: "desc" }, take: limit }),
+    );
+  }
+
+  async pruneAuditEvents({ refused, keep, since }: { refused: boolean; keep: number; since: Date }): Promise<void> {
+    await this.#database.run(async ({ auditEvent }) => {
+      const firstExtra = await auditEvent.findFirst({ where: { refused }, orderBy: { id: "desc" }, skip: keep });
+      await auditEvent.deleteMany({
+        where: { refused, OR: [{ at: { lt: since } }, { id: { lte: firstExtra?.id ?? 0 } }] },
+      });
+    });
   }
 }

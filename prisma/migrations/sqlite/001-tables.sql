@@ -62,10 +62,26 @@ CREATE TABLE "Key" (
     "server" TEXT,
     "folder" TEXT,
     "manage" BOOLEAN NOT NULL,
+    "kind" TEXT NOT NULL,
+    "parentId" TEXT,
     "createdAt" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
     "lastUsedAt" DATETIME,
     CONSTRAINT "Key_userId_fkey" FOREIGN KEY ("userId") REFERENCES "User" ("id") ON DELETE CASCADE ON UPDATE CASCADE,
     CONSTRAINT "Key_scopeId_fkey" FOREIGN KEY ("scopeId") REFERENCES "Scope" ("id") ON DELETE CASCADE ON UPDATE CASCADE
+);
+
+-- CreateTable
+CREATE TABLE "AuditEvent" (
+    "id" INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT,
+    "at" DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    "who" TEXT NOT NULL,
+    "via" TEXT NOT NULL,
+    "address" TEXT,
+    "action" TEXT NOT NULL,
+    "detail" TEXT NOT NULL,
+    "refused" BOOLEAN NOT NULL,
+    "scopeId" TEXT,
+    "project" TEXT
 );
 
 -- CreateTable
@@ -126,6 +142,12 @@ CREATE INDEX "Change_scopeId_id_idx" ON "Change"("scopeId", "id");
 
 -- CreateIndex
 CREATE UNIQUE INDEX "Key_hash_key" ON "Key"("hash");
+
+-- CreateIndex
+CREATE INDEX "AuditEvent_scopeId_id_idx" ON "AuditEvent"("scopeId", "id");
+
+-- CreateIndex
+CREATE INDEX "AuditEvent_refused_id_idx" ON "AuditEvent"("refused", "id");
 
 -- CreateIndex
 CREATE INDEX "Document_expiresAt_idx" ON "Document"("expiresAt");
