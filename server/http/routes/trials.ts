@@ -1,0 +1,86 @@
+import { Hono } from "hono";
+import { stream } from "hono/streaming";
+import { z } from "zod";
+import type { ErrorCode } from "../../model/errors.ts";
+import { unmaskEntry } from "../../model/secrets.ts";
+import type { ServerEntry } from "../../model/server-entry.ts";
+import { assertMaySave } from "../../scopes/server-rules.ts";
+import { Connection } from "../../upstream/connection.ts";
+import { type LogLine, ServerLog } from "../../upstream/server-log.ts";
+import type { ApiEnv, RouteParts } from "../access.ts";
+import { anyObject, input } from "../input.ts";
+
+const IDLE_MS = 60_000;
+
+/** One line of a trial's answer. The last is a `done`. */
+export type TrialEvent =
+  | { log: LogLine }
+  | {
+      done: {
+        state: "connected" | "failed" | "needs-auth";
+        tools: string[];
+        problem?: { code: ErrorCode; message: string; stderr?: string };
+      };
+    };
+
+export function trialRoutes({ allow, scopes, launcher, masker, addresses, activity }: RouteParts) {
+  return new Hono<ApiEnv>().post(
+    "/scopes/:scope/trials",
+    allow("editor", "Connect to a server without saving it. The answer is JSON lines: its log, then the outcome"),
+    input("json", z.object({ name: z.string(), entry: anyObject<ServerEntry>() })),
+    (context) => {
+      const { caller, scope } = context.var;
+      const { person } = caller;
+      const { name, entry: given } = context.req.valid("json");
+      const entry = unmaskEntry(given, {});
+      // It runs as one of the caller's own servers, so no secret of the project's can reach it.
+      const own = { ...scopes.own(person), servers: [] };
+      assertMaySave(person, own, { name, before: undefined, after: { entry, options: {} } }, (url) =>
+        addresses.isOwnGateway(url),
+      );
+      const stored = { name, revision: 0, entry, options: {} };
+      // A project's key must not reach its holder's own secrets either: with another id, the scope is granted none.
+      const server = {
+        name,
+        entry,
+        stored,
+        scope: caller.projectOnly ? { ...own, id: "trial" } : own,
+        enabled: true,
+        runsHere: true,
+      };
+
+      context.header("content-type", "application/x-ndjson");
+      context.header("x-accel-buffering", "no");
+      return stream(context, async (output) => {
+        const send = (event: TrialEvent): Promise<unknown> => output.writeln(JSON.stringify(event));
+        const connection = new Connection(
+          { person, server, folder: scope.settings.folder },
+          undefined,
+          Promise.resolve(),
+          {
+            launcher,
+            masker,
+            log: new ServerLog(masker, (log) => void send({ log })),
+            idleMs: () => IDLE_MS,
+            remember: (listing) => listing,
+            onChange: () => {},
+          },
+        );
+        await activity.run(caller, context.req.raw.signal, async (signal) => {
+          signal.addEventListener("abort", () => void connection.retire());
+          await connection.warm();
+          const { state, problem, listing } = connection;
+          const tools = listing?.tools.map((tool) => tool.name) ?? [];
+          await connection.retire();
+          await send({
+            done: {
+              state: state === "connected" || state === "needs-auth" ? state : "failed",
+              tools,
+              problem: problem && { code: problem.code, message: problem.message, stderr: problem.stderr },
+            },
+          });
+        });
+      });
+    },
+  );
+}
