@@ -43,18 +43,27 @@ export function checkArguments(tool: CatalogTool, name: string, given: unknown):
   const known = validators.get(inputSchema) ?? {};
   validators.set(inputSchema, known);
   if (known.exact === undefined) known.exact = compile(inputSchema, false);
-  if (!known.exact || known.exact(args)) return args;
+  if (!known.exact || accepts(known.exact, args)) return args;
 
   const nulls = new Set(known.exact.errors?.map(({ instancePath }) => instancePath));
   const repaired = withoutNulls(args, "", nulls) as JsonObject;
   known.coercing ??= compile(inputSchema, true);
-  if (!known.coercing || known.coercing(repaired)) return repaired;
+  if (!known.coercing || accepts(known.coercing, repaired)) return repaired;
   throw refuse(
     [...new Set(known.coercing.errors?.filter(({ keyword }) => keyword !== "anyOf").map(describe))].slice(
       0,
       PROBLEMS_SHOWN,
     ),
   );
+}
+
+/** A schema that refers to itself without end overflows the stack. */
+function accepts(validate: ValidateFunction, args: JsonObject): boolean {
+  try {
+    return validate(args);
+  } catch {
+    return true;
+  }
 }
 
 /** Null for a schema that cannot be compiled: that is the server's fault, and no reason to refuse a call. */

@@ -32,7 +32,7 @@ const repeated = (value: string, earlier: string[] = []): string[] => [...earlie
 
 export function addMcpCommands(program: Command): void {
   const mcp = program.command("mcp").description("add, remove and check servers, with the flags of pi mcp");
-  mcp
+  const add = mcp
     .command("add")
     .description("add a server, or replace the one of that name")
     .usage("<name> [options] (--url <url> | -- <command> [args...])")
@@ -70,6 +70,9 @@ export function addMcpCommands(program: Command): void {
         );
       });
     });
+
+  const parseOptions = add.parseOptions.bind(add);
+  add.parseOptions = (words) => parseOptions(withCommandSeparator(words, add));
 
   mcp
     .command("remove")
@@ -109,6 +112,16 @@ export function addMcpCommands(program: Command): void {
     );
 
   addLoginCommands(mcp);
+}
+
+/** As in Pi, the `--` may be left out: whatever follows the command is the command's, flags too. */
+function withCommandSeparator(words: string[], add: Command): string[] {
+  let positionals = 0;
+  for (let at = 0; at < words.length && words[at] !== "--"; at++) {
+    if (add.options.some(({ long, required }) => required && long === words[at])) at++;
+    else if (!words[at]?.startsWith("-") && ++positionals === 2) return words.toSpliced(at, 0, "--");
+  }
+  return words;
 }
 
 function report(what: string, { file, problems }: { file?: string; problems: string[] }): void {

@@ -13,6 +13,7 @@ const KNOWN_TOKEN =
 const RANDOM_RUN = /[A-Za-z0-9]{24,}|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b/g;
 const URL_PASSWORD = /:\/\/[^/\s:@]*:([^/\s]+)@/g;
 const NAMED_VALUE = /(?<![\w-])([\w-]{1,64})(?:=|"?: ?"?)(?:(?:Bearer|Basic|token) )?([^\s&"';,]+)/gi;
+const WRITTEN_PART_MIN_CHARS = 8;
 const AUTH_SCHEME = /^(?:Bearer|Basic|token) +/i;
 
 export function isSecretName(name: string): boolean {
@@ -39,14 +40,19 @@ export function secretsInText(text: string, name = ""): string[] {
 }
 
 function secretsInValue(value: string, name: string): string[] {
-  const isLiteral = commandOf(value) === undefined && variablesIn(value).length === 0;
-  if (!isLiteral) return secretsInText(value);
-  return isSecretName(name) && value.startsWith("$") ? [value] : secretsInText(value, name);
+  if (commandOf(value) !== undefined) return secretsInText(value);
+  if (variablesIn(value).length === 0) return secretsInText(value, name);
+  // Between the references of a secret value, only a scheme or a separator is harmless.
+  const written = value.replace(AUTH_SCHEME, "").split(/\$\{?[A-Za-z_]\w*\}?/);
+  return [
+    ...secretsInText(value),
+    ...(isSecretName(name) ? written.filter(({ length }) => length >= WRITTEN_PART_MIN_CHARS) : []),
+  ];
 }
 
 function secretsInArg(args: readonly string[], index: number): string[] {
   const [arg = "", flag = ""] = [args[index], args[index - 1]];
-  return secretsInText(arg, /^--?[\w-]+$/.test(flag) && !arg.startsWith("-") ? flag : "");
+  return secretsInText(arg, /^--?(?!-?no-)[\w-]+$/.test(flag) && !arg.startsWith("-") ? flag : "");
 }
 
 /** The secrets written into an entry itself, as the server will see them. */

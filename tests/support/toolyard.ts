@@ -20,7 +20,7 @@ export function apiClient(url: string, token?: string) {
       },
       body: body === undefined ? undefined : JSON.stringify(body),
     });
-    const isJson = response.headers.get("content-type")?.includes("json");
+    const isJson = response.headers.get("content-type")?.startsWith("application/json");
     return { status: response.status, body: (isJson ? await response.json() : await response.text()) as any };
   };
   const succeeding = (method: string) => async (path: string, body?: unknown) => {

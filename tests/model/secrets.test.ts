@@ -1,0 +1,82 @@
+import { expect, test } from "vitest";
+import { Masker } from "../../server/model/masker.ts";
+import { MASK, maskEntry, secretsInEntry, unmaskEntry } from "../../server/model/secrets.ts";
+import type { ServerEntry } from "../../server/model/server-entry.ts";
+
+const secret = "hunter2-open";
+
+test.each<[string, ServerEntry]>([
+  ["a variable", { env: { API_KEY: secret } }],
+  ["a variable that mixes in a reference", { env: { API_TOKEN: `\${USER}:${secret}` } }],
+  ["a header", { headers: { Authorization: `Bearer ${secret}` } }],
+  ["a client secret", { oauth: { clientSecret: secret } }],
+  ["the argument after a flag", { args: ["--api-key", secret] }],
+  ["a flag's value", { args: [`--token=${secret}`] }],
+  ["a header in an argument", { args: ["--header", `Authorization: Bearer ${secret}`] }],
+  ["a variable in an argument", { args: ["-e", `GITHUB_TOKEN=${secret}`] }],
+  ["JSON in an argument", { args: [`{"region":"eu","apiKey":"${secret}"}`] }],
+  ["a database URL in an argument", { args: [`postgres://app:${secret}@db/shop`] }],
+  ["a database URL in a variable", { env: { DATABASE_URL: `redis://:${secret}@db` } }],
+  ["a URL's query", { url: `https://example.com/mcp?key=${secret}&v=1` }],
+  ["a command", { headers: { Authorization: `!vault read --token=${secret}` } }],
+])("a secret in %s is masked, known to the masker, and restored by an edit that leaves it alone", (_, entry) => {
+  const shown = maskEntry(entry);
+  expect(JSON.stringify(shown)).not.toContain(secret);
+  expect(secretsInEntry(entry).join(" ")).toContain(secret);
+  expect(unmaskEntry(shown, entry)).toEqual(entry);
+});
+
+test("a token is masked under any name", () => {
+  const tokens = { A: `ghp_${"a1".repeat(18)}`, B: "9f8e7d6c5b4a39281706f5e4d3c2b1a0" };
+  expect(maskEntry({ env: tokens }).env).toEqual({ A: MASK, B: MASK });
+  expect(maskEntry({ url: `https://example.com/s/${tokens.B}/mcp` }).url).toBe(`https://example.com/s/${MASK}/mcp`);
+});
+
+test("references, paths and plain settings stay readable", () => {
+  const entry = {
+    args: [
+      "-y",
+      "@modelcontextprotocol/server-filesystem@2026.8.31",
+      "/srv/0123456789abcdef0123456789abcdef",
+      "--no-auth",
+      "/srv/shop",
+      "--max-tokens",
+      "4000",
+    ],
+    env: {
+      TOKEN: "${TOKEN}",
+      SSH_KEY_PATH: "/etc/key",
+      AUTHOR: "docs team",
+      USE_AUTH: "true",
+      PASSWORD: "!pass show shop",
+    },
+    headers: { Authorization: "Bearer ${TOKEN}" },
+  };
+  expect(maskEntry(entry)).toEqual(entry);
+});
+
+test("two masked arguments keep their own secrets when they are moved", () => {
+  const stored = { args: ["--token", "first-secret", "--password", "second-secret"] };
+  expect(unmaskEntry({ args: ["-v", "--password", MASK, "--token", MASK] }, stored).args).toEqual([
+    "-v",
+    "--password",
+    "second-secret",
+    "--token",
+    "first-secret",
+  ]);
+});
+
+test("a mask is never saved in place of a secret", () => {
+  const stored = { url: `https://example.com/mcp?key=${secret}` };
+  expect(() => unmaskEntry({ url: `https://example.org/mcp?key=${MASK}` }, stored)).toThrow(
+    "Type the whole value again",
+  );
+});
+
+test("the masker hides a secret as written, as JSON and in a URL, and any gateway key", () => {
+  const masker = new Masker();
+  masker.add('p"ss word.*', "short");
+  expect(masker.mask(`p"ss word.* p\\"ss word.* p%22ss%20word.* tyk_${"a".repeat(43)} short`)).toBe(
+    `${MASK} ${MASK} ${MASK} ${MASK} short`,
+  );
+});
