@@ -1,0 +1,80 @@
+import { keepPreviousData, useMutation, useQuery, useQueryClient, type UseQueryResult } from "@tanstack/react-query";
+import { answerOf } from "../../server/model/api-answer.ts";
+import { asToolyardError, type FieldErrors, type ToolyardError } from "../../server/model/errors.ts";
+import type { Topic } from "../../server/store/changes.ts";
+import { useToast } from "../components/toast.tsx";
+
+interface JsonResponse {
+  ok: boolean;
+  status: number;
+  json(): Promise<unknown>;
+}
+type Body<Response extends JsonResponse> = Awaited<ReturnType<Response["json"]>>;
+
+const NO_FIELDS: FieldErrors = {};
+
+/** Reads from the API, and again whenever one of the topics changes. With no topics it is read once for its key. */
+export function useApi<Response extends JsonResponse>(
+  key: readonly unknown[],
+  topics: readonly Topic[],
+  request: () => Promise<Response>,
+  { enabled = true, keepPrevious = false } = {},
+): UseQueryResult<Body<Response>> {
+  return useQuery<Body<Response>>({
+    queryKey: key,
+    queryFn: () => answerOf(request()),
+    meta: { topics },
+    enabled,
+    ...(keepPrevious && { placeholderData: keepPreviousData }),
+  });
+}
+
+export interface Action<Input, Result> {
+  run(input: Input): void;
+  reset(): void;
+  pending: boolean;
+  result: Result | undefined;
+  error: ToolyardError | undefined;
+  /** The failure's messages by field path. */
+  fields: FieldErrors;
+}
+
+interface ActionOptions<Input, Result> {
+  /** Runs once the open pages have read their data again, unless `refresh` is off. */
+  onDone?(result: Result, input: Input): void;
+  /** The caller shows `error` and `fields` itself. Otherwise a failure is a toast. */
+  inline?: boolean;
+  /** Off for a request that changes nothing, or that removes what the page shows. */
+  refresh?: boolean;
+}
+
+/** Sends a change to the API. */
+export function useAction<Response extends JsonResponse, Input = void>(
+  request: (input: Input) => Promise<Response>,
+  { onDone, inline = false, refresh = true }: ActionOptions<Input, Body<Response>> = {},
+): Action<Input, Body<Response>> {
+  const client = useQueryClient();
+  const toast = useToast();
+  const refreshPages = (): Promise<void> =>
+    client.invalidateQueries({ predicate: ({ meta }) => Boolean((meta?.topics as Topic[] | undefined)?.length) });
+  const mutation = useMutation<Body<Response>, Error, Input>({
+    mutationFn: (input) => answerOf(request(input)),
+    async onSuccess(result, input) {
+      if (refresh) await refreshPages();
+      onDone?.(result, input);
+    },
+    async onError(error) {
+      if (!inline) toast(error.message, { tone: "danger" });
+      if (asToolyardError(error).code === "conflict") await refreshPages();
+    },
+  });
+  const error = mutation.error ? asToolyardError(mutation.error) : undefined;
+  return {
+    run: mutation.mutate,
+    reset: mutation.reset,
+    pending: mutation.isPending,
+    result: mutation.data,
+    error,
+    fields: error?.fields ?? NO_FIELDS,
+  };
+}

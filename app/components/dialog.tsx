@@ -1,0 +1,67 @@
+"use client";
+import { X } from "lucide-react";
+import { type ReactNode, useLayoutEffect, useRef } from "react";
+import { Button, IconButton } from "./button.tsx";
+
+interface DialogProps {
+  title: string;
+  onClose(): void;
+  /** A `sheet` slides in from the right. `palette` and `drawer` have no heading. */
+  kind?: "normal" | "wide" | "sheet" | "palette" | "drawer";
+  children: ReactNode;
+}
+
+/** Modal for as long as it is rendered. The first field takes the focus, and the opener gets it back. */
+export function Dialog({ title, onClose, kind = "normal", children }: DialogProps): ReactNode {
+  const ref = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => {
+    const dialog = ref.current;
+    dialog?.showModal();
+    if (kind !== "sheet" && kind !== "drawer") dialog?.querySelector<HTMLElement>(".input:enabled")?.focus();
+    return () => dialog?.close();
+  }, [kind]);
+  return (
+    <dialog
+      ref={ref}
+      className="dialog"
+      data-kind={kind}
+      aria-label={title}
+      onCancel={(event) => {
+        // A file input's own cancel event bubbles.
+        if (event.target !== event.currentTarget) return;
+        event.preventDefault();
+        onClose();
+      }}
+      onClose={(event) => event.target === event.currentTarget && !event.currentTarget.open && onClose()}
+      onMouseDown={(event) => event.target === event.currentTarget && onClose()}
+    >
+      <div className="dialog-body">
+        {kind !== "palette" && kind !== "drawer" && (
+          <div className="dialog-heading">
+            <h2 className="grow">{title}</h2>
+            <IconButton icon={X} label="Close" onClick={onClose} />
+          </div>
+        )}
+        {children}
+      </div>
+    </dialog>
+  );
+}
+
+/** Asks before something that cannot be undone. What can be undone gets a toast instead. */
+export function ConfirmDialog(
+  props: DialogProps & { confirmLabel: string; pending?: boolean; onConfirm(): void },
+): ReactNode {
+  const { confirmLabel, pending, onConfirm, children, ...dialog } = props;
+  return (
+    <Dialog {...dialog}>
+      <div className="muted">{children}</div>
+      <div className="row end">
+        <Button onClick={dialog.onClose}>Cancel</Button>
+        <Button variant="danger" pending={pending} onClick={onConfirm}>
+          {confirmLabel}
+        </Button>
+      </div>
+    </Dialog>
+  );
+}

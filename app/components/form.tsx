@@ -1,0 +1,36 @@
+"use client";
+import { type ComponentProps, type ReactNode, useEffect, useRef } from "react";
+import type { ToolyardError } from "../../server/model/errors.ts";
+import { ErrorNotice } from "./notice.tsx";
+
+type FormProps = Omit<ComponentProps<"form">, "onSubmit"> & { onSubmit(): void; error?: ToolyardError };
+
+/** After a failure it moves to the first field at fault. An error that no field shows is shown at the end. */
+export function Form({ onSubmit, error, children, className = "stack", ...rest }: FormProps): ReactNode {
+  const form = useRef<HTMLFormElement>(null);
+  useEffect(() => {
+    const invalid = error?.fields && form.current?.querySelector<HTMLElement>('[aria-invalid="true"]');
+    invalid?.closest("details")?.setAttribute("open", "");
+    invalid?.focus();
+  }, [error]);
+  return (
+    <form
+      ref={form}
+      noValidate
+      className={className}
+      onSubmit={(event) => {
+        event.preventDefault();
+        event.stopPropagation();
+        onSubmit();
+      }}
+      {...rest}
+    >
+      {children}
+      {error && (
+        <div className={error.fields && "unless-beside-field"}>
+          <ErrorNotice error={error} />
+        </div>
+      )}
+    </form>
+  );
+}
