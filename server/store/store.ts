@@ -10,17 +10,21 @@ import { Cipher } from "./cipher.ts";
 import { Database } from "./database.ts";
 import { CachedDocuments, Documents } from "./documents.ts";
 import { migrate, readMigrations } from "./migrations.ts";
+import { NamedLocks } from "./named-locks.ts";
 import { ScopeRows } from "./scope-rows.ts";
 import { TraceRows } from "./trace-rows.ts";
 
 /** Everything that Toolyard keeps in its database. */
 export class Store {
   readonly changes = new Changes();
+  /** True on PostgreSQL, where other processes use the same data. */
+  readonly isShared: boolean = false;
   readonly cipher: Cipher;
   readonly accounts: AccountRows;
   readonly scopes: ScopeRows;
   readonly traces: TraceRows;
   readonly #database: Database;
+  readonly #locks = new NamedLocks();
 
   private constructor(database: Database, cipher: Cipher) {
     this.#database = database;
@@ -57,6 +61,11 @@ export class Store {
 
   cachedDocuments<T>(kind: string): Promise<CachedDocuments<T>> {
     return CachedDocuments.load(this.documents<T>(kind));
+  }
+
+  /** Runs `work` while nobody else, in any process on this database, runs work under the same name. It must not nest. */
+  withLock<T>(name: string, work: () => Promise<T>): Promise<T> {
+    return this.#locks.run(name, work);
   }
 
   async deleteExpired(): Promise<void> {
