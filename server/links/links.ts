@@ -1,53 +1,156 @@
-import type { Logger } from "pino";
-import type { Keys } from "../accounts/keys.ts";
-import type { People } from "../accounts/people.ts";
-import type { Scope } from "../model/scope.ts";
-import type { Settings } from "../model/settings.ts";
-import type { Scopes } from "../scopes/scopes.ts";
-import type { Secrets } from "../scopes/secrets.ts";
-import type { ServerEditor } from "../scopes/server-editor.ts";
-import type { Store } from "../store/store.ts";
+import { realpathSync, statSync } from "node:fs";
+import { basename, isAbsolute, join } from "node:path";
+import pLimit from "p-limit";
+import { invalidFields, ToolyardError } from "../model/errors.ts";
+import { OWN_SCOPE, type Scope } from "../model/scope.ts";
+import type { CachedDocuments } from "../store/documents.ts";
+import type { LinksParts } from "./link-parts.ts";
+import type { LinkState } from "./link-state.ts";
+import { Link } from "./link.ts";
 
-export interface LinksParts {
-  settings: Settings;
-  store: Store;
-  people: People;
-  keys: Keys;
-  scopes: Scopes;
-  secrets: Secrets;
-  editor: ServerEditor;
-  log: Logger;
-  baseUrl(): string;
-  isOwnGateway(url: string): boolean;
+const SLUG_MAX_CHARS = 56;
+
+export interface LinkStatus {
+  file?: string;
+  /** What keeps the file from being in step, each as a whole sentence. */
+  problems: string[];
+  /** What is worth knowing, but no fault. */
+  notices: string[];
 }
 
-/** Keeps agent files and scopes in step. */
+/** Keeps agent files and scopes in step: the owner's own file, and the file of each project that has a folder. */
 export class Links {
-  readonly parts: LinksParts;
+  readonly #parts: LinksParts;
+  readonly #states: CachedDocuments<LinkState>;
+  readonly #byScope = new Map<string, Link>();
+  readonly #inTurn = pLimit(1);
+  readonly #unsubscribe: () => void;
+  #watches = false;
 
-  private constructor(parts: LinksParts) {
-    this.parts = parts;
+  private constructor(parts: LinksParts, states: CachedDocuments<LinkState>) {
+    this.#parts = parts;
+    this.#states = states;
+    this.#open(parts.scopes.own(parts.people.owner).id, parts.settings.agentDir);
+    for (const { id, settings } of parts.scopes.projects())
+      if (settings.folder !== undefined) this.#open(id, join(settings.folder, ".pi"));
+    this.#unsubscribe = parts.store.changes.on(["secrets", "people"], ({ topic, scopeId }) => {
+      if (topic === "secrets" && scopeId) void this.sync(scopeId);
+      for (const id of this.#byScope.keys()) if (!parts.scopes.get(id)) void this.#drop(id);
+    });
   }
 
   static async load(parts: LinksParts): Promise<Links> {
-    return new Links(parts);
+    return new Links(parts, await parts.store.cachedDocuments("link"));
   }
 
   /** Reads the linked files once. With `watch`, it goes on following them. */
-  async start(options: { watch: boolean }): Promise<void> {
-    void options;
+  async start({ watch }: { watch: boolean }): Promise<void> {
+    this.#watches = watch;
+    for (const link of this.#byScope.values()) {
+      if (watch) link.watch();
+      await link.sync();
+    }
   }
 
   /** Never rejects: what went wrong is in `status`. */
   async sync(scopeId: string): Promise<void> {
-    void scopeId;
+    await this.get(scopeId)?.sync();
   }
 
-  /** The scope's file, and everything that keeps it from being in step, each as a whole sentence. */
-  status(scope: Scope): { file?: string; problems: string[] } {
-    void scope;
-    return { problems: [] };
+  get(scopeId: string): Link | undefined {
+    const link = this.#byScope.get(scopeId);
+    return link?.state.unlinked ? undefined : link;
   }
 
-  async close(): Promise<void> {}
+  require(scope: Scope): Link {
+    const link = this.get(scope.id);
+    if (!link) throw new ToolyardError("not_found", `No file is linked to ${scope.slug ?? "your own servers"}.`);
+    return link;
+  }
+
+  status(scope: Scope): LinkStatus {
+    const link = this.get(scope.id);
+    return { file: link?.path, problems: link?.report.problems ?? [], notices: link?.report.notices ?? [] };
+  }
+
+  /** Links a folder to the project of that slug, which is made if need be. The default is named after the folder. */
+  linkFolder(given: string, slug?: string): Promise<Scope> {
+    const { scopes, people } = this.#parts;
+    return this.#inTurn(async () => {
+      const folder = this.#projectFolder(given);
+      const holder = scopes.projects().find(({ settings }) => settings.folder === folder);
+      if (holder && slug !== undefined && holder.slug !== slug)
+        throw invalidFields({ folder: `This folder is linked to ${holder.slug}. Unlink it first.` });
+      if (holder) return holder;
+      const project =
+        scopes.projects().find((candidate) => candidate.slug === slug) ??
+        (await scopes.createProject(people.owner, slug ?? this.#freeSlug(folder), slug ?? basename(folder)));
+      if (project.settings.folder !== undefined)
+        throw invalidFields({ folder: `${slug} is linked to ${project.settings.folder}. Unlink that first.` });
+      const linked = await scopes.configure(project.id, { folder });
+      await this.#open(project.id, join(folder, ".pi")).setMode("native");
+      return linked;
+    });
+  }
+
+  /** Links the owner's own file again, after `unlink`. */
+  async linkOwnFile(): Promise<void> {
+    const link = this.#byScope.get(this.#parts.people.owner.id);
+    if (link?.state.unlinked) await link.setMode("native");
+  }
+
+  /** The file keeps its servers, as native entries. Does nothing when the scope has no file. */
+  unlink(scope: Scope): Promise<void> {
+    return this.#inTurn(async () => {
+      await this.get(scope.id)?.release();
+      if (scope.settings.folder === undefined) return;
+      await this.#drop(scope.id);
+      await this.#parts.scopes.configure(scope.id, { folder: undefined });
+    });
+  }
+
+  async close(): Promise<void> {
+    this.#unsubscribe();
+    await Promise.all([...this.#byScope.keys()].map((id) => this.#drop(id)));
+  }
+
+  #open(scopeId: string, piFolder: string): Link {
+    const link = new Link(this.#parts, this.#states, scopeId, join(piFolder, "mcp.json"));
+    this.#byScope.set(scopeId, link);
+    if (this.#watches) link.watch();
+    return link;
+  }
+
+  async #drop(scopeId: string): Promise<void> {
+    const link = this.#byScope.get(scopeId);
+    this.#byScope.delete(scopeId);
+    await link?.close();
+  }
+
+  #projectFolder(given: string): string {
+    if (!isAbsolute(given)) throw invalidFields({ folder: "Enter the folder's whole path, such as /srv/web-shop." });
+    let folder: string | undefined;
+    try {
+      if (statSync(given).isDirectory()) folder = realpathSync(given);
+    } catch {
+      // Missing, out of reach or no path at all: the message below fits each.
+    }
+    if (folder === undefined) throw invalidFields({ folder: `${given} is not a folder that Toolyard can open.` });
+    if (join(folder, ".pi") === this.#parts.settings.agentDir)
+      throw invalidFields({ folder: "This folder's .pi is Pi's agent folder, which holds your own servers." });
+    return folder;
+  }
+
+  #freeSlug(folder: string): string {
+    const words = basename(folder)
+      .normalize("NFKD")
+      .replace(/\p{M}/gu, "")
+      .toLowerCase()
+      .match(/[a-z0-9]+/g);
+    const stem = words?.join("-").slice(0, SLUG_MAX_CHARS) ?? "project";
+    const taken = new Set([OWN_SCOPE, ...this.#parts.scopes.projects().map(({ slug }) => slug)]);
+    let slug = stem;
+    for (let count = 2; taken.has(slug); count++) slug = `${stem}-${count}`;
+    return slug;
+  }
 }

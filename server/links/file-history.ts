@@ -1,0 +1,82 @@
+import { structuredPatch } from "diff";
+import { hideAll, secretsInText } from "../model/secrets.ts";
+import { commandOf, variablesIn } from "../model/values.ts";
+import type { Documents } from "../store/documents.ts";
+
+const WRITES_KEPT = 20;
+const DIFF_MAX_MS = 200;
+const JSON_STRING = /"((?:[^"\\\n]|\\.)*)"(\s*:)?|[^"\n]+/g;
+
+/** One write of a linked file. `before` is undefined where the write made the file. */
+export interface FileWrite {
+  number: number;
+  at: string;
+  before?: string;
+  after: string;
+  /** False when the old text would not work again, or Toolyard would write over it at once. */
+  reversible: boolean;
+}
+
+export interface DiffLine {
+  kind: "same" | "added" | "removed" | "gap";
+  text: string;
+}
+
+/** The last writes of one file, each with the whole text that it replaced. */
+export class FileHistory {
+  readonly #documents: Documents<FileWrite>;
+  readonly #linkId: string;
+  readonly #scopeId: string;
+
+  constructor(documents: Documents<FileWrite>, linkId: string, scopeId: string) {
+    this.#documents = documents;
+    this.#linkId = linkId;
+    this.#scopeId = scopeId;
+  }
+
+  record(write: FileWrite): Promise<void> {
+    return this.#documents.put(this.#slot(write.number), write, { scopeId: this.#scopeId });
+  }
+
+  /** Newest first. A write is recorded before it happens, so only those up to `latest` took place. */
+  async list(latest: number): Promise<FileWrite[]> {
+    const slots = Array.from({ length: WRITES_KEPT }, (_, index) => this.#slot(index));
+    const writes = [...(await this.#documents.getMany(slots)).values()];
+    return writes.filter(({ number }) => number <= latest).sort((a, b) => b.number - a.number);
+  }
+
+  #slot(number: number): string {
+    return `${number % WRITES_KEPT} ${this.#linkId}`;
+  }
+}
+
+/** Goes string by string, so it also masks a text that does not parse. Every line keeps its number. */
+function maskedLines(text: string): string[] {
+  let name = "";
+  const masked = text.replace(JSON_STRING, (token, value: string | undefined, colon: string | undefined) => {
+    if (value === undefined) return hideAll(token, secretsInText(token.trim()));
+    const isReference = commandOf(value) !== undefined || (variablesIn(value).length > 0 && value.includes("${"));
+    const secrets = colon ? [] : secretsInText(value, isReference || value.startsWith("--") ? "" : name);
+    name = colon || /^--?[\w-]+$/.test(value) ? value : "";
+    return hideAll(token, secrets);
+  });
+  return masked.split(/\r?\n/);
+}
+
+/** The texts are compared before they are masked, so a changed secret still shows as a changed line. */
+export function maskedDiff(before: string, after: string): DiffLine[] {
+  const patch = structuredPatch("", "", before, after, "", "", { context: 2, timeout: DIFF_MAX_MS });
+  if (!patch) return [{ kind: "gap", text: "Too much changed to show here." }];
+  const [old, changed] = [maskedLines(before), maskedLines(after)];
+  return patch.hunks.flatMap(({ oldStart, newStart, lines }, index) => {
+    let [oldAt, newAt] = [oldStart - 1, newStart - 1];
+    const shown = lines.flatMap((line): DiffLine[] => {
+      if (line.startsWith("-")) return [{ kind: "removed", text: old[oldAt++] ?? "" }];
+      if (line.startsWith("+")) return [{ kind: "added", text: changed[newAt++] ?? "" }];
+      if (!line.startsWith(" ")) return [];
+      oldAt++;
+      return [{ kind: "same", text: changed[newAt++] ?? "" }];
+    });
+    return index === 0 ? shown : [{ kind: "gap" as const, text: "…" }, ...shown];
+  });
+}

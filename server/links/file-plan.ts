@@ -1,0 +1,142 @@
+import { hash } from "node:crypto";
+import { sameJson } from "../agent-files/json-text.ts";
+import type { McpFile } from "../agent-files/mcp-file.ts";
+import type { Scope, StoredServer } from "../model/scope.ts";
+import { secretsInEntry } from "../model/secrets.ts";
+import { isOverride, type ServerEntry } from "../model/server-entry.ts";
+import type { FileSide } from "./file-side.ts";
+import type { LinkMode, Spelling } from "./link-state.ts";
+import { mergeServer, type Side } from "./merge.ts";
+import { respell } from "./secret-commands.ts";
+
+/** A server on which the file and the scope disagree, until a person chooses one version. */
+export interface Difference {
+  /** Stands for exactly these two versions, so that a choice never applies to content that nobody saw. */
+  id: string;
+  server: string;
+  /** A `conflict` was changed on both sides. A `proposal` was changed in a project's file alone. */
+  kind: "conflict" | "proposal";
+  scope: Side;
+  /** The file's version, with the scope's other changes merged in. */
+  file: Side;
+  /** What the file holds once this plan is written. */
+  inFile: Side;
+}
+
+/** An entry that is to point at Toolyard. Without `server` it is the whole gateway. */
+export interface WantedOutput {
+  name: string;
+  url: string;
+  server?: string;
+}
+
+export interface FilePlan {
+  /** All that the file should hold, as it is to be written. */
+  entries: Map<string, unknown>;
+  /** The servers among them that are written natively, as the scope spells them. */
+  native: Map<string, ServerEntry>;
+  withheld: string[];
+  outputs: WantedOutput[];
+  spellings: Spelling[];
+  differences: Difference[];
+  notices: string[];
+}
+
+export interface PlanInput {
+  scope: Scope;
+  file: McpFile;
+  side: FileSide;
+  agreed: ReadonlyMap<string, ServerEntry>;
+  mode: LinkMode;
+  /** False while unlinking: nothing may point at Toolyard afterwards. */
+  usesGateway: boolean;
+  gatewayUrl: string;
+  spell(server: string, entry: ServerEntry): Spelling[];
+}
+
+/** What Pi still applies itself when the calls go through Toolyard. */
+const THROUGH_FIELDS = ["description", "enabled", "timeout", "exposure", "toolExposure"] as const;
+
+export function gatewayEntryName({ slug }: Scope): string {
+  return slug === null ? "toolyard" : `toolyard-${slug}`;
+}
+
+/** Why an entry cannot be written natively. What a person put in the file themselves stays there. */
+function heldBackBecause(scope: Scope, entry: ServerEntry, inFile: Side): string | undefined {
+  if (entry.type === "sse" && inFile?.type !== "sse") return "it speaks legacy SSE, which Pi refuses";
+  const known = secretsInEntry(inFile ?? {});
+  if (scope.slug !== null && secretsInEntry(entry).some((secret) => !known.includes(secret)))
+    return "it seems to hold a secret, and a project's file is shared";
+  return undefined;
+}
+
+/** Works out what a file should hold. It reads and writes nothing. */
+export function planFile(input: PlanInput): FilePlan {
+  const { scope, file, side, agreed, usesGateway, gatewayUrl } = input;
+  const plan: FilePlan = {
+    ...{ entries: new Map(), native: new Map() },
+    ...{ withheld: [], outputs: [], spellings: [], differences: [], notices: [] },
+  };
+  const stored = new Map(scope.servers.map((server) => [server.name, server]));
+  const allThrough = usesGateway && input.mode === "gateway";
+
+  const writeNative = (name: string, entry: Side): void => {
+    if (!entry) return;
+    const spellings = input.spell(name, entry);
+    plan.spellings.push(...spellings);
+    plan.native.set(name, entry);
+    plan.entries.set(name, respell(name, entry, spellings, "written"));
+  };
+  const writeOutput = (output: WantedOutput, fields: object): void => {
+    plan.outputs.push(output);
+    plan.entries.set(output.name, { ...fields, url: output.url });
+  };
+  const writeSettled = ({ name, entry, options }: StoredServer): void => {
+    // The gateway cannot stand in for a Pi provider's credential, nor for a patch of someone's own server.
+    const canGoThrough = usesGateway && !entry.auth && !isOverride(entry);
+    const reason = heldBackBecause(scope, entry, side.servers.get(name));
+    if (canGoThrough && (allThrough || options.throughToolyard)) {
+      plan.withheld.push(name);
+      const kept = THROUGH_FIELDS.filter((field) => field in entry).map((field) => [field, entry[field]]);
+      const url = `${gatewayUrl}/servers/${name}`;
+      if (!allThrough) writeOutput({ name, url, server: name }, { url, ...Object.fromEntries(kept) });
+    } else if (reason) {
+      plan.withheld.push(name);
+      plan.notices.push(
+        `"${name}" is left out of the file, because ${reason}. Send it through Toolyard to use it in Pi.`,
+      );
+    } else {
+      writeNative(name, entry);
+      if (entry.type === "sse")
+        plan.notices.push(`Pi refuses "${name}", which speaks legacy SSE. Send it through Toolyard to use it in Pi.`);
+      else if (Object.keys(options.descriptions ?? {}).length > 0)
+        plan.notices.push(`Pi does not see the reworded tools of "${name}", unless you send it through Toolyard.`);
+    }
+  };
+
+  for (const name of new Set([...file.entries.keys(), ...stored.keys()])) {
+    if (side.invalid.has(name) || side.loops.has(name)) {
+      plan.entries.set(name, file.entries.get(name));
+      continue;
+    }
+    const [server, inFile] = [stored.get(name), side.servers.get(name)];
+    const merged = mergeServer(agreed.get(name), server?.entry, inFile);
+    if (merged.conflicts || !sameJson(merged.scope, server?.entry)) {
+      const id = hash("sha256", JSON.stringify([name, server?.entry, merged.file])).slice(0, 12);
+      const kind = merged.conflicts ? "conflict" : "proposal";
+      const written = merged.file && heldBackBecause(scope, merged.file, inFile) ? inFile : merged.file;
+      plan.differences.push({ id, server: name, kind, scope: server?.entry, file: merged.file, inFile: written });
+      writeNative(name, written);
+    } else if (server) writeSettled(server);
+  }
+
+  const name = gatewayEntryName(scope);
+  if (allThrough && plan.entries.has(name))
+    plan.notices.push(`The gateway's entry is not written, because another entry is called "${name}".`);
+  else if (allThrough) {
+    // Someone may have given our entry a longer timeout, say.
+    const ours = side.servers.has(name) ? undefined : (file.entries.get(name) as object | undefined);
+    writeOutput({ name, url: gatewayUrl }, { url: gatewayUrl, ...ours, exposure: "direct" });
+  }
+  return plan;
+}
