@@ -5,9 +5,10 @@ import {
   type ExposureSettings,
   possibleExposures,
 } from "./exposure.ts";
+import type { Restraints } from "./server-entry.ts";
 
 /** A member's own choices for one server of a project. They are never written to the project's file. */
-export interface Narrowing extends ExposureSettings {
+export interface Narrowing extends ExposureSettings, Restraints {
   enabled?: false;
 }
 

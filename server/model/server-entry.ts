@@ -1,3 +1,4 @@
+import type { ApprovalRule } from "./approvals.ts";
 import type { ExposureSettings } from "./exposure.ts";
 
 /** One `mcpServers` entry in Pi's format. Unknown keys ride along untouched. `type: "sse"` is Toolyard's addition. */
@@ -29,8 +30,18 @@ export interface OAuthSettings {
   authServerMetadataUrl?: string;
 }
 
-/** What Toolyard knows about a server beyond Pi's format. None of it is written to an agent's file. */
-export interface ServerOptions {
+/** The limits that a server's author, a project and a member can each set. They add up. */
+export interface Restraints {
+  /** Hide every tool that is not annotated as read-only, also those that come later. */
+  readOnly?: boolean;
+  /** Ordered. They hold only at the gateway. */
+  approvals?: ApprovalRule[];
+}
+
+/** What Toolyard knows about a server beyond Pi's format. None of it is written to an agent's file as it is. */
+export interface ServerOptions extends Restraints {
+  /** Withhold new and changed definitions until they are reviewed. It holds only at the gateway. */
+  pinned?: boolean;
   /** Tell the server its folder through `roots`. */
   roots?: boolean;
   /** Let the server ask the client's model for completions. */

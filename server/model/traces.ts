@@ -1,5 +1,7 @@
+import type { ApprovalRecord } from "./approvals.ts";
 import type { ErrorCode } from "./errors.ts";
 import type { Exposure } from "./exposure.ts";
+import type { Withheld } from "./withheld.ts";
 
 export const TRACE_KINDS = ["script", "call", "search"] as const;
 export type TraceKind = (typeof TRACE_KINDS)[number];
@@ -60,6 +62,10 @@ export interface TracedCall<Value = Payload> {
   exposure?: Exposure;
   /** The `toolExposure` key that decided the exposure. */
   rule?: string;
+  withheld?: Withheld;
+  approval?: ApprovalRecord;
+  /** What hooks did. After a rewrite, `args` and `result` are the rewritten ones. */
+  hooks?: { hook: string; did: "rewrote-arguments" | "rewrote-result" | "blocked" | "failed" }[];
   line?: number;
   /** From the start of the trace. Absent when the source of an imported trace did not record it. */
   startMs?: number;

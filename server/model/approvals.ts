@@ -1,0 +1,90 @@
+import { hasTrait, type ToolTrait } from "./annotations.ts";
+import { matchesGlob } from "./exposure.ts";
+import type { JsonObject, ToolAnnotations, ToolDefinition } from "./tools.ts";
+
+export const APPROVAL_ACTIONS = ["allow", "ask", "deny"] as const;
+export const APPROVAL_RULES_MAX = 100;
+export const DEFAULT_WAIT_SECONDS = 300;
+export const WAIT_MAX_SECONDS = 3600;
+export const REASON_MAX_CHARS = 2000;
+
+export interface ApprovalRule {
+  /** A glob over the server's own tool names. */
+  tools: string;
+  /** Only tools whose annotations say this. */
+  when?: ToolTrait;
+  action: (typeof APPROVAL_ACTIONS)[number];
+  /** Never ask through the client, which is also the holder of the key. */
+  panelOnly?: boolean;
+  waitSeconds?: number;
+}
+
+/** One party's ordered rules. */
+export interface RuleSet {
+  owner: "project" | "person";
+  rules: readonly ApprovalRule[];
+}
+
+/** The rule that asks about a tool, or denies it. */
+export interface Verdict extends ApprovalRule {
+  owner: RuleSet["owner"];
+}
+
+export const CHOICES = ["once", "session", "deny"] as const;
+
+export interface ApprovalAnswer {
+  choice: (typeof CHOICES)[number];
+  /** With a denial, it goes to the model. */
+  reason?: string;
+}
+
+/** A call that waits for its caller's yes. */
+export interface PendingApproval {
+  id: string;
+  /** The project's slug, or `me`. */
+  scope: string;
+  /** Empty for Toolyard's own tools. */
+  server: string;
+  tool: string;
+  annotations?: ToolAnnotations;
+  /** Exactly what will be sent. */
+  arguments: JsonObject;
+  client: string;
+  /** Whether the call belongs to an MCP session, and so can be approved for all of it. */
+  hasSession: boolean;
+  script?: { line?: number };
+  traceId: number;
+  rule: Verdict;
+  askedAt: number;
+  expiresAt: number;
+}
+
+/** What the trace keeps of a decision. */
+export interface ApprovalRecord {
+  rule: Verdict;
+  decision: "waiting" | "approved" | "approved-for-session" | "denied" | "denied-by-rule" | "unanswered" | "withdrawn";
+  /** Who answered, and where. */
+  by?: string;
+  via?: "panel" | "command" | "client" | "program";
+  waitedMs?: number;
+}
+
+/** In each set the first matching rule decides. Between sets the strictest does, so nobody loosens another's rule. */
+export function verdictOn(sets: readonly RuleSet[], { name, annotations }: ToolDefinition): Verdict | undefined {
+  let strictest: Verdict | undefined;
+  for (const { owner, rules } of sets) {
+    const rule = rules.find(({ tools, when }) => matchesGlob(tools, name) && (!when || hasTrait(annotations, when)));
+    if (rule && strictness(rule) > strictness(strictest)) strictest = { ...rule, owner };
+  }
+  return strictest;
+}
+
+function strictness(rule: ApprovalRule | undefined): number {
+  if (!rule || rule.action === "allow") return 0;
+  return rule.action === "deny" ? 3 : rule.panelOnly ? 2 : 1;
+}
+
+/** Such as: the project's rule "ask: write_* (destructive)". */
+export function describeVerdict({ owner, action, tools, when }: Verdict): string {
+  return `${owner === "project" ? "the project's" : "the personal"} rule "${action}: ${tools}${when ? ` (${when})` : ""}"`;
+}

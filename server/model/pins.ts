@@ -1,0 +1,70 @@
+import { hash } from "node:crypto";
+import { isJsonObject, type ToolDefinition } from "./tools.ts";
+
+/** All that a server tells a model about itself. */
+export interface Definitions {
+  tools: readonly ToolDefinition[];
+  instructions?: string;
+}
+
+/** Accepted definitions, as hashes. */
+export interface Hashes {
+  tools: Record<string, string>;
+  instructions?: string;
+}
+
+/** What a server's definitions must match. Where there are both, they must match both. */
+export interface Pin {
+  /** Changes whenever the rest does. */
+  version: string;
+  accepted?: Hashes;
+  locked?: Hashes;
+  /** Why the lockfile cannot be read. Then nothing matches. */
+  problem?: string;
+}
+
+/** Why a pin holds a definition back. */
+export type PinMismatch = "new" | "changed" | "not-locked" | "broken-lockfile";
+
+const hashes = new WeakMap<ToolDefinition, string>();
+
+/** The order of keys does not count. */
+export function digestOf(value: unknown): string {
+  const sorted = (_: string, inner: unknown): unknown =>
+    isJsonObject(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner;
+  return `sha256-${hash("sha256", JSON.stringify(value, sorted), "base64")}`;
+}
+
+export function definitionHash(definition: ToolDefinition): string {
+  const digest = hashes.get(definition) ?? digestOf(definition);
+  hashes.set(definition, digest);
+  return digest;
+}
+
+export function hashesOf({ tools, instructions }: Definitions): Hashes {
+  return {
+    ...(instructions && { instructions: digestOf(instructions) }),
+    tools: Object.fromEntries(tools.map((tool) => [tool.name, definitionHash(tool)])),
+  };
+}
+
+export function toolMismatch(pin: Pin, definition: ToolDefinition): PinMismatch | undefined {
+  const { name } = definition;
+  return mismatch(pin, definitionHash(definition), ({ tools }) =>
+    Object.hasOwn(tools, name) ? tools[name] : undefined,
+  );
+}
+
+export function instructionsMismatch(pin: Pin, instructions: string | undefined): PinMismatch | undefined {
+  return instructions ? mismatch(pin, digestOf(instructions), (known) => known.instructions) : undefined;
+}
+
+function mismatch(
+  { accepted, locked, problem }: Pin,
+  digest: string,
+  expected: (known: Hashes) => string | undefined,
+): PinMismatch | undefined {
+  if (problem) return "broken-lockfile";
+  if (accepted && expected(accepted) !== digest) return expected(accepted) ? "changed" : "new";
+  return locked && expected(locked) !== digest ? "not-locked" : undefined;
+}
