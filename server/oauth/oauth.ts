@@ -4,11 +4,18 @@ import type { Masker } from "../model/masker.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Scopes } from "../scopes/scopes.ts";
 import type { Store } from "../store/store.ts";
-import { ToolyardError } from "../model/errors.ts";
-import type { Person } from "../model/people.ts";
-import type { Scope } from "../model/scope.ts";
-import type { ServerEntry } from "../model/server-entry.ts";
+import { Attempts, type Started } from "./attempts.ts";
+import { authorizedFetch, type AuthorizedParts } from "./authorized-fetch.ts";
+import { missingScopes, scopeList } from "./credential.ts";
+import { Destinations, WITHHELD } from "./destinations.ts";
 import type { Fetch } from "./outbound.ts";
+import { Refresher } from "./refresher.ts";
+import { oauthFailure } from "./requests.ts";
+import { revoke } from "./revocation.ts";
+import { SignIns } from "./sign-ins.ts";
+import { type OAuthTarget, signInId, type SignInTarget } from "./target.ts";
+
+export type { OAuthTarget };
 
 export interface OAuthParts {
   settings: Settings;
@@ -20,40 +27,114 @@ export interface OAuthParts {
   baseUrl(): string;
 }
 
-/** One person's access to one remote server. */
-export interface OAuthTarget {
-  person: Person;
-  /** The scope that defines the server. */
-  scope: Scope;
-  name: string;
-  /** With its references and commands resolved. */
-  entry: ServerEntry & { url: string };
-  /** Guarded where the trust rules say so. It sends none of the entry's headers. */
-  fetch: Fetch;
+/** A sign-in as its holder is shown it. It holds no token. */
+export interface SignInStatus {
+  signedIn: boolean;
+  scopes: string[];
+  /** What the server has asked for since, which takes another sign-in. */
+  missingScopes: string[];
+  /** When the access token ends, in epoch milliseconds. */
+  expiresAt?: number;
+  /** There is a refresh token. */
+  renews: boolean;
+  issuer?: string;
+  /** An attempt that has not been approved yet. */
+  waiting?: Started;
+  /** Why the last attempt failed, or the last sign-in ended. */
+  problem?: string;
+  /** Why Pi's mcp-auth.json does not have the owner's sign-in. */
+  fileProblem?: string;
 }
 
 /** Our sign-in to remote servers. */
 export class OAuth {
-  readonly parts: OAuthParts;
+  readonly attempts: Attempts;
+  readonly #parts: AuthorizedParts & { masker: Masker };
 
-  private constructor(parts: OAuthParts) {
-    this.parts = parts;
+  private constructor(
+    { store: { changes }, masker, baseUrl }: OAuthParts,
+    signIns: SignIns,
+    destinations: Destinations,
+  ) {
+    const refresher = new Refresher(signIns, changes, masker);
+    this.#parts = { signIns, refresher, destinations, challenges: new Map(), changes, masker };
+    this.attempts = new Attempts({ ...this.#parts, baseUrl });
   }
 
   static async load(parts: OAuthParts): Promise<OAuth> {
-    return new OAuth(parts);
+    const destinations = await Destinations.load(parts.store);
+    return new OAuth(parts, await SignIns.load(parts), destinations);
   }
 
   /** Waits for any refresh that is under way. */
-  async close(): Promise<void> {}
+  async close(): Promise<void> {
+    this.attempts.close();
+    await this.#parts.signIns.close();
+  }
 
   /** The client for requests to the server itself. It rejects with `sign_in_needed` when the server wants a sign-in. */
-  authorized({ name, fetch }: OAuthTarget): Fetch {
-    return async (url, init) => {
-      const response = await fetch(url, init);
-      if (response.status !== 401) return response;
-      await response.body?.cancel();
-      throw new ToolyardError("sign_in_needed", `Server "${name}" needs a sign-in.`);
+  authorized(target: OAuthTarget): Fetch {
+    return authorizedFetch(this.#parts, target);
+  }
+
+  /** For a machine that must not hold the refresh token. Undefined when the person is not signed in. */
+  async accessToken(target: OAuthTarget): Promise<{ token: string; expiresAt?: number; scope?: string } | undefined> {
+    const { refresher, destinations, challenges } = this.#parts;
+    if (!destinations.allows(target)) return undefined;
+    const { credential } = await refresher.fresh(target, challenges.get(signInId(target)));
+    const { tokens, tokensExpireAt: expiresAt } = credential ?? {};
+    if (!tokens || (expiresAt ?? Infinity) <= Date.now()) return undefined;
+    return { token: tokens.access_token, expiresAt, scope: tokens.scope };
+  }
+
+  /** Makes no request. */
+  async status(target: SignInTarget): Promise<SignInStatus> {
+    const { signIns, destinations } = this.#parts;
+    const { credential, wantedScope, endedBecause } = await signIns.get(target);
+    const { waiting, problem } = this.attempts.statusOf(target);
+    const isWithheld = credential?.tokens !== undefined && !destinations.allows(target);
+    const { tokens, tokensExpireAt, discovery } = credential?.tokens && !isWithheld ? credential : {};
+    return {
+      signedIn: tokens !== undefined,
+      scopes: scopeList(tokens?.scope),
+      missingScopes: tokens ? missingScopes(wantedScope, credential) : [],
+      expiresAt: tokensExpireAt,
+      renews: tokens?.refresh_token !== undefined,
+      issuer: discovery?.authorizationServerMetadata.issuer,
+      waiting,
+      problem: problem ?? (isWithheld ? WITHHELD : endedBecause),
+      fileProblem: signIns.fileProblem(target),
     };
+  }
+
+  /** Forgets a sign-in, then revokes it. `resolve` may fail, on a missing secret say, and it is forgotten all the same. */
+  async signOut(
+    target: SignInTarget,
+    resolve: () => Promise<OAuthTarget>,
+  ): Promise<{ wasSignedIn: boolean; problem?: string }> {
+    const { signIns, destinations, changes, masker } = this.#parts;
+    this.attempts.cancel(target);
+    const { credential } = await signIns.exclusively(target, async () => {
+      const before = await signIns.reread(target);
+      await signIns.update(target, () => ({ credential: undefined, wantedScope: undefined, endedBecause: undefined }));
+      return before;
+    });
+    changes.announce({ topic: "status", userId: target.person.id });
+    if (!credential?.tokens) return { wasSignedIn: false };
+    try {
+      const resolved = await resolve();
+      // Settings that someone else wrote must not say where the tokens go.
+      const oauth = {
+        ...resolved.entry.oauth,
+        ...(!destinations.allows(target) && { authServerMetadataUrl: undefined }),
+      };
+      await revoke({ ...resolved, entry: { ...resolved.entry, oauth } }, credential);
+      return { wasSignedIn: true };
+    } catch (error) {
+      return {
+        wasSignedIn: true,
+        problem: masker.mask(oauthFailure("Its tokens could not be revoked.", error).message),
+      };
+    }
   }
 }

@@ -1,0 +1,198 @@
+import { hash } from "node:crypto";
+import { statSync, unwatchFile, watchFile } from "node:fs";
+import pLimit, { type LimitFunction } from "p-limit";
+import type { Logger } from "pino";
+import { type AuthEntry, AuthFile, authKey } from "../agent-files/auth-file.ts";
+import { withRefreshLock } from "../agent-files/auth-locks.ts";
+import { messageOf, systemCode, ToolyardError } from "../model/errors.ts";
+import type { Masker } from "../model/masker.ts";
+import type { Settings } from "../model/settings.ts";
+import type { CachedDocuments } from "../store/documents.ts";
+import type { Store } from "../store/store.ts";
+import { type Credential, readCredential, secretsOf } from "./credential.ts";
+import { signInId, type SignInTarget } from "./target.ts";
+
+const FILE_POLL_MS = 500;
+const GATEWAY_KEY = /^tyk_/;
+
+export interface SignIn {
+  credential?: Credential;
+  /** What the server has asked for with `insufficient_scope`. */
+  wantedScope?: string;
+  /** Why the last tokens were dropped. */
+  endedBecause?: string;
+}
+
+interface Stored extends SignIn {
+  /** The fingerprint of the tokens that Pi's file held when we last read or wrote it. */
+  inFile?: string;
+  /** The credential has changed here, and the file does not have that yet. */
+  unwritten?: boolean;
+}
+
+export interface SignInsParts {
+  settings: Settings;
+  store: Store;
+  masker: Masker;
+  log: Logger;
+}
+
+/**
+ * Everyone's sign-ins, encrypted. The owner's are also in Pi's file, and whatever Pi changes there wins.
+ * While that file is broken or cannot be written, they go on working from the database.
+ */
+export class SignIns {
+  readonly #parts: SignInsParts;
+  readonly #stored: CachedDocuments<Stored>;
+  readonly #file: AuthFile;
+  /** The owner's sign-ins that have been asked for, with the state of the file at the time. */
+  readonly #followed = new Map<string, { target: SignInTarget; stamp?: string; problem?: string }>();
+  readonly #writes = new Turns();
+  readonly #renewals = new Turns();
+  #closed = false;
+
+  private constructor(parts: SignInsParts, stored: CachedDocuments<Stored>) {
+    this.#parts = parts;
+    this.#stored = stored;
+    this.#file = new AuthFile(parts.settings.agentDir);
+    for (const [, { credential }] of stored.entries()) parts.masker.add(...secretsOf(credential));
+    // Polling follows a symlink, and a folder that does not exist yet.
+    watchFile(this.#file.path, { interval: FILE_POLL_MS, persistent: false }, this.#fileChanged);
+  }
+
+  static async load(parts: SignInsParts): Promise<SignIns> {
+    return new SignIns(parts, await parts.store.cachedDocuments<Stored>("oauth-sign-in"));
+  }
+
+  /** For the owner this costs one `stat`, unless the file has changed. */
+  async get(target: SignInTarget): Promise<SignIn> {
+    const id = signInId(target);
+    if (target.person.role !== "owner" || this.#closed || this.#followed.get(id)?.stamp === this.#stamp())
+      return this.#stored.get(id) ?? {};
+    return this.reread(target);
+  }
+
+  reread(target: SignInTarget): Promise<SignIn> {
+    return this.#writes.take(signInId(target), () => this.#sync(target));
+  }
+
+  /** Why Pi does not have this sign-in. */
+  fileProblem(target: SignInTarget): string | undefined {
+    return this.#followed.get(signInId(target))?.problem;
+  }
+
+  /** `change` gets the sign-in as it is now, and returns the fields to replace, or nothing to leave it. */
+  update(target: SignInTarget, change: (signIn: SignIn) => SignIn | undefined): Promise<SignIn> {
+    return this.#writes.take(signInId(target), async () => {
+      const before = await this.#sync(target);
+      const changed = change(before);
+      if (!changed) return before;
+      const isForPi = target.person.role === "owner" && "credential" in changed;
+      await this.#put(target, { ...before, ...changed, ...(isForPi && { unwritten: true }) });
+      return this.#sync(target);
+    });
+  }
+
+  /** Runs `work` while nobody else, here or in Pi, can spend this sign-in's refresh token. */
+  exclusively<T>(target: SignInTarget, work: () => Promise<T>): Promise<T> {
+    if (this.#closed) return Promise.reject(new ToolyardError("server_down", "Toolyard is shutting down."));
+    const id = signInId(target);
+    return this.#renewals.take(id, async () => {
+      await this.get(target);
+      if (!this.#stored.get(id)?.inFile) return work();
+      return withRefreshLock(
+        this.#parts.settings.agentDir,
+        authKey({ name: target.name, url: target.entry.url }),
+        work,
+      );
+    });
+  }
+
+  /** Waits for every refresh that has begun, since its refresh token may be spent already. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    unwatchFile(this.#file.path, this.#fileChanged);
+    await this.#renewals.finished();
+    await this.#writes.finished();
+  }
+
+  async #sync(target: SignInTarget): Promise<Stored> {
+    const id = signInId(target);
+    const stored = this.#stored.get(id) ?? {};
+    if (target.person.role !== "owner") return stored;
+    const stamp = this.#stamp();
+    const { entry, problem } = await this.#exchange(target, stored).then(
+      (entry) => ({ entry, problem: undefined }),
+      (error: unknown) => ({ entry: undefined, problem: messageOf(error) }),
+    );
+    const inFile = fingerprint(entry);
+    const isPisChange = problem === undefined && inFile !== fingerprint(stored.credential);
+    if (isPisChange)
+      await this.#put(target, { credential: readCredential(entry), wantedScope: stored.wantedScope, inFile });
+    else if (problem === undefined && (stored.unwritten || stored.inFile !== inFile))
+      await this.#put(target, { ...stored, inFile, unwritten: undefined });
+    this.#followed.set(id, { target, stamp, problem });
+    if (isPisChange) this.#parts.store.changes.announce({ topic: "sign-ins", userId: target.person.id });
+    return this.#stored.get(id) ?? {};
+  }
+
+  /** Hands Pi what it lacks, unless it has changed the entry meanwhile. Resolves to the entry as it then is. */
+  async #exchange({ name, entry: { url } }: SignInTarget, stored: Stored): Promise<AuthEntry | undefined> {
+    const { credential, unwritten, inFile } = stored;
+    let entry: AuthEntry | undefined;
+    if (unwritten) {
+      await this.#file.update({ name, url }, (found) => {
+        if (isGatewayKey(found) || fingerprint(found) !== inFile) return (entry = found);
+        const { discovery, clientInformation, tokens, tokensExpireAt } = credential ?? {};
+        return (entry = credential && { ...found, discovery, clientInformation, tokens, tokensExpireAt });
+      });
+    } else entry = await this.#file.read({ name, url });
+    if (isGatewayKey(entry))
+      throw new ToolyardError("conflict", `Its entry in ${this.#file.path} holds a Toolyard key, and is left alone.`);
+    return entry;
+  }
+
+  async #put(target: SignInTarget, stored: Stored): Promise<void> {
+    this.#parts.masker.add(...secretsOf(stored.credential));
+    if (Object.values(stored).every((value) => value === undefined)) await this.#stored.delete(signInId(target));
+    else await this.#stored.put(signInId(target), stored, { userId: target.person.id });
+  }
+
+  #stamp(): string {
+    try {
+      const stats = statSync(this.#file.path, { throwIfNoEntry: false });
+      return `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
+    } catch (error) {
+      return String(systemCode(error));
+    }
+  }
+
+  readonly #fileChanged = (): void => {
+    for (const { target } of this.#followed.values())
+      this.get(target).catch((err: unknown) => this.#parts.log.warn({ err }, "A sign-in of Pi's could not be stored"));
+  };
+}
+
+function isGatewayKey(entry: AuthEntry | undefined): boolean {
+  return GATEWAY_KEY.test(entry?.tokens?.access_token ?? "");
+}
+
+function fingerprint(entry: unknown): string | undefined {
+  const { tokens, tokensExpireAt } = readCredential(entry) ?? {};
+  return tokens && hash("sha256", JSON.stringify([tokens, tokensExpireAt]));
+}
+
+/** Runs the work for each id one piece at a time. */
+class Turns {
+  readonly #queues = new Map<string, LimitFunction>();
+
+  take<T>(id: string, work: () => Promise<T>): Promise<T> {
+    const queue = this.#queues.get(id) ?? pLimit(1);
+    this.#queues.set(id, queue);
+    return queue(work);
+  }
+
+  async finished(): Promise<void> {
+    await Promise.all([...this.#queues.values()].map((queue) => queue(() => {})));
+  }
+}
