@@ -18,3 +18,8 @@ export function formatDuration(ms: number): string {
 export function formatJson(value: unknown): string {
   return JSON.stringify(value, null, 2);
 }
+
+/** Text that is no number is sent as it is, so that the API refuses it beside its field. NaN would be sent as null. */
+export function typedNumber(text: string): number {
+  return text.trim() !== "" && Number.isFinite(Number(text)) ? Number(text) : (text as unknown as number);
+}

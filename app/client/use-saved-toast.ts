@@ -1,0 +1,25 @@
+import { answerOf } from "../../server/model/api-answer.ts";
+import { useToast } from "../components/toast.tsx";
+import { scopeApi } from "./api.ts";
+
+/** What the API answers to an edit of a scope's servers. */
+export interface Saved {
+  changeId?: number;
+  file?: string;
+  problems?: string[];
+}
+
+/** Confirms an edit, offers to undo it, and says what it means for the agent's file. */
+export function useSavedToast(): (message: string, scope: string, saved: Saved) => void {
+  const toast = useToast();
+  return (message, scope, { changeId, file, problems = [] }) => {
+    const aboutFile = problems.length > 0 ? problems.join(" ") : file ? "A running Pi needs /reload to see it." : "";
+    toast(`${message} ${aboutFile}`.trim(), {
+      tone: problems.length > 0 ? "danger" : "success",
+      undo:
+        changeId === undefined
+          ? undefined
+          : () => answerOf(scopeApi.history[":id"].revert.$post({ param: { scope, id: String(changeId) } })),
+    });
+  };
+}
