@@ -7,6 +7,7 @@ const LAYERS = [
   "main.ts",
   "assemble.ts",
   "http",
+  "monitoring",
   "cost",
   "gateway",
   "links",
@@ -26,7 +27,7 @@ const LAYERS = [
 ];
 
 const forbid = (...patterns) => ({ "@typescript-eslint/no-restricted-imports": ["error", { patterns }] });
-const prisma = { regex: "^@prisma/|/store/generated/", message: "Only server/store uses Prisma." };
+const prisma = { regex: "^@prisma/|/store/generated", message: "Only server/store uses Prisma." };
 
 const importOrder = LAYERS.slice(1).map((layer, index) => ({
   files: [layer.endsWith(".ts") ? `server/${layer}` : `server/${layer}/**`],
@@ -41,7 +42,7 @@ const importOrder = LAYERS.slice(1).map((layer, index) => ({
 }));
 
 export default tseslint.config(
-  { ignores: ["dist", ".next", "next-env.d.ts", "server/store/generated", "test-results"] },
+  { ignores: ["dist", ".next", "next-env.d.ts", "server/store/generated*", "test-results"] },
   tseslint.configs.recommended,
   { rules: { eqeqeq: "error", "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true }] } },
   {

@@ -8,6 +8,7 @@ import {
 } from "@prisma/driver-adapter-utils";
 import * as bindings from "@prisma/schema-engine-wasm/schema_engine_bg";
 import type { DiffTarget, SchemaEngine } from "@prisma/schema-engine-wasm";
+import { type Provider, PROVIDERS, schemaFor } from "./providers.ts";
 
 const name = process.argv[2];
 if (!name) throw new Error("Name the migration: npm run migration add-something");
@@ -18,22 +19,23 @@ const { instance } = await WebAssembly.instantiate(readFileSync(wasmUrl), { "./s
 const wasm = bindings as unknown as { __wbg_set_wasm(exports: unknown): void; SchemaEngine: typeof SchemaEngine };
 wasm.__wbg_set_wasm(instance.exports);
 
-async function writeMigration(provider: "sqlite"): Promise<void> {
+async function writeMigration(provider: Provider): Promise<void> {
   const folder = join(import.meta.dirname, "migrations", provider);
   mkdirSync(folder, { recursive: true });
   const count = readdirSync(folder).length;
-  const edited = readFileSync(join(import.meta.dirname, "schema.prisma"), "utf8");
+  const edited = schemaFor(provider, readFileSync(join(import.meta.dirname, "schema.prisma"), "utf8"));
   const side = (content: string): DiffTarget => ({
     tag: "schemaDatamodel",
     files: [{ path: "schema.prisma", content }],
   });
 
   // A diff of two schemas reads no database, but the engine insists on an adapter.
-  const about = { provider, adapterName: "none" };
+  const about = { provider: provider === "postgresql" ? "postgres" : provider, adapterName: "none" };
   const noRows = async (): Promise<object> => ({ columnNames: [], columnTypes: [], rows: [] });
-  const methods = ["queryRaw", "executeRaw", "executeScript", "startTransaction", "dispose"];
+  const methods = ["queryRaw", "executeScript", "startTransaction", "dispose"];
   const connect = async (): Promise<object> => ({
     ...about,
+    executeRaw: async () => 0,
     ...Object.fromEntries(methods.map((method) => [method, noRows])),
   });
   const adapter = { ...about, connect, connectToShadowDb: connect } as unknown as SqlMigrationAwareDriverAdapterFactory;
@@ -46,7 +48,7 @@ async function writeMigration(provider: "sqlite"): Promise<void> {
     from:
       count === 0
         ? { tag: "empty" }
-        : side(execFileSync("git", ["show", "HEAD:prisma/schema.prisma"], { encoding: "utf8" })),
+        : side(schemaFor(provider, execFileSync("git", ["show", "HEAD:prisma/schema.prisma"], { encoding: "utf8" }))),
     to: side(edited),
     script: true,
     exitCode: false,
@@ -57,4 +59,4 @@ async function writeMigration(provider: "sqlite"): Promise<void> {
   console.log(`Wrote ${file}`);
 }
 
-await writeMigration("sqlite");
+for (const provider of PROVIDERS) await writeMigration(provider);

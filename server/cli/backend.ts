@@ -16,9 +16,9 @@ export interface Backend {
 }
 
 /** The server and key that the environment names, if it names a key. */
-export function remoteAccess({ publicUrl, home }: Settings): { url?: string; key?: string } {
+export function remoteAccess({ publicUrl, home, databaseUrl }: Settings): { url?: string; key?: string } {
   const key = process.env.TOOLYARD_KEY?.trim() || undefined;
-  if (publicUrl && !key && !existsSync(home)) {
+  if (publicUrl && !key && !databaseUrl && !existsSync(home)) {
     throw new ToolyardError(
       "unauthenticated",
       `TOOLYARD_URL is set, but TOOLYARD_KEY is not, and ${home} holds no Toolyard of your own. Set TOOLYARD_KEY.`,

@@ -15,11 +15,23 @@ export function readSettings({
   host = DEFAULT_HOST,
   port = DEFAULT_PORT,
 }: { host?: string; port?: number } = {}): Settings {
-  const { TOOLYARD_HOME, TOOLYARD_URL, TOOLYARD_SECRET, TOOLYARD_LOG_LEVEL, PI_CODING_AGENT_DIR } = process.env;
+  const {
+    TOOLYARD_HOME,
+    TOOLYARD_URL,
+    TOOLYARD_DATABASE_URL,
+    TOOLYARD_SECRET,
+    TOOLYARD_LOG_LEVEL,
+    PI_CODING_AGENT_DIR,
+  } = process.env;
   const invalid = (message: string): ToolyardError => new ToolyardError("invalid_input", message);
   const url = TOOLYARD_URL ? URL.parse(TOOLYARD_URL) : undefined;
   if (url === null || (url && (!/^https?:$/.test(url.protocol) || url.href !== `${url.origin}/`))) {
     throw invalid("TOOLYARD_URL must be an address with no path, such as https://tools.example.com.");
+  }
+  if (TOOLYARD_DATABASE_URL && !/^postgres(ql)?:$/.test(URL.parse(TOOLYARD_DATABASE_URL)?.protocol ?? "")) {
+    throw invalid(
+      "TOOLYARD_DATABASE_URL must be a URL such as postgres://name:password@host/database. Leave it unset for SQLite.",
+    );
   }
   if (TOOLYARD_SECRET && TOOLYARD_SECRET.length < SECRET_MIN_CHARS)
     throw invalid(`TOOLYARD_SECRET must have at least ${SECRET_MIN_CHARS} characters.`);
@@ -31,7 +43,8 @@ export function readSettings({
     host,
     port,
     publicUrl: url?.origin,
-    secret: TOOLYARD_SECRET || undefined,
+    databaseUrl: TOOLYARD_DATABASE_URL || undefined,
+    secret: TOOLYARD_SECRET?.trim() || undefined,
     logLevel: TOOLYARD_LOG_LEVEL || "warn",
     environment: personsEnvironment(process.env),
   };

@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { ToolyardError } from "../model/errors.ts";
 import { PRODUCT } from "../model/product.ts";
+import { addBackupCommands } from "./backup.ts";
 import { addCostCommand } from "./cost.ts";
 import { addDoctorCommand } from "./doctor.ts";
 import { addImportCommands } from "./import.ts";
@@ -28,6 +29,7 @@ addImportCommands(program);
 addLinkCommands(program);
 addSecretCommands(program);
 addTeamCommands(program);
+addBackupCommands(program);
 addDoctorCommand(program);
 
 // Piping into `head` closes the pipe, which is no failure.

@@ -1,4 +1,3 @@
-import pLimit from "p-limit";
 import type { OwnTool } from "../catalog/call-origin.ts";
 import { invalidFields, ToolyardError } from "../model/errors.ts";
 import type { Caller, Person } from "../model/people.ts";
@@ -18,7 +17,6 @@ export class SavedScripts {
   readonly #store: Store;
   readonly #scripts: CachedDocuments<StoredScript>;
   readonly #codemode: Codemode;
-  readonly #inTurn = pLimit(1);
 
   private constructor(store: Store, scripts: CachedDocuments<StoredScript>, codemode: Codemode) {
     this.#store = store;
@@ -27,7 +25,7 @@ export class SavedScripts {
   }
 
   static async load(store: Store, codemode: Codemode): Promise<SavedScripts> {
-    return new SavedScripts(store, await store.cachedDocuments("saved-script"), codemode);
+    return new SavedScripts(store, await store.cachedDocuments("saved-script", "scripts"), codemode);
   }
 
   list(scopeId: string): StoredScript[] {
@@ -38,7 +36,7 @@ export class SavedScripts {
 
   /** `revision` is that of the script being replaced, and absent for a new one. */
   save(author: Person, scopeId: string, script: SavedScript, revision?: number): Promise<StoredScript> {
-    return this.#inTurn(async () => {
+    return this.#store.withLock(`scripts ${scopeId}`, async () => {
       const id = `${scopeId} ${script.name}`;
       const existing = this.#scripts.get(id);
       if (existing && revision === undefined)

@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import pLimit from "p-limit";
+
 import type { CallOrigin } from "../catalog/call-origin.ts";
 import type { Documents } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";
@@ -13,7 +13,7 @@ export type StoredValues = Record<string, string>;
 /** The values that scripts keep with `store()`. */
 export class ScriptStore {
   readonly #documents: Documents<StoredValues>;
-  readonly #inTurn = pLimit(1);
+  readonly #store: Store;
   readonly #cache = new LRUCache<string, StoredValues>({
     maxSize: CACHE_MAX_CHARS,
     sizeCalculation: (values) =>
@@ -21,18 +21,21 @@ export class ScriptStore {
   });
 
   constructor(store: Store) {
+    this.#store = store;
     this.#documents = store.documents("script-store");
   }
 
   async load(origin: CallOrigin, name: string | undefined): Promise<StoredValues> {
     const id = storeId(origin, name);
-    return this.#cache.get(id) ?? this.#inTurn(() => this.#read(id));
+    // Another replica may have run this client's last script.
+    if (this.#store.isShared) return this.#read(id);
+    return this.#cache.get(id) ?? this.#store.withLock(`stored values ${id}`, () => this.#read(id));
   }
 
   /** Only the changed keys are written, so two scripts that ran together keep each other's. */
   save(origin: CallOrigin, name: string | undefined, changes: Record<string, string | null>): Promise<void> {
     const id = storeId(origin, name);
-    return this.#inTurn(async () => {
+    return this.#store.withLock(`stored values ${id}`, async () => {
       const merged = Object.entries({ ...(await this.#read(id)), ...changes }).filter(
         (entry): entry is [string, string] => entry[1] !== null,
       );
@@ -46,7 +49,7 @@ export class ScriptStore {
   }
 
   async #read(id: string): Promise<StoredValues> {
-    const values = this.#cache.get(id) ?? (await this.#documents.get(id)) ?? {};
+    const values = (this.#store.isShared ? undefined : this.#cache.get(id)) ?? (await this.#documents.get(id)) ?? {};
     this.#cache.set(id, values);
     return values;
   }

@@ -8,6 +8,8 @@ export interface Settings {
   port: number;
   /** `TOOLYARD_URL`, without a final slash. */
   publicUrl?: string;
+  /** `TOOLYARD_DATABASE_URL`. Without it, SQLite in the home folder. */
+  databaseUrl?: string;
   /** `TOOLYARD_SECRET`. */
   secret?: string;
   /** `TOOLYARD_LOG_LEVEL`. */
@@ -18,6 +20,8 @@ export interface Settings {
 
 export const DEFAULT_PORT = 4747;
 export const DEFAULT_HOST = "127.0.0.1";
+/** How many processes may share a database. */
+export const REPLICAS_MAX = 20;
 export const MESSAGE_MAX_BYTES = 64 * 1024 * 1024;
 /** A local command names the folder that it was started in. Nobody else is believed. */
 export const FOLDER_HEADER = "x-toolyard-folder";

@@ -29,7 +29,7 @@ export class Preferences {
   }
 
   static async load(store: Store): Promise<Preferences> {
-    return new Preferences(store, await store.cachedDocuments("preference"));
+    return new Preferences(store, await store.cachedDocuments("preference", "settings"));
   }
 
   get<Name extends keyof PreferenceValues>(name: Name): PreferenceValues[Name] {

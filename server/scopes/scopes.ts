@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
-import pLimit from "p-limit";
+
 import { invalidFields, ToolyardError } from "../model/errors.ts";
 import type { Person, ProjectRole } from "../model/people.ts";
 import { OWN_SCOPE, type Scope, type ScopeSettings, type ServerChange } from "../model/scope.ts";
 import type { ServerConfig } from "../model/server-entry.ts";
+import { replaceChanged } from "../store/replace-changed.ts";
 import type { ServerWrite } from "../store/scope-rows.ts";
 import type { Store } from "../store/store.ts";
 
@@ -14,11 +15,16 @@ export type ServerEdits = ReadonlyMap<string, ServerConfig | null>;
 export class Scopes {
   readonly #store: Store;
   readonly #byId: Map<string, Scope>;
-  readonly #inTurn = pLimit(1);
 
   private constructor(store: Store, scopes: Scope[]) {
     this.#store = store;
     this.#byId = new Map(scopes.map((scope) => [scope.id, scope]));
+    store.changes.onReload("scope", async (id) => {
+      const stored = new Map((await store.scopes.load(id)).map((scope) => [scope.id, scope]));
+      if (replaceChanged(this.#byId, stored, id).length === 0) return;
+      store.changes.announceHere({ topic: "people" });
+      store.changes.announceHere({ topic: "servers", scopeId: id });
+    });
   }
 
   static async load(store: Store): Promise<Scopes> {
@@ -65,7 +71,7 @@ export class Scopes {
   }
 
   createProject(creator: Person, slug: string, name = slug): Promise<Scope> {
-    return this.#inTurn(async () => {
+    return this.#store.withLock("projects", async () => {
       if (!/^[a-z0-9][a-z0-9-]{0,62}$/.test(slug))
         throw invalidFields({ slug: "Use lower-case letters, digits and -, such as web-shop." });
       if (slug === OWN_SCOPE || this.projects().some((project) => project.slug === slug))
@@ -84,7 +90,7 @@ export class Scopes {
   }
 
   removeProject(id: string): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#store.withLock(`scope ${id}`, async () => {
       await this.#store.scopes.remove(id);
       this.#byId.delete(id);
       this.#store.changes.announce({ topic: "people" });
@@ -92,7 +98,7 @@ export class Scopes {
   }
 
   setMember(id: string, userId: string, role: ProjectRole | null): Promise<Scope> {
-    return this.#inTurn(async () => {
+    return this.#store.withLock(`scope ${id}`, async () => {
       const scope = this.require(id);
       await this.#store.scopes.setMember(id, userId, role);
       const members = new Map(scope.members);
@@ -104,7 +110,7 @@ export class Scopes {
 
   /** An undefined setting goes back to its default. */
   configure(id: string, { name, ...settings }: ScopeSettings & { name?: string }): Promise<Scope> {
-    return this.#inTurn(async () => {
+    return this.#store.withLock(`scope ${id}`, async () => {
       const before = this.require(id);
       const scope = { ...before, name: name ?? before.name, settings: { ...before.settings, ...settings } };
       await this.#store.scopes.update(scope);
@@ -114,7 +120,7 @@ export class Scopes {
 
   /** `plan` sees the scope as it is when its turn comes, so no edit is based on a stale one. All of it is saved, or none. */
   editServers(id: string, author: string, plan: (scope: Scope) => ServerEdits): Promise<Scope> {
-    return this.#inTurn(async () => {
+    return this.#store.withLock(`scope ${id}`, async () => {
       const scope = this.require(id);
       const servers = new Map(scope.servers.map((server) => [server.name, server]));
       const writes: ServerWrite[] = [];

@@ -34,11 +34,18 @@ export class Secrets {
     this.#masker = masker;
     this.#values = values;
     this.#grants = grants;
-    for (const [, value] of values.entries()) masker.add(value);
+    const maskAll = (): void => masker.add(...values.entries().map(([, value]) => value));
+    maskAll();
+    if (store.isShared) store.changes.on(["secrets"], maskAll);
   }
 
   static async load(store: Store, masker: Masker): Promise<Secrets> {
-    return new Secrets(store, masker, await store.cachedDocuments("secret"), await store.cachedDocuments("grant"));
+    return new Secrets(
+      store,
+      masker,
+      await store.cachedDocuments("secret", "secrets"),
+      await store.cachedDocuments("grant", "secrets"),
+    );
   }
 
   names(holderId: string): string[] {

@@ -21,12 +21,40 @@ export interface Change {
   scopeId?: string;
 }
 
-/** Tells the parts of this process that something changed. */
+/** Reads one thing of a source again from the database, or without an id, all of them. */
+type Reloader = (id: string | undefined) => Promise<void>;
+
+/** Tells the parts of this process, and the other replicas, that something changed. */
 export class Changes {
   readonly #listeners = new Set<(change: Change) => void>();
+  readonly #reloaders = new Map<string, Reloader>();
+  #forward: ((change: Change) => void) | undefined;
 
   announce(change: Change): void {
+    this.announceHere(change);
+    this.#forward?.(change);
+  }
+
+  announceHere(change: Change): void {
     for (const listener of this.#listeners) listener(change);
+  }
+
+  forwardTo(replicas: (change: Change) => void): void {
+    this.#forward = replicas;
+  }
+
+  /** Whatever holds rows in memory says here how to read them again when a replica has written them. */
+  onReload(source: "person" | "key" | "scope" | `document ${string}`, reloader: Reloader): void {
+    this.#reloaders.set(source, reloader);
+  }
+
+  async reload(source: string, id: string | undefined): Promise<void> {
+    await this.#reloaders.get(source)?.(id);
+  }
+
+  async reloadAll(): Promise<void> {
+    for (const reloader of this.#reloaders.values()) await reloader(undefined);
+    for (const topic of ["approvals", "sign-ins", "traces"] as const) this.announceHere({ topic });
   }
 
   /** Returns the function that unsubscribes. */

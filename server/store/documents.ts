@@ -1,5 +1,6 @@
 import type { Cipher } from "./cipher.ts";
 import type { Database } from "./database.ts";
+import { replaceChanged } from "./replace-changed.ts";
 
 /** A document is deleted with its person or its scope, and after it expires. */
 export interface Lifetime {
@@ -40,10 +41,22 @@ export class Documents<T> {
 
   async putMany(entries: Iterable<readonly [string, T]>, lifetime: Lifetime = {}): Promise<void> {
     const kind = this.#kind;
-    const rows = [...entries].map(([id, value]) => ({ kind, id, value: this.#cipher.seal(value), ...lifetime }));
+    const rows = [...entries].map(([id, value]) => ({
+      kind,
+      id,
+      value: this.#cipher.seal(value),
+      expiresAt: null,
+      ...lifetime,
+    }));
     await this.#database.transaction(async ({ document }) => {
-      await document.deleteMany({ where: { kind, id: { in: rows.map(({ id }) => id) } } });
-      await document.createMany({ data: rows });
+      // An upsert, since two replicas may write the same document at once.
+      for (const row of rows)
+        await document.upsert({
+          where: { kind_id: { kind, id: row.id } },
+          create: row,
+          update: row,
+          select: { id: true },
+        });
     });
   }
 
@@ -94,6 +107,12 @@ export class CachedDocuments<T> {
   async put(id: string, value: T, lifetime?: Omit<Lifetime, "expiresAt">): Promise<void> {
     await this.#documents.put(id, value, lifetime);
     this.#values.set(id, value);
+  }
+
+  /** Reads one document again, or all. True when something had changed. */
+  async reload(id: string | undefined): Promise<boolean> {
+    const stored = await (id === undefined ? this.#documents.all() : this.#documents.getMany([id]));
+    return replaceChanged(this.#values, stored, id).length > 0;
   }
 
   async delete(id: string): Promise<boolean> {

@@ -1,57 +1,63 @@
-import { randomBytes } from "node:crypto";
-import { chmodSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync } from "node:fs";
 import { join } from "node:path";
-import Sqlite from "better-sqlite3";
-import { ToolyardError } from "../model/errors.ts";
-import type { Settings } from "../model/settings.ts";
 import { AccountRows } from "./account-rows.ts";
-import { Changes } from "./changes.ts";
-import { Cipher } from "./cipher.ts";
-import { Database } from "./database.ts";
+import { Changes, type Topic } from "./changes.ts";
+import { chooseCipher, type StoreSettings } from "./cipher-choice.ts";
+import type { Cipher } from "./cipher.ts";
+import type { Database, Unlock } from "./database.ts";
 import { CachedDocuments, Documents } from "./documents.ts";
-import { migrate, readMigrations } from "./migrations.ts";
 import { NamedLocks } from "./named-locks.ts";
+import type { Replicas } from "./replicas.ts";
 import { ScopeRows } from "./scope-rows.ts";
 import { TraceRows } from "./trace-rows.ts";
 
+export const DATABASE_FILE = "toolyard.db";
+
 /** Everything that Toolyard keeps in its database. */
 export class Store {
-  readonly changes = new Changes();
+  readonly changes: Changes;
   /** True on PostgreSQL, where other processes use the same data. */
-  readonly isShared: boolean = false;
+  readonly isShared: boolean;
   readonly cipher: Cipher;
   readonly accounts: AccountRows;
   readonly scopes: ScopeRows;
   readonly traces: TraceRows;
+  readonly replicas: Replicas | undefined;
   readonly #database: Database;
   readonly #locks = new NamedLocks();
 
-  private constructor(database: Database, cipher: Cipher) {
+  private constructor(database: Database, cipher: Cipher, changes: Changes, replicas: Replicas | undefined) {
     this.#database = database;
     this.cipher = cipher;
+    this.changes = changes;
+    this.replicas = replicas;
+    this.isShared = replicas !== undefined;
     this.accounts = new AccountRows(database);
     this.scopes = new ScopeRows(database, cipher);
     this.traces = new TraceRows(database);
   }
 
   /** The caller holds the home folder's lock. */
-  static async open({ home, secret }: Pick<Settings, "home" | "secret">): Promise<Store> {
-    chmodSync(home, 0o700);
-    const file = join(home, "toolyard.db");
-    const keyFile = join(home, "secret.key");
-    const sqlite = new Sqlite(file);
+  static async open(settings: StoreSettings): Promise<Store> {
+    chmodSync(settings.home, 0o700);
+    const { database, cipher, isNew } = await openDatabase(settings);
+    const changes = new Changes();
     try {
-      const sample = sealedSample(sqlite);
-      const cipher = new Cipher(secret ?? readOrMakeSecret(keyFile, sample !== undefined));
-      if (sample !== undefined) assertOpens(cipher, sample, secret ? "TOOLYARD_SECRET" : keyFile);
-      migrate(sqlite, readMigrations());
-      chmodSync(file, 0o600);
-      sqlite.pragma("journal_mode = WAL");
-      const store = new Store(await Database.open(file), cipher);
-      if (sample === undefined) await store.documents("installation").put("sample", "opened");
+      const replicas = settings.databaseUrl
+        ? await (await import("./replicas.ts")).Replicas.join(settings.databaseUrl, changes)
+        : undefined;
+      const store = new Store(database, cipher, changes, replicas);
+      const samples = store.documents("installation");
+      // Of two new replicas with different secrets, the second fails to read the first one's sample.
+      if (isNew)
+        await store.withLock(
+          "first start",
+          async () => (await samples.get("sample")) ?? samples.put("sample", "opened"),
+        );
       return store;
-    } finally {
-      sqlite.close();
+    } catch (error) {
+      await database.close();
+      throw error;
     }
   }
 
@@ -59,50 +65,46 @@ export class Store {
     return new Documents(this.#database, this.cipher, kind);
   }
 
-  cachedDocuments<T>(kind: string): Promise<CachedDocuments<T>> {
-    return CachedDocuments.load(this.documents<T>(kind));
+  /** `topic` is announced when another replica has changed one of them. */
+  async cachedDocuments<T>(kind: string, topic: Topic | null = "servers"): Promise<CachedDocuments<T>> {
+    const documents = await CachedDocuments.load(this.documents<T>(kind));
+    this.changes.onReload(`document ${kind}`, async (id) => {
+      if ((await documents.reload(id)) && topic) this.changes.announceHere({ topic });
+    });
+    return documents;
   }
 
-  /** Runs `work` while nobody else, in any process on this database, runs work under the same name. It must not nest. */
+  /**
+   * Runs `work` while nobody else, in any process on this database, runs work under the same name, and after this
+   * process has taken in what the last holder wrote. It must not nest under one name.
+   */
   withLock<T>(name: string, work: () => Promise<T>): Promise<T> {
-    return this.#locks.run(name, work);
+    const { replicas } = this;
+    return this.#locks.run(name, () =>
+      replicas ? replicas.withLock(name, () => replicas.catchUp().then(work)) : work(),
+    );
   }
 
   async deleteExpired(): Promise<void> {
     await this.#database.run(({ document }) => document.deleteMany({ where: { expiresAt: { lt: new Date() } } }));
   }
 
-  close(): Promise<void> {
-    return this.#database.close();
+  async close(): Promise<void> {
+    await this.replicas?.close();
+    await this.#database.close();
   }
 }
 
-/** Read before any migration, so that a wrong secret changes nothing. */
-function sealedSample(sqlite: Sqlite.Database): string | undefined {
-  if (sqlite.pragma("user_version", { simple: true }) === 0) return undefined;
-  return sqlite.prepare<[], string>(`SELECT "value" FROM "Document" WHERE "kind" = 'installation'`).pluck().get();
-}
-
-function readOrMakeSecret(keyFile: string, inUse: boolean): string {
-  if (existsSync(keyFile)) return readFileSync(keyFile, "utf8").trim();
-  if (inUse) {
-    throw new ToolyardError(
-      "conflict",
-      `The database is encrypted, but ${keyFile} is missing. Put it back, or set TOOLYARD_SECRET. Nothing was changed.`,
-    );
-  }
-  const secret = randomBytes(32).toString("base64url");
-  writeFileSync(keyFile, `${secret}\n`, { mode: 0o600, flush: true });
-  return secret;
-}
-
-function assertOpens(cipher: Cipher, sample: string, source: string): void {
-  try {
-    cipher.open(sample);
-  } catch {
-    throw new ToolyardError(
-      "conflict",
-      `${source} is not the secret that this database was encrypted with. Nothing was changed.`,
-    );
-  }
+/** Checks the secret, then migrates. Only the driver that is needed is loaded. */
+export async function openDatabase(
+  settings: StoreSettings,
+  file = join(settings.home, DATABASE_FILE),
+): Promise<{ database: Database; cipher: Cipher; isNew: boolean }> {
+  let opened: { cipher: Cipher; isNew: boolean } | undefined;
+  const unlock: Unlock = (sample) =>
+    void (opened = { cipher: chooseCipher(settings, sample), isNew: sample === undefined });
+  const database = settings.databaseUrl
+    ? await (await import("./postgresql.ts")).openPostgresql(settings.databaseUrl, unlock)
+    : await (await import("./sqlite.ts")).openSqlite(file, unlock);
+  return { database, ...(opened as NonNullable<typeof opened>) };
 }

@@ -1,5 +1,6 @@
 import type { TraceDetail, TraceListItem, Usage } from "../model/traces.ts";
 import type { Database } from "./database.ts";
+import { type TermQuery, TRACE_DIALECTS, type TraceDialect } from "./trace-dialects.ts";
 
 const DELETE_STEP_TRACES = 1000;
 
@@ -10,21 +11,13 @@ export interface TraceRow {
   detailJson: string;
 }
 
-/** Every group must match, and a group matches when any of its terms does. */
-export interface TermQuery {
-  groups: string[][];
-  /** The start of a word that must occur too. */
-  prefix?: string;
-  before?: number;
-  limit: number;
-}
-
-/** Traces are written in raw SQL, each batch as one parameter: a Prisma row apiece would cost more than the call did. */
 export class TraceRows {
   readonly #database: Database;
+  readonly #dialect: TraceDialect;
 
   constructor(database: Database) {
     this.#database = database;
+    this.#dialect = TRACE_DIALECTS[database.provider];
   }
 
   /** `rows` are in order of id. */
@@ -32,37 +25,29 @@ export class TraceRows {
     const payloadId = BigInt(rows.at(-1)?.item.id ?? 0);
     // JSON holds no raw line break, so one detail can be read without parsing the others.
     const details = rows.map(({ detailJson }) => detailJson).join("\n");
-    const items = JSON.stringify(rows.map(({ item }) => item));
-    const terms = JSON.stringify(Object.fromEntries(rows.map(({ item, terms }) => [`t${item.id}`, terms])));
-    const bytes = Buffer.byteLength(details) + items.length + terms.length;
+    const items = rows.map(({ item }) => item);
+    const itemsJson = JSON.stringify(items);
+    const bytes =
+      Buffer.byteLength(details) + itemsJson.length + rows.reduce((sum, { terms }) => sum + terms.length, 0);
     await this.#database.transaction(async (tables) => {
-      await tables.$executeRaw`INSERT INTO "TracePayload" VALUES (${payloadId}, ${bytes}, ${details})`;
-      await tables.$executeRaw`INSERT INTO "Trace" SELECT value ->> 'id', value, ${payloadId}, key FROM json_each(${items})`;
-      await tables.$executeRaw`
-        INSERT INTO "TraceTerms" (rowid, terms) SELECT CAST(substr(key, 2) AS INTEGER), value FROM json_each(${terms})`;
-      await tables.$executeRaw`
-        INSERT INTO "Usage" ("hour", "userId", "scopeId", "server", "tool", "calls", "errors", "totalMs", "keptOutChars")
-        SELECT value ->> 'hour', value ->> 'userId', value ->> 'scopeId', value ->> 'server', value ->> 'tool',
-          value ->> 'calls', value ->> 'errors', value ->> 'totalMs', value ->> 'keptOutChars'
-        FROM json_each(${JSON.stringify(usage)}) WHERE true
-        ON CONFLICT DO UPDATE SET "calls" = "calls" + excluded."calls", "errors" = "errors" + excluded."errors",
-          "totalMs" = "totalMs" + excluded."totalMs", "keptOutChars" = "keptOutChars" + excluded."keptOutChars"`;
+      // A write that is tried again may have been committed before its answer was lost.
+      if (
+        (await tables.$executeRaw`INSERT INTO "TracePayload" VALUES (${payloadId}, ${bytes}, ${details}) ON CONFLICT DO NOTHING`) ===
+        0
+      )
+        return;
+      await this.#dialect.insertItems(tables, payloadId, items, itemsJson);
+      await this.#dialect.insertTerms(
+        tables,
+        rows.map(({ item, terms }) => ({ id: item.id, terms })),
+      );
+      await this.#dialect.addUsage(tables, usage);
     });
   }
 
   /** Newest first. */
-  async find({ groups, prefix, before = Number.MAX_SAFE_INTEGER, limit }: TermQuery): Promise<TraceListItem[]> {
-    const quote = (term: string): string => `"${term.replaceAll('"', '""')}"`;
-    const match = [
-      ...groups.map((terms) => `(${terms.map(quote).join(" OR ")})`),
-      ...(prefix ? [`${quote(prefix)}*`] : []),
-    ].join(" AND ");
-    const rows = await this.#database.run(
-      (tables) => tables.$queryRaw<{ item: string }[]>`
-        SELECT "item" FROM "Trace" WHERE "id" IN (
-          SELECT rowid FROM "TraceTerms" WHERE "TraceTerms" MATCH ${match} AND rowid < ${BigInt(before)} ORDER BY rowid DESC LIMIT ${limit}
-        ) ORDER BY "id" DESC`,
-    );
+  async find({ before = Number.MAX_SAFE_INTEGER, ...query }: TermQuery): Promise<TraceListItem[]> {
+    const rows = await this.#database.run((tables) => this.#dialect.find(tables, { ...query, before }));
     return rows.map(({ item }) => JSON.parse(item) as TraceListItem);
   }
 
@@ -103,7 +88,7 @@ export class TraceRows {
     const [row] = await this.#database.run(
       (tables) => tables.$queryRaw<{ id: bigint }[]>`
         SELECT "id" FROM (SELECT "id", sum("bytes") OVER (ORDER BY "id" DESC) AS total FROM "TracePayload") AS sizes
-        WHERE total > ${maxBytes} ORDER BY "id" DESC LIMIT 1`,
+        WHERE total > ${BigInt(Math.floor(maxBytes))} ORDER BY "id" DESC LIMIT 1`,
     );
     return Number(row?.id ?? 0);
   }

@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import { headOf, shorten } from "../model/text.ts";
 import type { TraceDetail, TraceFilter, TraceListItem, TraceSummary } from "../model/traces.ts";
-import type { TermQuery } from "../store/trace-rows.ts";
+import type { TermQuery } from "../store/trace-dialects.ts";
 
 const PREVIEW_CHARS = 160;
 const TOOLS_LISTED_MAX = 8;

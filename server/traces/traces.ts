@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Masker } from "../model/masker.ts";
+import { REPLICAS_MAX } from "../model/settings.ts";
 import type { TraceDetail, TraceFilter, TraceListItem, Usage } from "../model/traces.ts";
 import type { Store } from "../store/store.ts";
 import { OpenTrace, type TraceRecord, type TraceStart } from "./open-trace.ts";
@@ -31,6 +32,7 @@ export class Traces {
   readonly #writer: TraceWriter;
   readonly #running = new Map<number, OpenTrace>();
   readonly #runningNotice = setInterval(() => this.#announceRunning(), RUNNING_NOTICE_MS).unref();
+  readonly #listeners: ((trace: TraceRecord) => void)[] = [];
   #lastId: number;
 
   private constructor(store: Store, masker: Masker, log: Logger, lastId: number) {
@@ -48,8 +50,15 @@ export class Traces {
     return this.#writer.health;
   }
 
+  /** Told of each trace as it finishes, on the call path and with its values not yet masked. */
+  onFinished(listener: (trace: TraceRecord) => void): void {
+    this.#listeners.push(listener);
+  }
+
   begin(start: TraceStart): OpenTrace {
-    this.#lastId = Math.max(this.#lastId + 1, Date.now() * IDS_PER_MS);
+    // Each replica takes the ids that leave its own slot as remainder.
+    const step = Math.max(Math.floor(this.#lastId / REPLICAS_MAX) + 1, Date.now() * (IDS_PER_MS / REPLICAS_MAX));
+    this.#lastId = step * REPLICAS_MAX + (this.#store.replicas?.slot ?? 0);
     const trace = new OpenTrace(this.#lastId, start, this.#onFinish);
     this.#running.set(this.#lastId, trace);
     return trace;
@@ -119,7 +128,9 @@ export class Traces {
   }
 
   readonly #onFinish = (trace: OpenTrace): void => {
-    if (this.#running.delete(trace.summary.id)) this.#writer.add(trace);
+    if (!this.#running.delete(trace.summary.id)) return;
+    this.#writer.add(trace);
+    for (const listener of this.#listeners) listener(trace);
   };
 
   #snapshot(trace: OpenTrace): StoredTrace & { terms: string } {

@@ -1,8 +1,6 @@
-import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { startNode } from "../support/processes.ts";
+import { freePort, startNode } from "../support/processes.ts";
 import { createScratch, readJson, ROOT } from "../support/scratch.ts";
 import { echoServer } from "../support/servers.ts";
 import { apiClient, runToolyard, TOOLYARD_BIN } from "../support/toolyard.ts";
@@ -17,19 +15,11 @@ const TRACES_WRITTEN_MS = 400;
 
 type Name = (typeof NAMES)[number];
 
-async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), "close");
-  return String(port);
-}
-
 /** Starts one gateway in front of the echo server, and times its first right answer. */
 async function launch(name: Name, toolCount: number) {
   const echo = echoServer(toolCount);
   const scratch = createScratch({ mcpServers: { echo: { ...echo, exposure: "direct" } } });
-  const port = await freePort();
+  const port = String(await freePort());
   const key = name === "toolyard" ? (await runToolyard(scratch, ["key", "create"])).stdout.trim() : undefined;
   const program = {
     floor: [join(import.meta.dirname, "pass-through.js"), port, echo.command, ...echo.args],

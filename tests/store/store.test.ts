@@ -2,16 +2,16 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs"
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { describe, expect, test } from "vitest";
-import { Database } from "../../server/store/database.ts";
+
 import { tryLockHome } from "../../server/store/home-lock.ts";
-import { migrate } from "../../server/store/migrations.ts";
+import { migrateSqlite as migrate, openSqlite } from "../../server/store/sqlite.ts";
 import { Store } from "../../server/store/store.ts";
 import { freshScratch } from "../support/fresh.ts";
-import { freshStore } from "../support/store.ts";
+import { freshStore, onBothDatabases } from "../support/store.ts";
 
 test("a plain write made during someone else's transaction survives its rollback", async () => {
   const store = await freshStore();
-  const database = await Database.open(join(store.home, "toolyard.db"));
+  const database = await openSqlite(join(store.home, "toolyard.db"), () => {});
   const began = Promise.withResolvers<void>();
   const failing = database.transaction(async ({ document }) => {
     await document.create({ data: { kind: "test", id: "undone", value: "" } });
@@ -75,7 +75,7 @@ describe("the secret", () => {
     expect(
       [home, join(home, "toolyard.db"), join(home, "secret.key")].map((path) => statSync(path).mode & 0o777),
     ).toEqual([0o700, 0o600, 0o600]);
-    expect(await (await freshStore(home)).documents("secret").get("name")).toBe("correct horse battery staple");
+    expect(await (await freshStore({ home })).documents("secret").get("name")).toBe("correct horse battery staple");
   });
 
   test("stops start-up and changes nothing when it is wrong or missing", async () => {
@@ -90,17 +90,45 @@ describe("the secret", () => {
   });
 });
 
-test("a document is taken once, expires, and goes with its person", async () => {
-  const store = await freshStore();
-  const documents = store.documents<number>("test");
-  const { id: userId } = await store.accounts.addPerson({ email: null, name: "Owner", role: "owner" });
-  await documents.put("once", 1);
-  await documents.put("expired", 2, { expiresAt: new Date(Date.now() - 1) });
-  await documents.put("owned", 3, { userId });
-  expect((await Promise.all([documents.take("once"), documents.take("once")])).sort()).toEqual([1, undefined]);
-  expect([...(await documents.all())]).toEqual([["owned", 3]]);
-  await store.accounts.removePerson(userId);
-  expect((await documents.all()).size).toBe(0);
+onBothDatabases((openStore) => {
+  test("a document is taken once, expires, and goes with its person", async () => {
+    const store = await openStore();
+    const documents = store.documents<number>("test");
+    const { id: userId } = await store.accounts.addPerson({ email: null, name: "Owner", role: "owner" });
+    await documents.put("once", 1);
+    await documents.put("expired", 2, { expiresAt: new Date(Date.now() - 1) });
+    await documents.put("owned", 3, { userId });
+    expect((await Promise.all([documents.take("once"), documents.take("once")])).sort()).toEqual([1, undefined]);
+    expect([...(await documents.all())]).toEqual([["owned", 3]]);
+    await store.accounts.removePerson(userId);
+    expect((await documents.all()).size).toBe(0);
+  });
+
+  test("servers keep their order, and are written together with their history or not at all", async () => {
+    const { accounts, scopes } = await openStore();
+    const { id } = await accounts.addPerson({ email: null, name: "Owner", role: "owner" });
+    const added = (name: string) => ({
+      name,
+      before: null,
+      after: { name, revision: 1, entry: { command: name }, options: {} },
+    });
+    await scopes.writeServers(id, "Owner", [added("z"), added("a")]);
+    await scopes.writeServers(id, "Owner", [added("m")]);
+    await expect(
+      scopes.writeServers(id, "Owner", [{ name: "m", before: added("m").after, after: null }, added("z")]),
+    ).rejects.toThrow();
+    expect((await scopes.load(id))[0].servers.map(({ name }) => name)).toEqual(["z", "a", "m"]);
+    expect((await scopes.changes(id, { limit: 9 })).map(({ server }) => server)).toEqual(["m", "a", "z"]);
+  });
+
+  test("work under one lock takes turns, also after a failure", async () => {
+    const store = await openStore();
+    const counters = store.documents<number>("test");
+    const addOne = async () => counters.put("count", ((await counters.get("count")) ?? 0) + 1);
+    const failing = () => Promise.reject(new Error("failed"));
+    await Promise.allSettled([addOne, failing, addOne, addOne].map((work) => store.withLock("count", work)));
+    expect(await counters.get("count")).toBe(3);
+  });
 });
 
 test("a home folder has one holder at a time", () => {

@@ -1,0 +1,20 @@
+import { Hono } from "hono";
+import type { Registry } from "prom-client";
+import type { ApiEnv, RouteParts } from "../access.ts";
+
+/** These two are served beside `/api/v1`, not under it. */
+export function monitoringRoutes(parts: RouteParts) {
+  let metrics: Promise<Registry> | undefined;
+  return new Hono<ApiEnv>()
+    .get("/healthz", parts.allow("anyone", "Whether this process can serve"), (context) =>
+      parts.store.replicas?.problem
+        ? context.json({ status: "database unreachable" }, 503)
+        : context.json({ status: "ok" }),
+    )
+    .get("/metrics", parts.allow("admin", "Prometheus metrics"), async (context) => {
+      const registry = await (metrics ??= import("../../monitoring/metrics.ts").then(({ collectMetrics }) =>
+        collectMetrics(parts),
+      ));
+      return context.text(await registry.metrics(), 200, { "content-type": registry.contentType });
+    });
+}
