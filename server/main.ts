@@ -29,11 +29,7 @@ export async function openToolyard(settings: Settings, lock: HomeLock, { dev = f
   const { addresses, links, piTraces, log, people, sessions, store } = assembly.services;
   // Another replica may have written something while the parts were loading.
   if (store.isShared) await store.changes.reloadAll();
-  const wantsSpans =
-    settings.environment.OTEL_EXPORTER_OTLP_ENDPOINT ?? settings.environment.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT;
-  const sendLastSpans = wantsSpans
-    ? (await import("./monitoring/spans.ts")).exportSpans(assembly.services.traces)
-    : undefined;
+
   const site = createSite(assembly.services, { dev });
   await links.start({ watch: false });
   const timers: NodeJS.Timeout[] = [];
@@ -71,7 +67,7 @@ export async function openToolyard(settings: Settings, lock: HomeLock, { dev = f
         await tidied;
         await assembly.close(graceMs);
         server?.closeAllConnections();
-        await sendLastSpans?.().catch((err: unknown) => log.warn({ err }, "The last spans could not be sent"));
+
         lock.release();
       })()),
   };

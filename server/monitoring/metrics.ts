@@ -1,5 +1,6 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { ScriptRunner } from "../codemode/script-runner.ts";
+import type { TraceRecord } from "../traces/open-trace.ts";
 import type { Traces } from "../traces/traces.ts";
 import type { Connections } from "../upstream/connections.ts";
 
@@ -11,11 +12,15 @@ export interface MetricSources {
   runner: ScriptRunner;
 }
 
-/** Starts counting. It is called on the first scrape, so an installation that is never scraped pays nothing. */
-export function collectMetrics({ traces, connections, runner }: MetricSources): Registry {
+export interface Metrics {
+  count(trace: TraceRecord): void;
+  forScraping(): Registry;
+}
+
+export function createMetrics({ traces, connections, runner }: MetricSources): Metrics {
   const registry = new Registry();
   const registers = [registry];
-  collectDefaultMetrics({ register: registry });
+
   const duration = <Label extends string>(name: string, help: string, labelNames: Label[]): Histogram<Label> =>
     new Histogram({ name, help, labelNames, buckets: BUCKETS_SECONDS, registers });
   const gauge = (name: string, help: string, read: () => number): Gauge =>
@@ -40,14 +45,14 @@ export function collectMetrics({ traces, connections, runner }: MetricSources): 
     labelNames: ["code"],
     registers,
   });
-  traces.onFinished(({ summary: { kind, outcome, durationMs }, detail }) => {
+  const count = ({ summary: { kind, outcome, durationMs }, detail }: TraceRecord): void => {
     requests.observe({ kind, outcome }, (durationMs ?? 0) / 1000);
     for (const call of detail.replayOf === undefined ? detail.calls : []) {
       if (call.kind === "tool")
         calls.observe({ server: call.server ?? "", outcome: call.outcome }, (call.durationMs ?? 0) / 1000);
       if (call.failure) failures.inc({ code: call.failure.code });
     }
-  });
+  };
 
   gauge("toolyard_scripts_running", "Scripts that are computing or waiting for a tool.", () => runner.stats.running);
   gauge("toolyard_scripts_queued", "Scripts that wait to start.", () => runner.stats.queued);
@@ -67,5 +72,12 @@ export function collectMetrics({ traces, connections, runner }: MetricSources): 
       for (const { state } of connections.all()) this.inc({ state });
     },
   });
-  return registry;
+  return {
+    count,
+    forScraping() {
+      // These sample the event loop all the time, so they start only once somebody is looking.
+      if (!registry.getSingleMetric("process_cpu_seconds_total")) collectDefaultMetrics({ register: registry });
+      return registry;
+    },
+  };
 }

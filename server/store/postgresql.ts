@@ -2,6 +2,7 @@ import { PrismaPg } from "@prisma/adapter-pg";
 import pg from "pg";
 import { messageOf, ToolyardError } from "../model/errors.ts";
 import { type Database, SAMPLE_QUERY, TRANSACTION_MAX_MS, type Unlock } from "./database.ts";
+import { explainFailure } from "./failures.ts";
 import { PrismaClient } from "./generated-postgresql/client.ts";
 import type { PrismaClient as SameModels } from "./generated/client.ts";
 import { pendingMigrations, readMigrations } from "./migrations.ts";
@@ -29,10 +30,12 @@ export async function openPostgresql(url: string, unlock: Unlock): Promise<Datab
   }) as unknown as SameModels;
   return {
     provider: "postgresql",
-    run: async (work) => work(client),
+    run: (work) => work(client).catch(explainFailure),
     transaction(work, { snapshot, maxMs = TRANSACTION_MAX_MS } = {}) {
       const isolationLevel = snapshot ? ("RepeatableRead" as "Serializable") : undefined;
-      return client.$transaction(work, { timeout: maxMs, maxWait: CONNECT_MAX_MS, isolationLevel });
+      return client
+        .$transaction(work, { timeout: maxMs, maxWait: CONNECT_MAX_MS, isolationLevel })
+        .catch(explainFailure);
     },
     close: () => client.$disconnect(),
   };

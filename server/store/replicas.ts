@@ -2,9 +2,10 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import type pg from "pg";
-import { messageOf, ToolyardError } from "../model/errors.ts";
+import { ToolyardError } from "../model/errors.ts";
 import { REPLICAS_MAX } from "../model/settings.ts";
 import type { Change, Changes } from "./changes.ts";
+import { explainFailure, unreachable } from "./failures.ts";
 import { createPool } from "./postgresql.ts";
 
 const CHANNEL = "toolyard";
@@ -55,9 +56,9 @@ export class Replicas {
   }
 
   async withLock<T>(name: string, work: () => Promise<T>): Promise<T> {
-    const client = await this.#locking.connect();
+    const client = await this.#locking.connect().catch((error: unknown) => Promise.reject(unreachable(error)));
     try {
-      await client.query("SELECT pg_advisory_lock(hashtextextended($1, 0))", [name]);
+      await client.query("SELECT pg_advisory_lock(hashtextextended($1, 0))", [name]).catch(explainFailure);
       return await work();
     } finally {
       const unlocked = await client.query("SELECT pg_advisory_unlock_all()").catch(() => undefined);
@@ -113,7 +114,7 @@ export class Replicas {
   }
 
   #lose(error: unknown): void {
-    this.problem = `The database cannot be reached: ${messageOf(error).trim() || "no connection"}`;
+    this.problem = unreachable(error).message;
     this.#drop();
   }
 

@@ -3,6 +3,7 @@ import { PrismaBetterSqlite3 } from "@prisma/adapter-better-sqlite3";
 import Sqlite from "better-sqlite3";
 import pLimit from "p-limit";
 import { type Database, SAMPLE_QUERY, TRANSACTION_MAX_MS, type Unlock } from "./database.ts";
+import { explainFailure } from "./failures.ts";
 import { PrismaClient } from "./generated/client.ts";
 import { pendingMigrations, readMigrations } from "./migrations.ts";
 
@@ -28,9 +29,9 @@ export async function openSqlite(file: string, unlock: Unlock): Promise<Database
   const inTurn = pLimit(1);
   return {
     provider: "sqlite",
-    run: (work) => inTurn(() => work(client)),
+    run: (work) => inTurn(() => work(client)).catch(explainFailure),
     transaction: (work, { maxMs = TRANSACTION_MAX_MS } = {}) =>
-      inTurn(() => client.$transaction(work, { timeout: maxMs })),
+      inTurn(() => client.$transaction(work, { timeout: maxMs })).catch(explainFailure),
     close: () => inTurn(() => client.$disconnect()),
   };
 }

@@ -1,10 +1,9 @@
 import { Hono } from "hono";
-import type { Registry } from "prom-client";
+
 import type { ApiEnv, RouteParts } from "../access.ts";
 
 /** These two are served beside `/api/v1`, not under it. */
 export function monitoringRoutes(parts: RouteParts) {
-  let metrics: Promise<Registry> | undefined;
   return new Hono<ApiEnv>()
     .get("/healthz", parts.allow("anyone", "Whether this process can serve"), (context) =>
       parts.store.replicas?.problem
@@ -12,9 +11,7 @@ export function monitoringRoutes(parts: RouteParts) {
         : context.json({ status: "ok" }),
     )
     .get("/metrics", parts.allow("admin", "Prometheus metrics"), async (context) => {
-      const registry = await (metrics ??= import("../../monitoring/metrics.ts").then(({ collectMetrics }) =>
-        collectMetrics(parts),
-      ));
+      const registry = await parts.monitoring.registry();
       return context.text(await registry.metrics(), 200, { "content-type": registry.contentType });
     });
 }

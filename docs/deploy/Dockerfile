@@ -1,0 +1,15 @@
+# From the repository's root: docker build -f docs/deploy/Dockerfile .
+FROM node:24-slim AS build
+WORKDIR /source
+COPY . .
+RUN npm ci && npm pack --ignore-scripts --pack-destination /tmp
+
+FROM node:24-slim
+COPY --from=build /tmp/toolyard-*.tgz /tmp/
+RUN npm install --global --omit=optional /tmp/toolyard-*.tgz && rm /tmp/toolyard-*.tgz && install -d -o node /data
+USER node
+ENV TOOLYARD_HOME=/data
+VOLUME /data
+EXPOSE 4747
+HEALTHCHECK CMD node -e "fetch('http://127.0.0.1:4747/healthz').then(({ ok }) => process.exit(ok ? 0 : 1))"
+CMD ["toolyard", "serve", "--host", "0.0.0.0"]
