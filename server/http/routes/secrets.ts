@@ -11,7 +11,7 @@ import { input } from "../input.ts";
 /** `destinationId` names the transport fields that the person saw: a grant is to those, and to no later ones. */
 const grant = z.object({ destinationId: z.string(), shared: z.boolean().default(false) });
 
-export function secretRoutes({ allow, secrets, scopes, reach, values }: RouteParts) {
+export function secretRoutes({ allow, secrets, scopes, reach, values, links }: RouteParts) {
   return new Hono<ApiEnv>()
     .get(
       "/scopes/:scope/secrets",
@@ -42,12 +42,14 @@ export function secretRoutes({ allow, secrets, scopes, reach, values }: RoutePar
       input("json", z.object({ value: z.string() })),
       async (context) => {
         await secrets.set(context.var.scope.id, context.req.param("name"), context.req.valid("json").value);
+        await links.sync(context.var.scope.id);
         return context.json({ saved: true });
       },
     )
     .delete("/scopes/:scope/secrets/:name", allow("manager", "Delete a secret"), async (context) => {
       if (!(await secrets.remove(context.var.scope.id, context.req.param("name"))))
         throw new ToolyardError("not_found", "There is no secret of that name.");
+      await links.sync(context.var.scope.id);
       return context.json({ deleted: true });
     })
     .get("/secrets/:name", allow("local", "The value of one of the caller's own secrets"), (context) => {
