@@ -3,8 +3,8 @@ import type { ReactNode } from "react";
 export interface Column<Row> {
   header: string;
   cell(row: Row): ReactNode;
-  /** `actions` hides its header and takes the least room. */
-  kind?: "number" | "actions";
+  /** `main` takes the spare room and may truncate. `actions` hides its header and takes the least room. */
+  kind?: "main" | "number" | "actions";
   /** Left out on a phone. */
   optional?: boolean;
 }

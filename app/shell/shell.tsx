@@ -1,7 +1,7 @@
 import { Command, Menu } from "lucide-react";
 import { useParams } from "next/navigation";
 import { type ReactNode, useEffect, useState } from "react";
-import { api, scopeApi } from "../client/api.ts";
+import { api } from "../client/api.ts";
 import { useLiveUpdates } from "../client/live-updates.ts";
 import { scopeLabel, type Session, SessionContext } from "../client/session.ts";
 import { useApi } from "../client/use-api.ts";
@@ -10,6 +10,7 @@ import { Dialog } from "../components/dialog.tsx";
 import { Page } from "../components/page-frame.tsx";
 import { Empty, Loading } from "../components/states.tsx";
 import { NewProject } from "./new-project.tsx";
+import { OpenScope } from "./open-scope.ts";
 import { Palette } from "./palette.tsx";
 import { Sidebar } from "./sidebar.tsx";
 
@@ -24,11 +25,6 @@ export function Shell({ children }: { children: ReactNode }): ReactNode {
   const scope = scopes?.find(({ slug }) => slug === (wanted ?? lastSlug)) ?? scopes?.[0];
   const opened = scope?.slug === wanted ? wanted : undefined;
 
-  useEffect(() => {
-    // A failure here is a lost backend, which the banner reports.
-    if (opened && !isDown) scopeApi.open.$post({ param: { scope: opened } }).catch(() => {});
-  }, [opened, isDown]);
-
   return (
     <>
       {isDown && (
@@ -37,7 +33,10 @@ export function Shell({ children }: { children: ReactNode }): ReactNode {
         </div>
       )}
       {me && scopes && scope ? (
-        <Frame session={{ ...me, scopes, scope }}>{wanted && !opened ? <UnknownProject /> : children}</Frame>
+        <Frame session={{ ...me, scopes, scope }}>
+          {opened && !isDown && <OpenScope />}
+          {wanted && !opened ? <UnknownProject /> : children}
+        </Frame>
       ) : (
         <main className="centered">
           <Loading />

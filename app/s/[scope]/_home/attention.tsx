@@ -1,0 +1,162 @@
+import Link from "next/link";
+import type { ReactNode } from "react";
+import type { ServerSummary } from "../../../../server/http/server-reports.ts";
+import { plural } from "../../../../server/model/text.ts";
+import { serverApi } from "../../../client/api.ts";
+import { scopePath, serverPath } from "../../../client/paths.ts";
+import { useScope } from "../../../client/session.ts";
+import { useAction } from "../../../client/use-api.ts";
+import { StatusDot, type Tone } from "../../../components/badge.tsx";
+import { Button, ButtonLink } from "../../../components/button.tsx";
+import { Notice } from "../../../components/notice.tsx";
+import { Section } from "../../../components/page-frame.tsx";
+import { isUnmet, useSecrets } from "../secrets/use-secrets.ts";
+
+const NAMES_SHOWN_MAX = 6;
+const list = new Intl.ListFormat("en");
+
+function Item({
+  tone,
+  title,
+  fix,
+  children,
+}: {
+  tone: Tone;
+  title: string;
+  fix?: ReactNode;
+  children: ReactNode;
+}): ReactNode {
+  return (
+    <li className="heading home-item">
+      <div className="grow">
+        <StatusDot tone={tone}>
+          <strong className="prose">{title}</strong>
+        </StatusDot>
+        <div className="muted prose">{children}</div>
+      </div>
+      {fix && <div className="row">{fix}</div>}
+    </li>
+  );
+}
+
+function FailedServer({ server: { name, problem } }: { server: ServerSummary }): ReactNode {
+  const { slug: scope } = useScope();
+  const reconnect = useAction(() => serverApi.reconnect.$post({ param: { scope, name } }));
+  const fix = (
+    <>
+      <Button small pending={reconnect.pending} onClick={() => reconnect.run()}>
+        Reconnect
+      </Button>
+      <ButtonLink small href={serverPath(scope, name)}>
+        Open server
+      </ButtonLink>
+    </>
+  );
+  return (
+    <Item tone="danger" title={`${name} failed`} fix={fix}>
+      {problem?.message}
+      {problem?.stderr && <div className="mono truncate">{problem.stderr.trim().split("\n").at(-1)}</div>}
+    </Item>
+  );
+}
+
+/** What needs a person, the worst first, each with its fix. */
+export function Attention({ servers, fileProblems }: { servers: ServerSummary[]; fileProblems: string[] }): ReactNode {
+  const { slug: scope, canEdit } = useScope();
+  const needs = useSecrets(scope).data?.needs.filter(({ enabled, secrets }) => enabled && secrets.some(isUnmet)) ?? [];
+  const inState = (wanted: ServerSummary["state"]): ServerSummary[] => servers.filter(({ state }) => state === wanted);
+  // A missing secret is the cause of that server's failure, and has the better fix.
+  const failed = inState("failed").filter(({ name }) => !needs.some(({ server }) => server === name));
+  const signIns = inState("needs-auth");
+  const undescribed = servers.filter(
+    ({ entry, state, definedIn }) =>
+      !entry.description && (state === "connected" || state === "stopped") && (canEdit || definedIn !== scope),
+  );
+  const faults = failed.length + signIns.length + needs.length + fileProblems.length;
+  const connecting = inState("connecting").length;
+  if (servers.length === 0 && faults === 0) return null;
+  return (
+    <>
+      {faults === 0 && (
+        <Notice
+          tone={connecting > 0 ? "accent" : "success"}
+          title={connecting > 0 ? `Connecting to ${plural(connecting, "server")}…` : "Nothing is failing"}
+          action={
+            <ButtonLink small href={scopePath(scope, "servers")}>
+              See all
+            </ButtonLink>
+          }
+        >
+          {inState("connected").length} of {plural(servers.length, "server")} connected.
+        </Notice>
+      )}
+      {faults + undescribed.length > 0 && (
+        <Section title="Needs attention">
+          <ul className="card divided">
+            {failed.map((server) => (
+              <FailedServer key={server.name} server={server} />
+            ))}
+            {signIns.map(({ name, problem }) => (
+              <Item
+                key={name}
+                tone="warning"
+                title={`${name} needs a sign-in`}
+                fix={
+                  <ButtonLink small href={serverPath(scope, name)}>
+                    Sign in
+                  </ButtonLink>
+                }
+              >
+                {problem?.message}
+              </Item>
+            ))}
+            {needs.map(({ server, secrets }) => (
+              <Item
+                key={server}
+                tone="warning"
+                title={`${server} needs a secret`}
+                fix={
+                  <ButtonLink small href={scopePath(scope, "secrets")}>
+                    Open secrets
+                  </ButtonLink>
+                }
+              >
+                {list.format(secrets.filter(isUnmet).map(({ name, state }) => `${name} is ${state}`))}.
+              </Item>
+            ))}
+            {fileProblems.map((problem) => (
+              <Item
+                key={problem}
+                tone="warning"
+                title="An agent file is not in step"
+                fix={
+                  <ButtonLink small href={scopePath(scope, "files")}>
+                    Open agent files
+                  </ButtonLink>
+                }
+              >
+                {problem}
+              </Item>
+            ))}
+            {undescribed.length > 0 && (
+              <Item tone="neutral" title={`${plural(undescribed.length, "server")} without a description`}>
+                <p>
+                  Agents choose a server by its description. Describe{" "}
+                  {undescribed.slice(0, NAMES_SHOWN_MAX).map(({ name }, index) => (
+                    <span key={name}>
+                      {index > 0 && ", "}
+                      <Link href={serverPath(scope, name, { edit: "description" })} prefetch={false}>
+                        {name}
+                      </Link>
+                    </span>
+                  ))}
+                  {undescribed.length > NAMES_SHOWN_MAX && " and the others"}.
+                </p>
+              </Item>
+            )}
+          </ul>
+        </Section>
+      )}
+    </>
+  );
+}

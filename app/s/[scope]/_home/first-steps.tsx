@@ -1,0 +1,81 @@
+import { Check } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import type { ServerSummary } from "../../../../server/http/server-reports.ts";
+import { scopePath, serverPath } from "../../../client/paths.ts";
+import { useScope, useSession } from "../../../client/session.ts";
+import { Button, ButtonLink } from "../../../components/button.tsx";
+import { Section } from "../../../components/page-frame.tsx";
+import { useScopeKeys } from "../connect/use-scope-keys.ts";
+
+/** The way from nothing to a connected client. It goes once a client has connected, or when it is hidden. */
+export function FirstSteps({ servers, file }: { servers: ServerSummary[]; file?: string }): ReactNode {
+  const { slug: scope, canEdit } = useScope();
+  const { person } = useSession();
+  const storageKey = `first steps hidden ${person.id} ${scope}`;
+  const [isHidden, setHidden] = useState(() => localStorage.getItem(storageKey) !== null);
+  const { keys, query } = useScopeKeys();
+  const [first] = servers;
+  const isConnected = keys.some(({ userId, lastUsedAt }) => userId === person.id && lastUsedAt);
+  if (!query.data || (first && (isConnected || isHidden))) return null;
+  const steps = [
+    {
+      title: "Add a server",
+      text: canEdit
+        ? "Paste a URL, a command line or another client's config, or pick a well-known server."
+        : "An editor of the project adds its servers.",
+      isDone: first !== undefined,
+      action: canEdit && (
+        <ButtonLink variant="primary" href={scopePath(scope, "servers/new")}>
+          Add server
+        </ButtonLink>
+      ),
+    },
+    {
+      title: "Choose what agents get",
+      text: "Optional. Every tool starts in codemode, which costs little context. Hide the ones that agents should not have.",
+      isDone: servers.some(({ entry }) => entry.exposure ?? entry.toolExposure),
+      action: first && (
+        <ButtonLink href={servers.length > 1 ? scopePath(scope, "servers") : serverPath(scope, first.name)}>
+          Set exposure
+        </ButtonLink>
+      ),
+    },
+    {
+      title: "Connect a client",
+      text: `${file ? "Pi reads these servers from its own file already. For any other client, or for traces, create" : "Create"} a key and run one command.`,
+      isDone: isConnected,
+      action: first && (
+        <ButtonLink variant="primary" href={scopePath(scope, "connect")}>
+          Connect a client
+        </ButtonLink>
+      ),
+    },
+  ];
+  return (
+    <Section
+      title="Get started"
+      actions={
+        first && (
+          <Button small variant="ghost" onClick={() => (localStorage.setItem(storageKey, ""), setHidden(true))}>
+            Hide
+          </Button>
+        )
+      }
+    >
+      <ol className="card divided">
+        {steps.map(({ title, text, isDone, action }, index) => (
+          <li key={title} className="heading home-step">
+            <span className="home-step-number" data-tone={isDone ? "success" : "neutral"}>
+              {isDone ? <Check role="img" aria-label="Done" /> : index + 1}
+            </span>
+            <div className="grow">
+              <strong>{title}</strong>
+              {!isDone && <p className="muted">{text}</p>}
+            </div>
+            {!isDone && action}
+          </li>
+        ))}
+      </ol>
+    </Section>
+  );
+}

@@ -1,0 +1,42 @@
+"use client";
+import { type ReactNode, useState } from "react";
+import { useScope } from "../../../client/session.ts";
+import { Page, Section } from "../../../components/page-frame.tsx";
+import { Loaded } from "../../../components/states.tsx";
+import { KeyTable } from "./key-table.tsx";
+import { type CreatedKey, KeyForm, NewKey } from "./new-key.tsx";
+import { useScopeKeys } from "./use-scope-keys.ts";
+
+export default function ConnectPage(): ReactNode {
+  const { gatewayUrl } = useScope();
+  const { keys, query } = useScopeKeys();
+  const [created, setCreated] = useState<CreatedKey>();
+  const live = keys.find(({ id }) => id === created?.key.id);
+  return (
+    <Page
+      title="Connect"
+      description={
+        <>
+          Any MCP client gets these servers from <code className="prose">{gatewayUrl}</code>, with a key.
+        </>
+      }
+    >
+      {created && live ? (
+        <NewKey created={created} isUsed={live.lastUsedAt !== null} onDone={() => setCreated(undefined)} />
+      ) : (
+        <KeyForm onCreated={setCreated} />
+      )}
+      <Section title="Keys">
+        <Loaded query={query}>
+          {() =>
+            keys.length > 0 ? (
+              <KeyTable keys={keys} />
+            ) : (
+              <p className="muted">None yet. Make one for each client, so that traces tell them apart.</p>
+            )
+          }
+        </Loaded>
+      </Section>
+    </Page>
+  );
+}

@@ -1,0 +1,14 @@
+import type { UseQueryResult } from "@tanstack/react-query";
+import { OWN_SCOPE } from "../../../../server/model/scope.ts";
+import { type Answer, api } from "../../../client/api.ts";
+import { useScope } from "../../../client/session.ts";
+import { useApi } from "../../../client/use-api.ts";
+
+type Keys = Answer<typeof api.keys.$get>;
+
+/** The keys of the open scope. An admin sees everybody's. */
+export function useScopeKeys(): Keys & { query: UseQueryResult<Keys> } {
+  const { slug } = useScope();
+  const query = useApi(["keys"], ["keys"], () => api.keys.$get());
+  return { query, keys: query.data?.keys.filter(({ project }) => (project ?? OWN_SCOPE) === slug) ?? [] };
+}

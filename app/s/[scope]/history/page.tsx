@@ -1,0 +1,115 @@
+"use client";
+import { History, Undo2, X } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { type Answer, scopeApi } from "../../../client/api.ts";
+import { formatJson } from "../../../client/format.ts";
+import { useScope } from "../../../client/session.ts";
+import { useAction, useApi } from "../../../client/use-api.ts";
+import { setQueryParams, useQueryParam } from "../../../client/use-query-param.ts";
+import { useSavedToast } from "../../../client/use-saved-toast.ts";
+import { Badge } from "../../../components/badge.tsx";
+import { Button } from "../../../components/button.tsx";
+import { Diff } from "../../../components/diff.tsx";
+import { Page } from "../../../components/page-frame.tsx";
+import { Empty, Loaded } from "../../../components/states.tsx";
+import { TimeAgo } from "../../../components/time-ago.tsx";
+
+type Change = Answer<typeof scopeApi.history.$get>["changes"][number];
+
+const PAGE_SIZE = 30;
+const OPEN_AT_FIRST = 5;
+
+export default function HistoryPage(): ReactNode {
+  const { slug: scope } = useScope();
+  const [server] = useQueryParam("server");
+  const [before, setBefore] = useQueryParam("before");
+  const query = useApi(["history", scope, server, before], ["servers"], () =>
+    scopeApi.history.$get({
+      param: { scope },
+      query: { server: server || undefined, before: before || undefined, limit: String(PAGE_SIZE) },
+    }),
+  );
+  return (
+    <Page
+      title="History"
+      description="Every change to the servers, from any side. Secrets are masked."
+      actions={
+        server && (
+          <Button icon={X} onClick={() => setQueryParams({ server: null, before: null })}>
+            Only {server}
+          </Button>
+        )
+      }
+    >
+      <Loaded query={query}>
+        {({ changes }) => (
+          <>
+            {changes.length === 0 ? (
+              <Empty icon={History} title="No changes to show">
+                Adding, editing or removing a server is recorded here, and can be reverted.
+              </Empty>
+            ) : (
+              <ol className="card divided" aria-label="Changes">
+                {changes.map((change, index) => (
+                  <ChangeRow key={change.id} change={change} startsOpen={index < OPEN_AT_FIRST} />
+                ))}
+              </ol>
+            )}
+            <div className="row end">
+              {before && <Button onClick={() => setBefore("")}>Newest</Button>}
+              {changes.length === PAGE_SIZE && (
+                <Button onClick={() => (setBefore(String(changes.at(-1)?.id)), scrollTo(0, 0))}>Older</Button>
+              )}
+            </div>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function print(config: Change["before"]): string {
+  if (!config) return "";
+  return formatJson({
+    ...config.entry,
+    ...(Object.keys(config.options).length > 0 && { "(Toolyard)": config.options }),
+  });
+}
+
+function ChangeRow({
+  change: { id, server, author, at, before, after },
+  startsOpen,
+}: {
+  change: Change;
+  startsOpen: boolean;
+}): ReactNode {
+  const { slug: scope, canEdit } = useScope();
+  const savedToast = useSavedToast();
+  const [isOpen, setOpen] = useState(startsOpen);
+  const revert = useAction(() => scopeApi.history[":id"].revert.$post({ param: { scope, id: String(id) } }), {
+    onDone: (saved) => savedToast(`Reverted the change to ${server}.`, scope, saved),
+  });
+  return (
+    <li className="stack tight">
+      <div className="row">
+        <Badge tone={!before ? "success" : !after ? "danger" : "neutral"}>
+          {!before ? "Added" : !after ? "Removed" : "Changed"}
+        </Badge>
+        <strong>{server}</strong>
+        <span className="muted">
+          {author} · <TimeAgo at={at} />
+        </span>
+        <span className="grow" />
+        <Button small variant="ghost" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+          {isOpen ? "Hide" : "Show"}
+        </Button>
+        {canEdit && (
+          <Button small icon={Undo2} pending={revert.pending} onClick={() => revert.run()}>
+            Revert
+          </Button>
+        )}
+      </div>
+      {isOpen && <Diff label={`Change to ${server}`} before={print(before)} after={print(after)} />}
+    </li>
+  );
+}

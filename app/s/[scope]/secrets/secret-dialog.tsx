@@ -1,0 +1,74 @@
+import { type ReactNode, useState } from "react";
+import { OWN_SCOPE } from "../../../../server/model/scope.ts";
+import { scopeApi } from "../../../client/api.ts";
+import { useScope } from "../../../client/session.ts";
+import { useAction } from "../../../client/use-api.ts";
+import { Button } from "../../../components/button.tsx";
+import { Dialog } from "../../../components/dialog.tsx";
+import { Switch, TextArea, TextField } from "../../../components/field.tsx";
+import { Form } from "../../../components/form.tsx";
+import { useToast } from "../../../components/toast.tsx";
+import { useSecrets } from "./use-secrets.ts";
+
+export interface SecretToSet {
+  /** `me`, or the project that shares it. */
+  holder: string;
+  name?: string;
+}
+
+export function SecretDialog({ secret, onClose }: { secret: SecretToSet; onClose(): void }): ReactNode {
+  const { slug, isProject, canManage } = useScope();
+  const toast = useToast();
+  const [holder, setHolder] = useState(secret.holder);
+  const [typedName, setName] = useState(secret.name ?? "");
+  const [value, setValue] = useState("");
+  const name = typedName.trim();
+  const exists = useSecrets(holder).data?.names.includes(name);
+  const save = useAction(
+    () => scopeApi.secrets[":name"].$put({ param: { scope: holder, name: encodeURIComponent(name) }, json: { value } }),
+    {
+      inline: true,
+      onDone: () => (onClose(), toast(`Stored ${name}.`)),
+    },
+  );
+  return (
+    <Dialog title={secret.name ? `Set ${secret.name}` : "Add secret"} onClose={onClose}>
+      <Form onSubmit={save.run} error={save.error}>
+        {!secret.name && (
+          <TextField
+            label="Name"
+            mono
+            placeholder="GITHUB_TOKEN"
+            value={typedName}
+            onChange={setName}
+            error={save.fields.name}
+            hint={exists && "This replaces the stored value."}
+          />
+        )}
+        {/* A password field would drop the line breaks of a private key. */}
+        <TextArea
+          label="Value"
+          mono
+          data-concealed
+          value={value}
+          onChange={setValue}
+          error={save.fields.value}
+          hint={value !== value.trim() && "It starts or ends with a space or a line break, which is stored too."}
+        />
+        {isProject && canManage && (
+          <Switch
+            label="Share with the project"
+            hint="Members' calls can use it. Nobody can read it."
+            checked={holder === slug}
+            onChange={(shared) => setHolder(shared ? slug : OWN_SCOPE)}
+          />
+        )}
+        <div className="row end">
+          <Button type="submit" variant="primary" disabled={!name} pending={save.pending}>
+            Store secret
+          </Button>
+        </div>
+      </Form>
+    </Dialog>
+  );
+}

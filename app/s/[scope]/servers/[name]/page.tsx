@@ -1,0 +1,91 @@
+"use client";
+import "./server.css";
+import { useParams } from "next/navigation";
+import type { ReactNode } from "react";
+import type { ServerReport } from "../../../../../server/http/server-reports.ts";
+import { asToolyardError } from "../../../../../server/model/errors.ts";
+import { serverApi } from "../../../../client/api.ts";
+import { scopePath, serverNameIn } from "../../../../client/paths.ts";
+import { useScope } from "../../../../client/session.ts";
+import { useApi } from "../../../../client/use-api.ts";
+import { useQueryParam } from "../../../../client/use-query-param.ts";
+import { ButtonLink } from "../../../../components/button.tsx";
+import { Page } from "../../../../components/page-frame.tsx";
+import { Empty, Loaded } from "../../../../components/states.tsx";
+import { Tabs } from "../../../../components/tabs.tsx";
+import { Prompts, Resources } from "./browse.tsx";
+import { useExposureDraft } from "./exposure-draft.ts";
+import { ExposureTable } from "./exposure-table.tsx";
+import { LiveLog } from "./live-log.tsx";
+import { ServerActions } from "./server-actions.tsx";
+import { ServerContext } from "./server-context.ts";
+import { ServerBadges, ServerDescription, ServerNotices } from "./server-heading.tsx";
+import { ServerSettings, useSettingsDraft } from "./server-settings.tsx";
+import { ToolSheet } from "./tool-sheet.tsx";
+
+export default function ServerPage(): ReactNode {
+  const param = { scope: useScope().slug, name: serverNameIn(useParams<{ name: string }>().name) };
+  const query = useApi(["server", param], ["servers", "status", "sign-ins"], () => serverApi.$get({ param }));
+  const isGone = query.error && asToolyardError(query.error).code === "not_found";
+  if (query.data && !isGone) return <OpenServerPage server={query.data as ServerReport} param={param} />;
+  return (
+    <Page title={param.name} width="wide">
+      {isGone ? (
+        <Empty
+          title="There is no such server"
+          action={<ButtonLink href={scopePath(param.scope, "servers")}>See all servers</ButtonLink>}
+        >
+          If it was removed, History can bring it back.
+        </Empty>
+      ) : (
+        <Loaded query={query}>{() => null}</Loaded>
+      )}
+    </Page>
+  );
+}
+
+function OpenServerPage({
+  server,
+  param,
+}: {
+  server: ServerReport;
+  param: { scope: string; name: string };
+}): ReactNode {
+  const { canEdit } = useScope();
+  // Both drafts live here, so that a look at another tab loses neither.
+  const draft = useExposureDraft(server);
+  const settings = useSettingsDraft(server);
+  const [tab, setTab] = useQueryParam("tab", "tools");
+  const capabilities = server.about?.capabilities;
+  const tabs = [
+    { value: "tools", label: draft.isDirty ? "Tools •" : "Tools", content: <ExposureTable /> },
+    ...(capabilities?.resources ? [{ value: "resources", label: "Resources", content: <Resources /> }] : []),
+    ...(capabilities?.prompts ? [{ value: "prompts", label: "Prompts", content: <Prompts /> }] : []),
+    { value: "log", label: "Log", content: <LiveLog /> },
+    {
+      value: "settings",
+      label: settings.isDirty ? "Settings •" : "Settings",
+      content: <ServerSettings draft={settings} />,
+    },
+  ];
+  const definition = { ...param, scope: server.definedIn };
+  return (
+    <ServerContext
+      value={{ server, draft, param, definition, canEditDefinition: canEdit || definition.scope !== param.scope }}
+    >
+      <Page
+        title={server.name}
+        width="wide"
+        badges={<ServerBadges />}
+        description={<ServerDescription />}
+        actions={<ServerActions />}
+      >
+        <ServerNotices />
+        <Tabs label="Server" tabs={tabs} value={tab} onChange={setTab}>
+          {(tabs.find(({ value }) => value === tab) ?? tabs[0])?.content}
+        </Tabs>
+        <ToolSheet />
+      </Page>
+    </ServerContext>
+  );
+}

@@ -1,0 +1,205 @@
+import { type ReactNode, useMemo } from "react";
+import type { ServerReport } from "../../../../../server/http/server-reports.ts";
+import {
+  DEFAULT_TIMEOUT_SECONDS,
+  MODERN_PROTOCOL,
+  type ServerEntry,
+  TRANSPORT_FIELDS,
+} from "../../../../../server/model/server-entry.ts";
+import { interpolatedValues, variablesIn } from "../../../../../server/model/values.ts";
+import { serverApi } from "../../../../client/api.ts";
+import { formatJson, typedNumber } from "../../../../client/format.ts";
+import { useScope, useSession } from "../../../../client/session.ts";
+import { useAction } from "../../../../client/use-api.ts";
+import { type Draft, useDraft } from "../../../../client/use-draft.ts";
+import { useSavedToast } from "../../../../client/use-saved-toast.ts";
+import { CodeBlock } from "../../../../components/code-block.tsx";
+import { Select, Switch, TextField } from "../../../../components/field.tsx";
+import { Form } from "../../../../components/form.tsx";
+import { Notice } from "../../../../components/notice.tsx";
+import { Section } from "../../../../components/page-frame.tsx";
+import { SaveBar } from "../../../../components/save-bar.tsx";
+import { TransportFields } from "../transport-fields.tsx";
+import { focusRepeatedName, toEntry, toValues, type TransportValues } from "../transport-values.ts";
+import { useServer } from "./server-context.ts";
+
+interface SettingsValues {
+  transport: TransportValues;
+  timeout: string;
+  protocol: typeof MODERN_PROTOCOL | "";
+  options: { roots?: true; sampling?: true; throughToolyard?: true; shared?: true; runsOn?: "host" };
+}
+
+function valuesOf({ entry, options }: ServerReport): SettingsValues {
+  const on = (flag: boolean | undefined): true | undefined => flag || undefined;
+  return {
+    transport: toValues(entry),
+    timeout: String(entry.timeout ?? ""),
+    protocol: entry.protocol === MODERN_PROTOCOL ? MODERN_PROTOCOL : "",
+    options: {
+      roots: on(options.roots),
+      sampling: on(options.sampling),
+      throughToolyard: on(options.throughToolyard),
+      shared: on(options.shared),
+      runsOn: options.runsOn === "host" ? "host" : undefined,
+    },
+  };
+}
+
+function entryOf({ transport, timeout, protocol }: SettingsValues): ServerEntry {
+  return {
+    ...toEntry(transport),
+    ...(timeout.trim() && { timeout: typedNumber(timeout) }),
+    ...(protocol && { protocol }),
+  };
+}
+
+/** Only what differs is sent, so a masked secret that was left alone is never touched. */
+function changesFrom(before: object, after: object): Record<string, never> {
+  const [old, now] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
+  const differing = [...new Set([...old.keys(), ...now.keys()])].filter(
+    (field) => formatJson(old.get(field)) !== formatJson(now.get(field)),
+  );
+  return Object.fromEntries(differing.map((field) => [field, now.get(field) ?? null])) as Record<string, never>;
+}
+
+export function useSettingsDraft(server: ServerReport): Draft<SettingsValues> {
+  return useDraft(
+    useMemo(() => valuesOf(server), [server]),
+    (values) => formatJson({ ...entryOf(values), ...values.options }),
+  );
+}
+
+export function ServerSettings({ draft }: { draft: Draft<SettingsValues> }): ReactNode {
+  const { server, definition, canEditDefinition } = useServer();
+  const { isAdmin } = useSession();
+  const scope = useScope();
+  const savedToast = useSavedToast();
+  const { value, set } = draft;
+  const save = useAction(
+    (sent: SettingsValues) => {
+      const saved = valuesOf(server);
+      const isOtherKind = sent.transport.kind !== saved.transport.kind;
+      const cleared = isOtherKind ? Object.fromEntries(TRANSPORT_FIELDS.map((field) => [field, null])) : {};
+      const entry = {
+        ...cleared,
+        ...changesFrom(entryOf(saved), entryOf(sent)),
+        ...(isOtherKind && toEntry(sent.transport)),
+      };
+      return serverApi.$patch({
+        param: definition,
+        json: { entry, options: changesFrom(saved.options, sent.options), revision: server.revision },
+      });
+    },
+    {
+      inline: true,
+      onDone: (saved, sent) => (draft.settle(sent), savedToast("Settings saved.", definition.scope, saved)),
+    },
+  );
+  const option = (
+    name: "roots" | "sampling" | "throughToolyard" | "shared",
+  ): { checked: boolean; onChange(on: boolean): void } => ({
+    checked: value.options[name] ?? false,
+    onChange: (on) => set({ ...value, options: { ...value.options, [name]: on || undefined } }),
+  });
+  const isOfProject = scope.isProject && definition.scope === scope.slug;
+  const gatewayOnly = [
+    value.transport.kind === "sse" && "legacy SSE",
+    Object.keys(server.options.descriptions ?? {}).length > 0 && "reworded descriptions",
+    isOfProject &&
+      interpolatedValues(server.entry).some((field) => variablesIn(field.value).length > 0) &&
+      "the project's shared secrets",
+  ].filter((feature) => feature !== false);
+
+  return (
+    <Form
+      className="stack loose server-settings"
+      onSubmit={() => focusRepeatedName() || save.run(value)}
+      error={save.error}
+    >
+      {!canEditDefinition && <Notice>Only the project&apos;s editors can change these settings.</Notice>}
+      <fieldset className="stack loose" disabled={!canEditDefinition}>
+        <Section title="Connection">
+          <TransportFields
+            value={value.transport}
+            onChange={(transport) => set({ ...value, transport })}
+            errors={save.fields}
+          />
+          <div className="columns">
+            <TextField
+              label="Timeout in seconds"
+              inputMode="decimal"
+              placeholder={String(DEFAULT_TIMEOUT_SECONDS)}
+              hint="For each request. Progress restarts it."
+              value={value.timeout}
+              onChange={(timeout) => set({ ...value, timeout })}
+              error={save.fields.timeout}
+            />
+            <Select
+              label="Protocol"
+              value={value.protocol}
+              onChange={(protocol) => set({ ...value, protocol })}
+              error={save.fields.protocol}
+              hint={server.about?.protocol && `It now speaks ${server.about.protocol}.`}
+              options={[
+                { value: "", label: "Automatic" },
+                { value: MODERN_PROTOCOL, label: `Only ${MODERN_PROTOCOL}` },
+              ]}
+            />
+          </div>
+        </Section>
+        {isOfProject && value.transport.kind === "stdio" && (
+          <Section
+            title="Where it runs"
+            description={isAdmin ? undefined : "Only the owner and admins can change this."}
+          >
+            <Select
+              label="Runs on"
+              disabled={!isAdmin}
+              value={value.options.runsOn ?? "agent"}
+              onChange={(runsOn) =>
+                set({ ...value, options: { ...value.options, runsOn: runsOn === "host" ? runsOn : undefined } })
+              }
+              options={[
+                { value: "agent", label: "Each member's own machine" },
+                { value: "host", label: "The Toolyard host, for every member" },
+              ]}
+            />
+            <Switch
+              label="Share one process"
+              hint="On the host, all members use the same process and see its state."
+              disabled={!isAdmin}
+              {...option("shared")}
+            />
+          </Section>
+        )}
+        <Section title="What it may ask for">
+          <Switch
+            label="Roots"
+            hint="Tell it its folder. Some servers then use that in place of the folders in their arguments."
+            disabled={!isAdmin}
+            {...option("roots")}
+          />
+          <Switch label="Sampling" hint="Let it ask the client's model for completions." {...option("sampling")} />
+        </Section>
+        <Section title="How Pi reaches it">
+          <Switch
+            label="Through Toolyard"
+            hint="Pi's file then points at this server's gateway URL. Every call is traced, and Toolyard must be running."
+            {...option("throughToolyard")}
+          />
+          {gatewayOnly.length > 0 && !value.options.throughToolyard && (
+            <Notice tone="warning">
+              While this is off, Pi goes without {new Intl.ListFormat("en").format(gatewayOnly)}: only the gateway has
+              that.
+            </Notice>
+          )}
+        </Section>
+      </fieldset>
+      <Section title="Gateway URL" description="This server alone, under its own tool names. It needs a key.">
+        <CodeBlock label="Gateway URL" code={server.gatewayUrl} />
+      </Section>
+      <SaveBar draft={draft} pending={save.pending} onDiscard={save.reset} />
+    </Form>
+  );
+}

@@ -1,0 +1,183 @@
+import Link from "next/link";
+import { type ReactNode, useState } from "react";
+import type { ToolReport } from "../../../../../server/http/server-reports.ts";
+import { declareTool } from "../../../../../server/model/declarations.ts";
+import { withChanges } from "../../../../../server/model/server-entry.ts";
+import type { JsonObject, ToolResult } from "../../../../../server/model/tools.ts";
+import { scopeApi, serverApi } from "../../../../client/api.ts";
+import { formatJson } from "../../../../client/format.ts";
+import { tracePath } from "../../../../client/paths.ts";
+import { useAction } from "../../../../client/use-api.ts";
+import { useQueryParam } from "../../../../client/use-query-param.ts";
+import { Badge, StatusDot } from "../../../../components/badge.tsx";
+import { Button } from "../../../../components/button.tsx";
+import { CodeBlock } from "../../../../components/code-block.tsx";
+import { Dialog } from "../../../../components/dialog.tsx";
+import { TextArea } from "../../../../components/field.tsx";
+import { Form } from "../../../../components/form.tsx";
+import { ErrorNotice, Notice } from "../../../../components/notice.tsx";
+import { ArgumentsForm } from "../../../../components/schema-form.tsx";
+import { Tabs } from "../../../../components/tabs.tsx";
+import { ToolResultView } from "../../../../components/tool-result.tsx";
+import { useServer } from "./server-context.ts";
+import { Annotations, rewordingOf } from "./tool-row.tsx";
+
+const TABS = ["Run", "Schema", "TypeScript"].map((label) => ({ value: label, label }));
+
+/** The tool that `?tool=` names. */
+export function ToolSheet(): ReactNode {
+  const { server } = useServer();
+  const [name, setName] = useQueryParam("tool");
+  const [tab, setTab] = useState("Run");
+  const tool = name ? server.tools.find(({ definition }) => definition.name === name) : undefined;
+  if (!tool) return null;
+  const { definition, scriptName, learnedResultType } = tool;
+  const description = rewordingOf(server.options.descriptions, name) ?? definition.description;
+  return (
+    <Dialog key={name} title={name} kind="sheet" onClose={() => setName("")}>
+      <div className="row">
+        <Badge tone={tool.exposure}>{tool.exposure}</Badge>
+        <Annotations definition={definition} all />
+      </div>
+      <ToolDescription tool={tool} />
+      <Tabs label="Tool" tabs={TABS} value={tab} onChange={setTab}>
+        {/* It stays mounted, so that a look at the schema keeps the arguments. */}
+        <div className="stack" hidden={tab !== "Run"}>
+          <RunTool tool={tool} />
+        </div>
+        {tab === "Schema" && (
+          <>
+            <h3>Input</h3>
+            <CodeBlock label="Input schema" code={formatJson(definition.inputSchema)} />
+            {definition.outputSchema && (
+              <>
+                <h3>Output</h3>
+                <CodeBlock label="Output schema" code={formatJson(definition.outputSchema)} />
+              </>
+            )}
+          </>
+        )}
+        {tab === "TypeScript" && (
+          <>
+            <CodeBlock
+              label="Declaration"
+              code={declareTool(
+                `tools.${scriptName}`,
+                { ...definition, description },
+                { resultType: learnedResultType },
+              )}
+            />
+            <p className="hint">
+              As a script calls it. Without an output schema, the result type is learned from your calls.
+            </p>
+          </>
+        )}
+      </Tabs>
+    </Dialog>
+  );
+}
+
+function ToolDescription({
+  tool: {
+    definition: { name, description: original = "" },
+  },
+}: {
+  tool: ToolReport;
+}): ReactNode {
+  const { server, definition, canEditDefinition } = useServer();
+  const { descriptions, throughToolyard } = server.options;
+  const reworded = rewordingOf(descriptions, name);
+  const [text, setText] = useState<string>();
+  const save = useAction(
+    (wording: string) => {
+      const next = withChanges(descriptions ?? {}, { [name]: wording && wording !== original ? wording : null });
+      const options = { descriptions: Object.keys(next).length > 0 ? next : null };
+      return serverApi.$patch({ param: definition, json: { options, revision: server.revision } });
+    },
+    { inline: true, onDone: () => setText(undefined) },
+  );
+  if (text !== undefined)
+    return (
+      <Form onSubmit={() => save.run(text.trim())} error={save.error}>
+        <TextArea
+          label="Tool description"
+          rows={6}
+          autoFocus
+          value={text}
+          onChange={setText}
+          error={save.fields["options.descriptions"]}
+        />
+        <div className="row end">
+          <Button variant="ghost" onClick={() => (setText(undefined), save.reset())}>
+            Cancel
+          </Button>
+          <Button type="submit" pending={save.pending}>
+            Save wording
+          </Button>
+        </div>
+      </Form>
+    );
+  return (
+    <div className="stack tight">
+      <p className="prose muted">{reworded ?? (original || "The server gives no description.")}</p>
+      {reworded !== undefined && !throughToolyard && (
+        <Notice>
+          This wording holds only at the gateway. For Pi too, turn on “Through Toolyard” in the server&apos;s settings.
+        </Notice>
+      )}
+      {save.error && <ErrorNotice error={save.error} />}
+      {canEditDefinition && (
+        <div className="row">
+          <Button small onClick={() => setText(reworded ?? original)}>
+            Reword
+          </Button>
+          {reworded !== undefined && (
+            <Button small variant="ghost" pending={save.pending} onClick={() => save.run("")}>
+              Restore the original
+            </Button>
+          )}
+        </div>
+      )}
+    </div>
+  );
+}
+
+function RunTool({ tool }: { tool: ToolReport }): ReactNode {
+  const { server, param } = useServer();
+  const call = useAction(
+    (args: JsonObject) => scopeApi.calls.$post({ param, json: { name: tool.scriptName, arguments: args } }),
+    { inline: true },
+  );
+  if (tool.exposure === "hidden")
+    return (
+      <Notice>This tool is hidden, so nothing can call it, not even this page. Save another exposure to run it.</Notice>
+    );
+  if (server.state === "disabled" || server.state === "elsewhere")
+    return <Notice>The server is disabled or runs on another machine, so its tools cannot be run here.</Notice>;
+  const result = call.result?.result as ToolResult | undefined;
+  return (
+    <>
+      <ArgumentsForm
+        schema={tool.definition.inputSchema}
+        onSubmit={call.run}
+        pending={call.pending}
+        error={call.error}
+      />
+      {call.result && result && (
+        <>
+          <div className="row" role="status">
+            <span className="grow">
+              <StatusDot tone={result.isError ? "danger" : "success"}>
+                {result.isError ? "The call failed" : "The call succeeded"}
+              </StatusDot>
+            </span>
+            <Link className="link" href={tracePath(call.result.traceId)} prefetch={false}>
+              Open trace
+            </Link>
+          </div>
+          <ToolResultView result={result} />
+        </>
+      )}
+    </>
+  );
+}

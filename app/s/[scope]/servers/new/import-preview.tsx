@@ -1,0 +1,161 @@
+import { Pencil, PlugZap } from "lucide-react";
+import { useRouter } from "next/navigation";
+import { type ReactNode, useState } from "react";
+import { serverNameProblem } from "../../../../../server/model/entry-rules.ts";
+import type { ServerEntry } from "../../../../../server/model/server-entry.ts";
+import { plural } from "../../../../../server/model/text.ts";
+import { type Answer, scopeApi } from "../../../../client/api.ts";
+import { scopePath, serverPath } from "../../../../client/paths.ts";
+import { useScope, useServers } from "../../../../client/session.ts";
+import { useAction } from "../../../../client/use-api.ts";
+import { useSavedToast } from "../../../../client/use-saved-toast.ts";
+import { Button } from "../../../../components/button.tsx";
+import { Destination } from "../../../../components/destination.tsx";
+import { TextField } from "../../../../components/field.tsx";
+import { Form } from "../../../../components/form.tsx";
+import { ErrorNotice, Notice } from "../../../../components/notice.tsx";
+import type { Source } from "./paste-servers.tsx";
+import { type NewServer, newServerFrom } from "./server-form.tsx";
+import { TrialOutcome, useTrial } from "./trial.tsx";
+
+type Found = Answer<typeof scopeApi.import.preview.$post>;
+
+interface Choice {
+  as: string;
+  isChosen: boolean;
+}
+
+interface ImportPreviewProps {
+  found: Found;
+  source: Source;
+  /** The text changed since, and nobody may add what they have not seen. */
+  isStale: boolean;
+  onEdit(server: NewServer): void;
+}
+
+export function ImportPreview({ found, source, isStale, onEdit }: ImportPreviewProps): ReactNode {
+  const { slug: scope } = useScope();
+  const router = useRouter();
+  const savedToast = useSavedToast();
+  const { servers: existing = [], file, problems } = useServers().data ?? {};
+  const [choices, setChoices] = useState(new Map<string, Choice>());
+  const isTaken = (name: string): boolean =>
+    existing.some((server) => server.name === name && server.definedIn === scope);
+  const rows = found.servers.map((server) => ({
+    server,
+    choice: choices.get(server.name) ?? { as: server.name, isChosen: !server.exists && !server.refusal },
+  }));
+  const chosen = rows.flatMap(({ server, choice }) => (choice.isChosen ? [{ name: server.name, as: choice.as }] : []));
+  const replaced = chosen.filter(({ as }) => isTaken(as)).length;
+  const add = useAction(
+    () => scopeApi.import.$post({ param: { scope }, json: { ...source, servers: chosen, replace: replaced > 0 } }),
+    {
+      inline: true,
+      refresh: false,
+      onDone({ added }) {
+        const [only] = added;
+        if (only)
+          savedToast(`Added ${added.length === 1 ? only : plural(added.length, "server")}.`, scope, { file, problems });
+        if (added.length === chosen.length)
+          router.push(only && added.length === 1 ? serverPath(scope, only) : scopePath(scope, "servers"));
+      },
+    },
+  );
+  const what = chosen.length > 1 ? plural(chosen.length, "server") : "server";
+  return (
+    <Form onSubmit={add.run} error={add.error}>
+      {found.warnings.map((warning) => (
+        <Notice key={warning} tone="warning">
+          {warning}
+        </Notice>
+      ))}
+      {rows.map(({ server, choice }) => (
+        <FoundServer
+          key={server.name}
+          {...{ server, choice, onEdit }}
+          isTaken={isTaken(choice.as) && !add.pending && !add.result}
+          isMasked={source.file !== undefined}
+          onChange={(next) => (add.reset(), setChoices(new Map(choices).set(server.name, next)))}
+        />
+      ))}
+      {(add.result ?? found).skipped.map(({ name, reason }, index) => (
+        <Notice key={index} tone="danger" title={`${name || "One entry"} is left out`}>
+          {reason}
+        </Notice>
+      ))}
+      <div className="row end">
+        <Button type="submit" variant="primary" disabled={isStale || chosen.length === 0} pending={add.pending}>
+          {replaced === 0 || add.pending || add.result
+            ? `Add ${what}`
+            : replaced === chosen.length
+              ? `Replace ${what}`
+              : `Add ${what}, replacing ${replaced}`}
+        </Button>
+      </div>
+    </Form>
+  );
+}
+
+interface FoundServerProps {
+  server: Found["servers"][number];
+  choice: Choice;
+  isTaken: boolean;
+  /** Its secrets stayed on the host, so only the host can add it. */
+  isMasked: boolean;
+  onChange(choice: Choice): void;
+  onEdit(server: NewServer): void;
+}
+
+function FoundServer({ server, choice, isTaken, isMasked, onChange, onEdit }: FoundServerProps): ReactNode {
+  const entry = server.entry as ServerEntry;
+  const trial = useTrial(choice.as, entry);
+  return (
+    <section className="card padded stack" aria-label={server.name}>
+      <div className="row top found-heading">
+        <input
+          type="checkbox"
+          aria-label={`Add ${server.name}`}
+          checked={choice.isChosen}
+          onChange={({ target }) => onChange({ ...choice, isChosen: target.checked })}
+        />
+        <TextField
+          label={`Name for ${server.name}`}
+          hideLabel
+          mono
+          value={choice.as}
+          onChange={(as) => onChange({ as, isChosen: true })}
+          error={serverNameProblem(choice.as)}
+          hint={
+            isTaken &&
+            (choice.isChosen
+              ? "This replaces the server of that name."
+              : "That name exists. Rename this one, or tick it to replace.")
+          }
+        />
+        {!isMasked && (
+          <>
+            <Button variant="ghost" icon={Pencil} onClick={() => onEdit(newServerFrom(choice.as, entry))}>
+              Edit in form
+            </Button>
+            <Button icon={PlugZap} pending={trial.pending} onClick={trial.run}>
+              Test connection
+            </Button>
+          </>
+        )}
+      </div>
+      <Destination entry={entry} />
+      {server.warnings.map((warning) => (
+        <Notice key={warning} tone="warning">
+          {warning}
+        </Notice>
+      ))}
+      {server.refusal && (
+        <Notice tone="danger" title="It cannot be added as it is">
+          <span className="prose">{server.refusal}</span>
+        </Notice>
+      )}
+      {trial.error && <ErrorNotice error={trial.error} />}
+      <TrialOutcome trial={trial} />
+    </section>
+  );
+}

@@ -1,0 +1,123 @@
+import { FileJson, Upload } from "lucide-react";
+import type { InferRequestType } from "hono/client";
+import { type ReactNode, useEffect, useRef, useState } from "react";
+import { api, scopeApi } from "../../../../client/api.ts";
+import { useScope, useSession } from "../../../../client/session.ts";
+import { useApi } from "../../../../client/use-api.ts";
+import { Button } from "../../../../components/button.tsx";
+import { Select, TextArea } from "../../../../components/field.tsx";
+import { ErrorNotice } from "../../../../components/notice.tsx";
+import { useToast } from "../../../../components/toast.tsx";
+import { ImportPreview } from "./import-preview.tsx";
+import type { NewServer } from "./server-form.tsx";
+
+export type Source = InferRequestType<typeof scopeApi.import.preview.$post>["json"];
+
+const TYPING_PAUSE_MS = 250;
+const UPLOAD_MAX_BYTES = 4 * 1024 * 1024;
+const EXAMPLES = `https://example.com/mcp
+
+npx -y @modelcontextprotocol/server-filesystem ~/code/shop
+
+{ "mcpServers": { … } }`;
+
+export function PasteServers({
+  source,
+  onChange,
+  onEdit,
+}: {
+  source: Source;
+  onChange(source: Source): void;
+  onEdit(server: NewServer): void;
+}): ReactNode {
+  const { slug: scope } = useScope();
+  const { isOwner } = useSession();
+  const toast = useToast();
+  const picker = useRef<HTMLInputElement>(null);
+  const [settled, setSettled] = useState(source);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(source), TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [source]);
+  const isGiven = Boolean(settled.file ?? settled.text?.trim());
+  const files = useApi(["client-files"], [], () => api["client-files"].$get(), { enabled: isOwner }).data?.files ?? [];
+  const preview = useApi(
+    ["import-preview", scope, settled],
+    ["servers"],
+    () => scopeApi.import.preview.$post({ param: { scope }, json: settled }),
+    { enabled: isGiven, keepPrevious: true },
+  );
+  const found = isGiven && !preview.error ? preview.data : undefined;
+  const problem = isGiven ? preview.error : null;
+
+  async function upload(file: File | undefined): Promise<void> {
+    if (file && file.size > UPLOAD_MAX_BYTES)
+      toast(`${file.name} is over 4 MiB. Paste only its servers.`, { tone: "danger" });
+    else if (file) onChange({ text: await file.text() });
+  }
+
+  return (
+    <>
+      <TextArea
+        label="URL, command line or config"
+        mono
+        rows={7}
+        autoFocus
+        placeholder={EXAMPLES}
+        value={source.text ?? ""}
+        onChange={(text) => onChange({ text, from: text ? source.from : undefined })}
+        hint="From a README, or from Claude, Cursor, VS Code, Codex and others. Nothing runs until you test or add it."
+        error={settled.file ? undefined : problem?.message}
+      />
+      <div className="row">
+        <input
+          ref={picker}
+          type="file"
+          hidden
+          aria-label="Config file"
+          onChange={({ target }) => void upload(target.files?.[0]).finally(() => (target.value = ""))}
+        />
+        <Button small icon={Upload} onClick={() => picker.current?.click()}>
+          Upload a file
+        </Button>
+        {files.length > 0 && <span className="hint">Found on this machine:</span>}
+        {files.map(({ path, label }) => (
+          <Button
+            key={path}
+            small
+            icon={FileJson}
+            title={path}
+            aria-pressed={source.file === path}
+            onClick={() => onChange({ file: path })}
+          >
+            {label}
+          </Button>
+        ))}
+        <span className="grow" />
+        {source.text && (found || source.from) && (
+          <Select
+            label="Read as"
+            hideLabel
+            value={source.from ?? ""}
+            onChange={(from) => onChange({ ...source, from: from || undefined })}
+            options={[
+              { value: "", label: source.from ? "Detect the format" : `Detected: ${found?.format}` },
+              ...(preview.data?.formats ?? (source.from ? [{ id: source.from, label: source.from }] : [])).map(
+                ({ id, label }) => ({ value: id, label: `Read as ${label}` }),
+              ),
+            ]}
+          />
+        )}
+      </div>
+      {problem && settled.file && <ErrorNotice error={problem} />}
+      {found && (
+        <ImportPreview
+          found={found}
+          source={settled}
+          isStale={source !== settled || preview.isPlaceholderData}
+          onEdit={onEdit}
+        />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,81 @@
+import { PlugZap } from "lucide-react";
+import { useRouter } from "next/navigation";
+import type { ReactNode } from "react";
+import { type ServerEntry, TRANSPORT_FIELDS } from "../../../../../server/model/server-entry.ts";
+import { scopeApi } from "../../../../client/api.ts";
+import { serverPath } from "../../../../client/paths.ts";
+import { useScope } from "../../../../client/session.ts";
+import { useAction } from "../../../../client/use-api.ts";
+import { useSavedToast } from "../../../../client/use-saved-toast.ts";
+import { Button } from "../../../../components/button.tsx";
+import { TextField } from "../../../../components/field.tsx";
+import { Form } from "../../../../components/form.tsx";
+import { Notice } from "../../../../components/notice.tsx";
+import { TransportFields } from "../transport-fields.tsx";
+import { focusRepeatedName, toEntry, toValues, type TransportValues } from "../transport-values.ts";
+import { TrialOutcome, useTrial } from "./trial.tsx";
+
+export interface NewServer {
+  name: string;
+  description: string;
+  transport: TransportValues;
+  /** What a pasted entry held beyond the form's fields. */
+  rest: ServerEntry;
+  /** What the person still has to supply. */
+  advice?: string;
+}
+
+export function newServerFrom(name: string, { description = "", ...entry }: ServerEntry, advice?: string): NewServer {
+  const isInForm = (field: string): boolean => field !== "auth" && TRANSPORT_FIELDS.some((known) => known === field);
+  const rest = Object.fromEntries(Object.entries(entry).filter(([field]) => !isInForm(field)));
+  return { name, description, transport: toValues(entry), rest, advice };
+}
+
+export function ServerForm({ value, onChange }: { value: NewServer; onChange(value: NewServer): void }): ReactNode {
+  const { slug: scope } = useScope();
+  const router = useRouter();
+  const savedToast = useSavedToast();
+  const [name, description] = [value.name.trim(), value.description.trim()];
+  const entry = { ...toEntry(value.transport), ...(description && { description }), ...value.rest };
+  const trial = useTrial(name, entry);
+  const add = useAction(() => scopeApi.servers.$post({ param: { scope }, json: { name, entry } }), {
+    inline: true,
+    onDone: (saved) => (router.push(serverPath(scope, name)), savedToast(`Added ${name}.`, scope, saved)),
+  });
+  const error = add.error ?? trial.error;
+  const fields = error?.fields ?? {};
+  return (
+    <Form onSubmit={() => focusRepeatedName() || (trial.reset(), add.run())} error={error}>
+      {value.advice && <Notice tone="accent">{value.advice}</Notice>}
+      <TextField
+        label="Name"
+        mono
+        placeholder="shop-files"
+        value={value.name}
+        onChange={(name) => onChange({ ...value, name })}
+        error={fields.name}
+      />
+      <TextField
+        label="Description"
+        hint="One line on what it is for. Agents choose a server by it."
+        value={value.description}
+        onChange={(description) => onChange({ ...value, description })}
+        error={fields.description}
+      />
+      <TransportFields
+        value={value.transport}
+        onChange={(transport) => onChange({ ...value, transport })}
+        errors={fields}
+      />
+      <TrialOutcome trial={trial} />
+      <div className="row end">
+        <Button icon={PlugZap} pending={trial.pending} onClick={() => (add.reset(), trial.run())}>
+          Test connection
+        </Button>
+        <Button type="submit" variant="primary" pending={add.pending}>
+          Add server
+        </Button>
+      </div>
+    </Form>
+  );
+}

@@ -1,0 +1,73 @@
+import {
+  type OAuthSettings,
+  type ServerEntry,
+  transportKind,
+  type TransportKind,
+} from "../../../../server/model/server-entry.ts";
+import { typedNumber } from "../../../client/format.ts";
+
+export type Pair = [name: string, value: string];
+
+/** A server's transport as its form holds it. Fields of the other kinds are kept, in case the person switches back. */
+export interface TransportValues {
+  kind: TransportKind;
+  command: string;
+  /** One to a line. */
+  args: string;
+  cwd: string;
+  env: Pair[];
+  url: string;
+  headers: Pair[];
+  oauth: { [Field in keyof OAuthSettings]?: string | number };
+}
+
+export function toValues(entry: ServerEntry): TransportValues {
+  const { command = "", args = [], cwd = "", env = {}, url = "", headers = {}, oauth = {} } = entry;
+  return {
+    kind: transportKind(entry),
+    command,
+    args: args.join("\n"),
+    cwd,
+    env: Object.entries(env),
+    url,
+    headers: Object.entries(headers),
+    oauth,
+  };
+}
+
+function filled<Value>(pairs: [string, Value][]): Record<string, Value> | undefined {
+  return pairs.length > 0 ? Object.fromEntries(pairs) : undefined;
+}
+
+function toRecord(pairs: Pair[]): Record<string, string> | undefined {
+  return filled(pairs.filter(([name, value]) => name || value).map(([name, value]) => [name.trim(), value]));
+}
+
+export function toEntry(values: TransportValues): ServerEntry {
+  const args = values.args.split("\n").filter((line) => line.trim() !== "");
+  const oauth = Object.entries(values.oauth)
+    .filter(([, value]) => value !== "")
+    .map(([field, value]): [string, unknown] => [field, field === "callbackPort" ? typedNumber(String(value)) : value]);
+  const entry: ServerEntry =
+    values.kind === "stdio"
+      ? {
+          command: values.command.trim(),
+          args: args.length > 0 ? args : undefined,
+          cwd: values.cwd.trim() || undefined,
+          env: toRecord(values.env),
+        }
+      : {
+          type: values.kind === "sse" ? "sse" : undefined,
+          url: values.url.trim(),
+          headers: toRecord(values.headers),
+          oauth: filled(oauth),
+        };
+  return Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== undefined));
+}
+
+/** An entry keeps one value for a name, so the API could not notice a repeat. Tells whether the form has one. */
+export function focusRepeatedName(): boolean {
+  const input = document.querySelector<HTMLElement>('[data-repeated="true"]');
+  input?.focus();
+  return input !== null;
+}

@@ -1,0 +1,132 @@
+import type { ReactNode } from "react";
+import { plural } from "../../server/model/text.ts";
+import { type Answer, api } from "../client/api.ts";
+import { formatNumber, typedNumber } from "../client/format.ts";
+import { useAction } from "../client/use-api.ts";
+import { useDraft } from "../client/use-draft.ts";
+import { Button } from "../components/button.tsx";
+import { TextArea, TextField } from "../components/field.tsx";
+import { Form } from "../components/form.tsx";
+import { Notice } from "../components/notice.tsx";
+import { Section } from "../components/page-frame.tsx";
+import { SaveBar } from "../components/save-bar.tsx";
+import { useToast } from "../components/toast.tsx";
+
+type Preferences = Answer<typeof api.preferences.$get>;
+
+const hostsIn = (text: string): string[] => text.split(/[\s,]+/).filter(Boolean);
+
+export function PreferencesForm({ preferences, onCheck }: { preferences: Preferences; onCheck(): void }): ReactNode {
+  const { retention, idleMinutes, allowedHosts, embeddings, embeddingsStatus, traceTotals } = preferences;
+  const toast = useToast();
+  // Named by the paths that the API reports problems under.
+  const draft = useDraft({
+    "retention.days": String(retention.days),
+    "retention.megabytes": String(retention.megabytes),
+    idleMinutes: String(idleMinutes),
+    allowedHosts: allowedHosts.join("\n"),
+    "embeddings.url": embeddings?.url ?? "",
+    "embeddings.model": embeddings?.model ?? "",
+    "embeddings.apiKey": embeddings?.apiKey ?? "",
+  });
+  const { value } = draft;
+  const save = useAction(
+    (sent: typeof value) => {
+      const [url, model] = [sent["embeddings.url"].trim(), sent["embeddings.model"]];
+      return api.preferences.$patch({
+        json: {
+          retention: { days: typedNumber(sent["retention.days"]), megabytes: typedNumber(sent["retention.megabytes"]) },
+          idleMinutes: typedNumber(sent.idleMinutes),
+          allowedHosts: hostsIn(sent.allowedHosts),
+          embeddings:
+            url || (model && !embeddings) ? { url, model, apiKey: sent["embeddings.apiKey"] || undefined } : null,
+        },
+      });
+    },
+    { inline: true, onDone: (_, sent) => (draft.settle(sent), toast("Settings saved.")) },
+  );
+  const bind = (name: keyof typeof value): { value: string; onChange(text: string): void; error?: string } => ({
+    value: value[name],
+    onChange: (text) => draft.set({ ...value, [name]: text }),
+    error: Object.entries(save.fields).find(([path]) => path === name || path.startsWith(`${name}.`))?.[1],
+  });
+  return (
+    <Form className="stack loose" onSubmit={() => save.run(value)} error={save.error}>
+      <Section
+        title="Traces"
+        description={`The oldest go when either limit is reached. Stored now: ${plural(traceTotals.traces, "trace")}, ${(traceTotals.bytes / 1024 / 1024).toFixed(1)} MB.`}
+      >
+        <div className="columns">
+          <TextField label="Days to keep" inputMode="decimal" {...bind("retention.days")} />
+          <TextField label="Megabytes to keep" inputMode="decimal" {...bind("retention.megabytes")} />
+        </div>
+      </Section>
+      <Section title="Servers">
+        <TextField
+          label="Minutes until an idle server stops"
+          inputMode="decimal"
+          hint="It starts again on the next call."
+          {...bind("idleMinutes")}
+        />
+        <TextArea
+          label="Private hosts that members may reach"
+          mono
+          placeholder="wiki.internal"
+          hint="One to a line. Otherwise a member's URL cannot lead to loopback or private addresses."
+          {...bind("allowedHosts")}
+        />
+      </Section>
+      <Section
+        title="Search by meaning"
+        description="Optional. With an OpenAI-compatible embeddings endpoint, search also ranks by meaning. Tool descriptions and queries are sent to it."
+      >
+        <TextField
+          label="Embeddings URL"
+          mono
+          placeholder="http://localhost:11434/v1"
+          hint="Leave it empty to turn this off."
+          {...bind("embeddings.url")}
+        />
+        <div className="columns">
+          <TextField label="Model" mono placeholder="nomic-embed-text" {...bind("embeddings.model")} />
+          <TextField
+            label="API key"
+            mono
+            type="password"
+            autoComplete="new-password"
+            placeholder="Optional"
+            {...bind("embeddings.apiKey")}
+          />
+        </div>
+        <EmbeddingsState status={embeddingsStatus} onCheck={onCheck} />
+      </Section>
+      <SaveBar draft={draft} pending={save.pending} onDiscard={save.reset} />
+    </Form>
+  );
+}
+
+function EmbeddingsState({ status, onCheck }: { status: Preferences["embeddingsStatus"]; onCheck(): void }): ReactNode {
+  const action = (
+    <Button small onClick={onCheck}>
+      Check again
+    </Button>
+  );
+  if (status.state === "off") return null;
+  if (status.state === "ready")
+    return (
+      <Notice tone="success" action={action}>
+        Ready.
+      </Notice>
+    );
+  if (status.state === "indexing")
+    return (
+      <Notice tone="accent" action={action}>
+        Indexed {formatNumber(status.done)} of {plural(status.total, "tool")}.
+      </Notice>
+    );
+  return (
+    <Notice tone="warning" title="The endpoint is failing, so search ranks by words alone" action={action}>
+      {status.cause}
+    </Notice>
+  );
+}
