@@ -14,7 +14,7 @@ import { MESSAGE_MAX_BYTES } from "../model/settings.ts";
 import { isJsonObject, type JsonObject, type ToolDefinition } from "../model/tools.ts";
 import { Outbound } from "../oauth/outbound.ts";
 import { httpStatusOf, neverArrived } from "../upstream/failures.ts";
-import { LineSplitter } from "../upstream/line-splitter.ts";
+import { asLine, LineSplitter } from "../upstream/line-splitter.ts";
 import { oversizedId } from "../upstream/local-failures.ts";
 import { accessHeaders } from "./backend.ts";
 import { readSettings } from "./read-settings.ts";
@@ -22,13 +22,14 @@ import { StdioHost } from "./stdio-host.ts";
 import { note } from "./terminal.ts";
 
 const REOPEN_ID = "toolyard-reopen";
+const LAST_ANSWERS_MS = 10_000;
 
 /** Carries MCP between standard input and output and the gateway. It finds the gateway again after a restart. */
 class StdioBridge {
   readonly #host: StdioHost;
   readonly #path: string;
   readonly #outbound = new Outbound(() => []);
-  readonly #open = new Map<RequestId, AbortController>();
+  readonly #open = new Map<RequestId, { abort: AbortController; isEndless: boolean }>();
   readonly #headerParams = new Map<unknown, HeaderParam[]>();
   #transport: Promise<StreamableHTTPClientTransport> | undefined;
   #initialize: JsonObject | undefined;
@@ -43,10 +44,10 @@ class StdioBridge {
     const id = typeof message.method === "string" ? (message.id as RequestId | undefined) : undefined;
     const params = objectAt(message, "params");
     const abort = new AbortController();
-    if (id !== undefined) this.#open.set(id, abort);
+    if (id !== undefined) this.#open.set(id, { abort, isEndless: message.method === "subscriptions/listen" });
     if (message.method === "notifications/cancelled") {
       // Without a handshake this is 2026-07-28, where closing the request is the cancel.
-      if (!this.#initialize) this.#open.get(params.requestId as RequestId)?.abort();
+      if (!this.#initialize) this.#open.get(params.requestId as RequestId)?.abort.abort();
       this.#settle(params.requestId as RequestId);
     }
     const mirrored =
@@ -86,7 +87,7 @@ class StdioBridge {
 
   /** Resolves when every request has its answer. */
   async idle(): Promise<void> {
-    if (this.#open.size > 0) await new Promise<void>((resolve) => (this.#onIdle = resolve));
+    if (!this.#isIdle()) await new Promise<void>((resolve) => (this.#onIdle = resolve));
   }
 
   async #connect(): Promise<StreamableHTTPClientTransport> {
@@ -125,12 +126,16 @@ class StdioBridge {
 
   #settle(id: RequestId): void {
     this.#open.delete(id);
-    if (this.#open.size === 0) this.#onIdle?.();
+    if (this.#onIdle && this.#isIdle()) this.#onIdle();
+  }
+
+  #isIdle(): boolean {
+    return this.#open.values().every(({ isEndless }) => isEndless);
   }
 }
 
 function write(json: string): void {
-  process.stdout.write(`${json}\n`);
+  process.stdout.write(asLine(json));
 }
 
 /** The JSON-RPC error in the body of a refused request. */
@@ -171,13 +176,14 @@ export async function serveStdio({ project, server }: { project?: string; server
   });
   const stop = (): void => void host.close().finally(() => process.stdout.write("", () => process.exit(0)));
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
+  process.stdout.on("error", stop);
   await once(
     process.stdin.on("data", (chunk: Buffer) => lines.push(chunk)),
     "end",
   );
   lines.end();
-  // What was piped in is still answered, but a stream that never ends does not keep the process.
-  setTimeout(stop, 10_000);
+  // What was piped in is still answered, but a slow call does not keep the process.
+  setTimeout(stop, LAST_ANSWERS_MS);
   await handshake.then(() => bridge.idle());
   stop();
 }

@@ -12,6 +12,9 @@ export const INVALID_REQUEST = -32600;
 export const METHOD_NOT_FOUND = -32601;
 export const INVALID_PARAMS = -32602;
 export const INTERNAL_ERROR = -32603;
+export const MISSING_CAPABILITY = -32021;
+
+const URL_ELICITATION_REQUIRED = -32042;
 
 export type RequestId = string | number;
 
@@ -60,7 +63,7 @@ export class RpcError extends Error {
     if (thrown instanceof RpcError) return thrown;
     const error = asToolyardError(thrown);
     const own = serverErrorOf(error);
-    if (own) return new RpcError(own.code, own.message, { data: own.data });
+    if (own) return new RpcError(isReserved(own.code) ? INTERNAL_ERROR : own.code, own.message, { data: own.data });
     const isCallersFault = ["unknown_tool", "invalid_arguments", "not_found"].includes(error.code);
     return new RpcError(isCallersFault ? INVALID_PARAMS : INTERNAL_ERROR, error.message, {
       data: { reason: error.code },
@@ -70,6 +73,11 @@ export class RpcError extends Error {
   json(id: RequestId | null): string {
     return JSON.stringify({ jsonrpc: "2.0", id, error: { code: this.code, message: this.message, data: this.data } });
   }
+}
+
+/** 2026-07-28 keeps these codes for itself. From a server, they are about our exchange with it and not the client's with us. */
+function isReserved(code: number): boolean {
+  return code <= -32020 && code >= -32099 && code !== MISSING_CAPABILITY && code !== URL_ELICITATION_REQUIRED;
 }
 
 export function methodNotFound(method: string): RpcError {

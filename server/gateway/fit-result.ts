@@ -18,8 +18,8 @@ export interface ResultFitting {
 export function fitsModel({ content, structuredContent }: ToolResult): boolean {
   let chars = 0;
   for (const block of content) {
-    if (block.type === "text") chars += block.text?.length ?? 0;
-    else if (block.type !== "image") return false;
+    if (!isTextOrImage(block)) return false;
+    if (block.type === "text") chars += block.text.length;
   }
   return chars * 3 <= TEXT_MAX_BYTES && (content.length > 0 || structuredContent === undefined);
 }
@@ -45,14 +45,20 @@ export async function fitForModel(
   };
 }
 
+/** A client refuses a whole result over one malformed block. */
+function isTextOrImage(block: ContentBlock): boolean {
+  if (block.type === "text") return typeof block.text === "string";
+  return block.type === "image" && typeof block.data === "string" && typeof block.mimeType === "string";
+}
+
 async function readable(block: ContentBlock, server: string, keep: ResultFitting["keep"]): Promise<ContentBlock> {
   const text = (value: string): ContentBlock => ({ type: "text", text: value });
   const saved = async (what: string, base64: string): Promise<ContentBlock> => {
     const bytes = Buffer.from(base64, "base64");
     return text(`[${what}, ${bytes.length} bytes, was saved. ${await keep(bytes)}]`);
   };
-  if (block.type === "text" || block.type === "image") return block;
-  if (block.type === "audio") return saved(`Audio (${block.mimeType})`, block.data);
+  if (isTextOrImage(block)) return block;
+  if (block.type === "audio" && typeof block.data === "string") return saved(`Audio (${block.mimeType})`, block.data);
   if (block.type === "resource_link")
     return text(
       `[Resource "${block.name}". Read it with ${READ_RESOURCE} ${JSON.stringify({ server, uri: block.uri })}]`,

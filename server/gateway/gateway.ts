@@ -119,7 +119,7 @@ export class Gateway {
     const messages: unknown[] = Array.isArray(body) ? body : [body];
     if (messages.length === 0 || messages.length > BATCH_MAX_MESSAGES)
       throw new RpcError(INVALID_REQUEST, `A batch holds 1 to ${BATCH_MAX_MESSAGES} messages.`, { status: 400 });
-    const requests = Array.isArray(body) ? messages.filter(isRequest) : [];
+    const requests = messages.filter(isRequest).filter(({ jsonrpc }) => jsonrpc === "2.0");
     for (const message of messages) if (!requests.includes(message as never)) this.#stateful.accept(sender, message);
     if (requests.length === 0) return void response.writeHead(202).end();
     const answers: string[] = [];

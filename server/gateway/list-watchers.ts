@@ -1,4 +1,5 @@
 import type { Catalogs } from "../catalog/catalogs.ts";
+import { type ScopeView, sharesExtras } from "../catalog/scope-view.ts";
 import type { Caller } from "../model/people.ts";
 import type { Connections, ListKind } from "../upstream/connections.ts";
 
@@ -12,23 +13,31 @@ export interface ListWatcher {
   notify(kind: ListKind): void;
 }
 
+export function connectUnlisted({ servers }: ScopeView): void {
+  for (const { visible, connection } of servers)
+    if (!visible.listed && connection.state === "stopped") void connection.warm();
+}
+
 /** Tells the clients that hold a stream open when a list of theirs has changed, and only then. */
 export class ListWatchers {
-  readonly #watchers = new Set<ListWatcher>();
+  readonly #catalogs: Catalogs;
+  /** Each with the servers whose prompts it could list when it was last told. */
+  readonly #watchers = new Map<ListWatcher, string>();
   #timer: NodeJS.Timeout | undefined;
 
   constructor(catalogs: Catalogs, connections: Connections) {
+    this.#catalogs = catalogs;
     catalogs.onChange(() => this.#checkSoon());
     connections.onListChanged((connection, kind) => {
       if (kind === "tools") return;
-      for (const watcher of this.#watchers)
+      for (const watcher of this.#watchers.keys())
         if (catalogs.view(watcher.caller).server(connection.name)?.connection === connection) watcher.notify(kind);
     });
   }
 
   /** Returns the function that stops watching. */
   add(watcher: ListWatcher): () => void {
-    this.#watchers.add(watcher);
+    this.#watchers.set(watcher, this.#promptServers(watcher));
     this.#checkSoon();
     return () => void this.#watchers.delete(watcher);
   }
@@ -37,7 +46,23 @@ export class ListWatchers {
     if (this.#watchers.size === 0) return;
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;
-      for (const watcher of this.#watchers) if (watcher.toolsChanged()) watcher.notify("tools");
+      for (const [watcher, told] of this.#watchers) {
+        // A server that was just added or edited has tools to tell of only once it has connected.
+        connectUnlisted(this.#catalogs.view(watcher.caller));
+        const promptServers = this.#promptServers(watcher);
+        this.#watchers.set(watcher, promptServers);
+        if (watcher.toolsChanged()) watcher.notify("tools");
+        if (promptServers !== told) watcher.notify("prompts");
+      }
     }, SETTLE_MS).unref();
+  }
+
+  #promptServers({ caller }: ListWatcher): string {
+    const { servers } = this.#catalogs.view(caller);
+    return servers
+      .flatMap((server) =>
+        sharesExtras(server) && server.connection.listing?.capabilities.prompts ? [server.reached.name] : [],
+      )
+      .join();
   }
 }

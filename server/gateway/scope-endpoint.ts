@@ -28,7 +28,8 @@ import {
   TOOL_CALL,
   TOOL_SEARCH,
 } from "./gateway-tools.ts";
-import { FIRST_LISTING_WAIT_MS, ScopePrompts } from "./scope-prompts.ts";
+import { connectUnlisted } from "./list-watchers.ts";
+import { FIRST_LISTING_WAIT_MS, isWorthWaitingFor, ScopePrompts } from "./scope-prompts.ts";
 
 export interface EndpointParts {
   catalogs: Catalogs;
@@ -123,9 +124,12 @@ export class ScopeEndpoint implements Endpoint {
 
   async #listTools({ caller, session }: ClientRequest): Promise<string> {
     const { catalogs } = this.#parts;
-    for (const { visible, connection } of catalogs.view(caller).servers)
-      if (!visible.listed && connection.state === "stopped") void connection.warm();
-    await catalogs.listed(caller, FIRST_LISTING_WAIT_MS, ({ exposures }) => exposures.has("direct"));
+    connectUnlisted(catalogs.view(caller));
+    await catalogs.listed(
+      caller,
+      FIRST_LISTING_WAIT_MS,
+      (server) => server.exposures.has("direct") && isWorthWaitingFor(server),
+    );
     const list = this.toolList(caller, session);
     session?.listed(list);
     return list;

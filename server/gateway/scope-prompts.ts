@@ -7,6 +7,11 @@ import { type ClientRequest, INVALID_PARAMS, objectAt, RpcError, textParam } fro
 
 export const FIRST_LISTING_WAIT_MS = 10_000;
 
+/** A server that hangs costs the wait once, and not again with every listing. */
+export function isWorthWaitingFor({ connection }: ViewedServer): boolean {
+  return connection.connectingMs < FIRST_LISTING_WAIT_MS;
+}
+
 /** The prompts of all of a scope's servers, each as `<server>__<prompt>`. */
 export class ScopePrompts {
   readonly #catalogs: Catalogs;
@@ -18,7 +23,9 @@ export class ScopePrompts {
   /** A server that is down or slow is left out, and holds up no other. */
   async list({ caller, context }: ClientRequest): Promise<JsonObject> {
     const tooSlow = sleep(FIRST_LISTING_WAIT_MS, [], { ref: false });
-    const promptsOf = async ({ connection }: ViewedServer): Promise<JsonObject[]> => {
+    const promptsOf = async (server: ViewedServer): Promise<JsonObject[]> => {
+      const { connection } = server;
+      if (!isWorthWaitingFor(server)) return [];
       if (!connection.listing && !connection.problem) await connection.warm();
       if (!connection.listing?.capabilities.prompts) return [];
       const { items } = await allPages(

@@ -10,7 +10,7 @@ import { type Answer, type ClientRequest, type Endpoint, methodNotFound, textPar
 import { errorResult, forOlderClient } from "./fit-result.ts";
 import { declaration } from "./gateway-tools.ts";
 import type { EndpointParts } from "./scope-endpoint.ts";
-import { FIRST_LISTING_WAIT_MS } from "./scope-prompts.ts";
+import { FIRST_LISTING_WAIT_MS, isWorthWaitingFor } from "./scope-prompts.ts";
 
 /** The methods that go to the server as they are, each with the capability that it needs, and its answer when that is missing. */
 const PASSED_THROUGH = new Map<string, { needs: keyof ServerCapabilities; otherwise?: object }>([
@@ -33,7 +33,7 @@ export class ServerEndpoint implements Endpoint {
 
   async introduce(caller: Caller): ReturnType<Endpoint["introduce"]> {
     void this.#server(caller).connection.warm();
-    await this.#parts.catalogs.listed(caller, FIRST_LISTING_WAIT_MS);
+    await this.#parts.catalogs.listed(caller, FIRST_LISTING_WAIT_MS, isWorthWaitingFor);
     const server = this.#server(caller);
     const { listing } = server.connection;
     // A client reads the capabilities once, so a server that is not known yet is taken to have them all.
@@ -97,7 +97,7 @@ export class ServerEndpoint implements Endpoint {
   }
 
   async #listTools({ caller, session }: ClientRequest): Promise<string> {
-    await this.#parts.catalogs.listed(caller, FIRST_LISTING_WAIT_MS);
+    await this.#parts.catalogs.listed(caller, FIRST_LISTING_WAIT_MS, isWorthWaitingFor);
     const { listing, problem } = this.#server(caller).connection;
     if (!listing && problem) throw problem;
     const list = this.toolList(caller);

@@ -16,6 +16,7 @@ import {
   INVALID_PARAMS,
   METHOD_NOT_FOUND,
   methodNotFound,
+  MISSING_CAPABILITY,
   notificationJson,
   objectAt,
   relaysTo,
@@ -38,7 +39,6 @@ const CACHEABLE = new Set([
   "resources/read",
 ]);
 const REMOVED = new Set(["initialize", "ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe"]);
-const MISSING_CAPABILITY = -32021;
 const OLD_RESOURCE_NOT_FOUND = -32002;
 const WATCHED_MAX = 1000;
 

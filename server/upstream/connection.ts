@@ -4,7 +4,7 @@ import { ToolyardError } from "../model/errors.ts";
 import type { Masker } from "../model/masker.ts";
 import { DEFAULT_TIMEOUT_SECONDS, MODERN_PROTOCOL, transportKind } from "../model/server-entry.ts";
 import type { JsonObject } from "../model/tools.ts";
-import { explain, httpStatusOf, isClosed, isPassing, isRefusedHandshake, neverArrived } from "./failures.ts";
+import { explain, isClosed, isPassing, isRefusedHandshake, neverArrived } from "./failures.ts";
 import { type Launcher, spawnProblem, type Target } from "./launcher.ts";
 import { type Listing, listTools } from "./listing.ts";
 import { abortError, type RequestContext, TIMER_MAX_MS, untilAborted } from "./pending-request.ts";
@@ -29,6 +29,7 @@ export interface ConnectionParts {
   launcher: Launcher;
   masker: Masker;
   log: ServerLog;
+  shared: boolean;
   idleMs(): number;
   /** Stores a listing, and returns the copy to keep. */
   remember(listing: Listing): Listing;
@@ -46,7 +47,7 @@ export class Connection {
   readonly watchers = new ResourceWatchers();
   readonly #parts: ConnectionParts;
   #session: UpstreamSession | undefined;
-  #starting: { ready: Promise<UpstreamSession>; abort: AbortController } | undefined;
+  #starting: { ready: Promise<UpstreamSession>; abort: AbortController; since: number } | undefined;
   /** Settles when every earlier process of this server is gone. */
   #stopped: Promise<unknown>;
   #idleTimer: NodeJS.Timeout | undefined;
@@ -79,6 +80,22 @@ export class Connection {
     return this.state === "connecting" && this.#failures > 0;
   }
 
+  /** How long the present attempt to connect has taken. */
+  get connectingMs(): number {
+    return this.#starting ? Date.now() - this.#starting.since : 0;
+  }
+
+  /** Starts the idle time again, at its present length. */
+  resetIdleTimer(): void {
+    const session = this.#session;
+    clearTimeout(this.#idleTimer);
+    if (!session) return;
+    this.#idleTimer = setTimeout(
+      () => (session.busy || this.watchers.any ? this.#idleTimer?.refresh() : void this.stop()),
+      this.#parts.idleMs(),
+    ).unref();
+  }
+
   /** Connects unless that is pointless just now. Resolves when the attempt is over, however it went. */
   async warm(): Promise<void> {
     if (this.state !== "needs-auth") await this.#connected().catch(() => {});
@@ -104,8 +121,7 @@ export class Connection {
       try {
         return await session.request(method, params, context);
       } catch (error) {
-        const sessionExpired = httpStatusOf(error) === 404 && session.transport.sessionId !== undefined;
-        const isGone = sessionExpired || neverArrived(error);
+        const isGone = neverArrived(error) || (await session.hasExpired(error));
         const failure = this.#explain(error, session.transport);
         if (isGone || failure.code === "sign_in_needed") this.#lose(session, failure);
         const delayMs =
@@ -130,6 +146,7 @@ export class Connection {
     const [starting, session] = [this.#starting, this.#session];
     this.#starting = this.#session = undefined;
     clearTimeout(this.#idleTimer);
+    if (session) this.#failures = 0;
     starting?.abort.abort(new ToolyardError("server_down", `Server "${this.name}" was stopped while it was starting.`));
     this.#set("stopped");
     return (this.#stopped = Promise.allSettled([this.#stopped, starting?.ready, session?.close()]).then(() => {}));
@@ -155,7 +172,7 @@ export class Connection {
       );
     }
     const abort = new AbortController();
-    this.#starting = { abort, ready: this.#start(abort) };
+    this.#starting = { abort, ready: this.#start(abort), since: Date.now() };
     this.#set("connecting");
     return this.#starting.ready;
   }
@@ -185,8 +202,8 @@ export class Connection {
           break;
         } catch (error) {
           await session.close();
-          const delayMs = isPassing(error) ? RETRY_DELAYS_MS[attempt++] : undefined;
-          if (delayMs !== undefined) await sleep(delayMs);
+          if (isPassing(error) && attempt === RETRY_DELAYS_MS.length) throw error;
+          if (isPassing(error)) await sleep(RETRY_DELAYS_MS[attempt++]);
           // As in Pi, `initialize` goes first: old servers hang on a request that they do not know.
           else if (mayTryOther && !session.client.getServerCapabilities() && (modern || isRefusedHandshake(error)))
             [modern, mayTryOther] = [!modern, false];
@@ -212,6 +229,7 @@ export class Connection {
       name: this.name,
       transport,
       modern,
+      shared: this.#parts.shared,
       serverRequests: new ServerRequests(
         this.name,
         launcher.rootsPolicy(this.target),
@@ -238,10 +256,7 @@ export class Connection {
     this.#session = session;
     this.#starting = undefined;
     this.#startedAt = Date.now();
-    this.#idleTimer = setTimeout(
-      () => (session.busy || this.watchers.any ? this.#idleTimer?.refresh() : void this.stop()),
-      this.#parts.idleMs(),
-    ).unref();
+    this.resetIdleTimer();
     this.#set("connected");
     void this.watchers.attach(session);
     this.#listed();

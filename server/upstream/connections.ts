@@ -54,6 +54,7 @@ export class Connections {
     this.#parts = parts;
     this.#logFile = new LogFile(parts.home, parts.log);
     parts.changes.on(["servers", "people", "secrets"], () => this.#retireOutdated());
+    parts.changes.on(["settings"], () => this.all().forEach((connection) => connection.resetIdleTimer()));
     parts.changes.on(["sign-ins"], ({ userId }) => {
       for (const { connection } of this.#held.values()) {
         if (
@@ -137,6 +138,7 @@ export class Connections {
         launcher,
         masker,
         log,
+        shared: isShared(target.server),
         idleMs: () => preferences.get("idleMinutes") * 60_000,
         remember: (listing) =>
           known.remember(id, fingerprint, listing, { scopeId: target.server.scope.id, ...audience }),

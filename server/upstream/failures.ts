@@ -15,9 +15,12 @@ const UNREACHED_CODES = new Set([
   "UND_ERR_CONNECT_TIMEOUT",
 ]);
 
+const BROKEN_CODES = new Set(["UND_ERR_SOCKET", "ECONNRESET", "EPIPE"]);
+
 export function httpStatusOf(error: unknown): number | undefined {
   if (error instanceof SdkHttpError) return error.status;
-  return error instanceof SseError ? error.code : undefined;
+  if (error instanceof SseError) return error.code;
+  return error instanceof Error && !(error instanceof ToolyardError) ? httpStatusOf(error.cause) : undefined;
 }
 
 function rootCause(error: unknown): unknown {
@@ -99,10 +102,11 @@ export function explain(server: string, error: unknown): ToolyardError {
       `answered with HTTP ${status}${detail.trim() ? `: ${shorten(detail.trim(), QUOTED_MAX_CHARS)}` : "."}`,
     );
   }
-  if (isClosed(error)) return fail("server_down", "closed the connection. The request may have run.");
   if (error instanceof SdkError && error.code === SdkErrorCode.ClientHttpUnexpectedContent) {
     return fail("server_error", `did not answer as an MCP server does (${error.message}). Check the URL.`);
   }
+  if (isClosed(error) || BROKEN_CODES.has(systemCode(cause) ?? ""))
+    return fail("server_down", "closed the connection. The request may have run.");
   if (cause !== error && systemCode(cause))
     return fail("server_down", `cannot be reached: ${messageOf(cause) || systemCode(cause)}.`);
   return fail("server_error", `failed: ${shorten(messageOf(cause), QUOTED_MAX_CHARS)}`);

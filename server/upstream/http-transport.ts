@@ -1,4 +1,6 @@
 import {
+  SdkErrorCode,
+  SdkHttpError,
   SSEClientTransport,
   SseError,
   StreamableHTTPClientTransport,
@@ -7,6 +9,7 @@ import {
 import { ToolyardError } from "../model/errors.ts";
 import { MESSAGE_MAX_BYTES } from "../model/settings.ts";
 import type { Fetch } from "../oauth/outbound.ts";
+import { isPassing } from "./failures.ts";
 import { LineSplitter } from "./line-splitter.ts";
 import { oversizedId, localFailure, STREAM_ENDED, TOO_LARGE, TOO_LARGE_MESSAGE } from "./local-failures.ts";
 
@@ -26,12 +29,24 @@ export function streamableHttpTransport({ url, headers, fetch }: Remote): Transp
     fetch: withSizeLimit(fetch),
   });
   const [send, close] = [transport.send.bind(transport), transport.close.bind(transport)];
-  transport.send = (message, options) => {
-    if (!("method" in message && "id" in message) || options?.onRequestStreamEnd) return send(message, options);
+  /** A server does not answer a cancelled request, so its response would hold a socket for good. */
+  const unanswered = new Map<unknown, AbortController>();
+  transport.onmessage = (message) => void ("method" in message || unanswered.delete(Number(message.id)));
+  transport.send = async (message, options) => {
+    if (!("method" in message) || options?.onRequestStreamEnd) return send(message, options);
+    if (!("id" in message)) {
+      const id = message.method === "notifications/cancelled" ? message.params?.requestId : undefined;
+      return send(message, options).finally(() => (unanswered.get(id)?.abort(), unanswered.delete(id)));
+    }
+    // 2026-07-28 brings a signal of its own, since closing the response is its way to cancel.
+    const requestSignal =
+      options?.requestSignal ?? unanswered.set(message.id, new AbortController()).get(message.id)?.signal;
     // After a real answer this second one is ignored.
-    return send(message, {
-      ...options,
-      onRequestStreamEnd: () => transport.onmessage?.(localFailure(message.id, STREAM_ENDED)),
+    const onRequestStreamEnd = (): void => transport.onmessage?.(localFailure(message.id, STREAM_ENDED));
+    await send(message, { ...options, requestSignal, onRequestStreamEnd }).catch((error: unknown) => {
+      unanswered.delete(message.id);
+      // Left as it is, the SDK would take a 408 or 429 here for a server of an earlier revision.
+      throw message.method === "server/discover" && isPassing(error) ? new Error("Not now", { cause: error }) : error;
     });
   };
   let closed: Promise<void> | undefined;
@@ -44,16 +59,30 @@ export function streamableHttpTransport({ url, headers, fetch }: Remote): Transp
 }
 
 export function legacySseTransport({ url, headers, fetch }: Remote): Transport {
-  // The SDK reports a failed stream only as text, which would lose the cause.
+  // The SDK reports a failed stream or POST only as text, which would lose the cause.
   let failure: unknown;
-  const remembering: Fetch = (target, init) =>
-    withSizeLimit(fetch)(target, init).catch((error: unknown) => Promise.reject((failure = error)));
+  const remembering: Fetch = async (target, init) => {
+    const response = await withSizeLimit(fetch)(target, init).catch((error: unknown) =>
+      Promise.reject((failure = error)),
+    );
+    const { status, statusText } = response;
+    if (init?.method !== "POST" || status < 400) return response;
+    throw new SdkHttpError(SdkErrorCode.SendFailed, `HTTP ${status}`, {
+      status,
+      statusText,
+      text: await response.text(),
+    });
+  };
   const transport = new SSEClientTransport(new URL(url), { requestInit: { headers }, fetch: remembering });
   const start = transport.start.bind(transport);
   transport.start = () => start().catch((error: unknown) => Promise.reject(failure ?? error));
   // A reopened stream would be a new session that was never initialized.
   transport.onerror = (error) => error instanceof SseError && queueMicrotask(() => void transport.close());
   return transport;
+}
+
+export function hasSession(transport: Transport): boolean {
+  return transport.sessionId !== undefined || transport instanceof SSEClientTransport;
 }
 
 function withSizeLimit(fetch: Fetch): Fetch {

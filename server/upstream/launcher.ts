@@ -94,7 +94,16 @@ export class Launcher {
     if (folder !== undefined)
       return isSafe(folder) ? { own: [{ uri: pathToFileURL(folder).href, name: basename(folder) }] } : undefined;
     if (transportKind(server.entry) === "stdio") return undefined;
-    return { allowFromClient: (uri) => /^file:\/\/\//.test(uri) && !/%2f/i.test(uri) && isSafe(fileURLToPath(uri)) };
+    return {
+      allowFromClient(uri) {
+        try {
+          return isSafe(fileURLToPath(uri));
+        } catch {
+          // Not the URL of a local path.
+          return false;
+        }
+      },
+    };
   }
 
   async #program(target: Target): Promise<Program> {

@@ -9,6 +9,11 @@ export interface LineHandlers {
   onOversize(edges: { head: string; tail?: string }): void;
 }
 
+/** JSON as one line. Node's `readline`, which many programs read with, also ends a line at U+2028 and U+2029. */
+export function asLine(json: string): string {
+  return `${json.replace(/[\u2028\u2029]/g, (separator) => `\\u${separator.charCodeAt(0).toString(16)}`)}\n`;
+}
+
 /** Cuts a byte stream into lines in linear time, never holding more than the limit. */
 export class LineSplitter {
   readonly #maxBytes: number;

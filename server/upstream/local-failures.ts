@@ -12,18 +12,19 @@ export function localFailure(id: string | number, code: typeof TOO_LARGE | typeo
 }
 
 const VERSION = String.raw`"jsonrpc"\s*:\s*"2\.0"`;
-const ID = String.raw`"id"\s*:\s*"?(\d+)"?`;
-const ID_LAST = new RegExp(String.raw`,\s*${ID}\s*(?:,\s*${VERSION}\s*)?\}\s*$`);
-const FIRST_FIELD = { answer: '"(?:result|error)"', request: '"(?:method|params)"' };
+const ID = String.raw`"id"\s*:\s*(0|-?[1-9]\d*|"[ !#-\[\]-~]*")`;
+const SHORT_FIELD = String.raw`(?:${VERSION}|"method"\s*:\s*"[^"]*")`;
+const ID_LAST = new RegExp(String.raw`,\s*${ID}\s*(?:,\s*${SHORT_FIELD}\s*)*\}\s*$`);
+const LONG_FIELD = { answer: '"(?:result|error)"', request: '"params"' };
 
 /** The id of an oversized message of the given kind, read from its ends. It is told once: as early as it is known. */
 export function oversizedId(
   { head, tail }: { head: string; tail?: string },
   kind: "answer" | "request",
-): number | undefined {
+): string | number | undefined {
   const start = new RegExp(
-    String.raw`^\s*\{\s*(?:${VERSION}\s*,\s*)?(?:${ID}\s*,\s*)?(?:${VERSION}\s*,\s*)?${FIRST_FIELD[kind]}`,
+    String.raw`^\s*\{\s*(?:${SHORT_FIELD}\s*,\s*)*(?:${ID}\s*,\s*)?(?:${SHORT_FIELD}\s*,\s*)*${LONG_FIELD[kind]}`,
   ).exec(head);
   const id = tail === undefined ? start?.[1] : start && !start[1] ? ID_LAST.exec(tail)?.[1] : undefined;
-  return id === undefined ? undefined : Number(id);
+  return id === undefined ? undefined : (JSON.parse(id) as string | number);
 }

@@ -17,6 +17,19 @@ export interface ClientInput {
 /** A connection with a folder names it. A remote server without one may get the client's roots, less the unsafe ones. */
 export type RootsPolicy = { own: { uri: string; name: string }[] } | { allowFromClient(uri: string): boolean };
 
+/** To the server we are the client, so a field that an accepted form leaves out gets the form's default here. */
+function withDefaults({ params }: InputRequest, answer: JsonObject): JsonObject {
+  const fields = isJsonObject(params?.requestedSchema) ? params.requestedSchema.properties : undefined;
+  if (answer.action !== "accept" || !isJsonObject(fields)) return answer;
+  const defaults = Object.entries(fields).flatMap(([name, field]) =>
+    isJsonObject(field) && "default" in field ? [[name, field.default]] : [],
+  );
+  return {
+    ...answer,
+    content: { ...Object.fromEntries(defaults), ...(isJsonObject(answer.content) && answer.content) },
+  };
+}
+
 /** Decides what one server may ask for, and who answers. */
 export class ServerRequests {
   readonly #server: string;
@@ -51,7 +64,7 @@ export class ServerRequests {
 
   async answer(client: ClientInput | undefined, request: InputRequest): Promise<JsonObject> {
     if (request.method === "roots/list" && this.#roots && "own" in this.#roots) return { roots: this.#roots.own };
-    if (this.isFor(client, request)) return this.vet(await client.ask(request));
+    if (this.isFor(client, request)) return withDefaults(request, this.vet(await client.ask(request)));
     throw new ToolyardError("input_needed", `Server "${this.#server}" asked for ${this.#whyNot(request)}`);
   }
 

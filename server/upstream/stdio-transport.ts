@@ -3,7 +3,7 @@ import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
 import { ToolyardError } from "../model/errors.ts";
 import { MESSAGE_MAX_BYTES } from "../model/settings.ts";
 import { isJsonObject } from "../model/tools.ts";
-import { LineSplitter } from "./line-splitter.ts";
+import { asLine, LineSplitter } from "./line-splitter.ts";
 import { oversizedId, localFailure, TOO_LARGE, TOO_LARGE_MESSAGE } from "./local-failures.ts";
 import { ProcessGroup, type Program } from "./process-group.ts";
 
@@ -69,7 +69,7 @@ export class StdioTransport implements Transport {
     const stdin = this.#group?.child.stdin;
     if (!stdin || stdin.writableLength > UNREAD_MAX_BYTES)
       throw new ToolyardError("server_down", "The server has stopped reading its input.");
-    const line = `${JSON.stringify(message)}\n`;
+    const line = asLine(JSON.stringify(message));
     if (this.#outbox === "") process.nextTick(() => this.#flush());
     this.#outbox += line;
   }

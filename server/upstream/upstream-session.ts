@@ -11,12 +11,15 @@ import { ToolyardError } from "../model/errors.ts";
 import { PRODUCT } from "../model/product.ts";
 import { MODERN_PROTOCOL } from "../model/server-entry.ts";
 import { isJsonObject, type JsonObject } from "../model/tools.ts";
+import { httpStatusOf } from "./failures.ts";
+import { hasSession } from "./http-transport.ts";
 import { PendingRequest, type Progress, type RequestContext, TIMER_MAX_MS } from "./pending-request.ts";
 import type { InputRequest, ServerRequests } from "./server-requests.ts";
 
 const INPUT_ROUNDS_MAX = 20;
 const STATE_ONLY_PAUSE_MS = 250;
-const RELISTEN_MS = 1000;
+const RELISTEN_START_MS = 1000;
+const RELISTEN_MAX_MS = 30_000;
 const IDLE_POLL_MS = 100;
 const LIST_METHODS = ["tools/list", "prompts/list", "resources/list", "resources/templates/list"] as const;
 
@@ -30,6 +33,8 @@ export interface SessionParts {
   transport: Transport;
   /** Speak 2026-07-28, which has no handshake, in place of `initialize`. */
   modern: boolean;
+  /** Its requests may be different people's. */
+  shared: boolean;
   serverRequests: ServerRequests;
   timeoutSeconds(): number;
   /** Every notification but progress. */
@@ -61,7 +66,8 @@ export class UpstreamSession {
     this.client.fallbackRequestHandler = (request) => this.#answerPushed(request);
     this.client.removeNotificationHandler("notifications/progress");
     if (modern) for (const method of LIST_METHODS) this.client.acceptResultType(method, "complete");
-    transport.onmessage = (message) => this.#observe(message);
+    const ownHandler = transport.onmessage;
+    transport.onmessage = (message) => (ownHandler?.(message), this.#observe(message));
   }
 
   get busy(): boolean {
@@ -93,8 +99,18 @@ export class UpstreamSession {
     }
   }
 
+  /** Many servers answer a session that they do not know with 400 in place of 404. A ping tells that from a bad request. */
+  async hasExpired(error: unknown): Promise<boolean> {
+    const status = hasSession(this.transport) ? httpStatusOf(error) : undefined;
+    if (status !== 400) return status === 404;
+    return this.request("ping", {}).then(
+      () => false,
+      (pingError: unknown) => httpStatusOf(pingError) === 400,
+    );
+  }
+
   /** A 2026-07-28 server tells of changes only on a stream that we hold open. Calling again replaces it. */
-  async listen(resourceSubscriptions: string[], isReopened = false): Promise<void> {
+  async listen(resourceSubscriptions: string[], afterMs = 0): Promise<void> {
     const { tools, prompts, resources } = this.client.getServerCapabilities() ?? {};
     const filter = {
       toolsListChanged: tools?.listChanged,
@@ -104,17 +120,20 @@ export class UpstreamSession {
     const previous = this.#listening;
     const { signal } = (this.#listening = new AbortController());
     const wanted = Object.values(filter).some(Boolean) || resourceSubscriptions.length > 0;
-    const subscription = wanted
-      ? await this.client.listen({ ...filter, resourceSubscriptions }, { signal }).catch(() => undefined)
-      : undefined;
+    if (!wanted) return previous?.abort();
+    const again = async (delayMs: number): Promise<void> => {
+      await sleep(delayMs, undefined, { ref: false });
+      if (!signal.aborted && this.client.transport) await this.listen(resourceSubscriptions, delayMs);
+    };
+    const subscription = await this.client
+      .listen({ ...filter, resourceSubscriptions }, { signal })
+      .catch(() => undefined);
     previous?.abort();
-    if (!subscription || Object.keys(subscription.honoredFilter).length === 0) return;
+    if (!subscription) return void again(Math.min(2 * afterMs || RELISTEN_START_MS, RELISTEN_MAX_MS));
+    if (Object.keys(subscription.honoredFilter).length === 0) return;
     // Something may have changed while no stream was open.
-    if (isReopened) this.#parts.onNotification("notifications/tools/list_changed", {});
-    void subscription.closed.then(async () => {
-      await sleep(RELISTEN_MS, undefined, { ref: false });
-      if (!signal.aborted && this.client.transport) await this.listen(resourceSubscriptions, true);
-    });
+    if (afterMs > 0) this.#parts.onNotification("notifications/tools/list_changed", {});
+    void subscription.closed.then(() => again(RELISTEN_START_MS));
   }
 
   close(): Promise<void> {
@@ -171,9 +190,15 @@ export class UpstreamSession {
 
   /** Earlier revisions do not say which request a question belongs to, so it goes to the newest whose client can answer. */
   async #answerPushed({ method, params }: InputRequest): Promise<JsonObject> {
-    const { serverRequests } = this.#parts;
+    const { serverRequests, shared, name } = this.#parts;
     const request = { method, params };
     const candidates = [...this.#pending.values()];
+    if (shared && candidates.length > 1 && method !== "roots/list") {
+      throw new ToolyardError(
+        "input_needed",
+        `Server "${name}" is shared and has several calls running, so its question could reach the wrong person. Try again.`,
+      );
+    }
     const pending = candidates.findLast(({ context }) => serverRequests.isFor(context.client, request));
     try {
       const answer = serverRequests.answer(pending?.context.client, request);
