@@ -1,0 +1,152 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { expect, onTestFinished, test } from "vitest";
+import { freshScratch, freshToolyard } from "../support/fresh.ts";
+import { isRunning, startNode } from "../support/processes.ts";
+import { readJson, type Scratch } from "../support/scratch.ts";
+import { sharedToolyard, unruly } from "../support/shared-toolyard.ts";
+import { runToolyard, TOOLYARD_BIN } from "../support/toolyard.ts";
+
+const yard = sharedToolyard();
+const line = (message: object) => `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`;
+const initialize = line({
+  id: 0,
+  method: "initialize",
+  params: { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "pipe", version: "1" } },
+});
+
+async function overStdio(scratch: Scratch, { args = [] as string[], modern = false } = {}) {
+  const transport = new StdioClientTransport({
+    command: process.execPath,
+    args: [TOOLYARD_BIN, "stdio", ...args],
+    env: scratch.env,
+    cwd: scratch.shop,
+  });
+  const client = new Client(
+    { name: "stdio-client", version: "1" },
+    {
+      capabilities: { elicitation: { form: {} } },
+      ...(modern && { versionNegotiation: { mode: { pin: "2026-07-28" } } }),
+    },
+  );
+  client.setRequestHandler("elicitation/create", () => ({ action: "accept", content: { name: "Ada" } }));
+  await client.connect(transport);
+  onTestFinished(() => client.close());
+  const call = async (name: string, args: Record<string, unknown> = {}) =>
+    ((await client.callTool({ name, arguments: args })).content[0] as any).text as string;
+  return {
+    client,
+    call,
+    pid: transport.pid,
+    serverPid: async () => JSON.parse(await call("local__about")).pid as number,
+  };
+}
+
+async function machineWithServer() {
+  const scratch = freshScratch();
+  const { command, args } = unruly();
+  const { code, stderr } = await runToolyard(scratch, ["mcp", "add", "local", "--", command, ...args]);
+  expect(code, stderr).toBe(0);
+  return { scratch, host: () => readJson(join(scratch.toolyardHome, "server.json")) };
+}
+
+test.each([false, true])(
+  "with a running server it carries calls, progress, questions and cancels (2026-07-28: %s)",
+  async (modern) => {
+    const { name } = await yard.add(unruly());
+    const { client, call } = await overStdio(yard.scratch, { args: ["--server", name], modern });
+    const about = async () => JSON.parse(await call("about"));
+    expect((await about()).cwd).toBe(yard.scratch.shop);
+    await client.listTools();
+    expect(await call("regional", { region: "north" })).toBe("{}");
+    expect(await call("ask_name")).toContain("Ada");
+    const steps: number[] = [];
+    await client.callTool(
+      { name: "steps", arguments: { count: 3, ms: 100 } },
+      { onprogress: ({ progress }) => steps.push(progress) },
+    );
+    expect(steps[0]).toBe(1);
+    const abort = new AbortController();
+    client.callTool({ name: "wait", arguments: { label: "it" } }, { signal: abort.signal }).catch(() => {});
+    await expect.poll(about).toMatchObject({ waits: { it: "waiting" } });
+    abort.abort();
+    await expect.poll(about).toMatchObject({ waits: { it: "cancelled" } });
+  },
+);
+
+test("piped input is all answered, bad and oversized lines too, and stdout holds nothing else", async () => {
+  const { name } = await yard.add(unruly());
+  const echo = (id: string, text: string) =>
+    line({ id, method: "tools/call", params: { name: `${name}__echo`, arguments: { text } } });
+  const { code, stdout } = await runToolyard(yard.scratch, ["stdio"], {
+    input: `${initialize}not json\n${echo("huge", "x".repeat(2 ** 26))}${echo("last", "fine").trim()}`,
+  });
+  const answers = Object.fromEntries(
+    stdout
+      .trim()
+      .split("\n")
+      .map((text) => JSON.parse(text))
+      .map((answer) => [answer.id, answer]),
+  );
+  expect(answers).toMatchObject({
+    0: { result: {} },
+    null: { error: { code: -32700 } },
+    huge: { error: { message: expect.stringContaining("64 MiB") } },
+    last: { result: { content: [{ text: "fine" }] } },
+  });
+  expect(code).toBe(0);
+});
+
+test("a wrong key or an unknown server is an error that says so", async () => {
+  const wrongKey = await runToolyard(yard.scratch, ["stdio"], {
+    input: initialize,
+    env: { TOOLYARD_URL: yard.toolyard.url, TOOLYARD_KEY: "wrong" },
+  });
+  expect(JSON.parse(wrongKey.stdout).error.message).toMatch(/key/);
+  const unknown = await runToolyard(yard.scratch, ["stdio", "--server", "nowhere"], { input: initialize });
+  expect(JSON.parse(unknown.stdout).error.message).toContain("nowhere");
+});
+
+test("without a running server two share one host, the other carries on when it leaves, and nothing is left", async () => {
+  const { scratch, host } = await machineWithServer();
+  const both = await Promise.all([overStdio(scratch), overStdio(scratch)]);
+  const [hosting, guest] = both[0].pid === host().pid ? both : [both[1], both[0]];
+  const shared = await hosting.serverPid();
+  expect(await guest.serverPid()).toBe(shared);
+  await hosting.client.close();
+  expect(isRunning(shared)).toBe(false);
+  const next = await guest.serverPid();
+  expect(host().pid).toBe(guest.pid);
+  await guest.client.close();
+  expect([isRunning(next), existsSync(join(scratch.toolyardHome, "server.json"))]).toEqual([false, false]);
+});
+
+test("toolyard serve takes over, and the client carries on through that, a restart and a kill", async () => {
+  const { scratch, host } = await machineWithServer();
+  const { serverPid, pid } = await overStdio(scratch);
+  const pids = [await serverPid()];
+  const first = await freshToolyard(scratch);
+  pids.push(await serverPid());
+  expect(host().pid).toBe(first.child.pid);
+  await first.stop();
+  const second = await freshToolyard(scratch, { port: first.port });
+  pids.push(await serverPid());
+  await second.stop("SIGKILL");
+  pids.push(await serverPid());
+  expect(host().pid).toBe(pid);
+  expect(pids.map(isRunning)).toEqual([false, false, false, true]);
+});
+
+test("a client that stops reading leaves no server behind", async () => {
+  const { scratch } = await machineWithServer();
+  const { child, printed, ended } = startNode(scratch, [TOOLYARD_BIN, "stdio"]);
+  onTestFinished(() => void child.kill());
+  child.stdin.write(initialize + line({ id: 1, method: "tools/call", params: { name: "local__spawn_child" } }));
+  const pid = Number((await printed(/"text":"(\d+)"/))[1]);
+  child.stdout.destroy();
+  child.stdin.write(line({ id: 2, method: "ping" }));
+  expect((await ended).code).toBe(0);
+  expect(isRunning(pid)).toBe(false);
+});
