@@ -3,6 +3,7 @@ import tseslint from "typescript-eslint";
 
 // A folder of server/ imports only from the folders after it. docs/architecture.md says what each is for.
 const LAYERS = [
+  "library.ts",
   "cli",
   "main.ts",
   "assemble.ts",
@@ -12,6 +13,7 @@ const LAYERS = [
   "gateway",
   "links",
   "codemode",
+  "guardrails",
   "catalog",
   "upstream",
   "oauth",

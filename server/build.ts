@@ -1,9 +1,10 @@
 // `npm run build` builds the pages, then bundles the backend into dist/. Name `pages` or `backend` to build only that.
 import { execFileSync } from "node:child_process";
-import { rmSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { build } from "esbuild";
+import ts from "typescript";
 import manifest from "../package.json" with { type: "json" };
 
 const root = join(import.meta.dirname, "..");
@@ -23,7 +24,7 @@ if (only !== "pages") {
   await build({
     absWorkingDir: root,
     // A worker finds its file beside the code that starts it, so all of them land in one folder.
-    entryPoints: ["server/cli/toolyard.ts", "server/**/*-worker.ts"],
+    entryPoints: ["server/cli/toolyard.ts", "server/library.ts", "server/**/*-worker.ts"],
     entryNames: "[name]",
     outdir: "dist",
     bundle: true,
@@ -35,4 +36,23 @@ if (only !== "pages") {
     external: Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies }),
     logLevel: "warning",
   });
+  writeLibraryTypes();
+}
+
+/** The declarations of the library entry and of all that they import, in dist/types. */
+function writeLibraryTypes(): void {
+  const files = new Set(["library.ts"]);
+  for (const file of files) {
+    const source = readFileSync(join(root, "server", file), "utf8");
+    const { outputText, diagnostics = [] } = ts.transpileDeclaration(source, {
+      fileName: file,
+      reportDiagnostics: true,
+    });
+    const [problem] = diagnostics;
+    if (problem) throw new Error(`server/${file}: ${ts.flattenDiagnosticMessageText(problem.messageText, " ")}`);
+    for (const { fileName } of ts.preProcessFile(outputText).importedFiles) files.add(join(dirname(file), fileName));
+    const target = join(root, "dist/types", file.replace(/\.ts$/, ".d.ts"));
+    mkdirSync(dirname(target), { recursive: true });
+    writeFileSync(target, outputText);
+  }
 }

@@ -1,7 +1,9 @@
 import { distance } from "fastest-levenshtein";
+import type { Verdict } from "../model/approvals.ts";
 import type { Exposure } from "../model/exposure.ts";
 import { looseName, type ToolNames } from "../model/tool-names.ts";
 import type { ToolDefinition } from "../model/tools.ts";
+import type { Withheld } from "../model/withheld.ts";
 
 const SUGGESTIONS = 3;
 const SPELLING_MAX_CHARS = 256;
@@ -14,6 +16,10 @@ export interface CatalogTool extends ToolNames {
   exposure: Exposure;
   /** The `toolExposure` key that decided the exposure. */
   rule?: string;
+  /** Why it is hidden although its exposure rules would show it. */
+  withheld?: Withheld;
+  /** The server's approval rule that asks about it, or denies it. */
+  verdict?: Verdict;
 }
 
 export interface CatalogServer {

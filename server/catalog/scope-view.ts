@@ -39,7 +39,10 @@ export class ScopeView {
       .map(({ tool }) => tool);
     // A server that is hidden whole is not even named.
     const named = servers
-      .filter(({ exposures }) => exposures.size !== 1 || !exposures.has("hidden"))
+      .filter(
+        ({ exposures, hidden }) =>
+          exposures.size !== 1 || !exposures.has("hidden") || hidden.some(({ withheld }) => withheld),
+      )
       .map(({ visible }) => visible);
     const ownGroup = listed.length > 0 ? [{ name: "", namespace: "", listed: true, tools: listed }] : [];
     this.catalog = new Catalog(
@@ -72,7 +75,7 @@ export class ScopeView {
     );
   }
 
-  /** For the trace only: the caller is told no more than that the tool is unknown. */
+  /** Unless the tool is only withheld, this is for the trace: the caller is told no more than that it is unknown. */
   findHidden(spelling: string): CatalogTool | undefined {
     return new Catalog([
       { name: "", namespace: "", listed: true, tools: this.servers.flatMap(({ hidden }) => hidden) },

@@ -1,7 +1,12 @@
 import { LRUCache } from "lru-cache";
+import { hasTrait } from "../model/annotations.ts";
+import { verdictOn } from "../model/approvals.ts";
 import { type Exposure } from "../model/exposure.ts";
 import { layeredDecider, possibleLayeredExposures } from "../model/layers.ts";
+import { instructionsMismatch, toolMismatch } from "../model/pins.ts";
 import { namespaceOf, ToolNamer } from "../model/tool-names.ts";
+import type { ToolDefinition } from "../model/tools.ts";
+import type { Withheld } from "../model/withheld.ts";
 import type { ReachedServer } from "../scopes/reach.ts";
 import type { Listing } from "../upstream/listing.ts";
 import type { CatalogServer, CatalogTool } from "./catalog.ts";
@@ -30,7 +35,8 @@ export function serverTools(server: ReachedServer, listing: Listing | undefined,
   const rules = [server.entry, server.personal, server.narrowing].map(
     (layer) => layer && [layer.exposure, layer.toolExposure],
   );
-  const key = JSON.stringify([server.name, server.entry.description, server.stored.options, rules]);
+  const guards = [server.readOnly, server.ruleSets, server.pin?.version];
+  const key = JSON.stringify([server.name, server.entry.description, server.stored.options, rules, guards]);
   const known = variants.get(listing) ?? new LRUCache({ max: VARIANTS_PER_LISTING });
   const tools = known.get(key) ?? build(server, listing, new ToolNamer());
   variants.set(listing, known.set(key, tools));
@@ -52,11 +58,16 @@ function build(server: ReachedServer, listing: Listing | undefined, namer: ToolN
   const reworded = new Map(Object.entries(server.stored.options.descriptions ?? {}));
   const tools = definitions.map((definition, index): CatalogTool => {
     const description = reworded.get(definition.name);
+    const decision = decide(definition.name);
+    const withheld = whyWithheld(server, definition);
+    const verdict = verdictOn(server.ruleSets ?? [], definition);
     return {
       server: server.name,
       definition: description === undefined ? definition : { ...definition, description },
       ...(names[index] as (typeof names)[number]),
-      ...decide(definition.name),
+      ...decision,
+      ...(withheld && decision.exposure !== "hidden" && { exposure: "hidden", withheld }),
+      ...(verdict && { verdict }),
     };
   });
   return {
@@ -64,7 +75,8 @@ function build(server: ReachedServer, listing: Listing | undefined, namer: ToolN
       name: server.name,
       namespace: namespaceOf(server.name),
       description: server.entry.description,
-      instructions: listing?.instructions,
+      instructions:
+        server.pin && instructionsMismatch(server.pin, listing?.instructions) ? undefined : listing?.instructions,
       listed: listing !== undefined,
       tools: tools.filter(({ exposure }) => exposure !== "hidden"),
     },
@@ -72,4 +84,9 @@ function build(server: ReachedServer, listing: Listing | undefined, namer: ToolN
     byName: new Map(tools.map((tool) => [tool.definition.name, tool])),
     exposures: listing ? new Set(tools.map(({ exposure }) => exposure)) : possibleLayeredExposures(server),
   };
+}
+
+export function whyWithheld({ readOnly, pin }: ReachedServer, definition: ToolDefinition): Withheld | undefined {
+  if (readOnly && !hasTrait(definition.annotations, "read-only")) return "read-only";
+  return pin && toolMismatch(pin, definition);
 }

@@ -1,7 +1,6 @@
 import { asToolyardError, ToolyardError } from "../model/errors.ts";
 import { encodeHeaderValue, headerParamsOf, paramHeaderValues } from "../model/param-headers.ts";
 import { MODERN_PROTOCOL } from "../model/server-entry.ts";
-import { shorten } from "../model/text.ts";
 import { isJsonObject, type JsonObject, textOf, type ToolResult } from "../model/tools.ts";
 import type { TracedCall } from "../model/traces.ts";
 import type { OpenTrace } from "../traces/open-trace.ts";
@@ -9,12 +8,12 @@ import type { Traces } from "../traces/traces.ts";
 import type { Connection } from "../upstream/connection.ts";
 import { abortError, untilAborted } from "../upstream/pending-request.ts";
 import { checkArguments } from "./arguments.ts";
+import { type CallGuard, GuardedCall } from "./call-guard.ts";
 import type { CallOrigin } from "./call-origin.ts";
 import type { CatalogTool } from "./catalog.ts";
 import type { Catalogs } from "./catalogs.ts";
+import { note, spelled, unknownTool } from "./refusals.ts";
 import type { ScopeView } from "./scope-view.ts";
-
-const NAME_QUOTED_MAX_CHARS = 120;
 
 export interface FinishedCall {
   tool: CatalogTool;
@@ -26,16 +25,21 @@ export interface FinishedCall {
 
 /**
  * The one call path. Whether a call comes from a client, a script, the command line or the browser,
- * its exposure, arguments, deadline, cancellation and trace are dealt with here.
+ * its exposure, arguments, hooks, approval, deadline, cancellation and trace are dealt with here.
  */
 export class ToolCalls {
   readonly #catalogs: Catalogs;
   readonly #traces: Traces;
   readonly #listeners: ((origin: CallOrigin, call: FinishedCall) => void)[] = [];
+  #guard: CallGuard | undefined;
 
   constructor(catalogs: Catalogs, traces: Traces) {
     this.#catalogs = catalogs;
     this.#traces = traces;
+  }
+
+  guardWith(guard: CallGuard): void {
+    this.#guard = guard;
   }
 
   /** Told of each call to a server that succeeded. */
@@ -91,9 +95,9 @@ export class ToolCalls {
       if (failed?.status === "rejected" && (tool || origin.ownNames || view.catalog.serversNamedBy(name).length > 0))
         throw failed.reason;
     }
-    if (!tool) throw this.#unknown(view, origin, name, traced);
+    if (!tool) throw unknownTool(view, origin, name, traced);
     note(traced, tool);
-    const args = checkArguments(tool, spelled(origin, tool), given);
+    let args = checkArguments(tool, spelled(origin, tool), given);
     if (origin.context.signal?.aborted) throw abortError(origin.context.signal);
 
     const own = view.ownTool(tool);
@@ -102,12 +106,22 @@ export class ToolCalls {
         "forbidden",
         `${name} is a saved script, and a script cannot start another. Call it outside codemode.`,
       );
+    const guard = this.#guard;
+    let guarded: GuardedCall | undefined;
+    if (guard?.appliesTo(origin.caller, tool)) {
+      guarded = new GuardedCall(this.#catalogs, view, { origin, tool, trace, traced });
+      traced.args = args = await guard.admit(guarded, args);
+      view = guarded.view;
+      // A relayed question would come back as a new call, to be approved again. The client's headers mirror its own arguments.
+      origin = { ...origin, context: { ...origin.context, relay: undefined, headers: undefined } };
+    }
     if (own?.isScript) trace.summary.kind = "script";
     const connection = view.server(tool.server)?.connection;
     const firstLogLine = connection?.log.lastNumber ?? 0;
-    const result = own
+    let result = own
       ? await own.run(args, origin, trace)
       : await callServer(connection as Connection, tool, args, origin);
+    if (guard && guarded) result = await guard.release(guarded, args, result);
     const finished = {
       tool,
       result,
@@ -138,47 +152,11 @@ export class ToolCalls {
     });
     return candidates.map(({ connection }) => connection).filter(({ state }) => state !== "connected");
   }
-
-  #unknown(view: ScopeView, origin: CallOrigin, name: string, traced: TracedCall<unknown>): ToolyardError {
-    const hidden = view.findHidden(name);
-    if (hidden) note(traced, hidden);
-    const matches = origin.ownNames ? [] : view.catalog.matches(name);
-    const quoted = `"${shorten(name, NAME_QUOTED_MAX_CHARS)}"`;
-    const list = (tools: readonly CatalogTool[]): string =>
-      tools
-        .slice(0, 5)
-        .map((tool) => spelled(origin, tool))
-        .join(", ");
-    if (matches.length > 1)
-      return new ToolyardError(
-        "unknown_tool",
-        `${quoted} could mean several tools: ${list(matches)}. Use one of these names.`,
-      );
-    const nearest = view.catalog.nearest(name);
-    const advice =
-      nearest.length > 0
-        ? ` Nearest names: ${list(nearest)}.`
-        : origin.script
-          ? ' Find tools with api("what you need").'
-          : "";
-    return new ToolyardError("unknown_tool", `Unknown tool ${quoted}.${advice}`);
-  }
 }
 
 /** True for a 2026-07-28 server's question, on its way to a client that asked to be given those. */
 export function asksForInput(result: object): boolean {
   return "resultType" in result && result.resultType === "input_required";
-}
-
-function note(traced: TracedCall<unknown>, { server, definition, exposure, rule }: CatalogTool): void {
-  traced.server = server;
-  traced.tool = definition.name;
-  traced.exposure = exposure;
-  traced.rule = rule;
-}
-
-function spelled({ ownNames, script }: CallOrigin, tool: CatalogTool): string {
-  return ownNames ? tool.definition.name : script ? tool.scriptName : tool.gatewayName;
 }
 
 async function callServer(

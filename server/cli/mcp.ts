@@ -8,6 +8,7 @@ import { plural } from "../model/text.ts";
 import { withBackend } from "./backend.ts";
 import { type EntryFlags, entryFromFlags } from "./mcp-entry.ts";
 import { addLoginCommands } from "./mcp-login.ts";
+import { addPinCommands } from "./mcp-pin.ts";
 import { LOCAL_FLAG, projectHere, type ScopeFlags, scopeOf } from "./project-here.ts";
 import { indented, JSON_FLAG, note, print, printJson, PROJECT_FLAG, scopeParam } from "./terminal.ts";
 
@@ -42,6 +43,7 @@ export function addMcpCommands(program: Command): void {
     .option(...LOCAL_FLAG)
     .option("--exposure <mode>", "codemode (the default), deferred, direct or hidden")
     .option("--description <text>", "what the server is for, in a sentence")
+    .option("--read-only", "hide every tool that is not annotated as read-only")
     .option("--env <NAME=VALUE>", "a variable for the command; repeatable", repeated)
     .option("--cwd <folder>", "where the command runs")
     .addOption(new Option("--runs-on <machine>", "where a project's command runs").choices(["host", "agent"]))
@@ -54,22 +56,30 @@ export function addMcpCommands(program: Command): void {
     .option("--oauth-callback-port <port>", "the port of its redirect URI")
     .option("--oauth-client-name <name>", "the name to register under")
     .option("--oauth-client-registration <mode>", "auto, dcr or cimd")
-    .action((name: string, words: string[], flags: EntryFlags & ScopeFlags & { runsOn?: "host" | "agent" }) => {
-      const entry = entryFromFlags(words, flags);
-      return withBackend(async ({ api }) => {
-        const param = await scopeOf(api, flags, { create: true });
-        const saved = await answerOf(
-          api.scopes[":scope"].servers.$post({
-            param,
-            json: { name, entry, options: { runsOn: flags.runsOn }, replace: true },
-          }),
-        );
-        report(`${saved.replaced ? "Replaced" : "Added"} "${name}"`, saved);
-        print(
-          `Check it with: toolyard mcp list${usesOAuth(entry) ? `. If it needs a sign-in: toolyard mcp login ${name}` : ""}`,
-        );
-      });
-    });
+    .action(
+      (
+        name: string,
+        words: string[],
+        flags: EntryFlags & ScopeFlags & { runsOn?: "host" | "agent"; readOnly?: true },
+      ) => {
+        const entry = entryFromFlags(words, flags);
+        return withBackend(async ({ api }) => {
+          const param = await scopeOf(api, flags, { create: true });
+          const saved = await answerOf(
+            api.scopes[":scope"].servers.$post({
+              param,
+              json: { name, entry, options: { runsOn: flags.runsOn, readOnly: flags.readOnly }, replace: true },
+            }),
+          );
+          report(`${saved.replaced ? "Replaced" : "Added"} "${name}"`, saved);
+          print(
+            `Check it with: toolyard mcp list${usesOAuth(entry) ? `. If it needs a sign-in: toolyard mcp login ${name}` : ""}`,
+          );
+          if (param.scope !== OWN_SCOPE)
+            print(`To hold later changes to its tools for review: toolyard mcp pin ${name} --project ${param.scope}`);
+        });
+      },
+    );
 
   const parseOptions = add.parseOptions.bind(add);
   add.parseOptions = (words) => parseOptions(withCommandSeparator(words, add));
@@ -112,6 +122,7 @@ export function addMcpCommands(program: Command): void {
     );
 
   addLoginCommands(mcp);
+  addPinCommands(mcp);
 }
 
 /** As in Pi, the `--` may be left out: whatever follows the command is the command's, flags too. */

@@ -1,4 +1,6 @@
-import { serverTools } from "../catalog/server-tools.ts";
+import { serverTools, whyWithheld } from "../catalog/server-tools.ts";
+import { unaccepted } from "../guardrails/pins.ts";
+import type { RuleSet, Verdict } from "../model/approvals.ts";
 import type { ErrorCode } from "../model/errors.ts";
 import { type Exposure, EXPOSURES, type ExposureSettings } from "../model/exposure.ts";
 import type { Narrowing } from "../model/layers.ts";
@@ -7,6 +9,7 @@ import { maskEntry } from "../model/secrets.ts";
 import { type ServerEntry, type ServerOptions, transportKind, type TransportKind } from "../model/server-entry.ts";
 import type { ToolNames } from "../model/tool-names.ts";
 import type { ToolDefinition } from "../model/tools.ts";
+import type { Withheld } from "../model/withheld.ts";
 import type { ReachedServer } from "../scopes/reach.ts";
 import type { ConnectionState } from "../upstream/connection.ts";
 import type { Listing } from "../upstream/listing.ts";
@@ -25,10 +28,16 @@ export interface ServerSummary {
   options: ServerOptions;
   transport: TransportKind;
   /** The project's entry that adjusts this personal server. */
-  override?: { entry: ServerEntry; revision: number };
+  override?: { entry: ServerEntry; options: ServerOptions; revision: number };
   /** The exposure of the person's own server of the same name, whose `hidden` wins at the gateway. */
   personal?: ExposureSettings;
   narrowing?: Narrowing;
+  /** Whether the project or the person has made it read-only. */
+  readOnly: boolean;
+  /** Every party's approval rules. */
+  ruleSets: readonly RuleSet[];
+  /** Present when it is pinned or locked. */
+  pin?: { toReview: number; problem?: string };
   state: ServerState;
   problem?: { code: ErrorCode; message: string; stderr?: string };
   /** Where a local server runs for this caller. Null means an empty folder of its own. */
@@ -43,6 +52,9 @@ export interface ToolReport extends ToolNames {
   definition: ToolDefinition;
   exposure: Exposure;
   rule?: string;
+  /** Why it is hidden whatever its exposure rules say. */
+  withheld?: Withheld;
+  verdict?: Verdict;
   /** The TypeScript type of the caller's earlier results. */
   learnedResultType?: string;
 }
@@ -59,7 +71,7 @@ export function reportServer(
   server: ReachedServer,
 ): { summary: ServerSummary; whole(): ServerReport } {
   const { catalogs, connections, scopes, addresses, shapes } = services;
-  const { name, entry, stored, override, personal, narrowing } = server;
+  const { name, entry, stored, override, personal, narrowing, readOnly = false, ruleSets = [], pin } = server;
   const viewed = catalogs.view(caller).server(name);
   const own = viewed?.connection;
   // An agent may be using it in a folder of its own while the panel's connection rests.
@@ -77,9 +89,15 @@ export function reportServer(
     entry: maskEntry(entry),
     options: stored.options,
     transport: transportKind(entry),
-    override: override && { entry: override.entry, revision: override.revision },
+    override: override && { entry: override.entry, options: override.options, revision: override.revision },
     personal: personal && { exposure: personal.exposure, toolExposure: personal.toolExposure },
     narrowing,
+    readOnly,
+    ruleSets,
+    pin: pin && {
+      toReview: pin.problem ? 0 : unaccepted(pin, listingToReview(services, caller, server) ?? { tools: [] }).length,
+      problem: pin.problem,
+    },
     state: !server.enabled ? "disabled" : (connection?.state ?? "elsewhere"),
     problem: problem && { code: problem.code, message: problem.message, stderr: problem.stderr },
     folder: connections.targetOf(caller, server).folder ?? null,
@@ -98,9 +116,20 @@ export function reportServer(
       const reports = tools.map((tool, index) => ({
         ...tool,
         definition: definitions[index] ?? tool.definition,
+        withheld: whyWithheld(server, definitions[index] ?? tool.definition),
         learnedResultType: shapes.typeOf(caller, tool),
       }));
       return { ...summary, about, tools: reports };
     },
   };
+}
+
+/** An agent's connection in another folder may have met a change that the panel's has not, so that one comes first. */
+export function listingToReview({ connections }: Services, caller: Caller, server: ReachedServer): Listing | undefined {
+  const { pin } = server;
+  const live = connections
+    .everyFolder(caller, server)
+    .flatMap(({ state, listing }) => (state === "connected" && listing ? [listing] : []));
+  const changed = pin && live.find((listing) => unaccepted(pin, listing).length > 0);
+  return changed ?? live[0] ?? connections.lastKnown(caller, server).listing;
 }

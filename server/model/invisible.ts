@@ -23,3 +23,9 @@ export function visibleJson(value: unknown): string {
 function hex(code: number): string {
   return code.toString(16).toUpperCase().padStart(4, "0");
 }
+
+/** A definition or a server's instructions as the lines that a reviewer reads. */
+export function reviewText(value: object | string | undefined): string {
+  if (value === undefined) return "";
+  return `${revealInvisible(typeof value === "string" ? value : JSON.stringify(value, null, 2))}\n`;
+}

@@ -1,7 +1,9 @@
+import type { RuleSet } from "../model/approvals.ts";
 import type { ExposureLayers, Narrowing } from "../model/layers.ts";
 import { type Caller, mayRunPrograms, type Person } from "../model/people.ts";
+import type { Pin } from "../model/pins.ts";
 import type { Scope, StoredServer } from "../model/scope.ts";
-import { isOverride, sameServerName, type ServerEntry, transportKind } from "../model/server-entry.ts";
+import { isOverride, type Restraints, sameServerName, type ServerEntry, transportKind } from "../model/server-entry.ts";
 import type { CachedDocuments } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";
 import type { Scopes } from "./scopes.ts";
@@ -18,13 +20,23 @@ export interface ReachedServer extends ExposureLayers {
   enabled: boolean;
   /** False for a local server that only the person's own machine may start. */
   runsHere: boolean;
+  /** True when the project or the person has said so. */
+  readOnly?: boolean;
+  /** The approval rules of each party that has some. */
+  ruleSets?: readonly RuleSet[];
+  pin?: Pin;
 }
+
+export type PinSource = (scope: Scope, server: StoredServer) => Pin | undefined;
 
 /** Works out which servers a caller has, by Pi's merge rules. */
 export class Reach {
   readonly #store: Store;
   readonly #scopes: Scopes;
   readonly #narrowings: CachedDocuments<Narrowing>;
+  /** By person, then by name. */
+  readonly #registered = new Map<string, Map<string, StoredServer>>();
+  #pinOf: PinSource | undefined;
 
   private constructor(store: Store, scopes: Scopes, narrowings: CachedDocuments<Narrowing>) {
     this.#store = store;
@@ -36,16 +48,35 @@ export class Reach {
     return new Reach(store, scopes, await store.cachedDocuments("narrowing"));
   }
 
+  pinWith(source: PinSource): void {
+    this.#pinOf = source;
+  }
+
+  /** Gives a person a server that is stored nowhere and written to no file. `null` takes it away. */
+  register(person: Person, name: string, server: StoredServer | null): void {
+    const servers = this.#registered.get(person.id) ?? new Map<string, StoredServer>();
+    if (server) servers.set(name, server);
+    else servers.delete(name);
+    this.#registered.set(person.id, servers);
+    this.#store.changes.announce({ topic: "servers", userId: person.id });
+  }
+
+  /** The person's stored servers, then the registered ones. */
+  ownServers(person: Person): StoredServer[] {
+    return [...this.#scopes.own(person).servers, ...(this.#registered.get(person.id)?.values() ?? [])];
+  }
+
   /** Disabled servers are included. Someone who has left the project has none. */
   serversOf({ person, scopeId, projectOnly, server: only }: Caller): ReachedServer[] {
     const own = this.#scopes.own(person);
     const scope = this.#scopes.get(scopeId);
     if (!scope || !this.#scopes.roleOf(person, scope)) return [];
+    const ownServers = this.ownServers(person);
     const reached = new Map(
-      own.servers.map((stored) => [stored.name, reachedServer(person, own, stored, stored.entry)]),
+      ownServers.map((stored) => [stored.name, reachedServer(person, own, stored, stored.entry)]),
     );
     for (const stored of scope === own ? [] : scope.servers) {
-      const personal = own.servers.find(({ name }) => sameServerName(name, stored.name));
+      const personal = ownServers.find(({ name }) => sameServerName(name, stored.name));
       // As in Pi, a name that differs from a personal one only in - and _ loses to it.
       if (personal && personal.name !== stored.name && !projectOnly) continue;
       if (!isOverride(stored.entry)) {
@@ -55,22 +86,30 @@ export class Reach {
           ...server,
           personal: personal?.entry,
           narrowing,
+          ...restraints(stored.options, personal?.options, narrowing),
           enabled: server.enabled && narrowing?.enabled !== false,
         });
       } else if (personal?.name === stored.name) {
         const server = reachedServer(person, own, personal, { ...personal.entry, ...stored.entry });
         // Someone else's edit must not start a server that its owner turned off.
         const enabled = server.enabled && (personal.entry.enabled !== false || scope.members.size === 1);
-        reached.set(stored.name, { ...server, personal: personal.entry, override: stored, enabled });
+        reached.set(stored.name, {
+          ...server,
+          personal: personal.entry,
+          override: stored,
+          enabled,
+          ...restraints(stored.options, personal.options),
+        });
       }
     }
-    return [...reached.values()].filter(
-      (server) => (!projectOnly || server.scope === scope) && (only === undefined || server.name === only),
-    );
+    return [...reached.values()]
+      .filter((server) => (!projectOnly || server.scope === scope) && (only === undefined || server.name === only))
+      .map((server) => ({ ...server, pin: this.#pinOf?.(server.scope, server.stored) }));
   }
 
   exists(scopeId: string, server: string): boolean {
-    return this.#scopes.get(scopeId)?.servers.some(({ name }) => name === server) ?? false;
+    const isStored = this.#scopes.get(scopeId)?.servers.some(({ name }) => name === server);
+    return isStored || (this.#registered.get(scopeId)?.has(server) ?? false);
   }
 
   async narrow(person: Person, project: Scope, server: string, narrowing: Narrowing): Promise<void> {
@@ -95,5 +134,20 @@ function reachedServer(person: Person, scope: Scope, stored: StoredServer, entry
     scope,
     enabled: entry.enabled !== false,
     runsHere: transportKind(entry) !== "stdio" || mayStart,
+    ...restraints(undefined, stored.options),
+  };
+}
+
+/** Like `hidden`, these win between people: neither a project nor a person can lift the other's. */
+function restraints(
+  project: Restraints | undefined,
+  ...personal: (Restraints | undefined)[]
+): Pick<ReachedServer, "readOnly" | "ruleSets"> {
+  const layers = [project, ...personal];
+  return {
+    readOnly: layers.some((layer) => layer?.readOnly),
+    ruleSets: layers.flatMap((layer, index) =>
+      layer?.approvals?.length ? [{ owner: index === 0 ? "project" : "person", rules: layer.approvals }] : [],
+    ),
   };
 }

@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import { z } from "zod";
+import { approvalRules } from "../../model/approval-rules.ts";
 import { entryProblems } from "../../model/entry-rules.ts";
 import { invalidFields, ToolyardError } from "../../model/errors.ts";
 import type { Narrowing } from "../../model/layers.ts";
@@ -14,7 +15,12 @@ import { anyObject, input, pageLimit } from "../input.ts";
 import { reportServer } from "../server-reports.ts";
 import type { Services } from "../services.ts";
 
+/** How long an edit waits for a read-only server to say which of its tools only read. */
+const LISTING_WAIT_MS = 15_000;
+
 const optionFields = {
+  readOnly: z.boolean(),
+  approvals: approvalRules,
   roots: z.boolean(),
   sampling: z.boolean(),
   throughToolyard: z.boolean(),
@@ -46,6 +52,10 @@ const serverChanges = z.object({
     .optional(),
   revision: z.int().optional(),
 });
+const ownChoices = z.looseObject({
+  readOnly: z.boolean().optional(),
+  approvals: approvalRules.optional(),
+}) as z.ZodType<Narrowing, Narrowing>;
 const historyQuery = z.object({
   server: z.string().optional(),
   before: z.coerce.number().int().optional(),
@@ -69,6 +79,12 @@ export function serverRoutes(parts: RouteParts) {
     ...links.status(scopes.require(scopeId)),
     changeId: (await scopes.history(scopeId, { limit: 1 }))[0]?.id,
   });
+  /** Pi's file names a read-only server's allowed tools one by one, so they must be known. */
+  const listIfReadOnly = async (caller: Caller, name: string) => {
+    if (!reach.serversOf({ ...caller, server: name })[0]?.readOnly) return;
+    await catalogs.listed(caller, LISTING_WAIT_MS, ({ reached }) => reached.name === name);
+    await links.sync(caller.scopeId);
+  };
 
   return new Hono<ApiEnv>()
     .get("/scopes/:scope/servers", allow("viewer", "List servers. It starts none"), (context) => {
@@ -111,6 +127,7 @@ export function serverRoutes(parts: RouteParts) {
       const { caller, scope } = context.var;
       const { name, entry, options, replace } = context.req.valid("json");
       const replaced = await editor.add(caller.person, scope.id, name, { entry, options }, { replace });
+      await listIfReadOnly(caller, name);
       return context.json({ replaced, ...(await saved(scope.id)) });
     })
     .get("/scopes/:scope/servers/:name", allow("viewer", "A server with its tools"), (context) =>
@@ -123,6 +140,7 @@ export function serverRoutes(parts: RouteParts) {
       async (context) => {
         const { caller, scope } = context.var;
         await editor.update(caller.person, scope.id, context.req.param("name"), context.req.valid("json"));
+        await listIfReadOnly(caller, context.req.param("name"));
         return context.json(await saved(scope.id));
       },
     )
@@ -134,20 +152,25 @@ export function serverRoutes(parts: RouteParts) {
     .put(
       "/scopes/:scope/servers/:name/narrowing",
       allow("viewer", "Set the caller's own choices for a project's server"),
-      input("json", anyObject<Narrowing>()),
+      input("json", ownChoices),
       async (context) => {
         const { caller, scope } = context.var;
         const server = reachedServer(parts, caller, context.req.param("name"));
         if (server.scope.slug === null)
           throw new ToolyardError("conflict", "This is your own server, so edit it directly.");
-        const { enabled, ...exposure } = context.req.valid("json");
+        const { enabled, readOnly, approvals, ...exposure } = context.req.valid("json");
         const toolNames = connections.lastKnown(caller, server).listing?.tools.map(({ name }) => name);
         const invalid = isOverride(exposure)
           ? entryProblems(exposure, { inProject: true })
-          : { "": "You can set only enabled, exposure and toolExposure." };
+          : { "": "You can set only enabled, exposure, toolExposure, readOnly and approvals." };
         const problems = Object.keys(invalid).length > 0 ? invalid : typingSlips(exposure, server.narrowing, toolNames);
         if (Object.keys(problems).length > 0) throw invalidFields(problems);
-        await reach.narrow(caller.person, scope, server.name, { ...exposure, ...(enabled === false && { enabled }) });
+        await reach.narrow(caller.person, scope, server.name, {
+          ...exposure,
+          ...(enabled === false && { enabled }),
+          ...(readOnly && { readOnly }),
+          ...(approvals?.length && { approvals }),
+        });
         return context.json({ saved: true });
       },
     )

@@ -1,0 +1,75 @@
+import { ToolyardError } from "../model/errors.ts";
+import type { Caller } from "../model/people.ts";
+import type { JsonObject, ToolResult } from "../model/tools.ts";
+import type { TracedCall } from "../model/traces.ts";
+import { destinationOf } from "../scopes/secrets.ts";
+import type { OpenTrace } from "../traces/open-trace.ts";
+import { untilAborted } from "../upstream/pending-request.ts";
+import type { CallOrigin } from "./call-origin.ts";
+import type { CatalogTool } from "./catalog.ts";
+import type { Catalogs } from "./catalogs.ts";
+import { spelled, withheldError } from "./refusals.ts";
+import type { ScopeView } from "./scope-view.ts";
+
+/** Stands between a checked call and its tool. */
+export interface CallGuard {
+  /** Asked on every call, so it looks only at memory. */
+  appliesTo(caller: Caller, tool: CatalogTool): boolean;
+  /** Resolves to the arguments to send, or rejects. */
+  admit(call: GuardedCall, args: JsonObject): Promise<JsonObject>;
+  /** Resolves to the result that the caller gets, or rejects. */
+  release(call: GuardedCall, args: JsonObject, result: ToolResult): Promise<ToolResult>;
+}
+
+/** A call that may have to wait, while its tool and its rules can change. */
+export class GuardedCall {
+  readonly origin: CallOrigin;
+  readonly trace: OpenTrace;
+  readonly traced: TracedCall<unknown>;
+  /** As the caller would write it. */
+  readonly name: string;
+  /** Where the call goes. Empty for Toolyard's own tools. */
+  readonly destination: string;
+  /** Both as of the last check. */
+  tool: CatalogTool;
+  view: ScopeView;
+  readonly #catalogs: Catalogs;
+
+  constructor(catalogs: Catalogs, view: ScopeView, call: Pick<GuardedCall, "origin" | "tool" | "trace" | "traced">) {
+    this.#catalogs = catalogs;
+    this.view = view;
+    this.origin = call.origin;
+    this.tool = call.tool;
+    this.trace = call.trace;
+    this.traced = call.traced;
+    this.name = spelled(call.origin, call.tool);
+    this.destination = destinationIn(view, call.tool.server);
+  }
+
+  /** After a wait, the call may go on only to the same tool, with the same definition, at the same destination. */
+  async checkAgain(): Promise<void> {
+    const { caller, context } = this.origin;
+    const { server, definition } = this.tool;
+    // A server that stopped meanwhile may come back with other definitions.
+    const ready = this.#catalogs.view(caller).server(server)?.connection.ready();
+    await untilAborted(Promise.resolve(ready), context.signal);
+    const view = this.#catalogs.view(caller);
+    if (view === this.view) return;
+    const now = server ? view.server(server)?.byName.get(definition.name) : view.find(definition.name);
+    if (now?.withheld) throw withheldError(view, server, now.withheld, this.name, this.traced);
+    if (now?.server !== server || now.exposure === "hidden")
+      throw new ToolyardError("forbidden", `${this.name} was hidden or removed while the call waited. It did not run.`);
+    if (
+      JSON.stringify(now.definition) !== JSON.stringify(definition) ||
+      destinationIn(view, server) !== this.destination
+    )
+      throw new ToolyardError("conflict", `${this.name} or its server changed while the call waited. It did not run.`);
+    this.tool = now;
+    this.view = view;
+  }
+}
+
+function destinationIn(view: ScopeView, server: string): string {
+  const reached = view.server(server)?.reached;
+  return reached ? destinationOf(reached.entry) : "";
+}

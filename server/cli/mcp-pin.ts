@@ -1,0 +1,88 @@
+import { createInterface } from "node:readline/promises";
+import type { Command } from "commander";
+import type { DefinitionChange } from "../guardrails/pins.ts";
+import { answerOf } from "../model/api-answer.ts";
+import { ToolyardError } from "../model/errors.ts";
+import { countInvisible, reviewText, revealInvisible } from "../model/invisible.ts";
+import { plural } from "../model/text.ts";
+import { withBackend } from "./backend.ts";
+import { LOCAL_FLAG, type ScopeFlags, scopeOf } from "./project-here.ts";
+import { note, print, PROJECT_FLAG } from "./terminal.ts";
+
+interface PinFlags extends ScopeFlags {
+  lock?: boolean;
+  check?: boolean;
+  yes?: boolean;
+}
+
+export function addPinCommands(mcp: Command): void {
+  mcp
+    .command("pin")
+    .description("accept a server's present tool definitions; later changes wait for review")
+    .argument("<name>")
+    .option(...PROJECT_FLAG)
+    .option(...LOCAL_FLAG)
+    .option("--lock", "also write the hashes to .pi/mcp.lock.json in the project's folder")
+    .option("--check", "only show what waits for review; fails if anything does")
+    .option("-y, --yes", "accept changes without asking")
+    .action((name: string, flags: PinFlags) =>
+      withBackend(async ({ api }) => {
+        const param = { ...(await scopeOf(api, flags)), name: encodeURIComponent(name) };
+        const { pin } = api.scopes[":scope"].servers[":name"];
+        const review = await answerOf(pin.$get({ param, query: { connect: "true" } }));
+        const { pinned, lockfile } = review;
+        const changes = review.changes as DefinitionChange[];
+        if (lockfile?.problem) throw new ToolyardError("conflict", lockfile.problem);
+        const isReview = pinned !== undefined || lockfile?.hasServer === true;
+        if (isReview) for (const change of changes) print(await diffOf(change));
+        if (flags.check) {
+          if (!isReview || changes.length > 0) process.exitCode = 1;
+          return print(
+            isReview ? `"${name}": ${plural(changes.length, "definition")} to review.` : `"${name}" is not pinned.`,
+          );
+        }
+        if (isReview && changes.length > 0 && !flags.yes && process.stdin.isTTY && !(await confirmed()))
+          throw new ToolyardError("cancelled", "Nothing was accepted.");
+        await answerOf(pin.$post({ param, json: { hashes: changes.map(({ hash }) => hash), lock: flags.lock } }));
+        for (const change of changes)
+          if (countInvisible(JSON.stringify(change.after)) > 0) note(`${titleOf(change)} holds invisible characters.`);
+        print(
+          `Pinned "${name}": accepted ${plural(changes.length, "definition")}. At the gateway, later changes wait for review.`,
+        );
+        if (lockfile && (flags.lock || lockfile.hasServer)) print(`${lockfile.path} is up to date.`);
+      }),
+    );
+
+  mcp
+    .command("unpin")
+    .description("let a server's definitions change without review")
+    .argument("<name>")
+    .option(...PROJECT_FLAG)
+    .option(...LOCAL_FLAG)
+    .action((name: string, flags: ScopeFlags) =>
+      withBackend(async ({ api }) => {
+        const param = { ...(await scopeOf(api, flags)), name: encodeURIComponent(name) };
+        await answerOf(api.scopes[":scope"].servers[":name"].pin.$delete({ param }));
+        print(`Unpinned "${name}".`);
+      }),
+    );
+}
+
+function titleOf({ tool }: DefinitionChange): string {
+  return tool === null ? "The server's instructions" : revealInvisible(tool);
+}
+
+async function diffOf(change: DefinitionChange): Promise<string> {
+  const { structuredPatch } = await import("diff");
+  // The whole text is shown when only the lockfile disagrees, since it keeps no earlier one.
+  const before = change.why === "changed" ? reviewText(change.before) : "";
+  const { hunks } = structuredPatch("", "", before, reviewText(change.after));
+  return [`${titleOf(change)} (${change.why})`, ...hunks.flatMap(({ lines }) => lines), ""].join("\n");
+}
+
+async function confirmed(): Promise<boolean> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await terminal.question("Accept these changes? [y/N] ");
+  terminal.close();
+  return /^y(es)?$/i.test(answer.trim());
+}
