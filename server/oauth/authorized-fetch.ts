@@ -42,7 +42,9 @@ export function authorizedFetch(parts: AuthorizedParts, target: OAuthTarget): Fe
         "server_error",
         `Server "${target.name}" asks for the scope ${scope}, which it was given.`,
       );
-    await signIns.update(target, ({ wantedScope }) => ({ wantedScope: computeScopeUnion(wantedScope, scope) }));
+    await signIns.exclusively(target, () =>
+      signIns.update(target, ({ wantedScope }) => ({ wantedScope: computeScopeUnion(wantedScope, scope) })),
+    );
     changes.announce({ topic: "status", userId: target.person.id });
     throw signInNeeded(target, `It asks for more access${scope ? `: ${missing.join(" ")}` : ""}.`);
   }

@@ -1,4 +1,6 @@
+import type { ServerEntry } from "../model/server-entry.ts";
 import { destinationOf } from "../scopes/secrets.ts";
+import { requireServer } from "../scopes/server-editor.ts";
 import type { CachedDocuments } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";
 import type { SignInTarget } from "./target.ts";
@@ -18,22 +20,28 @@ export class Destinations {
   }
 
   allows(target: SignInTarget): boolean {
-    const { person, scope, name } = target;
+    const { person, scope } = target;
     if (scope.slug === null) return true;
-    const entry = scope.servers.find((server) => server.name === name)?.entry;
-    if (!entry) return false;
     const granted = this.#granted.get(grantId(target));
-    if (granted !== undefined) return granted === destinationOf(entry);
+    if (granted !== undefined) return granted === destinationNow(target);
+    const { headers, oauth } = writtenEntry(target);
     // A sign-in made elsewhere, as in Pi, carries over unless someone else may have added to its name and URL.
-    return (!entry.headers && !entry.oauth) || (scope.members.size === 1 && scope.members.has(person.id));
+    return (!headers && !oauth) || (scope.members.size === 1 && scope.members.has(person.id));
   }
 
   async grant(target: SignInTarget): Promise<void> {
-    const { person, scope, name } = target;
-    const entry = scope.servers.find((server) => server.name === name)?.entry;
-    if (scope.slug !== null && entry)
-      await this.#granted.put(grantId(target), destinationOf(entry), { userId: person.id, scopeId: scope.id });
+    const { person, scope } = target;
+    if (scope.slug !== null)
+      await this.#granted.put(grantId(target), destinationNow(target), { userId: person.id, scopeId: scope.id });
   }
+}
+
+export function destinationNow(target: SignInTarget): string {
+  return destinationOf(writtenEntry(target));
+}
+
+function writtenEntry({ scope, name }: SignInTarget): ServerEntry {
+  return requireServer(scope, name).entry;
 }
 
 function grantId({ person, scope, name }: SignInTarget): string {

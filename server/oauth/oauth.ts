@@ -5,13 +5,14 @@ import type { Settings } from "../model/settings.ts";
 import type { Scopes } from "../scopes/scopes.ts";
 import type { Store } from "../store/store.ts";
 import { Attempts, type Started } from "./attempts.ts";
-import { authorizedFetch, type AuthorizedParts } from "./authorized-fetch.ts";
+import { authorizedFetch } from "./authorized-fetch.ts";
 import { missingScopes, scopeList } from "./credential.ts";
 import { Destinations, WITHHELD } from "./destinations.ts";
 import type { Fetch } from "./outbound.ts";
 import { Refresher } from "./refresher.ts";
 import { oauthFailure } from "./requests.ts";
 import { revoke } from "./revocation.ts";
+import { type FlowParts, SignInFlow } from "./sign-in-flow.ts";
 import { SignIns } from "./sign-ins.ts";
 import { type OAuthTarget, signInId, type SignInTarget } from "./target.ts";
 
@@ -48,17 +49,15 @@ export interface SignInStatus {
 
 /** Our sign-in to remote servers. */
 export class OAuth {
-  readonly attempts: Attempts;
-  readonly #parts: AuthorizedParts & { masker: Masker };
+  readonly flow: SignInFlow;
+  readonly #parts: FlowParts;
 
-  private constructor(
-    { store: { changes }, masker, baseUrl }: OAuthParts,
-    signIns: SignIns,
-    destinations: Destinations,
-  ) {
+  private constructor({ store, masker, baseUrl }: OAuthParts, signIns: SignIns, destinations: Destinations) {
+    const { changes } = store;
+    const attempts = new Attempts(store);
     const refresher = new Refresher(signIns, changes, masker);
-    this.#parts = { signIns, refresher, destinations, challenges: new Map(), changes, masker };
-    this.attempts = new Attempts({ ...this.#parts, baseUrl });
+    this.#parts = { signIns, refresher, destinations, challenges: new Map(), changes, attempts, masker, baseUrl };
+    this.flow = new SignInFlow(this.#parts);
   }
 
   static async load(parts: OAuthParts): Promise<OAuth> {
@@ -68,8 +67,7 @@ export class OAuth {
 
   /** Waits for any refresh that is under way. */
   async close(): Promise<void> {
-    this.attempts.close();
-    await this.#parts.signIns.close();
+    await Promise.all([this.#parts.attempts.close(), this.#parts.signIns.close()]);
   }
 
   /** The client for requests to the server itself. It rejects with `sign_in_needed` when the server wants a sign-in. */
@@ -89,9 +87,10 @@ export class OAuth {
 
   /** Makes no request. */
   async status(target: SignInTarget): Promise<SignInStatus> {
-    const { signIns, destinations } = this.#parts;
+    const { signIns, destinations, attempts } = this.#parts;
+    // In this order, an attempt that is over is seen with its tokens.
+    const { waiting, problem } = await attempts.statusOf(signInId(target));
     const { credential, wantedScope, endedBecause } = await signIns.get(target);
-    const { waiting, problem } = this.attempts.statusOf(target);
     const isWithheld = credential?.tokens !== undefined && !destinations.allows(target);
     const { tokens, tokensExpireAt, discovery } = credential?.tokens && !isWithheld ? credential : {};
     return {
@@ -113,7 +112,7 @@ export class OAuth {
     resolve: () => Promise<OAuthTarget>,
   ): Promise<{ wasSignedIn: boolean; problem?: string }> {
     const { signIns, destinations, changes, masker } = this.#parts;
-    this.attempts.cancel(target);
+    await this.flow.cancel(target);
     const { credential } = await signIns.exclusively(target, async () => {
       const before = await signIns.reread(target);
       await signIns.update(target, () => ({ credential: undefined, wantedScope: undefined, endedBecause: undefined }));

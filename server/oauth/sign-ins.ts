@@ -1,17 +1,18 @@
 import { hash } from "node:crypto";
 import { statSync, unwatchFile, watchFile } from "node:fs";
-import pLimit, { type LimitFunction } from "p-limit";
 import type { Logger } from "pino";
 import { type AuthEntry, AuthFile, authKey } from "../agent-files/auth-file.ts";
 import { withRefreshLock } from "../agent-files/auth-locks.ts";
 import { messageOf, systemCode, ToolyardError } from "../model/errors.ts";
 import type { Masker } from "../model/masker.ts";
 import type { Settings } from "../model/settings.ts";
-import type { CachedDocuments } from "../store/documents.ts";
+import type { CachedDocuments, Documents } from "../store/documents.ts";
+import { NamedLocks } from "../store/named-locks.ts";
 import type { Store } from "../store/store.ts";
 import { type Credential, readCredential, secretsOf } from "./credential.ts";
 import { signInId, type SignInTarget } from "./target.ts";
 
+const KIND = "oauth-sign-in";
 const FILE_POLL_MS = 500;
 const GATEWAY_KEY = /^tyk_/;
 
@@ -44,36 +45,40 @@ export interface SignInsParts {
 export class SignIns {
   readonly #parts: SignInsParts;
   readonly #stored: CachedDocuments<Stored>;
+  /** The cache may lag behind another replica's refresh. */
+  readonly #latest: Documents<Stored>;
   readonly #file: AuthFile;
   /** The owner's sign-ins that have been asked for, with the state of the file at the time. */
   readonly #followed = new Map<string, { target: SignInTarget; stamp?: string; problem?: string }>();
-  readonly #writes = new Turns();
-  readonly #renewals = new Turns();
+  readonly #writes = new NamedLocks();
+  readonly #underWay = new Set<Promise<unknown>>();
+  readonly #known = new WeakSet<Stored>();
   #closed = false;
 
   private constructor(parts: SignInsParts, stored: CachedDocuments<Stored>) {
     this.#parts = parts;
     this.#stored = stored;
+    this.#latest = parts.store.documents(KIND);
     this.#file = new AuthFile(parts.settings.agentDir);
-    for (const [, { credential }] of stored.entries()) parts.masker.add(...secretsOf(credential));
+    for (const [, signIn] of stored.entries()) this.#masked(signIn);
     // Polling follows a symlink, and a folder that does not exist yet.
     watchFile(this.#file.path, { interval: FILE_POLL_MS, persistent: false }, this.#fileChanged);
   }
 
   static async load(parts: SignInsParts): Promise<SignIns> {
-    return new SignIns(parts, await parts.store.cachedDocuments<Stored>("oauth-sign-in"));
+    return new SignIns(parts, await parts.store.cachedDocuments<Stored>(KIND));
   }
 
   /** For the owner this costs one `stat`, unless the file has changed. */
   async get(target: SignInTarget): Promise<SignIn> {
     const id = signInId(target);
-    if (target.person.role !== "owner" || this.#closed || this.#followed.get(id)?.stamp === this.#stamp())
-      return this.#stored.get(id) ?? {};
+    if (!this.#isInFile(target) || this.#closed || this.#followed.get(id)?.stamp === this.#stamp())
+      return this.#masked(this.#stored.get(id) ?? {});
     return this.reread(target);
   }
 
   reread(target: SignInTarget): Promise<SignIn> {
-    return this.#writes.take(signInId(target), () => this.#sync(target));
+    return this.#track(this.#writes.run(signInId(target), () => this.#sync(target)));
   }
 
   /** Why Pi does not have this sign-in. */
@@ -81,13 +86,13 @@ export class SignIns {
     return this.#followed.get(signInId(target))?.problem;
   }
 
-  /** `change` gets the sign-in as it is now, and returns the fields to replace, or nothing to leave it. */
+  /** For use inside `exclusively`. `change` gets the sign-in as it is now, and returns the fields to replace, or nothing to leave it. */
   update(target: SignInTarget, change: (signIn: SignIn) => SignIn | undefined): Promise<SignIn> {
-    return this.#writes.take(signInId(target), async () => {
+    return this.#writes.run(signInId(target), async () => {
       const before = await this.#sync(target);
       const changed = change(before);
       if (!changed) return before;
-      const isForPi = target.person.role === "owner" && "credential" in changed;
+      const isForPi = this.#isInFile(target) && "credential" in changed;
       await this.#put(target, { ...before, ...changed, ...(isForPi && { unwritten: true }) });
       return this.#sync(target);
     });
@@ -97,29 +102,37 @@ export class SignIns {
   exclusively<T>(target: SignInTarget, work: () => Promise<T>): Promise<T> {
     if (this.#closed) return Promise.reject(new ToolyardError("server_down", "Toolyard is shutting down."));
     const id = signInId(target);
-    return this.#renewals.take(id, async () => {
-      await this.get(target);
-      if (!this.#stored.get(id)?.inFile) return work();
-      return withRefreshLock(
-        this.#parts.settings.agentDir,
-        authKey({ name: target.name, url: target.entry.url }),
-        work,
-      );
-    });
+    const { store, settings } = this.#parts;
+    const key = authKey({ name: target.name, url: target.entry.url });
+    return this.#track(
+      store.withLock(`${KIND} ${id}`, async () => {
+        await this.get(target);
+        return this.#stored.get(id)?.inFile ? withRefreshLock(settings.agentDir, key, work) : work();
+      }),
+    );
   }
 
   /** Waits for every refresh that has begun, since its refresh token may be spent already. */
   async close(): Promise<void> {
     this.#closed = true;
     unwatchFile(this.#file.path, this.#fileChanged);
-    await this.#renewals.finished();
-    await this.#writes.finished();
+    await Promise.allSettled(this.#underWay);
+  }
+
+  #track<T>(work: Promise<T>): Promise<T> {
+    this.#underWay.add(work);
+    return work.finally(() => this.#underWay.delete(work));
+  }
+
+  /** Replicas have an agent folder each, and a refresh token has one home. */
+  #isInFile({ person }: SignInTarget): boolean {
+    return person.role === "owner" && !this.#parts.store.isShared;
   }
 
   async #sync(target: SignInTarget): Promise<Stored> {
     const id = signInId(target);
+    if (!this.#isInFile(target)) return this.#masked((await this.#latest.get(id)) ?? {});
     const stored = this.#stored.get(id) ?? {};
-    if (target.person.role !== "owner") return stored;
     const stamp = this.#stamp();
     const { entry, problem } = await this.#exchange(target, stored).then(
       (entry) => ({ entry, problem: undefined }),
@@ -153,9 +166,16 @@ export class SignIns {
   }
 
   async #put(target: SignInTarget, stored: Stored): Promise<void> {
-    this.#parts.masker.add(...secretsOf(stored.credential));
+    this.#masked(stored);
     if (Object.values(stored).every((value) => value === undefined)) await this.#stored.delete(signInId(target));
     else await this.#stored.put(signInId(target), stored, { userId: target.person.id });
+  }
+
+  /** Another replica may have written it, so each new value is looked at, not each write. */
+  #masked(stored: Stored): Stored {
+    if (!this.#known.has(stored)) this.#parts.masker.add(...secretsOf(stored.credential));
+    this.#known.add(stored);
+    return stored;
   }
 
   #stamp(): string {
@@ -180,19 +200,4 @@ function isGatewayKey(entry: AuthEntry | undefined): boolean {
 function fingerprint(entry: unknown): string | undefined {
   const { tokens, tokensExpireAt } = readCredential(entry) ?? {};
   return tokens && hash("sha256", JSON.stringify([tokens, tokensExpireAt]));
-}
-
-/** Runs the work for each id one piece at a time. */
-class Turns {
-  readonly #queues = new Map<string, LimitFunction>();
-
-  take<T>(id: string, work: () => Promise<T>): Promise<T> {
-    const queue = this.#queues.get(id) ?? pLimit(1);
-    this.#queues.set(id, queue);
-    return queue(work);
-  }
-
-  async finished(): Promise<void> {
-    await Promise.all([...this.#queues.values()].map((queue) => queue(() => {})));
-  }
 }

@@ -5,6 +5,7 @@ import type { Caller } from "../../model/people.ts";
 import { isLoopbackHost, usesOAuth } from "../../model/server-entry.ts";
 import { callbackPage, type Outcome } from "../../oauth/callback-page.ts";
 import { CALLBACK_PATH, CLIENT_DOCUMENT_PATH, clientDocument } from "../../oauth/clients.ts";
+import type { Bearer } from "../../oauth/sign-in-flow.ts";
 import { signInId, type SignInTarget } from "../../oauth/target.ts";
 import type { ReachedServer } from "../../scopes/reach.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
@@ -56,6 +57,10 @@ export function oauthRoutes(parts: RouteParts) {
       resolve: () => launcher.oauthTarget(connections.targetOf(caller, server)),
     };
   };
+  const bearerOf = ({ person }: Caller): Bearer => ({
+    person,
+    resolve: (scopeId, name) => serverOf({ person, scopeId }, name).resolve(),
+  });
   const hostnameOf = (context: Context): string => new URL(context.req.url).hostname;
   const page = (outcome: Outcome): Response => {
     const { body, ...init } = callbackPage(outcome);
@@ -91,7 +96,7 @@ export function oauthRoutes(parts: RouteParts) {
         // The server's refusal says where its metadata is, and which scopes it wants.
         await connection?.warm();
         const hostname = hostnameOf(context);
-        const started = await oauth.attempts.start(await resolve(), {
+        const started = await oauth.flow.start(await resolve(), {
           isLocalCommand: identity.via === "local" && context.req.valid("query").from === "command",
           panelHostname: identity.via === "browser" && isLoopbackHost(hostname) ? hostname : undefined,
         });
@@ -101,8 +106,8 @@ export function oauthRoutes(parts: RouteParts) {
     .delete(
       "/scopes/:scope/servers/:name/sign-in/attempt",
       allow("viewer", "Give up a sign-in that waits for approval"),
-      (context) => {
-        oauth.attempts.cancel(serverOf(context.var.caller, context.req.param("name")).target);
+      async (context) => {
+        await oauth.flow.cancel(serverOf(context.var.caller, context.req.param("name")).target);
         return context.json({ cancelled: true });
       },
     )
@@ -134,7 +139,7 @@ export function oauthRoutes(parts: RouteParts) {
       input("json", pasted),
       async (context) => {
         const answer = new URL(context.req.valid("json").url).searchParams;
-        return context.json({ server: await oauth.attempts.finish(context.var.caller.person, answer) });
+        return context.json({ server: await oauth.flow.finish(bearerOf(context.var.caller), answer) });
       },
     )
     .get(
@@ -143,7 +148,7 @@ export function oauthRoutes(parts: RouteParts) {
       async (context) => {
         const { search, searchParams: answer } = new URL(context.req.url);
         const base = new URL(addresses.baseUrl);
-        const hostname = oauth.attempts.panelHostname(answer);
+        const hostname = await oauth.flow.panelHostname(answer);
         // A cookie of localhost is not sent to 127.0.0.1. Only the name changes, so the code stays with this server.
         if (
           hostname &&
@@ -156,7 +161,7 @@ export function oauthRoutes(parts: RouteParts) {
         }
         const identity = await browser.identify(context);
         return page(
-          identity ? await oauth.attempts.outcomeOf(identity.caller.person, answer) : { problem: NOT_SIGNED_IN },
+          identity ? await oauth.flow.outcomeOf(bearerOf(identity.caller), answer) : { problem: NOT_SIGNED_IN },
         );
       },
     );
