@@ -1,6 +1,12 @@
 import { pino } from "pino";
+import { AuditLog } from "./accounts/audit-log.ts";
+import { ClientGrants } from "./accounts/client-grants.ts";
+import { Invitations } from "./accounts/invitations.ts";
 import { Keys } from "./accounts/keys.ts";
+import { MachineLogins } from "./accounts/machine-logins.ts";
+import { Passwords } from "./accounts/passwords.ts";
 import { People } from "./accounts/people.ts";
+import { Providers } from "./accounts/providers.ts";
 import { Sessions } from "./accounts/sessions.ts";
 import { Catalogs } from "./catalog/catalogs.ts";
 import { resourceTools } from "./catalog/resource-tools.ts";
@@ -14,6 +20,7 @@ import { ScriptRunner } from "./codemode/script-runner.ts";
 import { ScriptStore } from "./codemode/script-store.ts";
 import { Addresses } from "./http/addresses.ts";
 import type { Services } from "./http/services.ts";
+import { Team } from "./http/team.ts";
 import { Links } from "./links/links.ts";
 import { PiTraces } from "./links/pi-traces/pi-traces.ts";
 import { Masker } from "./model/masker.ts";
@@ -59,10 +66,17 @@ export async function assemble(settings: Settings): Promise<Assembly> {
   const people = await People.load(store);
   const keys = await Keys.load(store, people, log);
   const sessions = new Sessions(store, people);
+  const passwords = new Passwords(store, people);
+  const invitations = new Invitations(store, people);
+  const providers = await Providers.load(store, people, masker);
+  const machineLogins = new MachineLogins(store, keys);
+  const clientGrants = new ClientGrants(store, keys);
+  const audit = new AuditLog(store, log);
   const preferences = await Preferences.load(store);
   const scopes = await Scopes.load(store);
   const secrets = await Secrets.load(store, masker);
   const reach = await Reach.load(store, scopes);
+  const team = new Team(store, people, keys, scopes);
   const activity = new Activity(changes, people, keys, scopes);
   for (const scope of [...people.all().map((person) => scopes.own(person)), ...scopes.projects()]) {
     masker.add(...scope.servers.flatMap(({ entry }) => secretsInEntry(entry)));
@@ -134,6 +148,7 @@ export async function assemble(settings: Settings): Promise<Assembly> {
 
   const services: Services = {
     ...{ settings, log, masker, store, addresses, traces },
+    ...{ passwords, invitations, providers, machineLogins, clientGrants, audit, team },
     ...{ people, keys, sessions, preferences, scopes, secrets, reach, editor, activity },
     ...{ oauth, values, launcher, connections, search, catalogs, calls, savedResults },
     ...{ runner, shapes, codemode, savedScripts, links, piTraces },
@@ -143,6 +158,7 @@ export async function assemble(settings: Settings): Promise<Assembly> {
     async tidy() {
       await traces.prune(preferences.get("retention"));
       await Promise.all([store.deleteExpired(), savedResults.prune(), known.forgetUnused()]);
+      await Promise.all([audit.prune(), clientGrants.prune()]);
     },
     async close(graceMs) {
       await activity.drain(graceMs);

@@ -48,7 +48,10 @@ export class Keys {
   async create(details: NewKey): Promise<{ key: Key; secret: string }> {
     const { server, folder, manage = false, kind = "key", parentId, ...owner } = details;
     if (this.list(owner.userId).length >= KEYS_PER_PERSON_MAX)
-      throw new ToolyardError("limit_exceeded", `A person can have at most ${KEYS_PER_PERSON_MAX} keys. Revoke some first.`);
+      throw new ToolyardError(
+        "limit_exceeded",
+        `A person can have at most ${KEYS_PER_PERSON_MAX} keys. Revoke some first.`,
+      );
     const secret = KEY_PREFIX + randomToken();
     const row: KeyRow = {
       ...owner,
@@ -93,7 +96,8 @@ export class Keys {
       this.#byId.delete(id);
       this.#byHash.delete(hash);
     }
-    for (const userId of new Set(rows.map((row) => row.userId))) this.#store.changes.announce({ topic: "keys", userId });
+    for (const userId of new Set(rows.map((row) => row.userId)))
+      this.#store.changes.announce({ topic: "keys", userId });
   }
 
   authenticate(secret: string): { caller: Caller; kind: KeyKind } | undefined {

@@ -1,17 +1,26 @@
-import { ToolyardError } from "../model/errors.ts";
+import pLimit from "p-limit";
+import { invalidFields, ToolyardError } from "../model/errors.ts";
 import type { Person } from "../model/people.ts";
+import type { Documents } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";
+
+export function normalEmail(email: string): string {
+  return email.trim().toLowerCase();
+}
 
 /** The accounts of the installation. The first is the owner, made on first start. */
 export class People {
   readonly #store: Store;
   readonly #byId: Map<string, Person>;
   readonly #ownerId: string;
+  readonly #askedEmails: Documents<string>;
+  readonly #inTurn = pLimit(1);
 
   private constructor(store: Store, people: Person[], owner: Person) {
     this.#store = store;
     this.#byId = new Map([owner, ...people].map((person) => [person.id, person]));
     this.#ownerId = owner.id;
+    this.#askedEmails = store.documents("asked-email");
   }
 
   static async load(store: Store): Promise<People> {
@@ -35,34 +44,61 @@ export class People {
   }
 
   findByEmail(email: string): Person | undefined {
-    return this.all().find((person) => person.email === email.trim().toLowerCase());
+    const wanted = normalEmail(email);
+    return this.#byId.values().find((person) => person.email === wanted);
   }
 
-  requireByEmail(email: string): Person {
-    const person = this.findByEmail(email);
+  require(idOrEmail: string): Person {
+    const person = this.get(idOrEmail) ?? this.findByEmail(idOrEmail);
     if (!person)
       throw new ToolyardError(
         "not_found",
-        `No account has the email ${email}. Add one with: toolyard user add ${email}`,
+        `There is no account for ${idOrEmail}. An admin can invite them under Team, or with: toolyard user add`,
       );
     return person;
   }
 
-  async add(details: Omit<Person, "id">): Promise<Person> {
-    return this.#keep(await this.#store.accounts.addPerson(details));
+  add(details: Omit<Person, "id">): Promise<Person> {
+    return this.#inTurn(async () => {
+      this.#assertFree(details.email);
+      return this.#keep(await this.#store.accounts.addPerson(details));
+    });
   }
 
-  async update(person: Person): Promise<Person> {
-    await this.#store.accounts.updatePerson(person);
-    return this.#keep(person);
+  /** Changes only the given fields, so that editing a name cannot undo a demotion made meanwhile. */
+  update(id: string, { name, email, role }: Partial<Omit<Person, "id">>): Promise<Person> {
+    return this.#inTurn(async () => {
+      const before = this.require(id);
+      const person = { id, name: name ?? before.name, email: email ?? before.email, role: role ?? before.role };
+      if (person.email !== before.email) this.#assertFree(person.email);
+      await this.#store.accounts.updatePerson(person);
+      if (email) await this.#askedEmails.delete(id);
+      return this.#keep(person);
+    });
+  }
+
+  /** The email counts for nothing until an admin sets it. Asking for the present one withdraws the request. */
+  async askForEmail({ id, email: present }: Person, email: string): Promise<void> {
+    await (email === present ? this.#askedEmails.delete(id) : this.#askedEmails.put(id, email, { userId: id }));
+  }
+
+  /** By person id. */
+  askedEmails(): Promise<Map<string, string>> {
+    return this.#askedEmails.all();
   }
 
   /** Their scope, keys, memberships and documents go with them. */
-  async remove(id: string): Promise<void> {
-    if (id === this.#ownerId) throw new ToolyardError("forbidden", "The owner cannot be removed.");
-    await this.#store.accounts.removePerson(id);
-    this.#byId.delete(id);
-    this.#store.changes.announce({ topic: "people" });
+  remove(id: string): Promise<void> {
+    return this.#inTurn(async () => {
+      await this.#store.accounts.removePerson(this.require(id).id);
+      this.#byId.delete(id);
+      this.#store.changes.announce({ topic: "people" });
+    });
+  }
+
+  #assertFree(email: string | null): void {
+    const holder = email === null ? undefined : this.findByEmail(email);
+    if (holder) throw invalidFields({ email: `${holder.name} already has the email ${email}.` });
   }
 
   #keep(person: Person): Person {

@@ -51,6 +51,13 @@ export class Sessions {
     return session && this.#people.get(session.userId);
   }
 
+  /** Sign-in links that were not used yet end too. */
+  async endAll(userId: string, { except }: { except?: string } = {}): Promise<void> {
+    for (const documents of [this.#links, this.#sessions])
+      for (const id of (await documents.all({ userId })).keys()) if (id !== except) await documents.delete(id);
+    this.#store.changes.announce({ topic: "people", userId });
+  }
+
   async end(id: string): Promise<void> {
     const session = await this.#sessions.take(id);
     if (session) this.#store.changes.announce({ topic: "people", userId: session.userId });

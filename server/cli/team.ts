@@ -1,10 +1,93 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { answerOf } from "../model/api-answer.ts";
+import { PROJECT_ROLES, type ProjectRole } from "../model/people.ts";
+import { OWN_SCOPE } from "../model/scope.ts";
 import { withBackend } from "./backend.ts";
-import { print } from "./terminal.ts";
+import { JSON_FLAG, note, print, printJson, printTable, scopeParam } from "./terminal.ts";
+
+interface InviteFlags {
+  name?: string;
+  admin?: boolean;
+  project?: string;
+  role: ProjectRole;
+}
 
 export function addTeamCommands(program: Command): void {
-  const project = program.command("project").description("create projects");
+  addUserCommands(program.command("user").description("invite, list and remove people"));
+  addProjectCommands(program.command("project").description("create projects and choose their members"));
+}
+
+function roleOption(): Option {
+  return new Option("--role <role>", "their role in the project").choices(PROJECT_ROLES).default("viewer");
+}
+
+function personParam(email: string): { person: string } {
+  return { person: encodeURIComponent(email) };
+}
+
+function printLink(email: string, { url, expiresAt }: { url: string; expiresAt: string }): void {
+  print(url);
+  note(`Send this link to ${email} yourself. It works once, until ${new Date(expiresAt).toLocaleString()}.`);
+}
+
+function addUserCommands(user: Command): void {
+  user
+    .command("add")
+    .description("add a person, and print their invitation link alone on standard output")
+    .argument("<email>")
+    .option("--name <name>", "the name that people see")
+    .option("--admin", "let them manage the team and run programs on the host")
+    .option("--project <slug>", "also make them a member of a project")
+    .addOption(roleOption())
+    .action((email: string, { name, admin, project, role }: InviteFlags) =>
+      withBackend(async ({ api }) => {
+        const json = { email, name, project, role: admin ? "admin" : "member", projectRole: role } as const;
+        printLink(email, await answerOf(api.people.$post({ json })));
+      }),
+    );
+
+  user
+    .command("list")
+    .description("list people")
+    .option(...JSON_FLAG)
+    .action((flags: { json?: boolean }) =>
+      withBackend(async ({ api }) => {
+        const { people } = await answerOf(api.people.$get());
+        if (flags.json) return printJson({ people });
+        const rows = people.map(({ email, name, role, joined, projects }) => [
+          email ?? "-",
+          name,
+          role,
+          joined ? "joined" : "invited",
+          projects.map(({ slug, role }) => `${slug} (${role})`).join(", "),
+        ]);
+        printTable([["EMAIL", "NAME", "ROLE", "STATE", "PROJECTS"], ...rows]);
+      }),
+    );
+
+  user
+    .command("remove")
+    .description("remove a person at once, with their own servers, secrets and keys")
+    .argument("<email>")
+    .action((email: string) =>
+      withBackend(async ({ api }) => {
+        await answerOf(api.people[":person"].$delete({ param: personParam(email) }));
+        print(`Removed ${email}.`);
+      }),
+    );
+
+  user
+    .command("reset")
+    .description("print a link that lets a person choose a new password")
+    .argument("<email>")
+    .action((email: string) =>
+      withBackend(async ({ api }) =>
+        printLink(email, await answerOf(api.people[":person"].link.$post({ param: personParam(email) }))),
+      ),
+    );
+}
+
+function addProjectCommands(project: Command): void {
   project
     .command("create")
     .description("create a project, which you manage")
@@ -14,6 +97,53 @@ export function addTeamCommands(program: Command): void {
       withBackend(async ({ api }) => {
         const { gatewayUrl } = await answerOf(api.scopes.$post({ json: { slug, name } }));
         print(`Created project ${slug}. Its gateway is ${gatewayUrl}`);
+      }),
+    );
+
+  project
+    .command("list")
+    .description("list your projects")
+    .option(...JSON_FLAG)
+    .action((flags: { json?: boolean }) =>
+      withBackend(async ({ api }) => {
+        const projects = (await answerOf(api.scopes.$get())).scopes.filter(({ slug }) => slug !== OWN_SCOPE);
+        if (flags.json) return printJson({ projects });
+        if (projects.length === 0) return print("No projects yet. Create one with: toolyard project create SLUG");
+        const rows = projects.map(({ slug, name, role = "", serverCount, gatewayUrl }) => [
+          slug,
+          name,
+          role,
+          String(serverCount),
+          gatewayUrl,
+        ]);
+        printTable([["SLUG", "NAME", "YOUR ROLE", "SERVERS", "GATEWAY"], ...rows]);
+      }),
+    );
+
+  project
+    .command("add-member")
+    .description("add a person to a project, or change their role")
+    .argument("<slug>")
+    .argument("<email>")
+    .addOption(roleOption())
+    .action((slug: string, email: string, { role }: { role: ProjectRole }) =>
+      withBackend(async ({ api }) => {
+        const param = { ...scopeParam({ project: slug }), ...personParam(email) };
+        await answerOf(api.scopes[":scope"].members[":person"].$put({ param, json: { role } }));
+        print(`${email} is now ${role === "editor" ? "an" : "a"} ${role} of ${slug}.`);
+      }),
+    );
+
+  project
+    .command("remove-member")
+    .description("take a person out of a project, and revoke their keys for it")
+    .argument("<slug>")
+    .argument("<email>")
+    .action((slug: string, email: string) =>
+      withBackend(async ({ api }) => {
+        const param = { ...scopeParam({ project: slug }), ...personParam(email) };
+        await answerOf(api.scopes[":scope"].members[":person"].$delete({ param }));
+        print(`Removed ${email} from ${slug}.`);
       }),
     );
 }

@@ -4,7 +4,9 @@ import type { Settings } from "../model/settings.ts";
 import type { Documents } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";
 
-/** Where Toolyard is reached. Every URL that it hands out is built here, never from a request's headers. */
+const GATEWAY_PATH = /^\/mcp(?:\/projects\/([\w-]+))?(?:\/servers\/([\w-]+))?(?:\/sse)?\/?$/;
+
+/** Where Toolyard is reached. Every URL that it hands out is built here, from its settings. */
 export class Addresses {
   readonly #settings: Settings;
   readonly #remembered: Documents<string>;
@@ -41,6 +43,28 @@ export class Addresses {
   /** The token is in the fragment, which a browser sends to no server and writes in no log. */
   signInLink(token: string): string {
     return `${this.#baseUrl}/signin#${token}`;
+  }
+
+  invitationLink(token: string): string {
+    return `${this.#baseUrl}/invite#${token}`;
+  }
+
+  /** The base URL, or its other spelling on loopback: a client accepts only metadata about the very URL that it called. */
+  originAsCalled(host: string | undefined): string {
+    const called = URL.parse(`http://${host}/mcp`);
+    return called && this.isOwnGateway(called.href) ? called.origin : this.#baseUrl;
+  }
+
+  /** What one of this Toolyard's gateway URLs serves. */
+  gatewayAt(url: string): { slug?: string; server?: string } | undefined {
+    const match = this.isOwnGateway(url) && GATEWAY_PATH.exec(new URL(url).pathname);
+    return match ? { slug: match[1], server: match[2] } : undefined;
+  }
+
+  /** The `WWW-Authenticate` header that tells a client where to sign in. */
+  challenge(host: string | undefined, path: string): string {
+    const resource = GATEWAY_PATH.exec(path.replace(/\?.*/, ""))?.[0] ?? "/mcp";
+    return `Bearer realm="toolyard", resource_metadata="${this.originAsCalled(host)}/.well-known/oauth-protected-resource${resource}"`;
   }
 
   gatewayUrl(slug: string | null, server?: string | null): string {

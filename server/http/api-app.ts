@@ -1,4 +1,4 @@
-import { Hono } from "hono";
+import { Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
@@ -8,6 +8,7 @@ import { createApi } from "./api.ts";
 import { BrowserSignIn } from "./browser-sign-in.ts";
 import type { Credentials } from "./credentials.ts";
 import { openApiDocument } from "./openapi.ts";
+import { clientDocumentRoute } from "./routes/oauth.ts";
 import type { Services } from "./services.ts";
 
 const BODY_MAX_BYTES = 16 * 1024 * 1024;
@@ -30,6 +31,23 @@ const STATUS: Record<ErrorCode, ContentfulStatusCode> = {
   timed_out: 504,
 };
 
+const limitedBody = bodyLimit({
+  maxSize: BODY_MAX_BYTES,
+  onError() {
+    throw new ToolyardError("limit_exceeded", `The request is over the limit of ${BODY_MAX_BYTES / 1024 / 1024} MiB.`);
+  },
+});
+
+/** Hono copies a request of unknown length, which fails on the Node adapter's light stand-in for a `Request`. */
+const limitBody: MiddlewareHandler = (context, next) => {
+  const { req } = context;
+  if (req.header("transfer-encoding") !== undefined) {
+    const { url, method, headers, body, signal } = req.raw;
+    req.raw = new Request(url, { method, headers, body, signal, duplex: "half" } as RequestInit);
+  } else if (req.header("content-length") === undefined) return next();
+  return limitedBody(context, next);
+};
+
 /** Everything that is neither the gateway nor a page, behind one error boundary. */
 export function createApiApp(services: Services, credentials: Credentials): Hono {
   const { addresses, log, masker } = services;
@@ -40,17 +58,15 @@ export function createApiApp(services: Services, credentials: Credentials): Hono
     context.json(openApiDocument(api.routes, `${addresses.baseUrl}/api/v1`)),
   );
 
-  const tooLarge = (): never => {
-    throw new ToolyardError("limit_exceeded", `The request is over the limit of ${BODY_MAX_BYTES / 1024 / 1024} MiB.`);
-  };
   return new Hono()
-    .use(bodyLimit({ maxSize: BODY_MAX_BYTES, onError: tooLarge }))
+    .use(limitBody)
     .use(async (context, next) => {
       await next();
       context.header("cache-control", "no-store");
       context.header("x-content-type-options", "nosniff");
     })
     .get("/healthz", (context) => context.json({ status: "ok" }))
+    .route("/", clientDocumentRoute(services))
     .all("/api/auth/*", (context) => browser.handle(context))
     .route("/api/v1", api)
     .notFound((context) =>

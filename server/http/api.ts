@@ -1,39 +1,51 @@
 import { Hono } from "hono";
 import type { ApiEnv, RouteParts } from "./access.ts";
 import { accountRoutes } from "./routes/account.ts";
+import { auditRoutes } from "./routes/audit.ts";
+import { consentRoutes } from "./routes/consent.ts";
 import { costRoutes } from "./routes/cost.ts";
 import { eventRoutes } from "./routes/events.ts";
 import { importRoutes } from "./routes/import.ts";
 import { keyRoutes } from "./routes/keys.ts";
 import { linkRoutes } from "./routes/links.ts";
+import { memberRoutes } from "./routes/members.ts";
 import { oauthRoutes } from "./routes/oauth.ts";
+import { peopleRoutes } from "./routes/people.ts";
 import { piTraceRoutes } from "./routes/pi-traces.ts";
 import { preferenceRoutes } from "./routes/preferences.ts";
 import { projectRoutes } from "./routes/projects.ts";
 import { scriptRoutes } from "./routes/scripts.ts";
 import { secretRoutes } from "./routes/secrets.ts";
 import { serverRoutes } from "./routes/servers.ts";
+import { signInProviderRoutes } from "./routes/sign-in-providers.ts";
 import { toolRoutes } from "./routes/tools.ts";
 import { traceRoutes } from "./routes/traces.ts";
+import { trialRoutes } from "./routes/trials.ts";
 
 /** Everything under `/api/v1`. */
 export function createApi(parts: RouteParts) {
   return new Hono<ApiEnv>()
     .route("/", accountRoutes(parts))
+    .route("/", auditRoutes(parts))
+    .route("/", consentRoutes(parts))
     .route("/", costRoutes(parts))
     .route("/", eventRoutes(parts))
     .route("/", importRoutes(parts))
     .route("/", keyRoutes(parts))
     .route("/", linkRoutes(parts))
+    .route("/", memberRoutes(parts))
     .route("/", oauthRoutes(parts))
+    .route("/", peopleRoutes(parts))
     .route("/", piTraceRoutes(parts))
     .route("/", preferenceRoutes(parts))
     .route("/", projectRoutes(parts))
     .route("/", scriptRoutes(parts))
     .route("/", secretRoutes(parts))
     .route("/", serverRoutes(parts))
+    .route("/", signInProviderRoutes(parts))
     .route("/", toolRoutes(parts))
-    .route("/", traceRoutes(parts));
+    .route("/", traceRoutes(parts))
+    .route("/", trialRoutes(parts));
 }
 
 /** The pages and the command line are clients of this type. */

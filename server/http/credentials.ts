@@ -1,3 +1,4 @@
+import { ACCESS_TOKEN_PREFIX } from "../accounts/client-grants.ts";
 import { hashToken, randomToken } from "../accounts/tokens.ts";
 import { ToolyardError } from "../model/errors.ts";
 import { FOLDER_HEADER } from "../model/settings.ts";
@@ -5,10 +6,13 @@ import type { Caller } from "../model/people.ts";
 import { OWN_SCOPE, type Scope } from "../model/scope.ts";
 import type { Services } from "./services.ts";
 
-/** Who sent a request, and how they proved it. `local` is a command run by the owner's system user. */
+/**
+ * Who sent a request, and how they proved it. `local` is a command run by the owner's system user, `machine` one that
+ * was signed in with `toolyard login`, and `oauth` a client that signed in to one gateway URL.
+ */
 export interface Identity {
   caller: Caller;
-  via: "browser" | "local" | "key";
+  via: "browser" | "local" | "key" | "machine" | "oauth";
   /** The browser session. */
   sessionId?: string;
   /** Where a local command was started. */
@@ -33,8 +37,13 @@ export class Credentials {
     const authorization = header("authorization");
     if (authorization === undefined) return undefined;
     const token = /^Bearer +(\S+) *$/i.exec(authorization)?.[1] ?? "";
-    const caller = this.#services.keys.authenticate(token);
-    if (caller) return { caller, via: "key" };
+    if (token.startsWith(ACCESS_TOKEN_PREFIX)) {
+      const caller = this.#services.clientGrants.authenticate(token);
+      if (!caller) throw new ToolyardError("unauthenticated", "That token has expired or was revoked. Sign in again.");
+      return { caller, via: "oauth" };
+    }
+    const key = this.#services.keys.authenticate(token);
+    if (key) return { caller: key.caller, via: key.kind };
     if (hashToken(token) !== this.#localHash)
       throw new ToolyardError(
         "unauthenticated",
@@ -49,11 +58,16 @@ export class Credentials {
     };
   }
 
-  /** The caller inside a scope. A key reaches only its own, which `me` stands for. */
-  inScope({ caller, startedIn }: Identity, slug: string): { caller: Caller; scope: Scope } {
+  /** The caller inside a scope. A key reaches only its own, which `me` stands for. A machine reaches all of its person's. */
+  inScope({ caller, via, startedIn }: Identity, slug: string): { caller: Caller; scope: Scope } {
     const { scopes } = this.#services;
-    const keysScope = caller.key && (caller.projectOnly ? scopes.get(caller.scopeId) : scopes.own(caller.person));
-    if (caller.key && !(keysScope && scopes.roleOf(caller.person, keysScope))) {
+    const isBound = caller.key !== undefined && via !== "machine";
+    const keysScope = isBound
+      ? caller.projectOnly
+        ? scopes.get(caller.scopeId)
+        : scopes.own(caller.person)
+      : undefined;
+    if (isBound && !(keysScope && scopes.roleOf(caller.person, keysScope))) {
       throw new ToolyardError("unauthenticated", "That key's project is gone, or its holder has left it.");
     }
     if (keysScope && slug !== OWN_SCOPE && slug !== keysScope.slug) throw this.#wrongUrl(caller, keysScope);
@@ -68,8 +82,20 @@ export class Credentials {
     if (!identity)
       throw new ToolyardError(
         "unauthenticated",
-        "Send a key as Authorization: Bearer <key>. Make one with: toolyard key create",
+        "Sign in, or send a key as Authorization: Bearer <key>. Make one with: toolyard key create",
       );
+    if (identity.via === "oauth") {
+      const granted = {
+        slug: this.#services.scopes.get(identity.caller.scopeId)?.slug ?? undefined,
+        server: identity.caller.server,
+      };
+      // A 401, so that the client asks for a token for this URL.
+      if (granted.slug !== slug || granted.server !== server)
+        throw new ToolyardError(
+          "unauthenticated",
+          "That token was granted for another gateway URL. Sign in to this one.",
+        );
+    }
     const { caller, scope } = this.inScope(identity, slug ?? OWN_SCOPE);
     if (scope.slug !== (slug ?? null) || (server !== undefined && server !== (caller.server ?? server)))
       throw this.#wrongUrl(caller, scope);

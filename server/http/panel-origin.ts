@@ -12,7 +12,7 @@ export function withOrigin<T>(
   work: (origin: CallOrigin) => Promise<T>,
 ): Promise<T> {
   const { caller, identity } = context.var;
-  const client = identity.via === "key" ? (caller.key?.label ?? "key") : CLIENT_NAMES[identity.via];
+  const client = caller.key?.label ?? CLIENT_NAMES[identity.via === "browser" ? "browser" : "local"];
   const howToRead = (id: string): string => `All of it is at ${addresses.baseUrl}/api/v1/results/${id}.`;
   return activity.run(caller, context.req.raw.signal, (signal) =>
     work({ caller, client, context: { signal }, howToRead }),

@@ -1,6 +1,12 @@
 import type { Logger } from "pino";
+import type { AuditLog } from "../accounts/audit-log.ts";
+import type { ClientGrants } from "../accounts/client-grants.ts";
+import type { Invitations } from "../accounts/invitations.ts";
 import type { Keys } from "../accounts/keys.ts";
+import type { MachineLogins } from "../accounts/machine-logins.ts";
+import type { Passwords } from "../accounts/passwords.ts";
 import type { People } from "../accounts/people.ts";
+import type { Providers } from "../accounts/providers.ts";
 import type { Sessions } from "../accounts/sessions.ts";
 import type { Catalogs } from "../catalog/catalogs.ts";
 import type { SavedResults } from "../catalog/saved-results.ts";
@@ -27,6 +33,7 @@ import type { Connections } from "../upstream/connections.ts";
 import type { Launcher } from "../upstream/launcher.ts";
 import type { ValueResolver } from "../upstream/value-resolver.ts";
 import type { Addresses } from "./addresses.ts";
+import type { Team } from "./team.ts";
 
 /** The parts that routes are built on. `assemble.ts` makes them. */
 export interface Services {
@@ -39,6 +46,13 @@ export interface Services {
   people: People;
   keys: Keys;
   sessions: Sessions;
+  audit: AuditLog;
+  clientGrants: ClientGrants;
+  invitations: Invitations;
+  machineLogins: MachineLogins;
+  passwords: Passwords;
+  providers: Providers;
+  team: Team;
   preferences: Preferences;
   scopes: Scopes;
   secrets: Secrets;

@@ -7,8 +7,10 @@ import { Pages } from "./pages.ts";
 import type { Services } from "./services.ts";
 
 const GATEWAY_PATH = /^\/mcp(?:[/?]|$)/;
+const AUTHORIZATION_PATH =
+  /^\/(?:oauth\/(?:authorize|token|register|revoke)|\.well-known\/oauth-(?:authorization-server|protected-resource))(?:[/?]|$)/;
 /** `.well-known` is here so that a client gets JSON or a 404, never a page. */
-const API_PATH = /^\/(?:api|healthz|metrics|\.well-known)(?:[/?]|$)/;
+const API_PATH = /^\/(?:api|healthz|metrics|client-metadata\.json|\.well-known)(?:[/?]|$)/;
 
 /** All that is served on the one port. */
 export interface Site {
@@ -30,7 +32,7 @@ export function createSite(services: Services, { dev }: { dev: boolean }): Site 
     baseUrl: () => addresses.baseUrl,
     admit: ({ headers }, slug, server) =>
       credentials.admit((name) => headers[name] as string | undefined, slug, server),
-    challenge: () => 'Bearer realm="toolyard"',
+    challenge: ({ headers, url = "" }) => addresses.challenge(headers.host, url),
   });
 
   // The first agent need not wait for the panel's routes to load.
@@ -48,6 +50,17 @@ export function createSite(services: Services, { dev }: { dev: boolean }): Site 
       },
     ));
 
+  let authorizationServer: Promise<Site["handle"]> | undefined;
+  const route = async (path: string, request: IncomingMessage, response: ServerResponse): Promise<void> => {
+    if (AUTHORIZATION_PATH.test(path)) {
+      authorizationServer ??= import("./authorization-server.ts").then((loaded) =>
+        loaded.createAuthorizationServer(services),
+      );
+      return (await authorizationServer)(request, response);
+    }
+    return API_PATH.test(path) ? (await loadApi()).listener(request, response) : pages.handle(request, response);
+  };
+
   return {
     gateway,
     localToken: credentials.localToken,
@@ -60,10 +73,7 @@ export function createSite(services: Services, { dev }: { dev: boolean }): Site 
       if (refusal) return fail(403, "forbidden", refusal);
       const path = request.url ?? "/";
       if (GATEWAY_PATH.test(path)) return void gateway.handle(request, response);
-      const handled = API_PATH.test(path)
-        ? loadApi().then(({ listener }) => listener(request, response))
-        : pages.handle(request, response);
-      handled.catch((err: unknown) => {
+      route(path, request, response).catch((err: unknown) => {
         log.error({ err }, "A request failed");
         if (response.headersSent) response.destroy();
         else fail(500, "internal", `Toolyard failed: ${messageOf(err)}`);

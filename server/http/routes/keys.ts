@@ -2,14 +2,14 @@ import { statSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { Hono } from "hono";
 import { z } from "zod";
+import { nameAndEmail } from "../../accounts/audit-log.ts";
 import type { Key } from "../../accounts/keys.ts";
 import { connectSnippets } from "../../formats/connect-snippets.ts";
 import { invalidFields, ToolyardError } from "../../model/errors.ts";
-import { type Caller, mayRunPrograms } from "../../model/people.ts";
+import { mayRunPrograms } from "../../model/people.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
+import type { Identity } from "../credentials.ts";
 import { input } from "../input.ts";
-
-const KEYS_PER_PERSON_MAX = 1000;
 
 const newKey = z.object({
   label: z.string().trim().min(1, "Name the key after the client that will use it.").max(60).default("key"),
@@ -30,17 +30,20 @@ export function keyRoutes({ allow, keys, people, scopes, reach, addresses }: Rou
       url: addresses.gatewayUrl(slug, key.server),
     };
   };
-  /** Admins see everybody's. A key sees only those of its own holder and scope. */
-  const visibleTo = ({ person, key, scopeId }: Caller): Key[] =>
-    keys
-      .list(mayRunPrograms(person) && !key ? undefined : person.id)
-      .filter((other) =>
-        key ? other.scopeId === scopeId : other.scopeId === other.userId || scopes.get(other.scopeId),
-      );
+  /** Admins see everybody's. A key sees only those of its own holder and scope, and a machine itself and those it made. */
+  const visibleTo = ({ caller: { person, key, scopeId }, via }: Identity): Key[] =>
+    keys.list(mayRunPrograms(person) && !key ? undefined : person.id).filter((other) => {
+      if (via === "machine") return other.id === key?.id || other.parentId === key?.id;
+      return key ? other.scopeId === scopeId : other.scopeId === other.userId || scopes.get(other.scopeId);
+    });
+  const auditNote = (key: Key) => ({
+    detail: `${key.label} (${key.id}) of ${nameAndEmail(people.require(key.userId))}${key.manage ? ", may manage" : ""}`,
+    scope: scopes.get(key.scopeId),
+  });
 
   return new Hono<ApiEnv>()
     .get("/keys", allow("manage", "List keys"), (context) =>
-      context.json({ keys: visibleTo(context.var.caller).map(describe) }),
+      context.json({ keys: visibleTo(context.var.identity).map(describe) }),
     )
     .post(
       "/scopes/:scope/keys",
@@ -62,7 +65,9 @@ export function keyRoutes({ allow, keys, people, scopes, reach, addresses }: Rou
         ) {
           throw invalidFields({ folder: "Enter the full path of a folder that exists on the host." });
         }
-        const holder = user === undefined ? caller.person : people.requireByEmail(user);
+        if (manage && identity.via === "machine")
+          throw new ToolyardError("forbidden", "A machine makes only keys that call tools.");
+        const holder = user === undefined ? caller.person : people.require(user);
         const scope = scopes.resolve(holder, context.var.scope.slug ?? "me");
         if (server !== undefined && manage)
           throw invalidFields({ manage: "A key for one server only calls its tools." });
@@ -74,11 +79,6 @@ export function keyRoutes({ allow, keys, people, scopes, reach, addresses }: Rou
             server: `There is no server called "${server}" in ${scope.slug ?? "your own servers"}.`,
           });
         }
-        if (keys.list(holder.id).length >= KEYS_PER_PERSON_MAX)
-          throw new ToolyardError(
-            "limit_exceeded",
-            `A person can have at most ${KEYS_PER_PERSON_MAX} keys. Revoke some first.`,
-          );
         const { key, secret } = await keys.create({
           userId: holder.id,
           scopeId: scope.id,
@@ -86,14 +86,17 @@ export function keyRoutes({ allow, keys, people, scopes, reach, addresses }: Rou
           server,
           folder,
           manage,
+          parentId: identity.via === "machine" ? caller.key?.id : undefined,
         });
+        context.set("auditNote", auditNote(key));
         const described = describe(key);
         return context.json({ key: described, secret, clients: connectSnippets({ url: described.url, key: secret }) });
       },
     )
-    .delete("/keys/:id", allow("manage", "Revoke a key, and end what it is doing"), async (context) => {
-      const key = visibleTo(context.var.caller).find(({ id }) => id === context.req.param("id"));
+    .delete("/keys/:id", allow("manage", "Revoke a key. What it is doing ends"), async (context) => {
+      const key = visibleTo(context.var.identity).find(({ id }) => id === context.req.param("id"));
       if (!key) throw new ToolyardError("not_found", "There is no key with that id. See them with: toolyard key list");
+      context.set("auditNote", auditNote(key));
       await keys.revoke(key.id);
       return context.json({ revoked: key.id });
     });

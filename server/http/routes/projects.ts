@@ -16,7 +16,7 @@ const scopeChanges = z
   })
   .partial();
 
-export function projectRoutes({ allow, scopes, addresses }: RouteParts) {
+export function projectRoutes({ allow, scopes, addresses, links, keys }: RouteParts) {
   const describe = (person: Person, scope: Scope) => ({
     slug: scope.slug ?? OWN_SCOPE,
     name: scope.name,
@@ -34,12 +34,14 @@ export function projectRoutes({ allow, scopes, addresses }: RouteParts) {
     })
     .post(
       "/scopes",
-      allow("account", "Create a project, and manage it"),
+      allow("account", "Create a project. Its creator manages it"),
       input("json", z.object({ slug: z.string(), name: name.optional() })),
       async (context) => {
         const { person } = context.var.caller;
         const { slug, name } = context.req.valid("json");
-        return context.json(describe(person, await scopes.createProject(person, slug, name)));
+        const scope = await scopes.createProject(person, slug, name);
+        context.set("auditNote", { scope });
+        return context.json(describe(person, scope));
       },
     )
     .get("/scopes/:scope", allow("viewer", "A scope and its settings"), (context) =>
@@ -60,7 +62,9 @@ export function projectRoutes({ allow, scopes, addresses }: RouteParts) {
       async (context) => {
         const { scope } = context.var;
         if (scope.slug === null) throw new ToolyardError("forbidden", "Your own scope cannot be deleted.");
+        await links.unlink(scope);
         await scopes.removeProject(scope.id);
+        await keys.revokeAll(({ scopeId }) => scopeId === scope.id);
         return context.json({ deleted: scope.slug });
       },
     );

@@ -38,7 +38,7 @@ export function secretRoutes({ allow, secrets, scopes, reach, values, links }: R
     )
     .put(
       "/scopes/:scope/secrets/:name",
-      allow("manager", "Store a secret: the caller's own, or one that a project shares"),
+      allow("secrets", "Store a secret: the caller's own, or one that a project shares"),
       input("json", z.object({ value: z.string() })),
       async (context) => {
         await secrets.set(context.var.scope.id, context.req.param("name"), context.req.valid("json").value);
@@ -46,13 +46,13 @@ export function secretRoutes({ allow, secrets, scopes, reach, values, links }: R
         return context.json({ saved: true });
       },
     )
-    .delete("/scopes/:scope/secrets/:name", allow("manager", "Delete a secret"), async (context) => {
+    .delete("/scopes/:scope/secrets/:name", allow("secrets", "Delete a secret"), async (context) => {
       if (!(await secrets.remove(context.var.scope.id, context.req.param("name"))))
         throw new ToolyardError("not_found", "There is no secret of that name.");
       await links.sync(context.var.scope.id);
       return context.json({ deleted: true });
     })
-    .get("/secrets/:name", allow("local", "The value of one of the caller's own secrets"), (context) => {
+    .get("/secrets/:name", allow("machine", "The value of one of the caller's own secrets"), (context) => {
       const name = context.req.param("name");
       const value = secrets.get(context.var.caller.person.id, name);
       if (value === undefined)

@@ -1,0 +1,100 @@
+import { randomBytes, scrypt, timingSafeEqual } from "node:crypto";
+import pLimit from "p-limit";
+import { ToolyardError } from "../model/errors.ts";
+import type { Person } from "../model/people.ts";
+import type { Documents } from "../store/documents.ts";
+import type { Store } from "../store/store.ts";
+import { normalEmail, type People } from "./people.ts";
+import { Throttle } from "./throttle.ts";
+import { hashToken } from "./tokens.ts";
+
+/** 32 MiB a hash. It is stored with each password, so that it can be raised. */
+const COST = { N: 2 ** 15, r: 8, p: 3 };
+const HASH_BYTES = 32;
+/** Half of Node's thread pool, which files and DNS need too. */
+const HASHES_AT_ONCE = 2;
+const HASHES_WAITING_MAX = 32;
+const THROTTLE_MINUTES = 15;
+export const FAILURES_PER_ACCOUNT = 10;
+export const FAILURES_PER_ADDRESS = 30;
+
+interface StoredPassword {
+  cost: typeof COST;
+  salt: string;
+  hash: string;
+}
+
+/** Where an attempt comes from. A browser that a person signed in on before has a count of its own for their account. */
+export interface AttemptSource {
+  address: string | undefined;
+  knownBrowser?: { id: string; userId: string };
+}
+
+const NO_PASSWORD: StoredPassword = { cost: COST, salt: "", hash: randomBytes(HASH_BYTES).toString("base64") };
+
+export class Passwords {
+  readonly #people: People;
+  readonly #stored: Documents<StoredPassword>;
+  readonly #throttle = new Throttle(THROTTLE_MINUTES * 60_000);
+  readonly #inTurn = pLimit(HASHES_AT_ONCE);
+
+  constructor(store: Store, people: People) {
+    this.#people = people;
+    this.#stored = store.documents("password");
+  }
+
+  async has(userId: string): Promise<boolean> {
+    return (await this.#stored.get(userId)) !== undefined;
+  }
+
+  async set(userId: string, password: string): Promise<void> {
+    const salt = randomBytes(16).toString("base64");
+    const hash = (await this.#hash(password, { cost: COST, salt })).toString("base64");
+    await this.#stored.put(userId, { cost: COST, salt, hash }, { userId });
+  }
+
+  /** An unknown email takes the same time and meets the same limits as a wrong password. */
+  async check(email: string, password: string, { address, knownBrowser }: AttemptSource): Promise<Person | undefined> {
+    const person = this.#people.findByEmail(email);
+    const isKnown = person !== undefined && knownBrowser?.userId === person.id;
+    if (!isKnown && this.#inTurn.pendingCount >= HASHES_WAITING_MAX) throw tooMany();
+    const limits = isKnown
+      ? { [`browser ${knownBrowser.id}`]: FAILURES_PER_ACCOUNT }
+      : {
+          [`account ${hashToken(normalEmail(email))}`]: FAILURES_PER_ACCOUNT,
+          [`address ${address}`]: FAILURES_PER_ADDRESS,
+        };
+    return (await this.#matches(person?.id ?? "", password, limits)) ? person : undefined;
+  }
+
+  /** For someone who is signed in, and must show that they are not just sitting at an open browser. */
+  confirm(userId: string, password: string): Promise<boolean> {
+    return this.#matches(userId, password, { [`signed-in ${userId}`]: FAILURES_PER_ACCOUNT });
+  }
+
+  async #matches(userId: string, password: string, limits: Record<string, number>): Promise<boolean> {
+    // Counted before the hash, so that guesses sent at once cannot all slip under the limit.
+    const takeBack = this.#throttle.take(limits);
+    if (!takeBack) throw tooMany();
+    const stored = (await this.#stored.get(userId)) ?? NO_PASSWORD;
+    const matches = timingSafeEqual(await this.#hash(password, stored), Buffer.from(stored.hash, "base64"));
+    if (matches) takeBack();
+    return matches;
+  }
+
+  #hash(password: string, { cost, salt }: Omit<StoredPassword, "hash">): Promise<Buffer> {
+    const options = { ...cost, maxmem: 256 * cost.N * cost.r };
+    return this.#inTurn(
+      () =>
+        new Promise<Buffer>((resolve, reject) =>
+          scrypt(password.normalize("NFKC"), salt, HASH_BYTES, options, (error, hash) =>
+            error ? reject(error) : resolve(hash),
+          ),
+        ),
+    );
+  }
+}
+
+function tooMany(): ToolyardError {
+  return new ToolyardError("limit_exceeded", `Too many attempts. Try again in ${THROTTLE_MINUTES} minutes.`);
+}

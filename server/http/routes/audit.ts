@@ -1,0 +1,28 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import type { ApiEnv, RouteParts } from "../access.ts";
+import { input, pageLimit } from "../input.ts";
+
+const page = z.object({
+  before: z.coerce
+    .number()
+    .int()
+    .min(1)
+    .max(2 ** 31 - 1)
+    .optional(),
+  limit: pageLimit(50, 500),
+});
+
+export function auditRoutes({ allow, audit }: RouteParts) {
+  return new Hono<ApiEnv>()
+    .get("/audit", allow("admin", "The audit log, newest first"), input("query", page), async (context) =>
+      context.json({ events: await audit.list(context.req.valid("query")) }),
+    )
+    .get(
+      "/scopes/:scope/audit",
+      allow("manager", "A project's part of the audit log"),
+      input("query", page),
+      async (context) =>
+        context.json({ events: await audit.list({ ...context.req.valid("query"), scopeId: context.var.scope.id }) }),
+    );
+}
