@@ -4,6 +4,7 @@ import { renameSync, statSync } from "node:fs";
 import { chmod, mkdir, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { messageOf, systemCode, ToolyardError } from "../model/errors.ts";
+import { withFileLock } from "./auth-locks.ts";
 
 const FILE_MAX_BYTES = 16 * 1024 * 1024;
 const PRIVATE_MODE = 0o600;
@@ -48,13 +49,23 @@ export function realTarget(path: string): string {
   }
 }
 
+interface Replacement {
+  /** The text that the change was based on. */
+  expected: string | undefined;
+  text: string;
+  /** Only its owner may read the new file. */
+  isPrivate?: boolean;
+  /** For the files that Pi locks. */
+  underLock?: boolean;
+}
+
 /**
  * Replaces a file in one step, and keeps its mode and any symlink to it.
- * Pi takes no lock, so this writes nothing and resolves to false when the file no longer holds `expected`.
+ * Pi takes no lock on mcp.json, so this writes nothing and resolves to false when the file no longer holds `expected`.
  */
 export async function replaceTextFile(
   path: string,
-  { expected, text, isPrivate = false }: { expected: string | undefined; text: string; isPrivate?: boolean },
+  { expected, text, isPrivate, underLock }: Replacement,
 ): Promise<boolean> {
   const target = realTarget(path);
   const draft = `${target}.${randomBytes(4).toString("hex")}.tmp`;
@@ -66,9 +77,12 @@ export async function replaceTextFile(
     await writeFile(draft, text, { flag: "wx", flush: true, mode });
     if (mode !== undefined) await chmod(draft, mode);
     // Nothing is awaited between the look and the rename, which leaves another writer the least room.
-    if (readTextFile(path) !== expected) return false;
-    renameSync(draft, target);
-    return true;
+    const swap = (): boolean => {
+      if (readTextFile(path) !== expected) return false;
+      renameSync(draft, target);
+      return true;
+    };
+    return underLock && expected !== undefined ? await withFileLock(path, swap) : swap();
   } catch (error) {
     throw fileProblem(path, "written", error);
   } finally {

@@ -1,5 +1,182 @@
-import type { Command } from "commander";
+import { resolve } from "node:path";
+import { type Command, Option } from "commander";
+import type { FileCondition } from "../links/link-report.ts";
+import type { LinkMode } from "../links/link-state.ts";
+import type { ShownDifference } from "../links/shown-difference.ts";
+import { answerOf } from "../model/api-answer.ts";
+import { ToolyardError } from "../model/errors.ts";
+import { OWN_SCOPE } from "../model/scope.ts";
+import { type ApiClient, withBackend } from "./backend.ts";
+import { projectHere } from "./project-here.ts";
+import { indented, JSON_FLAG, note, print, printJson, PROJECT_FLAG, scopeParam } from "./terminal.ts";
+
+const AGENT_FLAG = ["--agent", "your own servers and Pi's agent folder, in place of a project folder"] as const;
+
+const CONDITIONS: Record<FileCondition, string> = {
+  "in-step": "in step",
+  "not-written": "not written yet",
+  "needs-review": "needs a look",
+  missing: "missing",
+  unreadable: "cannot be read",
+  unwritable: "cannot be written",
+};
+
+interface LinkFlags {
+  project?: string;
+  agent?: boolean;
+}
+
+interface ShownLink {
+  scope: string;
+  file: string;
+  condition: FileCondition;
+  problems: string[];
+  notices: string[];
+}
 
 export function addLinkCommands(program: Command): void {
-  void program;
+  program
+    .command("link")
+    .description("keep a folder's .pi/mcp.json in step with a project")
+    .argument("[folder]", "the default is this folder")
+    .option("--project <slug>", "the project; the default is a new one, named after the folder")
+    .addOption(new Option(...AGENT_FLAG).conflicts("project"))
+    .addOption(
+      new Option("--mode <mode>", "an entry per server, or one for the gateway").choices(["native", "gateway"]),
+    )
+    .action((folder: string | undefined, { project, agent, mode }: LinkFlags & { mode?: LinkMode }) =>
+      withBackend(async ({ api }) => {
+        if (agent && folder) throw new ToolyardError("invalid_input", "Give a folder or --agent, not both.");
+        let link = await answerOf(
+          agent ? api.links.agent.$post() : api.links.$post({ json: { folder: resolve(folder ?? "."), project } }),
+        );
+        if (mode)
+          link = await answerOf(api.scopes[":scope"].link.$patch({ param: { scope: link.scope }, json: { mode } }));
+        print(`${link.file} is linked to ${agent ? "your own servers" : `the project ${link.scope}`}.`);
+        if (mode === "gateway")
+          note(
+            "Pi now needs Toolyard to be running, and its permission extensions see only a script, not the calls in it.",
+          );
+        tell(link);
+      }),
+    );
+
+  program
+    .command("unlink")
+    .description("stop following a file, and put its native entries back")
+    .argument("[folder]", "the default is this folder")
+    .option(...PROJECT_FLAG)
+    .addOption(new Option(...AGENT_FLAG).conflicts("project"))
+    .action((folder: string | undefined, flags: LinkFlags) =>
+      withBackend(async ({ api }) => {
+        const project = flags.agent ? OWN_SCOPE : (flags.project ?? (await projectHere(api, folder)));
+        if (project === undefined)
+          throw new ToolyardError(
+            "not_found",
+            `${resolve(folder ?? ".")} is not linked. See what is with: toolyard sync --check`,
+          );
+        const { file } = await answerOf(api.scopes[":scope"].link.$delete({ param: scopeParam({ project }) }));
+        print(`Unlinked ${file}. The file and Toolyard each keep their servers.`);
+      }),
+    );
+
+  program
+    .command("sync")
+    .description("bring the linked files into step")
+    .option("--check", "fail unless every file is in step")
+    .addOption(new Option("--rewrite", "write a lost or broken file again, from Toolyard").conflicts("check"))
+    .option(...JSON_FLAG)
+    .action((flags: SyncFlags) => withBackend(({ api }) => syncLocalLinks(api, flags)));
+
+  const review = program.command("review").description("see and settle conflicts, and what a project's file proposes");
+  review
+    .command("list", { isDefault: true })
+    .description("show each one whole, with its id")
+    .option(...PROJECT_FLAG)
+    .option(...JSON_FLAG)
+    .action((flags: LinkFlags & { json?: boolean }) =>
+      withBackend(async ({ api }) => {
+        const waiting = await waitingIn(api, flags);
+        if (flags.json) return printJson({ waiting });
+        if (waiting.length === 0) return print("Nothing is waiting.");
+        for (const difference of waiting) print(describe(difference));
+        print(
+          "Take the file's version with: toolyard review accept <id>\nKeep Toolyard's with: toolyard review reject <id>",
+        );
+      }),
+    );
+  for (const [verb, keep, description] of [
+    ["accept", "file", "take the file's version"],
+    ["reject", "toolyard", "keep Toolyard's version, and write it to the file"],
+  ] as const) {
+    review
+      .command(verb)
+      .description(description)
+      .argument("<id...>")
+      .option(...PROJECT_FLAG)
+      .action((ids: string[], flags: LinkFlags) => withBackend(({ api }) => settle(api, flags, ids, keep)));
+  }
+}
+
+interface SyncFlags {
+  check?: boolean;
+  rewrite?: boolean;
+  json?: boolean;
+}
+
+/** `toolyard sync` for the files on the host. */
+export async function syncLocalLinks(api: ApiClient, { check, rewrite, json }: SyncFlags): Promise<void> {
+  const { links } = await answerOf(api.links.sync.$post({ json: { check } }));
+  for (const [index, { scope, canRewrite }] of links.entries())
+    if (rewrite && canRewrite)
+      links[index] = await answerOf(api.scopes[":scope"].link.write.$post({ param: { scope }, json: { rewrite } }));
+  if (links.some(({ condition, problems }) => (check ? condition !== "in-step" : problems.length > 0)))
+    process.exitCode = 1;
+  if (json) return printJson({ links });
+  if (links.length === 0) print("No file is linked. Link a folder with: toolyard link");
+  for (const link of links) {
+    print(`${link.file}: ${CONDITIONS[link.condition]}`);
+    tell(link);
+  }
+}
+
+function tell({ problems, notices }: ShownLink): void {
+  for (const sentence of [...problems, ...notices]) note(indented(sentence));
+}
+
+type Waiting = ShownDifference & { scope: string; path: string };
+
+async function waitingIn(api: ApiClient, { project }: LinkFlags): Promise<Waiting[]> {
+  const slugs = project ? [project] : (await answerOf(api.links.$get())).links.map(({ scope }) => scope);
+  const waiting: Waiting[] = [];
+  for (const scope of slugs) {
+    const { link } = await answerOf(api.scopes[":scope"].link.$get({ param: scopeParam({ project: scope }) }));
+    if (link) waiting.push(...link.differences.map((difference) => ({ ...difference, scope, path: link.file })));
+  }
+  return waiting;
+}
+
+function describe({ id, server, kind, path, toolyard, file, fields }: Waiting): string {
+  const side = (label: string, entry: object | null): string =>
+    `${label}: ${entry ? JSON.stringify(entry, null, 2) : "no such server"}`;
+  const differing = toolyard && file ? [`Differs in: ${fields.join(", ")}`] : [];
+  const body = [...differing, side("In Toolyard", toolyard), side("In the file", file)].join("\n");
+  return `${id}  ${kind} for "${server}" in ${path}\n${indented(body)}\n`;
+}
+
+async function settle(api: ApiClient, flags: LinkFlags, ids: string[], keep: "file" | "toolyard"): Promise<void> {
+  const chosen = (await waitingIn(api, flags)).filter(({ id }) => ids.includes(id));
+  const unknown = ids.find((id) => !chosen.some((difference) => difference.id === id));
+  if (unknown)
+    throw new ToolyardError(
+      "conflict",
+      `${unknown} is not waiting, or has changed since. Look again with: toolyard review`,
+    );
+  for (const [scope, group] of Map.groupBy(chosen, (difference) => difference.scope)) {
+    const json = { ids: group.map(({ id }) => id), keep };
+    const link = await answerOf(api.scopes[":scope"].link.settle.$post({ param: { scope }, json }));
+    for (const { server } of group)
+      print(`Kept ${keep === "file" ? "the file's" : "Toolyard's"} version of "${server}".`);
+    tell(link);
+  }
 }

@@ -1,8 +1,9 @@
-import { realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
+import { resolve } from "node:path";
 import { answerOf } from "../model/api-answer.ts";
 import { ToolyardError } from "../model/errors.ts";
 import type { ApiClient } from "./backend.ts";
-import { scopeParam } from "./terminal.ts";
+import { note, scopeParam } from "./terminal.ts";
 
 export const LOCAL_FLAG = ["-l, --local", "the project that is linked to this folder"] as const;
 
@@ -11,20 +12,23 @@ export interface ScopeFlags {
   local?: boolean;
 }
 
-/** The slug of the project that is linked to the current folder. Like Pi, it does not look in parent folders. */
-export async function projectHere(api: ApiClient): Promise<string | undefined> {
+/** The slug of the project that is linked to a folder. Like Pi, it does not look in parent folders. */
+export async function projectHere(api: ApiClient, folder = "."): Promise<string | undefined> {
   const response = await api.scopes.$get();
   // A project's key lists no scopes, and has only its own.
   const { scopes } = response.ok ? await answerOf(Promise.resolve(response)) : { scopes: [] };
-  return scopes.find(({ settings }) => settings.folder === realpathSync(process.cwd()))?.slug;
+  const real = existsSync(folder) ? realpathSync(folder) : resolve(folder);
+  return scopes.find(({ settings }) => settings.folder === real)?.slug;
 }
 
 /** With `create`, `--local` in a folder that is not linked yet links it, as `pi mcp add -l` makes the file. */
 export async function scopeOf(api: ApiClient, flags: ScopeFlags, { create = false } = {}): Promise<{ scope: string }> {
   if (!flags.local || flags.project !== undefined) return scopeParam(flags);
   const project = await projectHere(api);
-  void create;
-  if (project === undefined)
+  if (project !== undefined) return scopeParam({ project });
+  if (!create)
     throw new ToolyardError("not_found", "This folder is not linked to a project. Link it with: toolyard link");
-  return scopeParam({ project });
+  const { scope } = await answerOf(api.links.$post({ json: { folder: process.cwd() } }));
+  note(`Linked this folder to the new project ${scope}.`);
+  return { scope };
 }

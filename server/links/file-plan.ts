@@ -3,7 +3,8 @@ import { sameJson } from "../agent-files/json-text.ts";
 import type { McpFile } from "../agent-files/mcp-file.ts";
 import type { Scope, StoredServer } from "../model/scope.ts";
 import { secretsInEntry } from "../model/secrets.ts";
-import { isOverride, type ServerEntry } from "../model/server-entry.ts";
+import { isOverride, type ServerEntry, transportOf } from "../model/server-entry.ts";
+import { secretNamesIn } from "../scopes/secrets.ts";
 import type { FileSide } from "./file-side.ts";
 import type { LinkMode, Spelling } from "./link-state.ts";
 import { mergeServer, type Side } from "./merge.ts";
@@ -52,21 +53,32 @@ export interface PlanInput {
   usesGateway: boolean;
   gatewayUrl: string;
   spell(server: string, entry: ServerEntry): Spelling[];
+  /** Whether the person whose Pi reads the file has let this server, as it is now, have their secrets. */
+  isGranted(server: StoredServer): boolean;
+  /** Whether Toolyard has a value for this name that Pi will not find. */
+  isOnlyHere(secret: string): boolean;
 }
 
 /** What Pi still applies itself when the calls go through Toolyard. */
 const THROUGH_FIELDS = ["description", "enabled", "timeout", "exposure", "toolExposure"] as const;
 
-export function gatewayEntryName({ slug }: Scope): string {
+const GO_THROUGH = "Send it through Toolyard to use it in Pi.";
+
+function gatewayEntryName({ slug }: Scope): string {
   return slug === null ? "toolyard" : `toolyard-${slug}`;
 }
 
 /** Why an entry cannot be written natively. What a person put in the file themselves stays there. */
-function heldBackBecause(scope: Scope, entry: ServerEntry, inFile: Side): string | undefined {
-  if (entry.type === "sse" && inFile?.type !== "sse") return "it speaks legacy SSE, which Pi refuses";
+function heldBackBecause({ scope, isGranted }: PlanInput, server: StoredServer, inFile: Side): string | undefined {
+  const { entry } = server;
+  if (inFile && sameJson(transportOf(entry), transportOf(inFile))) return undefined;
+  if (entry.type === "sse" && inFile?.type !== "sse") return `it speaks legacy SSE, which Pi refuses. ${GO_THROUGH}`;
+  // Pi would fill these in from the owner's environment, whoever chose where they go.
+  if (secretNamesIn(entry).length > 0 && !isGranted(server))
+    return "someone else chose where its secrets go. The owner can grant them under Secrets.";
   const known = secretsInEntry(inFile ?? {});
   if (scope.slug !== null && secretsInEntry(entry).some((secret) => !known.includes(secret)))
-    return "it seems to hold a secret, and a project's file is shared";
+    return `it seems to hold a secret, and a project's file is shared. ${GO_THROUGH}`;
   return undefined;
 }
 
@@ -91,10 +103,11 @@ export function planFile(input: PlanInput): FilePlan {
     plan.outputs.push(output);
     plan.entries.set(output.name, { ...fields, url: output.url });
   };
-  const writeSettled = ({ name, entry, options }: StoredServer): void => {
+  const writeSettled = (server: StoredServer): void => {
+    const { name, entry, options } = server;
     // The gateway cannot stand in for a Pi provider's credential, nor for a patch of someone's own server.
     const canGoThrough = usesGateway && !entry.auth && !isOverride(entry);
-    const reason = heldBackBecause(scope, entry, side.servers.get(name));
+    const reason = heldBackBecause(input, server, side.servers.get(name));
     if (canGoThrough && (allThrough || options.throughToolyard)) {
       plan.withheld.push(name);
       const kept = THROUGH_FIELDS.filter((field) => field in entry).map((field) => [field, entry[field]]);
@@ -102,15 +115,16 @@ export function planFile(input: PlanInput): FilePlan {
       if (!allThrough) writeOutput({ name, url, server: name }, { url, ...Object.fromEntries(kept) });
     } else if (reason) {
       plan.withheld.push(name);
-      plan.notices.push(
-        `"${name}" is left out of the file, because ${reason}. Send it through Toolyard to use it in Pi.`,
-      );
+      plan.notices.push(`"${name}" is left out of the file, because ${reason}`);
     } else {
       writeNative(name, entry);
-      if (entry.type === "sse")
-        plan.notices.push(`Pi refuses "${name}", which speaks legacy SSE. Send it through Toolyard to use it in Pi.`);
+      if (entry.type === "sse") plan.notices.push(`Pi refuses "${name}", which speaks legacy SSE. ${GO_THROUGH}`);
       else if (Object.keys(options.descriptions ?? {}).length > 0)
         plan.notices.push(`Pi does not see the reworded tools of "${name}", unless you send it through Toolyard.`);
+      for (const secret of secretNamesIn(entry).filter(input.isOnlyHere))
+        plan.notices.push(
+          `Pi needs ${secret} for "${name}". Export it where Pi starts, or send the server through Toolyard.`,
+        );
     }
   };
 
@@ -122,9 +136,12 @@ export function planFile(input: PlanInput): FilePlan {
     const [server, inFile] = [stored.get(name), side.servers.get(name)];
     const merged = mergeServer(agreed.get(name), server?.entry, inFile);
     if (merged.conflicts || !sameJson(merged.scope, server?.entry)) {
-      const id = hash("sha256", JSON.stringify([name, server?.entry, merged.file])).slice(0, 12);
+      const id = hash("sha256", JSON.stringify([scope.id, name, server?.entry, merged.file])).slice(0, 12);
       const kind = merged.conflicts ? "conflict" : "proposal";
-      const written = merged.file && heldBackBecause(scope, merged.file, inFile) ? inFile : merged.file;
+      const written =
+        server && merged.file && heldBackBecause(input, { ...server, entry: merged.file }, inFile)
+          ? inFile
+          : merged.file;
       plan.differences.push({ id, server: name, kind, scope: server?.entry, file: merged.file, inFile: written });
       writeNative(name, written);
     } else if (server) writeSettled(server);

@@ -58,3 +58,8 @@ export function fileSideOf(
   }
   return side;
 }
+
+/** Such an entry is neither read nor written over. */
+export function isFrozen(side: FileSide, name: string): boolean {
+  return side.invalid.has(name) || side.loops.has(name);
+}

@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { existsSync } from "node:fs";
 import { dirname, sep } from "node:path";
 import { sameJson } from "../agent-files/json-text.ts";
 import { type McpFile, readMcpFile, textWithEntries } from "../agent-files/mcp-file.ts";
@@ -7,27 +8,15 @@ import { messageOf, ToolyardError } from "../model/errors.ts";
 import type { Scope } from "../model/scope.ts";
 import { secretsInEntry } from "../model/secrets.ts";
 import type { ServerConfig, ServerEntry } from "../model/server-entry.ts";
-import { plural } from "../model/text.ts";
 import type { FileHistory } from "./file-history.ts";
-import { type Difference, type FilePlan, planFile } from "./file-plan.ts";
-import { type FileSide, fileSideOf } from "./file-side.ts";
+import { type FilePlan, planFile } from "./file-plan.ts";
+import { type FileSide, fileSideOf, isFrozen } from "./file-side.ts";
 import type { LinkKeys } from "./link-keys.ts";
 import type { LinksParts } from "./link-parts.ts";
+import { failedReport, type LinkReport, reportOf } from "./link-report.ts";
 import type { LinkState, Output } from "./link-state.ts";
 import { mergeServer, nextAgreed } from "./merge.ts";
 import { launchFor, spellingsFor } from "./secret-commands.ts";
-
-export type FileCondition = "in-step" | "not-written" | "needs-review" | "missing" | "unreadable" | "unwritable";
-
-/** How a link stood after its last round. */
-export interface LinkReport {
-  condition: FileCondition;
-  problems: string[];
-  notices: string[];
-  differences: Difference[];
-  /** Whether writing the file again from Toolyard would mend something. */
-  canRewrite: boolean;
-}
 
 export interface RoundOptions {
   /** Write even though nobody has edited anything since the file was adopted. */
@@ -49,10 +38,6 @@ export interface LinkedFile {
   remember(changes: Partial<LinkState>): Promise<void>;
 }
 
-export function failedReport(condition: FileCondition, problem: string, canRewrite = false): LinkReport {
-  return { condition, problems: [problem], notices: [], differences: [], canRewrite };
-}
-
 /** Reads the file, merges, and writes it. Resolves to undefined when someone else wrote the file in between. */
 export async function runRound(link: LinkedFile, options: RoundOptions): Promise<LinkReport | undefined> {
   const { parts, scopeId, path } = link;
@@ -72,7 +57,7 @@ export async function runRound(link: LinkedFile, options: RoundOptions): Promise
 
   const plan = planFor(link, { scope, file, side, agreed }, options);
   const isBehind = Boolean(lost) || !sameJson(Object.fromEntries(plan.entries), Object.fromEntries(file.entries));
-  const report = reportOf(link, scope, side, plan);
+  const report = reportOf(path, scope, side, plan);
   let inFile = side.servers;
   let settled: Partial<LinkState> = {};
   if (isQuiet && isBehind) {
@@ -107,13 +92,14 @@ export function fingerprintOf({ parts }: LinkedFile, scope: Scope): string {
   return hash("sha256", JSON.stringify([servers, parts.secrets.names(scope.id)]));
 }
 
-function isFrozen(side: FileSide, name: string): boolean {
-  return side.invalid.has(name) || side.loops.has(name);
-}
-
 /** A cloned repository could otherwise aim our writes at any JSON file of the owner's. */
 export function assertInsideProject(path: string): void {
   const [folder, target] = [realTarget(dirname(dirname(path))), realTarget(path)];
+  if (!existsSync(folder))
+    throw new ToolyardError(
+      "not_found",
+      `The folder ${folder} is gone. Nothing was deleted. Bring it back, or unlink it.`,
+    );
   if (!target.startsWith(folder.endsWith(sep) ? folder : folder + sep))
     throw new ToolyardError(
       "forbidden",
@@ -158,7 +144,8 @@ function planFor(
 ): FilePlan & Pick<LinkState, "launch"> {
   const { id, slug } = sides.scope;
   let launch: LinkState["launch"];
-  const isStored = (name: string): boolean => parts.secrets.get(id, name) !== undefined;
+  const ownerId = parts.people.owner.id;
+  const isStored = (name: string, holderId = id): boolean => parts.secrets.get(holderId, name) !== undefined;
   const command = (): string => (launch ??= launchFor(parts.settings, state.launch)).command;
   const plan = planFile({
     ...sides,
@@ -167,6 +154,9 @@ function planFor(
     gatewayUrl: `${parts.baseUrl()}/mcp${slug === null ? "" : `/projects/${slug}`}`,
     // Everybody who has a project's file resolves its references on their own machine.
     spell: (server, entry) => (slug === null ? spellingsFor(server, entry, isStored, command) : []),
+    isGranted: (server) => parts.secrets.isGranted(ownerId, sides.scope, server),
+    isOnlyHere: (name) =>
+      slug !== null && !parts.settings.environment[name] && (isStored(name) || isStored(name, ownerId)),
   });
   return { ...plan, launch };
 }
@@ -211,26 +201,4 @@ async function carryOut(
   }
   await link.keys.retire(link.state.outputs, outputs);
   return { ...settled, launch: plan.launch, writes };
-}
-
-function reportOf({ path }: LinkedFile, scope: Scope, side: FileSide, plan: FilePlan): LinkReport {
-  const { differences } = plan;
-  const conflicts = differences.filter(({ kind }) => kind === "conflict");
-  const proposed = differences.length - conflicts.length;
-  const review = `Choose under Files, or with: toolyard review${scope.slug === null ? "" : ` --project ${scope.slug}`}`;
-  const shadowed = scope.servers.filter(({ name }) => isFrozen(side, name));
-  return {
-    condition: differences.length + side.invalid.size > 0 ? "needs-review" : "in-step",
-    problems: [
-      ...[...side.invalid].map(([name, problem]) => `${path}: "${name}" is left as it is, and not read. ${problem}`),
-      ...conflicts.map(({ server }) => `"${server}" was changed both in ${path} and in Toolyard. ${review}`),
-    ],
-    notices: [
-      ...(proposed > 0 ? [`${path} proposes ${plural(proposed, "change")} to the project. ${review}`] : []),
-      ...[...side.loops].map((name) => `"${name}" in ${path} points at Toolyard itself, so it is left as it is.`),
-      ...plan.notices,
-    ],
-    differences,
-    canRewrite: shadowed.length > 0,
-  };
 }

@@ -1,6 +1,9 @@
 import { unwatchFile, watchFile } from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
 import pLimit from "p-limit";
 import { AuthFile } from "../agent-files/auth-file.ts";
+import { readFolderTrust, TRUST_FILE_NAME } from "../agent-files/pi-trust.ts";
 import { readTextFile, replaceTextFile } from "../agent-files/text-file.ts";
 import { messageOf, ToolyardError } from "../model/errors.ts";
 import type { Person } from "../model/people.ts";
@@ -11,14 +14,8 @@ import { type DiffLine, FileHistory, maskedDiff } from "./file-history.ts";
 import type { Difference } from "./file-plan.ts";
 import { LinkKeys } from "./link-keys.ts";
 import type { LinksParts } from "./link-parts.ts";
-import {
-  failedReport,
-  fingerprintOf,
-  type LinkedFile,
-  type LinkReport,
-  type RoundOptions,
-  runRound,
-} from "./link-round.ts";
+import { failedReport, IN_STEP, type LinkReport } from "./link-report.ts";
+import { fingerprintOf, type LinkedFile, type RoundOptions, runRound } from "./link-round.ts";
 import { type LinkMode, type LinkState, NEW_LINK } from "./link-state.ts";
 
 const WATCH_EVERY_MS = 250;
@@ -40,7 +37,7 @@ export class Link implements LinkedFile {
   readonly path: string;
   readonly keys: LinkKeys;
   readonly history: FileHistory;
-  report: LinkReport = { condition: "in-step", problems: [], notices: [], differences: [], canRewrite: false };
+  report = IN_STEP;
   readonly #states: CachedDocuments<LinkState>;
   /** The path is part of it, so another agent folder's file is never compared with this one's agreed version. */
   readonly #id: string;
@@ -54,13 +51,16 @@ export class Link implements LinkedFile {
     this.scopeId = scopeId;
     this.path = path;
     this.#states = states;
-    this.#id = `${scopeId} ${path}`;
+    // Replicas on several hosts have different files under the same path.
+    this.#id = `${scopeId} ${parts.store.isShared ? hostname() : ""}:${path}`;
     this.keys = new LinkKeys(parts.keys, new AuthFile(parts.settings.agentDir));
     this.history = new FileHistory(parts.store.documents("file-write"), this.#id, scopeId);
   }
 
   get state(): LinkState {
-    return this.#states.get(this.#id) ?? NEW_LINK;
+    // A team server's own agent folder is linked only when the owner asks for it.
+    const waitsToBeAsked = this.parts.store.isShared && this.#isOwn();
+    return this.#states.get(this.#id) ?? (waitsToBeAsked ? { ...NEW_LINK, unlinked: true } : NEW_LINK);
   }
 
   async remember(changes: Partial<LinkState>): Promise<void> {
@@ -76,13 +76,14 @@ export class Link implements LinkedFile {
 
   /** Polling follows symlinks, renames and folders that do not exist yet, which file events do not. */
   watch(): void {
-    if (!this.#isWatched) watchFile(this.path, { interval: WATCH_EVERY_MS, persistent: false }, this.#onChange);
+    for (const path of this.#isWatched ? [] : this.#watchedPaths())
+      watchFile(path, { interval: WATCH_EVERY_MS, persistent: false }, this.#onChange);
     this.#isWatched = true;
   }
 
   async close(): Promise<void> {
     this.#isWatched = false;
-    unwatchFile(this.path, this.#onChange);
+    for (const path of this.#watchedPaths()) unwatchFile(path, this.#onChange);
     await this.#inTurn(() => clearTimeout(this.#retry));
   }
 
@@ -170,6 +171,14 @@ export class Link implements LinkedFile {
     });
   }
 
+  #isOwn(): boolean {
+    return this.scopeId === this.parts.people.owner.id;
+  }
+
+  #watchedPaths(): string[] {
+    return this.#isOwn() ? [this.path] : [this.path, join(this.parts.settings.agentDir, TRUST_FILE_NAME)];
+  }
+
   #require(ids: readonly string[]): Difference[] {
     return ids.map((id) => {
       const difference = this.report.differences.find((open) => open.id === id);
@@ -197,12 +206,20 @@ export class Link implements LinkedFile {
       await this.remember({ untouched: fingerprintOf(this, this.parts.scopes.require(this.scopeId)) });
     for (let round = 0; round < ROUNDS_MAX; round++) {
       const report = await runRound(this, options);
-      if (report) return report;
+      if (report) return this.#withTrust(report);
     }
     return failedReport(
       "unwritable",
       `Something else keeps writing ${this.path}. Toolyard keeps the change, and tries again.`,
     );
+  }
+
+  async #withTrust(report: LinkReport): Promise<LinkReport> {
+    const { folder } = this.parts.scopes.require(this.scopeId).settings;
+    if (folder === undefined) return report;
+    const trust = await readFolderTrust(this.parts.settings.agentDir, folder).catch(() => undefined);
+    const notice = `Pi ignores ${this.path} until it trusts the folder. Start pi there, and use /trust.`;
+    return { ...report, trust, notices: trust?.state === "trusted" ? report.notices : [...report.notices, notice] };
   }
 
   #announce(): void {

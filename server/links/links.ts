@@ -34,8 +34,10 @@ export class Links {
     for (const { id, settings } of parts.scopes.projects())
       if (settings.folder !== undefined) this.#open(id, join(settings.folder, ".pi"));
     this.#unsubscribe = parts.store.changes.on(["secrets", "people"], ({ topic, scopeId }) => {
-      if (topic === "secrets" && scopeId) void this.sync(scopeId);
-      for (const id of this.#byScope.keys()) if (!parts.scopes.get(id)) void this.#drop(id);
+      for (const id of this.#byScope.keys()) {
+        if (!parts.scopes.get(id)) void this.#drop(id);
+        else if (topic === "secrets" && (scopeId === id || scopeId === parts.people.owner.id)) void this.sync(id);
+      }
     });
   }
 
@@ -60,6 +62,10 @@ export class Links {
   get(scopeId: string): Link | undefined {
     const link = this.#byScope.get(scopeId);
     return link?.state.unlinked ? undefined : link;
+  }
+
+  all(): Link[] {
+    return [...this.#byScope.values()].filter(({ state }) => !state.unlinked);
   }
 
   require(scope: Scope): Link {

@@ -23,7 +23,7 @@ function commandFor(value: string, isStored: (name: string) => boolean, launch: 
   const alone = storedSecretOf(value);
   if (alone) return `!${get(alone)}`;
   const variables = variablesIn(value);
-  const stored = [...new Set(variables.filter(isStored))];
+  const stored = [...new Set(variables.filter((name) => isStored(name)))];
   const [first] = stored;
   if (first === undefined) return value;
   const literals = interpolate(value, () => "\0").split("\0");

@@ -1,0 +1,55 @@
+import type { FolderTrust } from "../agent-files/pi-trust.ts";
+import type { Scope } from "../model/scope.ts";
+import { plural } from "../model/text.ts";
+import type { Difference, FilePlan } from "./file-plan.ts";
+import { type FileSide, isFrozen } from "./file-side.ts";
+
+export type FileCondition = "in-step" | "not-written" | "needs-review" | "missing" | "unreadable" | "unwritable";
+
+/** How a link stood after its last round. */
+export interface LinkReport {
+  condition: FileCondition;
+  problems: string[];
+  notices: string[];
+  differences: Difference[];
+  /** The problems and notices that only announce the differences. A page that shows those leaves these out. */
+  aboutDifferences: string[];
+  /** Whether writing the file again from Toolyard would mend something. */
+  canRewrite: boolean;
+  /** For a project: whether Pi reads its file at all. */
+  trust?: FolderTrust;
+}
+
+export const IN_STEP: LinkReport = {
+  condition: "in-step",
+  problems: [],
+  notices: [],
+  differences: [],
+  aboutDifferences: [],
+  canRewrite: false,
+};
+
+export function failedReport(condition: FileCondition, problem: string, canRewrite = false): LinkReport {
+  return { ...IN_STEP, condition, problems: [problem], canRewrite };
+}
+
+export function reportOf(path: string, scope: Scope, side: FileSide, { differences, notices }: FilePlan): LinkReport {
+  const review = "Choose under Files, or with: toolyard review";
+  const conflicts = differences
+    .filter(({ kind }) => kind === "conflict")
+    .map(({ server }) => `"${server}" was changed both in ${path} and in Toolyard. ${review}`);
+  const proposed = differences.length - conflicts.length;
+  const proposals = proposed > 0 ? [`${path} proposes ${plural(proposed, "change")} to the project. ${review}`] : [];
+  const invalid = [...side.invalid].map(([name, why]) => `${path}: "${name}" is left as it is, and not read. ${why}`);
+  const loops = [...side.loops].map(
+    (name) => `"${name}" in ${path} points at Toolyard itself, so it is left as it is.`,
+  );
+  return {
+    condition: differences.length + invalid.length > 0 ? "needs-review" : "in-step",
+    problems: [...invalid, ...conflicts],
+    notices: [...proposals, ...loops, ...notices],
+    differences,
+    aboutDifferences: [...conflicts, ...proposals],
+    canRewrite: scope.servers.some(({ name }) => isFrozen(side, name)),
+  };
+}

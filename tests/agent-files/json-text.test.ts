@@ -1,0 +1,55 @@
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { parseJsonObject, rewriteJson } from "../../server/agent-files/json-text.ts";
+
+const edited = (text: string, change: (document: any) => unknown) => {
+  const document = parseJsonObject(text);
+  change(document);
+  return rewriteJson(text, document);
+};
+
+test("keeps the BOM, CRLF, tabs, spellings and one-line values around an edit", () => {
+  const lines = (...middle: string[]) =>
+    ["\uFEFF{", '\t"id" : 12345678901234567890,', "", '\t"servers": {', ...middle, "\t}", "}"].join("\r\n");
+  const text = lines('\t\t"a": { "command": "caf\\u00e9", "args": ["x"], "timeout": 1.50 }');
+  expect(
+    edited(text, ({ servers }) => (servers.a.args.push("y"), (servers.a.enabled = false), (servers.b = { url: "u" }))),
+  ).toBe(
+    lines(
+      '\t\t"a": { "command": "caf\\u00e9", "args": ["x", "y"], "timeout": 1.50, "enabled": false },',
+      '\t\t"b": {',
+      '\t\t\t"url": "u"',
+      "\t\t}",
+    ),
+  );
+});
+
+test("keeps the file's key order, except in toolExposure, where order is meaning", () => {
+  const text = '{"env": {"b": "1", "a": "2"}, "toolExposure": {"b*": "hidden", "*": "direct"}}';
+  expect(rewriteJson(text, { toolExposure: { "*": "direct", "b*": "hidden" }, env: { a: "3", b: "1" } })).toBe(
+    '{"env": {"b": "1", "a": "3"}, "toolExposure": {"*": "direct", "b*": "hidden"}}',
+  );
+});
+
+test("removing a repeated name does not bring its earlier value back", () => {
+  expect(edited('{"a": 1, "b": 2, "a": 3}', (document) => delete document.a)).toBe('{"b": 2}');
+});
+
+test("any text, rewritten to any value, reads back as that value", async () => {
+  const { object } = fc.letrec((tie) => ({
+    value: fc.oneof(
+      { maxDepth: 3 },
+      fc.constantFrom(1, null, "x,\n y", "é"),
+      fc.array(tie("value"), { maxLength: 2 }),
+      tie("object"),
+    ),
+    object: fc.dictionary(fc.constantFrom("a", "1", "__proto__", "toolExposure", '"'), tie("value")),
+  }));
+  await fc.assert(
+    fc.property(object, object, fc.constantFrom("", "  ", "\t"), (before, after, indent) => {
+      const rewritten = rewriteJson(JSON.stringify(before, null, indent), after);
+      expect(JSON.parse(rewritten)).toEqual(JSON.parse(JSON.stringify(after)));
+    }),
+    { seed: 1, numRuns: 1000 },
+  );
+});
