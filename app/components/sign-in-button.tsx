@@ -1,0 +1,44 @@
+"use client";
+import { type ComponentProps, type ReactNode, useRef } from "react";
+import { serverApi } from "../client/api.ts";
+import { useAction } from "../client/use-api.ts";
+import { Button } from "./button.tsx";
+
+type ConnectButtonProps = ComponentProps<typeof Button> & { param: { scope: string; name: string } };
+
+/** Begins a sign-in to a remote server, and opens the page to approve it on in a new tab. */
+export function ConnectButton({ param, children = "Connect", ...look }: ConnectButtonProps): ReactNode {
+  const tab = useRef<Window | null>(null);
+  const start = useAction(
+    async () => {
+      let isStarted = false;
+      try {
+        const response = await serverApi["sign-in"].$post({ param, query: {} });
+        isStarted = response.ok;
+        return response;
+      } finally {
+        if (!isStarted) tab.current?.close();
+      }
+    },
+    {
+      refresh: false,
+      onDone({ authorizationUrl }) {
+        if (!tab.current) return location.assign(authorizationUrl);
+        if (tab.current.closed) return;
+        // Otherwise the sign-in page could steer this one.
+        tab.current.opener = null;
+        tab.current.location.replace(authorizationUrl);
+      },
+    },
+  );
+  const connect = (): void => {
+    // A browser allows a new tab only during the click, before its address is known.
+    tab.current = window.open();
+    start.run();
+  };
+  return (
+    <Button {...look} pending={start.pending} onClick={connect}>
+      {children}
+    </Button>
+  );
+}
