@@ -1,5 +1,80 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import type { Figures, ScopeCost } from "../cost/cost-reports.ts";
+import type { Tokens } from "../cost/meter.ts";
+import { answerOf } from "../model/api-answer.ts";
+import { EXPOSURES } from "../model/exposure.ts";
+import { plural } from "../model/text.ts";
+import { withBackend } from "./backend.ts";
+import { projectHere } from "./project-here.ts";
+import { JSON_FLAG, note, print, printJson, printTable, PROJECT_FLAG, scopeParam, wholeNumber } from "./terminal.ts";
+
+type Client = keyof Tokens;
+const CLIENT_NAMES: Record<Client, string> = { pi: "Pi reading the files", gateway: "A client of the gateway" };
+const CLIENTS = Object.keys(CLIENT_NAMES) as Client[];
+
+interface CostFlags {
+  project?: string;
+  json?: boolean;
+  tools?: boolean;
+  max?: number;
+  client?: Client;
+}
 
 export function addCostCommand(program: Command): void {
-  void program;
+  program
+    .command("cost")
+    .description("show the tokens that your servers add to each request")
+    .option("--max <tokens>", "fail above this many, or when a server cannot be measured", wholeNumber)
+    .addOption(new Option("--client <client>", "show and check only this client's figures").choices(CLIENTS))
+    .option("--tools", "show each tool too")
+    .option(...PROJECT_FLAG)
+    .option(...JSON_FLAG)
+    .action(({ project, json, tools, max, client }: CostFlags) =>
+      withBackend(async ({ api }) => {
+        const param = scopeParam({ project: project ?? (await projectHere(api)) });
+        const query = { wait: "true", tools: String(Boolean(json || tools)) };
+        const cost = await answerOf(api.scopes[":scope"].cost.$get({ param, query }));
+        const clients = client ? [client] : CLIENTS;
+        if (json) printJson(cost);
+        else printCost(cost, clients);
+        for (const { reason } of cost.unmeasured) note(`Not measured: ${reason}`);
+        const failures = max === undefined ? [] : budgetFailures(cost, clients, max);
+        failures.forEach(note);
+        if (failures.length > 0) process.exitCode = 1;
+      }),
+    );
+}
+
+function budgetFailures({ total, unmeasured }: ScopeCost, clients: readonly Client[], max: number): string[] {
+  const over = clients
+    .filter((client) => total.now[client] > max)
+    .map((client) => `${CLIENT_NAMES[client]} pays ${plural(total.now[client], "token")}, over the budget of ${max}.`);
+  const unknown = `The budget cannot be checked: ${plural(unmeasured.length, "server")} could not be measured.`;
+  return unmeasured.length > 0 ? [...over, unknown] : over;
+}
+
+function printCost({ tokenizer, servers, shared, total }: ScopeCost, clients: readonly Client[]): void {
+  print(`Tokens added to each request, counted with ${tokenizer}: now, and with each exposure.`);
+  for (const client of clients) {
+    const cell = (tokens: Tokens): string => tokens[client].toLocaleString("en");
+    const cells = ({ now, under }: Figures): string[] => [now, ...EXPOSURES.map((one) => under[one])].map(cell);
+    print(`\n${CLIENT_NAMES[client]}`);
+    printTable([
+      ["server", "exposure", "tools", "now", ...EXPOSURES],
+      ...servers.flatMap((server) => [
+        [
+          server.name,
+          server.enabled ? server.exposure : "off",
+          String(server.toolCount ?? "unknown"),
+          ...cells(server),
+        ],
+        ...(server.tools ?? []).map(({ name, exposure, now, direct }) => [
+          ...[`  ${name}`, exposure, "", cell(now)],
+          ...EXPOSURES.map((one) => (one === "direct" ? cell(direct) : "0")),
+        ]),
+      ]),
+      ["(shared)", "", "", ...cells(shared)],
+      ["(total)", "", "", ...cells(total)],
+    ]);
+  }
 }

@@ -15,7 +15,7 @@ const SERVER_SUMMARY_MAX_CHARS = 120;
 /** What decides the tool list. It holds no connection, so the cost meter can ask about settings that are not saved yet. */
 export interface Offer {
   settings: ScopeSettings;
-  catalog: Catalog;
+  catalog: Pick<Catalog, "tools">;
   servers: readonly { name: string; description?: string; exposures: ReadonlySet<Exposure> }[];
 }
 
@@ -25,21 +25,25 @@ First get signatures: return api("server", "what you need")
 Then do the whole task in one script: const r = await tools.mcp__server__tool({...}); r.content[0].text is its text, r.isError a failure. Use Promise.all, and return only what you need.`;
 
 /** The tools that a client of a scope's URL is given. */
-export function declaredTools({ settings, catalog, servers }: Offer): ToolDefinition[] {
-  const direct = catalog.tools.filter(({ exposure }) => exposure === "direct");
+export function declaredTools(offer: Offer): ToolDefinition[] {
+  const direct = offer.settings.mode === "only" ? [] : directTools(offer);
+  return [...discoveryTools(offer), ...direct.map((tool) => declaration(tool))];
+}
+
+/** Those that lead to the undeclared tools: `codemode`, and the search pair. */
+export function discoveryTools(offer: Offer): ToolDefinition[] {
+  const { settings, catalog, servers } = offer;
   const scriptsOnly = settings.mode === "only";
-  const offers = (exposures: ReadonlySet<Exposure>, wanted: Exposure): boolean =>
-    exposures.has(wanted) || (wanted === "codemode" && scriptsOnly && exposures.has("direct"));
-  const ownExposures = new Set(catalog.servers.find(({ name }) => name === "")?.tools.map(({ exposure }) => exposure));
+  const ownExposures = new Set(catalog.tools.filter(({ server }) => server === "").map(({ exposure }) => exposure));
   const isOffered = (wanted: Exposure): boolean =>
-    offers(ownExposures, wanted) || servers.some(({ exposures }) => offers(exposures, wanted));
-  const undeclared = servers.filter(({ exposures }) => offers(exposures, "codemode") || offers(exposures, "deferred"));
+    offers(settings, ownExposures, wanted) || servers.some(({ exposures }) => offers(settings, exposures, wanted));
+  const undeclared = namedServers(offer);
   const serverLines = undeclared.length > 0 ? `\nServers: ${undeclared.map(serverSummary).join("; ")}` : "";
 
   const tools: ToolDefinition[] = [];
   if (isOffered("codemode")) {
     const inlined = [
-      scriptsOnly ? inlineDeclarations(direct, Infinity) : "",
+      scriptsOnly ? inlineDeclarations(directTools(offer), Infinity) : "",
       settings.inlineBudget
         ? inlineDeclarations(
             catalog.tools.filter(({ server, exposure }) => server !== "" && exposure === "codemode"),
@@ -77,7 +81,20 @@ export function declaredTools({ settings, catalog, servers }: Offer): ToolDefini
       },
     );
   }
-  return scriptsOnly ? tools : [...tools, ...direct.map((tool) => declaration(tool))];
+  return tools;
+}
+
+/** The servers that a model would not know of unless the discovery tools named them. */
+export function namedServers({ settings, servers }: Offer): Offer["servers"] {
+  return servers.filter(({ exposures }) => offers(settings, exposures, "codemode") || exposures.has("deferred"));
+}
+
+function offers({ mode }: ScopeSettings, exposures: ReadonlySet<Exposure>, wanted: Exposure): boolean {
+  return exposures.has(wanted) || (wanted === "codemode" && mode === "only" && exposures.has("direct"));
+}
+
+function directTools({ catalog }: Offer): CatalogTool[] {
+  return catalog.tools.filter(({ exposure }) => exposure === "direct");
 }
 
 /** A tool under the given name, fit for clients of every revision. */
@@ -100,6 +117,6 @@ export function searchAnswer(tools: readonly CatalogTool[], problems: readonly s
   return [...found, ...problems.map((problem) => `Not searched: ${problem}`)].join("\n");
 }
 
-function serverSummary({ name, description }: Offer["servers"][number]): string {
+export function serverSummary({ name, description }: Offer["servers"][number]): string {
   return description?.trim() ? `${name} (${shorten(oneLine(description), SERVER_SUMMARY_MAX_CHARS)})` : name;
 }

@@ -1,10 +1,38 @@
 import { Hono } from "hono";
-import { TokenCounter } from "../../cost/token-counter.ts";
+import { z } from "zod";
+import { adviseOn } from "../../cost/advice.ts";
+import { draftCost, scopeCost } from "../../cost/cost-reports.ts";
+import { Meter } from "../../cost/meter.ts";
+import { TokenCounter, TOKENIZER } from "../../cost/token-counter.ts";
 import { traceTokens } from "../../cost/trace-tokens.ts";
 import { ToolyardError } from "../../model/errors.ts";
+import { EXPOSURES } from "../../model/exposure.ts";
 import type { Caller } from "../../model/people.ts";
 import type { StoredTrace } from "../../traces/traces.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
+import { input } from "../input.ts";
+
+const exposure = z.enum([...EXPOSURES, "codemode-deferred"], `Choose one of ${EXPOSURES.join(", ")}.`);
+const toolExposure = z.record(z.string(), exposure);
+/** The body of an edit fits here. Fields that cost no tokens are passed over. */
+const draft = z.object({
+  entry: z
+    .object({
+      exposure: exposure.nullish(),
+      toolExposure: toolExposure.nullish(),
+      description: z.string().nullish(),
+      enabled: z.boolean().nullish(),
+    })
+    .optional(),
+  options: z
+    .object({ descriptions: z.record(z.string(), z.string()).nullish(), throughToolyard: z.boolean().nullish() })
+    .optional(),
+  narrowing: z
+    .object({ exposure, toolExposure, enabled: z.literal(false) })
+    .partial()
+    .optional(),
+});
+const costQuery = z.object({ wait: z.stringbool().default(false), tools: z.stringbool().default(false) });
 
 /** The caller's own trace, or one that was shared with a project of theirs. */
 async function readableTrace(
@@ -25,18 +53,47 @@ async function readableTrace(
 export function costRoutes(parts: RouteParts) {
   const { allow, catalogs } = parts;
   const counter = new TokenCounter();
-  return new Hono<ApiEnv>().get(
-    "/traces/:id/tokens",
-    allow("manage", "The tokens that a trace's tools returned, and those that reached the model"),
-    async (context) => {
+  const meter = new Meter(parts, counter);
+  return new Hono<ApiEnv>()
+    .get(
+      "/scopes/:scope/cost",
+      allow("viewer", "The tokens that the scope adds to each request. With wait, unknown servers are started first"),
+      input("query", costQuery),
+      async (context) => {
+        const { caller } = context.var;
+        const { wait, tools } = context.req.valid("query");
+        if (wait) await meter.learn(caller);
+        return context.json(await scopeCost(await meter.open(caller), catalogs.view(caller), tools));
+      },
+    )
+    .post(
+      "/scopes/:scope/servers/:name/cost",
+      allow("viewer", "The tokens of a server and its tools with changes that are not saved", { audit: false }),
+      input("json", draft),
+      async (context) => {
+        const name = context.req.param("name");
+        const scope = await meter.open(context.var.caller);
+        const server = scope.servers.find(({ reached }) => reached.name === name);
+        if (!server) throw new ToolyardError("not_found", `There is no server called "${name}".`);
+        return context.json(await draftCost(scope, server, context.req.valid("json")));
+      },
+    )
+    .get("/scopes/:scope/advice", allow("viewer", "Changes that recent use speaks for"), async (context) => {
       const { caller } = context.var;
-      const trace = await readableTrace(parts, caller, context.req.param("id"));
-      const view = catalogs.view({ ...caller, scopeId: trace.item.scopeId });
-      return context.json(
-        await traceTokens(counter, trace, ({ server = "", tool = "" }) =>
-          Boolean(view.server(server)?.byName.get(tool)?.definition.outputSchema),
-        ),
-      );
-    },
-  );
+      return context.json({ tokenizer: TOKENIZER, advice: await adviseOn(parts, caller, await meter.open(caller)) });
+    })
+    .get(
+      "/traces/:id/tokens",
+      allow("manage", "The tokens that a trace's tools returned, and those that reached the model"),
+      async (context) => {
+        const { caller } = context.var;
+        const trace = await readableTrace(parts, caller, context.req.param("id"));
+        const view = catalogs.view({ ...caller, scopeId: trace.item.scopeId });
+        return context.json(
+          await traceTokens(counter, trace, ({ server = "", tool = "" }) =>
+            Boolean(view.server(server)?.byName.get(tool)?.definition.outputSchema),
+          ),
+        );
+      },
+    );
 }

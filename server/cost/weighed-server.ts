@@ -1,0 +1,85 @@
+import type { CatalogTool } from "../catalog/catalog.ts";
+import { type Exposure, exposureDecider, readExposure } from "../model/exposure.ts";
+import { layeredDecider, possibleLayeredExposures } from "../model/layers.ts";
+import type { ReachedServer } from "../scopes/reach.ts";
+import type { Listing } from "../upstream/listing.ts";
+import type { Price } from "./pi-prices.ts";
+import type { PiServer } from "./pi-request.ts";
+import type { PricedTool } from "./price-list.ts";
+
+export interface WeighedTool extends PricedTool {
+  /** `hidden` where the server is turned off. The two differ where a person's own choices hold only at the gateway. */
+  exposure: { pi: Exposure; gateway: Exposure };
+}
+
+/** A server under saved or imagined settings, as each client would meet it. */
+export interface WeighedServer {
+  reached: ReachedServer;
+  listing: Listing | undefined;
+  tools: WeighedTool[];
+  /** Absent when that client does not get the server. */
+  pi?: PiServer;
+  gateway?: {
+    name: string;
+    description?: string;
+    exposures: ReadonlySet<Exposure>;
+    tools: CatalogTool[];
+    direct: Price[];
+  };
+}
+
+export interface ListedTools {
+  priced: PricedTool[];
+  /** What the server lists for Pi, which is nearly always the same. */
+  pricedForPi: PricedTool[];
+  /** Those that the gateway holds back whatever the exposure rules say. */
+  withheld: ReadonlySet<string>;
+}
+
+export function weigh(
+  reached: ReachedServer,
+  listing: Listing | undefined,
+  { priced, pricedForPi, withheld }: ListedTools,
+): WeighedServer {
+  const { name, entry, stored } = reached;
+  // Pi does not speak legacy SSE.
+  const inPi = entry.enabled !== false && (entry.type !== "sse" || stored.options.throughToolyard === true);
+  const atGateway = reached.enabled && reached.runsHere;
+  const [byEntry, byLayers] = [exposureDecider(entry), layeredDecider(reached)];
+  const forPi = pricedForPi === priced ? undefined : new Set(pricedForPi.map(({ tool }) => tool.scriptName));
+  const decided = ({ tool, pi, gateway }: PricedTool): WeighedTool => {
+    const layered = withheld.has(tool.definition.name) ? "hidden" : byLayers(tool.definition.name).exposure;
+    const reachesPi =
+      inPi &&
+      (forPi?.has(tool.scriptName) ?? true) &&
+      !(stored.options.throughToolyard && (layered === "hidden" || !reached.enabled));
+    const exposure = {
+      pi: reachesPi ? byEntry(tool.definition.name).exposure : "hidden",
+      gateway: atGateway ? layered : "hidden",
+    };
+    return { tool, pi, gateway, exposure };
+  };
+  const tools = priced.map(decided);
+  const toolsOf = { gateway: tools, pi: forPi ? pricedForPi.map(decided) : tools };
+  const direct = (client: "pi" | "gateway"): Price[] =>
+    toolsOf[client].filter(({ exposure }) => exposure[client] === "direct").map((tool) => tool[client]);
+  const weighed: WeighedServer = { reached, listing, tools };
+  if (inPi)
+    weighed.pi = {
+      name,
+      written: new Set([entry.exposure, ...Object.values(entry.toolExposure ?? {})].map(readExposure)),
+      description: entry.description,
+      instructions: listing?.instructions,
+      direct: direct("pi"),
+      hasDirectResources: entry.exposure === "direct" && listing?.capabilities.resources !== undefined,
+    };
+  if (atGateway)
+    weighed.gateway = {
+      name,
+      description: entry.description,
+      exposures: listing ? new Set(tools.map(({ exposure }) => exposure.gateway)) : possibleLayeredExposures(reached),
+      tools: tools.map(({ tool, exposure }) => ({ ...tool, exposure: exposure.gateway })),
+      direct: direct("gateway"),
+    };
+  return weighed;
+}
