@@ -6,6 +6,8 @@ import type { Masker } from "../model/masker.ts";
 import { shorten } from "../model/text.ts";
 
 const LINES_KEPT = 500;
+/** A server that prints in a loop must not take the time of every other call. */
+const LINES_PER_SECOND_MAX = 2000;
 const STDERR_LINES_QUOTED = 20;
 const LINE_MAX_CHARS = 8 * 1024;
 /** Past this the disk is not keeping up with a chatty server, and lines are kept only in memory. */
@@ -56,6 +58,7 @@ export class ServerLog {
   readonly #onLine: (line: LogLine) => void;
   #lines: LogLine[] = [];
   #count = 0;
+  #second = { endsAt: 0, lines: 0 };
 
   constructor(masker: Masker, onLine: (line: LogLine) => void) {
     this.#masker = masker;
@@ -67,6 +70,18 @@ export class ServerLog {
   }
 
   add(level: string, logger: string | undefined, rawText: string): void {
+    if (Date.now() >= this.#second.endsAt) this.#second = { endsAt: Date.now() + 1000, lines: 0 };
+    const over = ++this.#second.lines - LINES_PER_SECOND_MAX;
+    if (over <= 0) this.#keep(level, logger, rawText);
+    else if (over === 1)
+      this.#keep(
+        "warning",
+        "toolyard",
+        `Over ${LINES_PER_SECOND_MAX} lines came in a second. The rest of that second is left out.`,
+      );
+  }
+
+  #keep(level: string, logger: string | undefined, rawText: string): void {
     const text = shorten(
       this.#masker.mask(stripVTControlCharacters(rawText.slice(0, 2 * LINE_MAX_CHARS))).trimEnd(),
       LINE_MAX_CHARS,

@@ -92,7 +92,7 @@ export class StdioTransport implements Transport {
     let parsed: unknown;
     try {
       // A byte-order mark counts as white space here.
-      parsed = JSON.parse(line.trimStart());
+      if (/^\s*[[{]/.test(line)) parsed = JSON.parse(line.trimStart());
     } catch {
       // Banners and debug prints are common, and no reason to give up on a server.
     }

@@ -33,4 +33,4 @@ const { resources, prompts } = client.getServerCapabilities() ?? {};
 if (resources) for (const { uri } of (await client.listResources()).resources) await client.readResource({ uri });
 if (prompts) for (const { name } of (await client.listPrompts()).prompts) await client.getPrompt({ name });
 await close();
-await api.delete(`/scopes/me/servers/${name}`, {});
+await api.delete(`/scopes/me/servers/${name}`);

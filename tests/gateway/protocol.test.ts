@@ -287,5 +287,5 @@ test("a shared server's question is put to nobody while it could belong to eithe
     isError: true,
     text: expect.stringContaining("shared"),
   });
-  await api.delete("/scopes/team/servers/common", {});
+  await api.delete("/scopes/team/servers/common");
 });

@@ -59,7 +59,7 @@ export function sharedToolyard(env?: Record<string, string>) {
       const path = `/scopes/me/servers/${name}`;
       const { api } = yard.toolyard;
       await yard.toolyard.addServer(name, entry, options);
-      onTestFinished(async () => void (await yard.toolyard.api.request("DELETE", path, {})));
+      onTestFinished(async () => void (await yard.toolyard.api.request("DELETE", path)));
       /** Through the panel's API. */
       const call = async (tool: string, args: object = {}) => {
         const { body } = await api.request("POST", "/scopes/me/calls", { name: `${name}__${tool}`, arguments: args });

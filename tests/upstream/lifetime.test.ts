@@ -22,7 +22,7 @@ async function startStubborn({ api }: RunningToolyard, name: string): Promise<nu
 test("removing, turning off, editing and reconnecting each end the whole process group", async () => {
   const { api } = yard.toolyard;
   const actions = [
-    (path: string) => api.delete(path, {}),
+    (path: string) => api.delete(path),
     (path: string) => api.patch(path, { entry: { enabled: false } }),
     (path: string) => api.patch(path, { entry: { env: { NEW: "1" } } }),
     (path: string) => api.post(`${path}/reconnect`),
@@ -56,7 +56,7 @@ test("a server that is removed while it starts is ended, and its caller is told"
   const server = await yard.add({ ...unruly(), env: { STARTS, GATE: join(yard.scratch.root, "never") } });
   const called = server.call("about");
   await expect.poll(() => readFileSync(STARTS, "utf8")).toMatch(/\d\n/);
-  await yard.toolyard.api.delete(server.path, {});
+  await yard.toolyard.api.delete(server.path);
   expect((await called).error.code).toMatch(/server_down|unknown_tool/);
   await expect.poll(() => isRunning(Number(readFileSync(STARTS, "utf8")))).toBe(false);
 });
@@ -146,7 +146,7 @@ test.runIf(process.platform === "linux")(
         entry: isRemote ? { headers: { "X-Edit": "1" } } : { env: { STARTS, EDIT: "1" } },
       });
       if (number % 5 === 0) await echo();
-      await api.delete(`/scopes/me/servers/${name}`, {});
+      await api.delete(`/scopes/me/servers/${name}`);
     };
     const inTwoLanes = (rounds: number) =>
       Promise.all(

@@ -113,7 +113,7 @@ test("a removed remote server has its session ended", async () => {
   const [kept, removed] = [await yard.add({ url }), await yard.add({ url })];
   await removed.call("about");
   expect((await kept.json("about")).sessions).toBe(2);
-  await yard.toolyard.api.delete(removed.path, {});
+  await yard.toolyard.api.delete(removed.path);
   await expect.poll(async () => (await kept.json("about")).sessions).toBe(1);
 });
 

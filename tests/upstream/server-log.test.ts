@@ -55,6 +55,18 @@ test("a client of the server's own URL gets the messages of the level that it se
   await expect.poll(() => heard).toEqual(["error"]);
 });
 
+test("a flood of lines is thinned out, and the log says so", async () => {
+  const { command, args } = unruly();
+  const server = await yard.add({
+    command: "sh",
+    args: ["-c", 'yes noise | head -n 200000; exec "$@"', "sh", command, ...args],
+  });
+  expect(await server.call("echo", { text: "fine" })).toEqual({ text: "fine" });
+  const { lines } = await yard.toolyard.api.get(`${server.path}/log`);
+  expect(lines.at(-1).number).toBeLessThan(100_000);
+  await expect.poll(logged).toContain("warning toolyard: Over 2000 lines came in a second");
+});
+
 test("past 5 MiB the file becomes mcp.log.1, and the live log keeps the last lines", async () => {
   const server = await yard.add(unruly());
   await server.call("log", { data: "some words ".repeat(700), times: 750 });
