@@ -114,6 +114,7 @@ export function addMcpCommands(program: Command): void {
         const errors = files.flatMap(({ problems }) => problems);
         if (errors.length > 0 || servers.some(({ state }) => state === "failed" || state === "needs-auth"))
           process.exitCode = 1;
+        for (const notice of files.flatMap(({ notices }) => notices)) note(notice);
         if (flags.json) return printJson({ servers, errors });
         if (servers.length === 0) print("No servers yet. Add one with: toolyard mcp add <name> -- <command>");
         for (const server of servers) print(describe(server));
@@ -135,9 +136,10 @@ function withCommandSeparator(words: string[], add: Command): string[] {
   return words;
 }
 
-function report(what: string, { file, problems }: { file?: string; problems: string[] }): void {
-  print(file && problems.length === 0 ? `${what}. ${file} is up to date.` : `${what}.`);
-  for (const problem of problems) note(problem);
+function report(what: string, status: { file?: string; problems: string[]; notices: string[] }): void {
+  const remarks = [...status.problems, ...status.notices];
+  print(status.file && remarks.length === 0 ? `${what}. ${status.file} is up to date.` : `${what}.`);
+  for (const remark of remarks) note(remark);
 }
 
 function listed(

@@ -1,6 +1,6 @@
 import { approvalAnswer } from "../model/approval-rules.ts";
-import { type ApprovalAnswer, describeVerdict, type PendingApproval } from "../model/approvals.ts";
-import { revealInvisible, visibleJson } from "../model/invisible.ts";
+import { type ApprovalAnswer, approvalTitle, describeVerdict, type PendingApproval } from "../model/approvals.ts";
+import { visibleJson } from "../model/invisible.ts";
 import type { ClientInput } from "../upstream/server-requests.ts";
 
 /** A client's dialog would cut longer arguments, and nobody should approve what they cannot see. */
@@ -16,12 +16,12 @@ export function canElicit(client: ClientInput | undefined, approval: PendingAppr
 /** Resolves to nothing when the dialog was dismissed, or accepted without a choice. */
 export async function elicitApproval(
   client: ClientInput,
-  { server, tool, rule, script, hasSession, arguments: args }: PendingApproval,
+  approval: PendingApproval,
   signal: AbortSignal,
 ): Promise<ApprovalAnswer | undefined> {
+  const { rule, script, hasSession, arguments: args } = approval;
   const choices = hasSession ? (["once", "session", "deny"] as const) : (["once", "deny"] as const);
-  const name = revealInvisible(server ? `${server}/${tool}` : tool);
-  const message = `Toolyard: allow ${name}${script ? ", called by a script" : ""}? It is held by ${describeVerdict(rule)}.\n\n${visibleJson(args)}`;
+  const message = `Toolyard: allow ${approvalTitle(approval)}${script ? ", called by a script" : ""}? It is held by ${describeVerdict(rule)}.\n\n${visibleJson(args)}`;
   const requestedSchema = {
     type: "object",
     properties: {

@@ -101,12 +101,14 @@ export class Pins {
   async accept(
     person: Person,
     server: ReachedServer,
-    offered: Definitions,
+    offered: Definitions | undefined,
     { hashes, lock }: { hashes: readonly string[]; lock: boolean },
   ): Promise<void> {
     const { store, editor } = this.#parts;
     const { scope, name, pin } = server;
     this.#assertMayReview(person, scope);
+    if (!offered)
+      throw new ToolyardError("conflict", `"${name}" has not listed its tools here, so there is nothing to pin.`);
     if (lock && !this.#lockfiles.of(scope))
       throw new ToolyardError(
         "conflict",

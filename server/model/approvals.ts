@@ -1,5 +1,6 @@
 import { hasTrait, type ToolTrait } from "./annotations.ts";
 import { matchesGlob } from "./exposure.ts";
+import { revealInvisible } from "./invisible.ts";
 import type { JsonObject, ToolAnnotations, ToolDefinition } from "./tools.ts";
 
 export const APPROVAL_ACTIONS = ["allow", "ask", "deny"] as const;
@@ -69,11 +70,18 @@ export interface ApprovalRecord {
   waitedMs?: number;
 }
 
+export function firstMatch(
+  rules: readonly ApprovalRule[],
+  { name, annotations }: ToolDefinition,
+): ApprovalRule | undefined {
+  return rules.find(({ tools, when }) => matchesGlob(tools, name) && (!when || hasTrait(annotations, when)));
+}
+
 /** In each set the first matching rule decides. Between sets the strictest does, so nobody loosens another's rule. */
-export function verdictOn(sets: readonly RuleSet[], { name, annotations }: ToolDefinition): Verdict | undefined {
+export function verdictOn(sets: readonly RuleSet[], tool: ToolDefinition): Verdict | undefined {
   let strictest: Verdict | undefined;
   for (const { owner, rules } of sets) {
-    const rule = rules.find(({ tools, when }) => matchesGlob(tools, name) && (!when || hasTrait(annotations, when)));
+    const rule = firstMatch(rules, tool);
     if (rule && strictness(rule) > strictness(strictest)) strictest = { ...rule, owner };
   }
   return strictest;
@@ -87,4 +95,8 @@ function strictness(rule: ApprovalRule | undefined): number {
 /** Such as: the project's rule "ask: write_* (destructive)". */
 export function describeVerdict({ owner, action, tools, when }: Verdict): string {
   return `${owner === "project" ? "the project's" : "the personal"} rule "${action}: ${tools}${when ? ` (${when})` : ""}"`;
+}
+
+export function approvalTitle({ server, tool }: Pick<PendingApproval, "server" | "tool">): string {
+  return revealInvisible(server ? `${server}/${tool}` : tool);
 }

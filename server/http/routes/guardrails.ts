@@ -68,11 +68,6 @@ export function guardrailRoutes(parts: RouteParts) {
         const { caller } = context.var;
         const server = reachedServer(parts, caller, context.req.param("name"));
         const listing = listingToReview(parts, caller, server);
-        if (!listing)
-          throw new ToolyardError(
-            "conflict",
-            `"${server.name}" has not listed its tools here, so there is nothing to pin.`,
-          );
         await pins.accept(caller.person, server, listing, context.req.valid("json"));
         return context.json({ pinned: true });
       },
