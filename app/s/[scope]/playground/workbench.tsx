@@ -1,0 +1,180 @@
+import { History, Play, Save, Square, Undo2 } from "lucide-react";
+import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
+import { messageOf } from "../../../../server/model/errors.ts";
+import { OWN_SCOPE } from "../../../../server/model/scope.ts";
+import { isJsonObject, type JsonObject } from "../../../../server/model/tools.ts";
+import { tracePath } from "../../../client/paths.ts";
+import { useScope, useSession } from "../../../client/session.ts";
+import { Badge } from "../../../components/badge.tsx";
+import { Button, ButtonLink } from "../../../components/button.tsx";
+import { ScriptEditor } from "../../../components/code/script-editor.tsx";
+import { TextArea } from "../../../components/field.tsx";
+import { ErrorNotice } from "../../../components/notice.tsx";
+import { Empty, Loading } from "../../../components/states.tsx";
+import { OutcomeDot } from "../../../traces/outcome.tsx";
+import { CallsPanel, OutputPanel } from "../../../traces/view/trace-panels.tsx";
+import { firstOfInterest, isReadable, useTrace } from "../../../traces/view/use-trace.ts";
+import { ScriptSheet } from "../scripts/script-sheet.tsx";
+import type { StoredScript } from "../scripts/use-saved-scripts.ts";
+import { type Draft, useDraft } from "./use-draft.ts";
+import { useRun } from "./use-run.ts";
+
+interface WorkbenchProps {
+  /** What was opened. Its edits are kept apart from the person's own draft, and only for this tab. */
+  opened?: string;
+  start: Draft;
+  /** The trace that can answer the script's calls. */
+  replayOf?: number;
+  saved?: StoredScript;
+}
+
+function parseArguments(text: string): { args?: JsonObject; problem?: string } {
+  try {
+    const args: unknown = text.trim() ? JSON.parse(text) : undefined;
+    return args === undefined || isJsonObject(args)
+      ? { args }
+      : { problem: 'Give an object, such as { "path": "src" }.' };
+  } catch (error) {
+    return { problem: `That is not JSON: ${messageOf(error)}` };
+  }
+}
+
+export function Workbench({ opened, start, replayOf, saved }: WorkbenchProps): ReactNode {
+  const { slug: scope, canEdit } = useScope();
+  const { person } = useSession();
+  const [draft, edit] = useDraft(
+    opened ? sessionStorage : localStorage,
+    `toolyard-playground ${person.id} ${scope} ${opened ?? ""}`,
+    start,
+  );
+  const [isSaving, setSaving] = useState(false);
+  const [picked, pick] = useState<number>();
+  const [showsProblem, setShowsProblem] = useState(false);
+  const run = useRun(scope);
+  const shown = useTrace(run.state ? run.traceId : replayOf);
+  const trace = shown.data && isReadable(shown.data) ? shown.data : undefined;
+  const calls = trace?.detail.calls ?? [];
+  const selected = picked ?? firstOfInterest(calls);
+  const { args, problem } = parseArguments(draft.args);
+  const isRunning = run.state === "running";
+  const canReplay = replayOf !== undefined;
+  const error = run.error ?? shown.error;
+
+  function begin(replay: boolean): void {
+    setShowsProblem(problem !== undefined);
+    if (problem || isRunning) return;
+    pick(undefined);
+    run.start({ code: draft.code, args, replay, traceId: replay ? replayOf : undefined });
+  }
+  const onKey = useEffectEvent(({ key, ctrlKey, metaKey }: KeyboardEvent) => {
+    if (key === "Enter" && (ctrlKey || metaKey) && !document.querySelector("dialog[open]")) begin(canReplay);
+  });
+  useEffect(() => {
+    const listener = (event: KeyboardEvent): void => onKey(event);
+    addEventListener("keydown", listener);
+    return () => removeEventListener("keydown", listener);
+  }, []);
+
+  const marks =
+    trace?.detail.source?.value === draft.code
+      ? { markedLine: calls[selected]?.line, failedLine: trace.detail.failure?.line }
+      : {};
+  const shortcut = `${navigator.platform.startsWith("Mac") ? "⌘" : "Ctrl"} Enter`;
+  return (
+    <div className="trace-columns">
+      <div className="stack playground-script">
+        <div className="row">
+          <Button
+            variant="primary"
+            icon={canReplay ? History : Play}
+            pending={isRunning}
+            onClick={() => begin(canReplay)}
+          >
+            {canReplay ? "Replay" : "Run"}
+          </Button>
+          {canReplay && !isRunning && (
+            <Button icon={Play} onClick={() => begin(false)}>
+              Run live
+            </Button>
+          )}
+          {isRunning ? (
+            <Button icon={Square} onClick={run.stop}>
+              Stop
+            </Button>
+          ) : (
+            <kbd className="wide-only">{shortcut}</kbd>
+          )}
+          <span className="grow" />
+          {opened && draft.code !== start.code && (
+            <Button variant="ghost" icon={Undo2} onClick={() => edit()}>
+              Revert
+            </Button>
+          )}
+          <Button icon={Save} onClick={() => setSaving(true)}>
+            {saved && canEdit ? "Save changes" : "Save as tool"}
+          </Button>
+        </div>
+        <ScriptEditor
+          scope={scope}
+          argumentNames={Object.keys(args ?? {})}
+          value={draft.code}
+          onChange={(code) => edit({ code })}
+          {...marks}
+        />
+        {(draft.args !== "" || /\bargs\b/.test(draft.code)) && (
+          <TextArea
+            mono
+            label="Arguments"
+            hint="JSON that the script reads as args, as a saved script does."
+            placeholder='{ "path": "src" }'
+            value={draft.args}
+            onChange={(text) => edit({ args: text })}
+            error={showsProblem ? problem : undefined}
+          />
+        )}
+      </div>
+      <div className="stack">
+        {trace && (
+          <>
+            <div className="row playground-status">
+              <span role="status">
+                <OutcomeDot {...trace} />
+              </span>
+              <Badge>
+                {!run.state ? "As recorded" : trace.detail.replayOf ? "Replayed, no server was called" : "Live"}
+              </Badge>
+              <span className="grow" />
+              <ButtonLink small href={tracePath(trace.id)}>
+                Open trace
+              </ButtonLink>
+            </div>
+            <OutputPanel trace={trace} />
+            {calls.length > 0 && <CallsPanel trace={trace} selected={selected} onSelect={pick} />}
+          </>
+        )}
+        {error && <ErrorNotice error={error} />}
+        {!trace &&
+          !error &&
+          (isRunning || shown.isLoading ? (
+            <Loading label="Running" />
+          ) : (
+            <Empty
+              icon={run.state ? Square : Play}
+              title={run.state ? "Stopped" : "Run the script to see its output and calls"}
+            >
+              {run.state
+                ? "Calls that had finished stay done."
+                : "Type tools. to see what you can call, and point at a tool for its declaration. Calls are real."}
+            </Empty>
+          ))}
+      </div>
+      {isSaving && (
+        <ScriptSheet
+          scope={canEdit ? scope : OWN_SCOPE}
+          start={{ ...(canEdit && saved), code: draft.code }}
+          onClose={() => setSaving(false)}
+        />
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,53 @@
+import { Lock, Play, Save, Users } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { hasProjectRole } from "../../../server/model/people.ts";
+import { OWN_SCOPE } from "../../../server/model/scope.ts";
+import { scopePath } from "../../client/paths.ts";
+import { useSession } from "../../client/session.ts";
+import { useAction } from "../../client/use-api.ts";
+import { Button, ButtonLink } from "../../components/button.tsx";
+import { useToast } from "../../components/toast.tsx";
+import { ScriptSheet } from "../../s/[scope]/scripts/script-sheet.tsx";
+import { type ReadableTrace, scriptOf, traceApi } from "../view/use-trace.ts";
+
+export function TraceActions({ trace }: { trace: ReadableTrace }): ReactNode {
+  const toast = useToast();
+  const [isSaving, setSaving] = useState(false);
+  const scope = useSession().scopes.find(({ slug }) => slug === trace.scope);
+  const share = useAction(
+    (shared: boolean) => traceApi.shared.$put({ param: { id: String(trace.id) }, json: { shared } }),
+    {
+      onDone: ({ shared }) =>
+        toast(
+          shared
+            ? `Members of ${scope?.name} can now read this trace at this address.`
+            : "Only you can read this trace now.",
+        ),
+    },
+  );
+  const slug = scope?.slug ?? OWN_SCOPE;
+  return (
+    <>
+      {trace.isOwn && slug !== OWN_SCOPE && (
+        <Button icon={trace.shared ? Lock : Users} pending={share.pending} onClick={() => share.run(!trace.shared)}>
+          {trace.shared ? "Stop sharing" : "Share with project"}
+        </Button>
+      )}
+      {trace.kind !== "search" && !trace.detail.source?.cut && (
+        <Button icon={Save} onClick={() => setSaving(true)}>
+          Save as tool
+        </Button>
+      )}
+      <ButtonLink variant="primary" icon={Play} href={`${scopePath(slug, "playground")}?trace=${trace.id}`}>
+        Open in playground
+      </ButtonLink>
+      {isSaving && (
+        <ScriptSheet
+          scope={hasProjectRole(scope?.role, "editor") ? slug : OWN_SCOPE}
+          start={{ code: scriptOf(trace) }}
+          onClose={() => setSaving(false)}
+        />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,27 @@
+import type { ReactNode } from "react";
+import { plural } from "../../server/model/text.ts";
+import type { Outcome, TraceKind } from "../../server/model/traces.ts";
+import { StatusDot, type Tone } from "../components/badge.tsx";
+
+export const KIND_LABELS: Record<TraceKind, string> = { script: "Script", call: "Call", search: "Search" };
+
+export const OUTCOME_LOOKS: Record<Outcome, { label: string; tone: Tone }> = {
+  ok: { label: "Succeeded", tone: "success" },
+  error: { label: "Failed", tone: "danger" },
+  cancelled: { label: "Cancelled", tone: "neutral" },
+  empty: { label: "No match", tone: "warning" },
+  running: { label: "Running", tone: "accent" },
+};
+
+/** A script that succeeded around a failed call shows as a failure too. */
+export function OutcomeDot({ outcome, failedCalls = 0 }: { outcome: Outcome; failedCalls?: number }): ReactNode {
+  const { label, tone } =
+    outcome === "ok" && failedCalls > 0
+      ? ({ label: `${plural(failedCalls, "call")} failed`, tone: "danger" } as const)
+      : OUTCOME_LOOKS[outcome];
+  return (
+    <StatusDot tone={tone} pulse={outcome === "running"}>
+      {label}
+    </StatusDot>
+  );
+}

@@ -1,0 +1,106 @@
+import { type ReactNode, useEffect, useState } from "react";
+import { OUTCOMES, TRACE_KINDS } from "../../server/model/traces.ts";
+import { api, scopeApi } from "../client/api.ts";
+import { scopeLabel, useServers, useSession } from "../client/session.ts";
+import { useApi } from "../client/use-api.ts";
+import { setQueryParams } from "../client/use-query-param.ts";
+import { Button } from "../components/button.tsx";
+import { type Option, Select, TextField } from "../components/field.tsx";
+import { KIND_LABELS, OUTCOME_LOOKS } from "./outcome.tsx";
+import { FILTER_NAMES, type Filters, type ListedTrace } from "./use-trace-list.ts";
+
+const TYPING_PAUSE_MS = 200;
+const RECENT_TRACES = "500";
+
+function asOptions(names: readonly (string | undefined)[]): Option<string>[] {
+  return [...new Set(names)]
+    .flatMap((name) => name || [])
+    .sort()
+    .map((value) => ({ value, label: value }));
+}
+
+export function TraceFilters({ filters, shown }: { filters: Filters; shown: readonly ListedTrace[] }): ReactNode {
+  const { scopes, scope } = useSession();
+  const [typed, setTyped] = useState<string>();
+  // What was typed is shown until the URL has caught up with it.
+  if (typed === (filters.text ?? "")) setTyped(undefined);
+  useEffect(() => {
+    if (typed === undefined) return;
+    const timer = setTimeout(() => setQueryParams({ text: typed }), TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [typed]);
+
+  const recent =
+    useApi(["recent-traces"], [], () => api.traces.$get({ query: { limit: RECENT_TRACES } })).data?.traces ?? [];
+  const configured = useServers().data?.servers ?? [];
+  const param = { scope: filters.scope ?? scope.slug };
+  const catalog = useApi(["trace-filter-tools", param], [], () => scopeApi.tools.$get({ param }), {
+    enabled: Boolean(filters.server),
+  });
+  const seen = [...shown, ...recent];
+  const called = seen
+    .flatMap(({ tools }) => tools)
+    .map((name) => ({
+      server: name.slice(0, Math.max(0, name.indexOf("/"))),
+      name: name.slice(name.indexOf("/") + 1),
+    }));
+  const tools = filters.server
+    ? [...called, ...(catalog.data?.tools ?? [])].filter(({ server }) => server === filters.server)
+    : called;
+
+  const choice = (name: keyof Filters, label: string, options: Option<string>[]): ReactNode => (
+    <Select
+      hideLabel
+      label={label}
+      value={filters[name] ?? ""}
+      data-set={name in filters}
+      options={[{ value: "", label: `Any ${label.toLowerCase()}` }, ...options]}
+      onChange={(value) => setQueryParams({ [name]: value })}
+    />
+  );
+  function clear(): void {
+    setTyped(undefined);
+    setQueryParams(Object.fromEntries(FILTER_NAMES.map((name) => [name, null])));
+  }
+  return (
+    <search className="traces-filters" aria-label="Filters">
+      <TextField
+        hideLabel
+        type="search"
+        label="Search traces"
+        placeholder="Search source, arguments and errors"
+        maxLength={500}
+        value={typed ?? filters.text ?? ""}
+        onChange={setTyped}
+      />
+      {choice(
+        "outcome",
+        "Outcome",
+        OUTCOMES.map((value) => ({ value, label: OUTCOME_LOOKS[value].label })),
+      )}
+      {choice(
+        "kind",
+        "Kind",
+        TRACE_KINDS.map((value) => ({ value, label: KIND_LABELS[value] })),
+      )}
+      {(scopes.length > 1 || filters.scope) &&
+        choice(
+          "scope",
+          "Project",
+          scopes.map((each) => ({ value: each.slug, label: scopeLabel(each) })),
+        )}
+      {choice("client", "Client", asOptions([filters.client, ...seen.map(({ client }) => client)]))}
+      {choice(
+        "server",
+        "Server",
+        asOptions([filters.server, ...configured.map(({ name }) => name), ...called.map(({ server }) => server)]),
+      )}
+      {choice("tool", "Tool", asOptions([filters.tool, ...tools.map(({ name }) => name)]))}
+      {Object.keys(filters).length > 0 && (
+        <Button variant="ghost" onClick={clear}>
+          Clear filters
+        </Button>
+      )}
+    </search>
+  );
+}

@@ -1,0 +1,51 @@
+import type { UseQueryResult } from "@tanstack/react-query";
+import { useState } from "react";
+import type { TraceDetail, TracedCall } from "../../../server/model/traces.ts";
+import { type Answer, api } from "../../client/api.ts";
+import { useApi } from "../../client/use-api.ts";
+
+export const traceApi = api.traces[":id"];
+
+export type Trace = Omit<Answer<typeof traceApi.$get>, "detail"> & { detail: TraceDetail | null };
+export type ReadableTrace = Trace & { detail: TraceDetail };
+export type Tokens = Answer<typeof traceApi.tokens.$get>;
+
+export function isReadable(trace: Trace): trace is ReadableTrace {
+  return trace.detail !== null;
+}
+
+/** A finished trace may be megabytes and no longer changes, so other traces' news does not read it again. */
+export function useTrace(id: string | number | undefined): UseQueryResult<Trace> {
+  const [settledId, setSettledId] = useState<typeof id>();
+  const param = { id: String(id) };
+  const query = useApi(
+    ["trace", param.id],
+    settledId === id ? ["people"] : ["traces"],
+    () => traceApi.$get({ param }),
+    { enabled: id !== undefined },
+  );
+  if (query.data?.detail && query.data.outcome !== "running" && settledId !== id) setSettledId(id);
+  return query as UseQueryResult<Trace>;
+}
+
+export function useTokens({ id, outcome, kind }: Trace): Tokens | undefined {
+  const enabled = outcome !== "running" && kind !== "search";
+  return useApi(["trace-tokens", id], [], () => traceApi.tokens.$get({ param: { id: String(id) } }), { enabled }).data;
+}
+
+/** The call that is shown until the person picks one: the first failure, or else the first call. */
+export function firstOfInterest(calls: readonly TracedCall[]): number {
+  return Math.max(
+    0,
+    calls.findIndex(({ outcome }) => outcome === "error"),
+  );
+}
+
+/** A script that does what the trace did. */
+export function scriptOf({ kind, detail: { source, calls } }: ReadableTrace): string {
+  const [call] = calls;
+  if (kind === "search") return `return searchTools(${JSON.stringify(source?.value ?? "")});`;
+  if (kind === "script" || !call) return String(source?.value ?? "");
+  const name = call.server && call.tool ? `mcp__${call.server}__${call.tool}` : call.name;
+  return `return await tools.${name.replace(/\W/g, "_")}(${JSON.stringify(call.args?.value ?? {}, null, 2)});`;
+}

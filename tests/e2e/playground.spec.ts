@@ -1,0 +1,127 @@
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Page } from "@playwright/test";
+import { echoServer, filesystemServer } from "../support/servers.ts";
+import { expect, expectAccessible, test } from "./fixtures.ts";
+
+const editorOf = (page: Page) => page.getByRole("textbox", { name: "Script", exact: true });
+const outputOf = (page: Page) => page.getByRole("group", { name: "Output", exact: true });
+const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+
+test("completes real tools and their arguments, runs from the keyboard, and keeps the draft", async ({
+  page,
+  toolyard,
+  scratch,
+}) => {
+  await toolyard.addServer("shop", filesystemServer(scratch.shop));
+  await page.goto("/s/me/playground");
+  await button(page, "Run").click();
+  await expect(outputOf(page)).toContainText("read_text_file");
+
+  const editor = editorOf(page);
+  await editor.fill("");
+  await editor.pressSequentially("searchT");
+  await expect(page.getByRole("option", { name: /^searchTools/ })).toBeVisible();
+  await editor.fill("");
+  await editor.pressSequentially("return tools.read_text");
+  await expect(page.locator(".script-declaration")).toContainText("path: string");
+  await page.getByRole("option", { name: "mcp__shop__read_text_file" }).click();
+  await expect(page.getByRole("listbox", { name: "Completions" }).getByRole("option")).toHaveText([
+    /^path/,
+    /^head.*optional/,
+    /^tail.*optional/,
+  ]);
+  await page.getByRole("option", { name: /^path/ }).click();
+  await page.keyboard.insertText(`"${scratch.shop}/README.md"`);
+  await editor.press("ControlOrMeta+Enter");
+  await expect(outputOf(page)).toContainText("A small shop.");
+  await expect(page.getByRole("listbox", { name: "Calls" })).toContainText("read_text_file");
+  await expectAccessible(page);
+
+  await page.reload();
+  await expect(editor).toHaveText(`return tools.mcp__shop__read_text_file({ path: "${scratch.shop}/README.md" })`);
+});
+
+test("shows a script's calls while it runs, and stops it", async ({ page, toolyard }) => {
+  await toolyard.addServer("echo", echoServer());
+  await page.goto("/s/me/playground");
+  await editorOf(page).fill("await tools.echo.sleep({ ms: 600000 });");
+  await button(page, "Run").click();
+  await expect(page.getByRole("option", { name: /Running.*sleep/ })).toBeVisible();
+  await button(page, "Stop").click();
+  await expect(page.getByRole("option", { name: /Cancelled.*sleep/ })).toBeVisible();
+});
+
+test("replays an edited trace with no side effects, or runs it live", async ({ page, toolyard, scratch }) => {
+  await toolyard.addServer("shop", filesystemServer(scratch.shop));
+  const path = join(scratch.shop, "note.txt");
+  const call = `const result = await tools.shop.write_file({ path: "${path}", content: "x" });`;
+  const { traceId } = await toolyard.api.post("/scopes/me/runs", { code: `${call}\nreturn result.text.length;` });
+  rmSync(path);
+  await page.goto(`/traces/${traceId}`);
+  await page.getByRole("link", { name: "Open in playground" }).click();
+  await expect(page.getByText("As recorded")).toBeVisible();
+  await editorOf(page).fill(`${call}\nreturn result.content[0].text;`);
+  await button(page, "Replay").click();
+  await expect(outputOf(page)).toContainText("Successfully wrote");
+  expect(existsSync(path)).toBe(false);
+  await button(page, "Run live").click();
+  await expect.poll(() => existsSync(path)).toBe(true);
+  await page.getByRole("link", { name: "Back to my draft" }).click();
+  await expect(editorOf(page)).toContainText("return api();");
+});
+
+test("a script takes arguments, and becomes a tool that agents can call", async ({ page, toolyard }) => {
+  await page.goto("/s/me/playground");
+  await editorOf(page).fill("return args.word.toUpperCase();");
+  await page.getByLabel("Arguments").fill("{ word");
+  await button(page, "Run").click();
+  await expect(page.getByText("That is not JSON")).toBeVisible();
+  await page.getByLabel("Arguments").fill('{ "word": "quiet" }');
+  await button(page, "Run").click();
+  await expect(outputOf(page)).toContainText("QUIET");
+
+  await button(page, "Save as tool").click();
+  const sheet = page.getByRole("dialog");
+  await sheet.getByLabel("Name", { exact: true }).fill("no spaces");
+  await sheet.getByLabel("Description", { exact: true }).fill("Shouts a word.");
+  await sheet.getByLabel("Parameter 1 description").fill("The word to shout");
+  await button(page, "Save tool").click();
+  await expect(sheet.getByLabel("Name", { exact: true })).toHaveAttribute("aria-invalid", "true");
+  await expectAccessible(page);
+  await sheet.getByLabel("Name", { exact: true }).fill("shout");
+  await button(page, "Save tool").click();
+  await expect(sheet).toBeHidden();
+  expect(await toolyard.api.get("/scopes/me/tools/shout")).toMatchObject({
+    exposure: "deferred",
+    definition: { inputSchema: { properties: { word: { description: "The word to shout" } }, required: ["word"] } },
+  });
+  const { result } = await toolyard.api.post("/scopes/me/calls", { name: "shout", arguments: { word: "loud" } });
+  expect(JSON.stringify(result)).toContain("LOUD");
+  await page.goto("/s/me/scripts");
+  await page.getByRole("link", { name: "Traces of shout" }).click();
+  await expect(page.getByRole("table", { name: "Traces" }).locator("tbody tr")).toHaveCount(1);
+});
+
+test("an edit that came second loses nothing, and a removal can be undone", async ({ page, toolyard }) => {
+  const script = { name: "answer", description: "Gives a number.", code: "return 1;" };
+  const stored = async () => (await toolyard.api.get("/scopes/me/scripts")).scripts.map(({ code }: any) => code);
+  await toolyard.api.post("/scopes/me/scripts", script);
+  await page.goto("/s/me/scripts");
+  await expect(button(page, "Edit answer")).toBeVisible();
+  await expectAccessible(page);
+  await button(page, "Edit answer").click();
+  await editorOf(page).fill("return 2;");
+  await toolyard.api.post("/scopes/me/scripts", { ...script, code: "return 3;", revision: 1 });
+  await button(page, "Save tool").click();
+  await expect(page.getByRole("group", { name: "Changes" })).toContainText(/- return 3;\s+\+ return 2;/);
+  expect(await stored()).toEqual(["return 3;"]);
+  await button(page, "Keep mine").click();
+  await expect.poll(stored).toEqual(["return 2;"]);
+
+  await button(page, "Remove answer").click();
+  await expect(page.getByText("No saved scripts")).toBeVisible();
+  await button(page, "Undo").click();
+  await expect(button(page, "Edit answer")).toBeVisible();
+  expect(await stored()).toEqual(["return 2;"]);
+});
