@@ -13,6 +13,7 @@ const STORED_DAYS = 7;
 export class ClientSessions {
   readonly #stored: Documents<SessionState>;
   readonly #log: Logger;
+  readonly #isShared: boolean;
   readonly #sessions = new LRUCache<string, ClientSession>({
     max: IN_MEMORY_MAX,
     dispose: (session) => session.close(),
@@ -22,10 +23,15 @@ export class ClientSessions {
   constructor(store: Store, log: Logger) {
     this.#stored = store.documents("mcp-session");
     this.#log = log;
+    this.#isShared = store.isShared;
   }
 
-  open(state: SessionState): ClientSession {
-    return this.#keep(randomUUID(), state);
+  async open(state: SessionState): Promise<ClientSession> {
+    const session = this.#keep(randomUUID(), state);
+    // The client's next request may go to another replica.
+    const saved = this.#save(session.id, state);
+    if (this.#isShared) await saved;
+    return session;
   }
 
   /** Undefined also for a session that is only in the database: see `restore`. */
@@ -38,7 +44,9 @@ export class ClientSessions {
 
   async restore(id: string, binding: string): Promise<ClientSession | undefined> {
     const state = await this.#stored.get(id);
-    return state?.binding === binding ? (this.get(id, binding) ?? this.#keep(id, state)) : undefined;
+    if (state?.binding !== binding) return undefined;
+    void this.#save(id, state);
+    return this.get(id, binding) ?? this.#keep(id, state);
   }
 
   async end({ id }: ClientSession): Promise<void> {
@@ -56,19 +64,20 @@ export class ClientSessions {
     }
   }
 
+  /** Saving also starts its days again. */
+  #save(id: string, state: SessionState): Promise<void> {
+    const lifetime = { userId: state.userId, expiresAt: new Date(Date.now() + STORED_DAYS * 86_400_000) };
+    return this.#stored
+      .put(id, state, lifetime)
+      .catch((err: unknown) =>
+        this.#log.warn({ err }, "An MCP session could not be stored, so it will not survive a restart"),
+      );
+  }
+
   #keep(id: string, state: SessionState): ClientSession {
-    const save = (): void => {
-      const lifetime = { userId: state.userId, expiresAt: new Date(Date.now() + STORED_DAYS * 86_400_000) };
-      this.#stored
-        .put(id, state, lifetime)
-        .catch((err: unknown) =>
-          this.#log.warn({ err }, "An MCP session could not be stored, so it will not survive a restart"),
-        );
-    };
-    const session = new ClientSession(id, state, save);
+    const session = new ClientSession(id, state, () => void this.#save(id, state));
     this.#sessions.set(id, session);
     this.#usedAt.set(session, Date.now());
-    save();
     return session;
   }
 }

@@ -89,6 +89,7 @@ export class Gateway {
         return await this.#streamOrEnd(sender, binding, request, response);
       }
       body = await readJson(request);
+      if (isRequest(body)) this.#parts.activity.assertRoom(caller);
       const legacyId = query && new URLSearchParams(query).get("sessionId");
       if (legacyId) {
         this.#legacySse.receive(sender, binding, legacyId, body);
@@ -97,7 +98,7 @@ export class Gateway {
       if (claimsStateless(request, body) && (await this.#postStateless(sender, body, response))) return;
       assertHandshakeVersion(request);
       if (isRequest(body) && body.method === "initialize") {
-        sender.session = this.sessions.open({
+        sender.session = await this.sessions.open({
           binding,
           userId: caller.person.id,
           loadedTools: [],

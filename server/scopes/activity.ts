@@ -5,6 +5,8 @@ import type { Caller } from "../model/people.ts";
 import type { Changes } from "../store/changes.ts";
 import type { Scopes } from "./scopes.ts";
 
+const ONGOING_PER_PERSON_MAX = 2000;
+
 export interface Ongoing {
   caller: Caller;
   /** Shutdown waits for a request, but not for a stream. */
@@ -15,6 +17,7 @@ export interface Ongoing {
 /** All that is under way for callers, so that a revocation ends it at once and a shutdown can wait for it. */
 export class Activity {
   readonly #ongoing = new Set<Ongoing>();
+  readonly #countByPerson = new Map<string, number>();
   #onQuiet: (() => void) | undefined;
 
   constructor(changes: Changes, people: People, keys: Keys, scopes: Scopes) {
@@ -33,17 +36,28 @@ export class Activity {
     });
   }
 
+  /** One person's flood must not take all the memory, or everybody else's turn. */
+  assertRoom({ person }: Caller): void {
+    if ((this.#countByPerson.get(person.id) ?? 0) < ONGOING_PER_PERSON_MAX) return;
+    throw new ToolyardError(
+      "limit_exceeded",
+      `You have ${ONGOING_PER_PERSON_MAX} requests and streams open, which is the limit. Wait for some to end.`,
+    );
+  }
+
   add(ongoing: Ongoing): void {
     this.#ongoing.add(ongoing);
+    this.#count(ongoing, 1);
   }
 
   remove(ongoing: Ongoing): void {
-    this.#ongoing.delete(ongoing);
+    if (this.#ongoing.delete(ongoing)) this.#count(ongoing, -1);
     if (this.#onQuiet && !this.#hasRequests()) this.#onQuiet();
   }
 
   /** Runs a request whose signal fires on a revocation, at shutdown, and with `outer`. */
   async run<T>(caller: Caller, outer: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    this.assertRoom(caller);
     const abort = new AbortController();
     const ongoing: Ongoing = { caller, kind: "request", end: (reason) => abort.abort(reason) };
     this.add(ongoing);
@@ -64,6 +78,10 @@ export class Activity {
     }
     for (const ongoing of this.#ongoing)
       this.#end(ongoing, new ToolyardError("cancelled", "Toolyard is shutting down."));
+  }
+
+  #count({ caller: { person } }: Ongoing, change: number): void {
+    this.#countByPerson.set(person.id, (this.#countByPerson.get(person.id) ?? 0) + change);
   }
 
   #hasRequests(): boolean {

@@ -37,8 +37,8 @@ const sqlite: TraceDialect = {
   insertItems: (tables, payloadId, _items, itemsJson) =>
     tables.$executeRaw`INSERT INTO "Trace" SELECT value ->> 'id', value, ${payloadId}, key FROM json_each(${itemsJson})`,
   insertTerms(tables, traces) {
-    const byId = JSON.stringify(Object.fromEntries(traces.map(({ id, terms }) => [`t${id}`, terms])));
-    return tables.$executeRaw`INSERT INTO "TraceTerms" (rowid, terms) SELECT CAST(substr(key, 2) AS INTEGER), value FROM json_each(${byId})`;
+    const pairs = JSON.stringify(traces.map(({ id, terms }) => [id, terms]));
+    return tables.$executeRaw`INSERT INTO "TraceTerms" (rowid, terms) SELECT value ->> 0, value ->> 1 FROM json_each(${pairs})`;
   },
   addUsage(tables, usage) {
     const fields = [...USAGE_KEY, ...USAGE_SUMS].map((name) => `value ->> '${name}'`).join(", ");

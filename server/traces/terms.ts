@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { LRUCache } from "lru-cache";
+
 import { headOf, shorten } from "../model/text.ts";
 import type { TraceDetail, TraceFilter, TraceListItem, TraceSummary } from "../model/traces.ts";
 import type { TermQuery } from "../store/trace-dialects.ts";
@@ -8,17 +8,23 @@ const PREVIEW_CHARS = 160;
 const TOOLS_LISTED_MAX = 8;
 const SOURCE_INDEXED_CHARS = 2000;
 const ARGUMENTS_INDEXED_CHARS = 500;
+const FACETS_REMEMBERED = 20_000;
 const QUERY_WORDS_MAX = 12;
 /** A shorter start would have to merge too many words' lists. */
 const PREFIX_MIN_CHARS = 3;
 
 type Facet = "user" | "scope" | "kind" | "client" | "server" | "tool" | "outcome";
 
-const facetTerms = new LRUCache<string, string>({
-  max: 20_000,
-  memoMethod: (text) => `§${hash("sha256", text).slice(0, 16)}`,
-});
-const facet = (name: Facet, value: string): string => facetTerms.memo(`${name}:${value}`);
+const facetTerms = new Map<Facet, Map<string, string>>();
+
+/** One short word for a whole value, whatever characters that has. */
+function facet(name: Facet, value: string): string {
+  let terms = facetTerms.get(name);
+  if (!terms || terms.size > FACETS_REMEMBERED) facetTerms.set(name, (terms = new Map<string, string>()));
+  let term = terms.get(value);
+  if (!term) terms.set(value, (term = `§${hash("sha256", `${name}:${value}`).slice(0, 12)}`));
+  return term;
+}
 
 /** What the list shows of a trace, and the terms that its filters find it by. */
 export function describeTrace(summary: TraceSummary, detail: TraceDetail): { item: TraceListItem; terms: string } {

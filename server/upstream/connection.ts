@@ -2,10 +2,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Transport } from "@modelcontextprotocol/client";
 import { ToolyardError } from "../model/errors.ts";
 import type { Masker } from "../model/masker.ts";
-import { DEFAULT_TIMEOUT_SECONDS, MODERN_PROTOCOL, transportKind } from "../model/server-entry.ts";
+import { DEFAULT_TIMEOUT_SECONDS, transportKind } from "../model/server-entry.ts";
 import type { JsonObject } from "../model/tools.ts";
-import { explain, isClosed, isPassing, isRefusedHandshake, neverArrived } from "./failures.ts";
-import { type Launcher, spawnProblem, type Target } from "./launcher.ts";
+import { explain, isPassing, neverArrived } from "./failures.ts";
+import { RETRY_DELAYS_MS, shakeHands } from "./handshake.ts";
+import { explainProgram } from "./program-failures.ts";
+import type { Launcher, Target } from "./launcher.ts";
 import { type Listing, listTools } from "./listing.ts";
 import { abortError, type RequestContext, TIMER_MAX_MS, untilAborted } from "./pending-request.ts";
 import { ResourceWatchers } from "./resource-watchers.ts";
@@ -14,7 +16,6 @@ import { ServerRequests } from "./server-requests.ts";
 import { StdioTransport } from "./stdio-transport.ts";
 import { UpstreamSession } from "./upstream-session.ts";
 
-const RETRY_DELAYS_MS = [250, 1000];
 const BACK_OFF_START_MS = 1000;
 const BACK_OFF_MAX_MS = 30_000;
 /** A server that ran this long before it failed is not one that keeps crashing. */
@@ -185,37 +186,25 @@ export class Connection {
       );
     const timer = setTimeout(tooSlow, Math.min(seconds * 1000, TIMER_MAX_MS));
     const isCurrent = (): boolean => this.#starting?.abort === abort;
-    let session: UpstreamSession | undefined;
+    let transport: Transport | undefined;
     try {
       await this.#stopped;
       this.#firstLogLine = this.log.lastNumber;
       const preparing = this.#parts.launcher.prepare(this.target, (stream, line) => this.log.add("info", stream, line));
       const newTransport = await untilAborted(preparing, abort.signal);
-      const { protocol } = this.target.server.entry;
-      let modern = protocol === MODERN_PROTOCOL || this.listing?.protocol === MODERN_PROTOCOL;
-      let mayTryOther = protocol !== MODERN_PROTOCOL;
-      for (let attempt = 0; ;) {
-        abort.signal.throwIfAborted();
-        session = this.#newSession(newTransport(), modern);
-        try {
-          await untilAborted(this.#open(session), abort.signal);
-          break;
-        } catch (error) {
-          await session.close();
-          if (isPassing(error) && attempt === RETRY_DELAYS_MS.length) throw error;
-          if (isPassing(error)) await sleep(RETRY_DELAYS_MS[attempt++]);
-          // As in Pi, `initialize` goes first: old servers hang on a request that they do not know.
-          else if (mayTryOther && !session.client.getServerCapabilities() && (modern || isRefusedHandshake(error)))
-            [modern, mayTryOther] = [!modern, false];
-          else throw error;
-        }
-      }
-      if (!isCurrent()) await session.close();
+      const ready = await shakeHands({
+        protocol: this.target.server.entry.protocol,
+        knownRevision: this.listing?.protocol,
+        signal: abort.signal,
+        newSession: (modern) => this.#newSession((transport = newTransport()), modern),
+        open: (session) => this.#open(session),
+      });
+      if (!isCurrent()) await ready.close();
       abort.signal.throwIfAborted();
-      this.#adopt(session);
-      return session;
+      this.#adopt(ready);
+      return ready;
     } catch (error) {
-      const failure = this.#explain(error, session?.transport, "start");
+      const failure = this.#explain(error, transport, "start");
       if (isCurrent()) this.#fail(failure);
       throw failure;
     } finally {
@@ -340,19 +329,8 @@ export class Connection {
   }
 
   #explain(error: unknown, transport: Transport | undefined, phase?: "start"): ToolyardError {
-    const unstarted = spawnProblem(this.target.server.entry.command ?? "", error);
-    const exit =
-      transport instanceof StdioTransport && (isClosed(error) || error instanceof ToolyardError)
-        ? transport.exit
-        : undefined;
-    const { code, message, cause } = unstarted
-      ? new ToolyardError("server_down", `Server "${this.name}" cannot start: ${unstarted}`)
-      : exit
-        ? new ToolyardError(
-            "server_down",
-            `Server "${this.name}" ${exit}${phase ? " before it was ready" : ""}.${isClosed(error) && !phase ? " The request may have run." : ""}`,
-          )
-        : explain(this.name, error);
+    const { code, message, cause } =
+      explainProgram(this.target.server, error, transport, phase === "start") ?? explain(this.name, error);
     const stderr = code === "cancelled" ? undefined : this.log.stderrAfter(this.#firstLogLine);
     const whileStarting = phase && (code === "server_error" || code === "invalid_arguments" || code === "forbidden");
     return new ToolyardError(whileStarting ? "server_down" : code, this.#parts.masker.mask(message), {

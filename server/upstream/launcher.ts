@@ -3,7 +3,7 @@ import { mkdir } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Transport } from "@modelcontextprotocol/client";
-import { systemCode, ToolyardError } from "../model/errors.ts";
+import { ToolyardError } from "../model/errors.ts";
 import { mayRunPrograms, type Person } from "../model/people.ts";
 import { transportKind, usesOAuth } from "../model/server-entry.ts";
 import type { Settings } from "../model/settings.ts";
@@ -146,12 +146,4 @@ export class Launcher {
     const inherited = Object.entries(settings.environment).filter(([name]) => inheritsAll || SAFE_VARIABLES.test(name));
     return { cwd, env: { ...Object.fromEntries(inherited), ...runMark } };
   }
-}
-
-/** Why a program could not be started at all, if that is what failed. */
-export function spawnProblem(command: string, error: unknown): string | undefined {
-  if (!(error instanceof Error && "syscall" in error && String(error.syscall).startsWith("spawn"))) return undefined;
-  if (systemCode(error) === "ENOENT")
-    return `the program "${command}" was not found. Install it, or give its full path.`;
-  return systemCode(error) === "EACCES" ? `"${command}" is not executable.` : `${error.message}.`;
 }

@@ -70,7 +70,7 @@ export class StdioTransport implements Transport {
     if (!stdin || stdin.writableLength > UNREAD_MAX_BYTES)
       throw new ToolyardError("server_down", "The server has stopped reading its input.");
     const line = asLine(JSON.stringify(message));
-    if (this.#outbox === "") process.nextTick(() => this.#flush());
+    if (this.#outbox === "") setImmediate(() => this.#flush());
     this.#outbox += line;
   }
 

@@ -1,0 +1,58 @@
+import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { systemCode } from "../model/errors.ts";
+import type { Store } from "./store.ts";
+
+const KEPT_MS = 24 * 3_600_000;
+const FOLDER_MAX_BYTES = 1024 * 1024 * 1024;
+
+/** Large values that are kept for a day. */
+export interface Blobs {
+  put(name: string, content: string | Buffer): Promise<void>;
+  get(name: string): Promise<Buffer | undefined>;
+  prune(): Promise<void>;
+}
+
+/** Files, which unlike SQLite hold up no other call while they are written. Replicas share no disk, so they use the database. */
+export function openBlobs(store: Store, folder: string): Blobs {
+  return store.isShared ? inDatabase(store) : inFolder(folder);
+}
+
+function inDatabase(store: Store): Blobs {
+  const documents = store.documents<string>("blob");
+  return {
+    put: (name, content) =>
+      documents.put(name, Buffer.from(content).toString("base64"), { expiresAt: new Date(Date.now() + KEPT_MS) }),
+    get: (name) =>
+      documents.get(name).then((base64) => (base64 === undefined ? undefined : Buffer.from(base64, "base64"))),
+    prune: () => store.deleteExpired(),
+  };
+}
+
+function inFolder(folder: string): Blobs {
+  let bytesSincePrune = 0;
+  async function prune(): Promise<void> {
+    bytesSincePrune = 0;
+    await mkdir(folder, { recursive: true });
+    const paths = (await readdir(folder)).map((name) => join(folder, name));
+    const files = await Promise.all(
+      paths.map(async (path) => ({ path, ...(await stat(path).catch(() => ({ size: 0, mtimeMs: 0 }))) })),
+    );
+    let total = 0;
+    for (const { path, size, mtimeMs } of files.sort((a, b) => b.mtimeMs - a.mtimeMs)) {
+      if ((total += size) > FOLDER_MAX_BYTES || Date.now() - mtimeMs > KEPT_MS) await rm(path, { force: true });
+    }
+  }
+  return {
+    prune,
+    async put(name, content) {
+      await mkdir(folder, { recursive: true });
+      await writeFile(join(folder, name), content, { mode: 0o600 });
+      if ((bytesSincePrune += content.length) > FOLDER_MAX_BYTES / 10) await prune();
+    },
+    get: (name) =>
+      readFile(join(folder, name)).catch((error: unknown) =>
+        systemCode(error) === "ENOENT" ? undefined : Promise.reject(error),
+      ),
+  };
+}

@@ -1,0 +1,46 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { MODERN_PROTOCOL, type ServerEntry } from "../model/server-entry.ts";
+import { isPassing, isRefusedHandshake } from "./failures.ts";
+import { untilAborted } from "./pending-request.ts";
+import type { UpstreamSession } from "./upstream-session.ts";
+
+export const RETRY_DELAYS_MS = [250, 1000];
+
+export interface Handshake {
+  protocol: ServerEntry["protocol"];
+  /** The revision that the server spoke last time. */
+  knownRevision: string | undefined;
+  signal: AbortSignal;
+  newSession(modern: boolean): UpstreamSession;
+  open(session: UpstreamSession): Promise<void>;
+}
+
+/** Opens a session, trying again after a passing failure, and with the other revision after a refusal. */
+export async function shakeHands({
+  protocol,
+  knownRevision,
+  signal,
+  newSession,
+  open,
+}: Handshake): Promise<UpstreamSession> {
+  // As in Pi, `initialize` goes first: old servers hang on a request that they do not know.
+  let modern = protocol === MODERN_PROTOCOL || knownRevision === MODERN_PROTOCOL;
+  let mayTryOther = protocol !== MODERN_PROTOCOL;
+  for (let retries = 0; ;) {
+    signal.throwIfAborted();
+    const session = newSession(modern);
+    try {
+      await untilAborted(open(session), signal);
+      return session;
+    } catch (error) {
+      await session.close();
+      if (isPassing(error)) {
+        if (retries === RETRY_DELAYS_MS.length) throw error;
+        await sleep(RETRY_DELAYS_MS[retries++]);
+      } else if (mayTryOther && !session.client.getServerCapabilities() && (modern || isRefusedHandshake(error))) {
+        modern = !modern;
+        mayTryOther = false;
+      } else throw error;
+    }
+  }
+}
