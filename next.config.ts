@@ -6,6 +6,8 @@ const config: NextConfig = {
   images: { unoptimized: true },
   poweredByHeader: false,
   devIndicators: false,
+  // `npm run dev` would otherwise write files into the checkout.
+  agentRules: false,
 };
 
 export default config;

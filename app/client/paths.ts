@@ -16,7 +16,12 @@ export function tracePath(id: number): string {
   return `/traces/${id}`;
 }
 
-/** Pages that need no sign-in, and have no sidebar. */
+/** Pages that have no sidebar. */
+export function isBarePath(path: string): boolean {
+  return isOpenPath(path) || /^\/consent(\/|$)/.test(path);
+}
+
+/** Pages that need no sign-in. */
 export function isOpenPath(path: string): boolean {
-  return /^\/signin(\/|$)/.test(path);
+  return /^\/(signin|invite)(\/|$)/.test(path);
 }

@@ -5,7 +5,7 @@ import { type ReactNode, useState } from "react";
 import { Toasts } from "../components/toast.tsx";
 import { Shell } from "../shell/shell.tsx";
 import { NonceContext } from "./nonce.ts";
-import { isOpenPath } from "./paths.ts";
+import { isBarePath } from "./paths.ts";
 
 export function Providers({ nonce, children }: { nonce: string; children: ReactNode }): ReactNode {
   // The policy in force is that of the document, whatever later requests were given.
@@ -23,7 +23,7 @@ export function Providers({ nonce, children }: { nonce: string; children: ReactN
   return (
     <NonceContext value={documentNonce}>
       <QueryClientProvider client={client}>
-        <Toasts>{isOpenPath(usePathname()) ? children : <Shell>{children}</Shell>}</Toasts>
+        <Toasts>{isBarePath(usePathname()) ? children : <Shell>{children}</Shell>}</Toasts>
       </QueryClientProvider>
     </NonceContext>
   );

@@ -39,12 +39,15 @@ function useEntries(onNewProject: () => void): Entry[] {
       icon: Folder,
       target: scopePath(other.slug),
     })),
-    ...tools.map(({ server, name }) => ({
-      label: name,
-      note: server,
-      icon: Wrench,
-      target: serverPath(scope, server, { tool: name }),
-    })),
+    // The gateway's own tools have no page.
+    ...tools
+      .filter(({ server }) => server)
+      .map(({ server, name }) => ({
+        label: name,
+        note: server,
+        icon: Wrench,
+        target: serverPath(scope, server, { tool: name }),
+      })),
   ];
 }
 

@@ -1,5 +1,7 @@
+import Link from "next/link";
 import { type ReactNode, useState } from "react";
 import { type Answer, scopeApi } from "../../../client/api.ts";
+import { scopePath } from "../../../client/paths.ts";
 import { useScope, useServers, useSession } from "../../../client/session.ts";
 import { useAction } from "../../../client/use-api.ts";
 import { StatusDot } from "../../../components/badge.tsx";
@@ -7,6 +9,7 @@ import { Button } from "../../../components/button.tsx";
 import { CodeBlock } from "../../../components/code-block.tsx";
 import { Select, Switch, TextField } from "../../../components/field.tsx";
 import { Form } from "../../../components/form.tsx";
+import { Notice } from "../../../components/notice.tsx";
 import { Section } from "../../../components/page-frame.tsx";
 import { Tabs } from "../../../components/tabs.tsx";
 
@@ -95,6 +98,8 @@ export function NewKey({
   isUsed: boolean;
   onDone(): void;
 }): ReactNode {
+  const { slug: scope } = useScope();
+  const file = useServers().data?.file;
   const [chosen, setChosen] = useState<string>("pi");
   const tabs = [...clients.map(({ client, label }) => ({ value: client, label })), { value: "other", label: "Other" }];
   const snippets = clients.find(({ client }) => client === chosen)?.snippets;
@@ -106,6 +111,18 @@ export function NewKey({
         actions={<Button onClick={onDone}>Done</Button>}
       >
         <Tabs label="Client" tabs={tabs} value={chosen} onChange={setChosen}>
+          {chosen === "pi" && file && (
+            <Notice>
+              <p>
+                This is for another Pi. The one that reads <code className="prose">{file}</code> has these servers
+                already, and{" "}
+                <Link href={scopePath(scope, "files")} prefetch={false}>
+                  Agent files
+                </Link>{" "}
+                can send it through the gateway.
+              </p>
+            </Notice>
+          )}
           {snippets?.map(({ title, text, file, language }, index) => (
             <div key={title} className="stack tight">
               <h3>

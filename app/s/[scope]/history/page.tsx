@@ -51,7 +51,11 @@ export default function HistoryPage(): ReactNode {
             ) : (
               <ol className="card divided" aria-label="Changes">
                 {changes.map((change, index) => (
-                  <ChangeRow key={change.id} change={change} startsOpen={index < OPEN_AT_FIRST} />
+                  <ChangeRow
+                    key={change.id}
+                    change={change}
+                    startsOpen={index < OPEN_AT_FIRST && Boolean(change.before && change.after)}
+                  />
                 ))}
               </ol>
             )}
@@ -91,23 +95,26 @@ function ChangeRow({
   });
   return (
     <li className="stack tight">
-      <div className="row">
-        <Badge tone={!before ? "success" : !after ? "danger" : "neutral"}>
-          {!before ? "Added" : !after ? "Removed" : "Changed"}
-        </Badge>
-        <strong>{server}</strong>
-        <span className="muted">
-          {author} · <TimeAgo at={at} />
-        </span>
-        <span className="grow" />
-        <Button small variant="ghost" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
-          {isOpen ? "Hide" : "Show"}
-        </Button>
-        {canEdit && (
-          <Button small icon={Undo2} pending={revert.pending} onClick={() => revert.run()}>
-            Revert
+      <div className="heading">
+        <div className="row grow">
+          <Badge tone={!before ? "success" : !after ? "danger" : "neutral"}>
+            {!before ? "Added" : !after ? "Removed" : "Changed"}
+          </Badge>
+          <strong>{server}</strong>
+          <span className="muted">
+            {author} · <TimeAgo at={at} />
+          </span>
+        </div>
+        <div className="row">
+          <Button small variant="ghost" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+            {isOpen ? "Hide diff" : "Show diff"}
           </Button>
-        )}
+          {canEdit && (
+            <Button small icon={Undo2} pending={revert.pending} onClick={() => revert.run()}>
+              Revert
+            </Button>
+          )}
+        </div>
       </div>
       {isOpen && <Diff label={`Change to ${server}`} before={print(before)} after={print(after)} />}
     </li>

@@ -83,8 +83,8 @@ export function RuleRows({ verdicts, unmatched }: { verdicts: Map<Rule, RuleVerd
       ))}
       <div className="exposure-row">
         <span className="rule-name">
-          {value.rules.length > 0 ? "Every other tool" : "Every tool"}
-          {target === "narrowing" && !value.exposure && <span className="muted"> follows the project</span>}
+          {value.rules.length > 0 ? "Default, for every other tool" : "Default, for every tool"}
+          {target === "narrowing" && !value.exposure && <span className="muted">(as the project has it)</span>}
           {target === "narrowing" && value.exposure && (
             <IconButton icon={X} label="Follow the project" onClick={() => set({ ...value, exposure: undefined })} />
           )}

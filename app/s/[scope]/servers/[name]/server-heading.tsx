@@ -4,18 +4,19 @@ import { type ReactNode, useState } from "react";
 import { describeTransport } from "../../../../../server/model/server-entry.ts";
 import { plural } from "../../../../../server/model/text.ts";
 import { serverApi } from "../../../../client/api.ts";
-import { serverPath } from "../../../../client/paths.ts";
+import { scopePath, serverPath } from "../../../../client/paths.ts";
 import { useScope } from "../../../../client/session.ts";
 import { useAction } from "../../../../client/use-api.ts";
 import { setQueryParams, useQueryParam } from "../../../../client/use-query-param.ts";
 import { useSavedToast } from "../../../../client/use-saved-toast.ts";
 import { Badge } from "../../../../components/badge.tsx";
-import { Button, IconButton } from "../../../../components/button.tsx";
+import { Button, ButtonLink, IconButton } from "../../../../components/button.tsx";
 import { Dialog } from "../../../../components/dialog.tsx";
 import { TextArea } from "../../../../components/field.tsx";
 import { Form } from "../../../../components/form.tsx";
 import { ErrorNotice, Notice } from "../../../../components/notice.tsx";
 import { ServerStatus } from "../../../../components/server-status.tsx";
+import { isUnmet, useSecrets } from "../../secrets/use-secrets.ts";
 import { useServer } from "./server-context.ts";
 
 export function ServerBadges(): ReactNode {
@@ -102,7 +103,7 @@ function DescriptionDialog({ onClose }: { onClose(): void }): ReactNode {
   );
   return (
     <Dialog title={`Describe ${server.name}`} onClose={onClose}>
-      <Form onSubmit={save.run} error={save.error}>
+      <Form onSubmit={text.trim() === (server.entry.description ?? "") ? onClose : save.run} error={save.error}>
         <TextArea
           label="Description"
           value={text}
@@ -120,6 +121,22 @@ function DescriptionDialog({ onClose }: { onClose(): void }): ReactNode {
   );
 }
 
+function FailureFix(): ReactNode {
+  const { scope, name } = useServer().param;
+  const lacksSecret = useSecrets(scope).data?.needs.some((need) => need.server === name && need.secrets.some(isUnmet));
+  if (lacksSecret)
+    return (
+      <ButtonLink small href={scopePath(scope, "secrets")}>
+        Open secrets
+      </ButtonLink>
+    );
+  return (
+    <Button small onClick={() => setQueryParams({ tab: "settings" })}>
+      Open settings
+    </Button>
+  );
+}
+
 export function ServerNotices(): ReactNode {
   const { server, param } = useServer();
   const { problem, state, about, definedIn, personal, override } = server;
@@ -131,13 +148,7 @@ export function ServerNotices(): ReactNode {
           error={problem}
           tone={state === "needs-auth" ? "warning" : "danger"}
           title={state === "needs-auth" ? "Sign-in needed" : "It is not running"}
-          action={
-            state !== "needs-auth" && (
-              <Button small onClick={() => setQueryParams({ tab: "settings" })}>
-                Open settings
-              </Button>
-            )
-          }
+          action={state !== "needs-auth" && <FailureFix />}
         />
       )}
       {about?.warnings.map((warning) => (

@@ -81,7 +81,7 @@ export function ToolRow({ tool, decision, index, ref, onExpose }: ToolRowProps):
         <Annotations definition={definition} />
         {reworded !== undefined && <Badge tone="accent">reworded</Badge>}
         <span className="grow truncate hint wide-only">
-          {summaryOf({ ...definition, description: reworded ?? definition.description })}
+          {summaryOf({ ...definition, description: reworded ?? definition.description }).replace(/ …$/, "")}
         </span>
       </div>
       <div
@@ -91,7 +91,7 @@ export function ToolRow({ tool, decision, index, ref, onExpose }: ToolRowProps):
       >
         {origin && <Badge>{origin}</Badge>}
         {rule === undefined ? (
-          <span className="muted truncate">server</span>
+          <span className="muted truncate">default</span>
         ) : rule === name ? (
           <span className="truncate">by name</span>
         ) : (

@@ -1,7 +1,6 @@
 import { Pencil, PlugZap } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
-import { serverNameProblem } from "../../../../../server/model/entry-rules.ts";
 import type { ServerEntry } from "../../../../../server/model/server-entry.ts";
 import { plural } from "../../../../../server/model/text.ts";
 import { type Answer, scopeApi } from "../../../../client/api.ts";
@@ -48,22 +47,32 @@ export function ImportPreview({ found, source, isStale, onEdit }: ImportPreviewP
   const chosen = rows.flatMap(({ server, choice }) => (choice.isChosen ? [{ name: server.name, as: choice.as }] : []));
   const replaced = chosen.filter(({ as }) => isTaken(as)).length;
   const add = useAction(
-    () => scopeApi.import.$post({ param: { scope }, json: { ...source, servers: chosen, replace: replaced > 0 } }),
+    (servers: typeof chosen) =>
+      scopeApi.import.$post({ param: { scope }, json: { ...source, servers, replace: replaced > 0 } }),
     {
       inline: true,
       refresh: false,
-      onDone({ added }) {
+      onDone({ added }, sent) {
         const [only] = added;
+        // What was added must not be offered as a replacement of itself while the rest is mended.
+        setChoices(
+          new Map(
+            rows.map(({ server, choice }) => [
+              server.name,
+              { ...choice, isChosen: choice.isChosen && !added.includes(choice.as) },
+            ]),
+          ),
+        );
         if (only)
           savedToast(`Added ${added.length === 1 ? only : plural(added.length, "server")}.`, scope, { file, problems });
-        if (added.length === chosen.length)
+        if (added.length === sent.length)
           router.push(only && added.length === 1 ? serverPath(scope, only) : scopePath(scope, "servers"));
       },
     },
   );
   const what = chosen.length > 1 ? plural(chosen.length, "server") : "server";
   return (
-    <Form onSubmit={add.run} error={add.error}>
+    <Form onSubmit={() => add.run(chosen)} error={add.error}>
       {found.warnings.map((warning) => (
         <Notice key={warning} tone="warning">
           {warning}
@@ -73,19 +82,25 @@ export function ImportPreview({ found, source, isStale, onEdit }: ImportPreviewP
         <FoundServer
           key={server.name}
           {...{ server, choice, onEdit }}
-          isTaken={isTaken(choice.as) && !add.pending && !add.result}
+          isTaken={isTaken(choice.as) && !add.pending}
           isMasked={source.file !== undefined}
+          error={add.result?.skipped.find(({ name }) => name === choice.as)?.reason}
           onChange={(next) => (add.reset(), setChoices(new Map(choices).set(server.name, next)))}
         />
       ))}
-      {(add.result ?? found).skipped.map(({ name, reason }, index) => (
+      {found.skipped.map(({ name, reason }, index) => (
         <Notice key={index} tone="danger" title={`${name || "One entry"} is left out`}>
           {reason}
         </Notice>
       ))}
-      <div className="row end">
+      <div className={rows.length > 1 ? "row end save-bar" : "row end"}>
+        {rows.length > 1 && (
+          <span className="grow">
+            {chosen.length} of {rows.length} chosen
+          </span>
+        )}
         <Button type="submit" variant="primary" disabled={isStale || chosen.length === 0} pending={add.pending}>
-          {replaced === 0 || add.pending || add.result
+          {replaced === 0 || add.pending
             ? `Add ${what}`
             : replaced === chosen.length
               ? `Replace ${what}`
@@ -102,11 +117,13 @@ interface FoundServerProps {
   isTaken: boolean;
   /** Its secrets stayed on the host, so only the host can add it. */
   isMasked: boolean;
+  /** Why adding it failed. */
+  error?: string;
   onChange(choice: Choice): void;
   onEdit(server: NewServer): void;
 }
 
-function FoundServer({ server, choice, isTaken, isMasked, onChange, onEdit }: FoundServerProps): ReactNode {
+function FoundServer({ server, choice, isTaken, isMasked, error, onChange, onEdit }: FoundServerProps): ReactNode {
   const entry = server.entry as ServerEntry;
   const trial = useTrial(choice.as, entry);
   return (
@@ -124,7 +141,7 @@ function FoundServer({ server, choice, isTaken, isMasked, onChange, onEdit }: Fo
           mono
           value={choice.as}
           onChange={(as) => onChange({ as, isChosen: true })}
-          error={serverNameProblem(choice.as)}
+          error={error}
           hint={
             isTaken &&
             (choice.isChosen
