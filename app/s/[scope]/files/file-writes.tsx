@@ -1,0 +1,60 @@
+import { Undo2 } from "lucide-react";
+import type { ReactNode } from "react";
+import { plural } from "../../../../server/model/text.ts";
+import { scopeApi } from "../../../client/api.ts";
+import { useScope } from "../../../client/session.ts";
+import { useAction, useApi } from "../../../client/use-api.ts";
+import { Button } from "../../../components/button.tsx";
+import { Section } from "../../../components/page-frame.tsx";
+import { Loaded } from "../../../components/states.tsx";
+import { TimeAgo } from "../../../components/time-ago.tsx";
+import { useToast } from "../../../components/toast.tsx";
+import { RELOAD_REMINDER } from "./shown-link.ts";
+
+const MARKS = { added: "+", removed: "-", same: " ", gap: " " };
+const TONES = { added: "success", removed: "danger", same: undefined, gap: undefined };
+
+export function FileWrites(): ReactNode {
+  const { slug: scope } = useScope();
+  const toast = useToast();
+  const query = useApi(["link-writes", scope], ["links"], () => scopeApi.link.writes.$get({ param: { scope } }));
+  const undo = useAction(
+    (number: number) => scopeApi.link.writes[":number"].undo.$post({ param: { scope, number: String(number) } }),
+    { onDone: () => toast(`Undone. ${RELOAD_REMINDER}`) },
+  );
+  return (
+    <Section title="Writes" description="What Toolyard last wrote to this file, with secrets masked.">
+      <Loaded query={query}>
+        {({ writes }) =>
+          writes.length === 0 ? (
+            <p className="card padded muted">Nothing yet. The file changes when you edit a server.</p>
+          ) : (
+            <div className="card divided">
+              {writes.map(({ number, at, diff, canUndo }, index) => {
+                const count = (kind: string): number => diff.filter((line) => line.kind === kind).length;
+                return (
+                  <details key={number} className="files-line files-write" open={index === 0}>
+                    <summary>
+                      <TimeAgo at={at} />
+                      <span className="muted">{` · ${plural(count("added"), "line")} added, ${count("removed")} removed`}</span>
+                    </summary>
+                    <pre className="diff" role="group" aria-label={`Write ${number}`} tabIndex={0}>
+                      {diff.map(({ kind, text }, line) => (
+                        <span key={line} data-tone={TONES[kind]}>{`${MARKS[kind]} ${text}\n`}</span>
+                      ))}
+                    </pre>
+                    {canUndo && (
+                      <Button small icon={Undo2} pending={undo.pending} onClick={() => undo.run(number)}>
+                        Undo this write
+                      </Button>
+                    )}
+                  </details>
+                );
+              })}
+            </div>
+          )
+        }
+      </Loaded>
+    </Section>
+  );
+}

@@ -1,0 +1,121 @@
+import { type ReactNode, useState } from "react";
+import type { PiSettings as Values } from "../../../../server/agent-files/pi-settings.ts";
+import { scopeApi } from "../../../client/api.ts";
+import { useScope } from "../../../client/session.ts";
+import { useUnsavedChanges } from "../../../client/unsaved-changes.ts";
+import { useAction, useApi } from "../../../client/use-api.ts";
+import { Button } from "../../../components/button.tsx";
+import { Select, TextField } from "../../../components/field.tsx";
+import { Form } from "../../../components/form.tsx";
+import { Notice } from "../../../components/notice.tsx";
+import { Section } from "../../../components/page-frame.tsx";
+import { Loaded } from "../../../components/states.tsx";
+import { useToast } from "../../../components/toast.tsx";
+import { RELOAD_REMINDER } from "./shown-link.ts";
+
+const ON_OFF = [
+  [true, "On"],
+  [false, "Off"],
+] as const;
+
+const CHOICES = [
+  {
+    name: "builtinMcp",
+    label: "Pi's own MCP support",
+    usual: "on",
+    options: ON_OFF,
+    hint: "Off is -builtin:mcp. Pi then ignores mcp.json.",
+  },
+  {
+    name: "autoEnableCodemode",
+    label: "Servers switch codemode on",
+    usual: "on",
+    options: ON_OFF,
+    hint: "autoEnableCodemode, in mcp.json.",
+  },
+  {
+    name: "codemodeTool",
+    label: "Codemode from the start",
+    usual: "off",
+    options: ON_OFF,
+    hint: "+codemode in defaultTools.",
+  },
+  {
+    name: "codemodeMode",
+    label: "Other tools, beside codemode",
+    usual: "declared",
+    options: [
+      ["on", "Declared"],
+      ["only", "Only in scripts"],
+    ],
+    hint: "codemode.mode: on, or only.",
+  },
+] as const;
+
+export function PiSettings(): ReactNode {
+  const { slug: scope, isProject } = useScope();
+  const toast = useToast();
+  const route = scopeApi.link["pi-settings"];
+  const query = useApi(["pi-settings", scope], ["links"], () => route.$get({ param: { scope } }));
+  const [changes, setChanges] = useState<Partial<Values>>({});
+  const isDirty = Object.keys(changes).length > 0;
+  useUnsavedChanges(isDirty);
+  const save = useAction(() => route.$patch({ param: { scope }, json: changes }), {
+    inline: true,
+    onDone() {
+      setChanges({});
+      toast(`Saved. ${RELOAD_REMINDER}`);
+    },
+  });
+  const unset = (usual: string): string => (isProject ? "As in your own settings" : `Default (${usual})`);
+  return (
+    <Section title="Pi's settings" description={<span className="mono files-path">{query.data?.file}</span>}>
+      <Loaded query={query}>
+        {({ values: saved, problem }) => {
+          const values = { ...saved, ...changes };
+          if (problem) return <Notice tone="danger">{problem}</Notice>;
+          return (
+            <div className="card padded">
+              <Form onSubmit={save.run} error={save.error}>
+                <div className="files-settings">
+                  {CHOICES.map(({ name, label, usual, options, hint }) => (
+                    <Select
+                      key={name}
+                      {...{ label, hint }}
+                      value={JSON.stringify(values[name])}
+                      options={[[null, unset(usual)] as const, ...options].map(([value, label]) => ({
+                        value: JSON.stringify(value),
+                        label,
+                      }))}
+                      onChange={(value) => setChanges({ ...changes, [name]: JSON.parse(value) })}
+                    />
+                  ))}
+                  <TextField
+                    label="Tokens of declarations in the prompt"
+                    type="number"
+                    min={0}
+                    placeholder={unset("0")}
+                    hint="codemode.inlineBudget."
+                    error={save.fields.inlineBudget}
+                    value={String(values.inlineBudget ?? "")}
+                    onChange={(text) => setChanges({ ...changes, inlineBudget: text === "" ? null : Number(text) })}
+                  />
+                </div>
+                <div className="row end">
+                  <Button
+                    type="submit"
+                    variant={isDirty ? "primary" : "secondary"}
+                    disabled={!isDirty}
+                    pending={save.pending}
+                  >
+                    Save settings
+                  </Button>
+                </div>
+              </Form>
+            </div>
+          );
+        }}
+      </Loaded>
+    </Section>
+  );
+}
