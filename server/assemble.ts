@@ -18,6 +18,7 @@ import { LearnedShapes } from "./codemode/learned-shapes.ts";
 import { SavedScripts } from "./codemode/saved-scripts.ts";
 import { ScriptRunner } from "./codemode/script-runner.ts";
 import { ScriptStore } from "./codemode/script-store.ts";
+import { Guardrails } from "./guardrails/guardrails.ts";
 import { Addresses } from "./http/addresses.ts";
 import type { Services } from "./http/services.ts";
 import { Team } from "./http/team.ts";
@@ -26,6 +27,7 @@ import { PiTraces } from "./links/pi-traces/pi-traces.ts";
 import { Masker } from "./model/masker.ts";
 import { secretsInEntry } from "./model/secrets.ts";
 import type { Settings } from "./model/settings.ts";
+import { Monitoring } from "./monitoring/monitoring.ts";
 import { OAuth } from "./oauth/oauth.ts";
 import { Outbound } from "./oauth/outbound.ts";
 import { Activity } from "./scopes/activity.ts";
@@ -131,6 +133,18 @@ export async function assemble(settings: Settings): Promise<Assembly> {
       return (server && connections.lastKnown(caller, server).listing?.tools.map((tool) => tool.name)) ?? [];
     },
   });
+  const guardrails = await Guardrails.load({
+    store,
+    scopes,
+    reach,
+    editor,
+    calls,
+    masker,
+    log,
+    baseUrl,
+    hookModules: settings.hookModules,
+    hasInbox: () => addresses.isListening,
+  });
   const links = await Links.load({
     settings,
     store,
@@ -145,13 +159,14 @@ export async function assemble(settings: Settings): Promise<Assembly> {
   });
 
   const piTraces = await PiTraces.load({ settings, store, people, scopes, traces, log, baseUrl });
+  const monitoring = await Monitoring.start(settings, { traces, connections, runner }, log);
 
   const services: Services = {
     ...{ settings, log, masker, store, addresses, traces },
     ...{ passwords, invitations, providers, machineLogins, clientGrants, audit, team },
     ...{ people, keys, sessions, preferences, scopes, secrets, reach, editor, activity },
     ...{ oauth, values, launcher, connections, search, catalogs, calls, savedResults },
-    ...{ runner, shapes, codemode, savedScripts, links, piTraces },
+    ...{ runner, shapes, codemode, savedScripts, links, piTraces, guardrails, monitoring },
   };
   return {
     services,
@@ -162,6 +177,7 @@ export async function assemble(settings: Settings): Promise<Assembly> {
     },
     async close(graceMs) {
       await activity.drain(graceMs);
+      await guardrails.close();
       search.close();
       await Promise.all([links.close(), piTraces.close(), runner.close(), connections.close()]);
       await oauth.close();
@@ -171,6 +187,7 @@ export async function assemble(settings: Settings): Promise<Assembly> {
         outbound.reset({ guarded: true }),
         outbound.reset({ guarded: false }),
       ]);
+      await monitoring.close();
       await store.close();
     },
   };

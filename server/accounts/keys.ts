@@ -3,6 +3,7 @@ import type { Logger } from "pino";
 import { ToolyardError } from "../model/errors.ts";
 import type { Caller } from "../model/people.ts";
 import type { KeyKind, KeyRow } from "../store/account-rows.ts";
+import { replaceChanged } from "../store/replace-changed.ts";
 import type { Store } from "../store/store.ts";
 import type { People } from "./people.ts";
 import { hashToken, randomToken } from "./tokens.ts";
@@ -36,6 +37,14 @@ export class Keys {
     this.#store = store;
     this.#people = people;
     this.#log = log;
+    store.changes.onReload("key", async (id) => {
+      const stored = new Map((await store.accounts.keys(id)).map((row) => [row.id, row]));
+      for (const { before, after } of replaceChanged(this.#byId, stored, id)) {
+        if (before) this.#byHash.delete(before.hash);
+        if (after) this.#byHash.set(after.hash, after);
+        store.changes.announceHere({ topic: "keys", userId: (after ?? before)?.userId });
+      }
+    });
   }
 
   static async load(store: Store, people: People, log: Logger): Promise<Keys> {

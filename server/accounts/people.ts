@@ -1,7 +1,7 @@
-import pLimit from "p-limit";
 import { invalidFields, ToolyardError } from "../model/errors.ts";
 import type { Person } from "../model/people.ts";
 import type { Documents } from "../store/documents.ts";
+import { replaceChanged } from "../store/replace-changed.ts";
 import type { Store } from "../store/store.ts";
 
 export function normalEmail(email: string): string {
@@ -14,20 +14,26 @@ export class People {
   readonly #byId: Map<string, Person>;
   readonly #ownerId: string;
   readonly #askedEmails: Documents<string>;
-  readonly #inTurn = pLimit(1);
 
   private constructor(store: Store, people: Person[], owner: Person) {
     this.#store = store;
     this.#byId = new Map([owner, ...people].map((person) => [person.id, person]));
     this.#ownerId = owner.id;
     this.#askedEmails = store.documents("asked-email");
+    store.changes.onReload("person", async () => {
+      const stored = new Map((await store.accounts.people()).map((person) => [person.id, person]));
+      if (replaceChanged(this.#byId, stored, undefined).length > 0) store.changes.announceHere({ topic: "people" });
+    });
   }
 
   static async load(store: Store): Promise<People> {
-    const people = await store.accounts.people();
-    const owner =
-      people.find(({ role }) => role === "owner") ??
-      (await store.accounts.addPerson({ email: null, name: "Owner", role: "owner" }));
+    const { people, owner } = await store.withLock("first start", async () => {
+      const people = await store.accounts.people();
+      const owner =
+        people.find(({ role }) => role === "owner") ??
+        (await store.accounts.addPerson({ email: null, name: "Owner", role: "owner" }));
+      return { people, owner };
+    });
     return new People(store, people, owner);
   }
 
@@ -94,6 +100,10 @@ export class People {
       this.#byId.delete(id);
       this.#store.changes.announce({ topic: "people" });
     });
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    return this.#store.withLock("people", work);
   }
 
   #assertFree(email: string | null): void {

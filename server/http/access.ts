@@ -1,4 +1,5 @@
 import type { Context, MiddlewareHandler } from "hono";
+import { routePath } from "hono/route";
 import { ToolyardError } from "../model/errors.ts";
 import { type Caller, hasProjectRole, mayRunPrograms, type ProjectRole } from "../model/people.ts";
 import type { Scope } from "../model/scope.ts";
@@ -16,7 +17,7 @@ import type { Services } from "./services.ts";
  * - With a `:scope` in the path: `use` is any credential for that scope, and a project role is `manage` with that role.
  *   `secrets` is `manager`, and also lets a machine into its person's own scope.
  *
- * A machine reads, calls and makes keys. It passes nothing from `editor` up, and an `account` route only to read.
+ * A machine changes no configuration: it passes nothing from `editor` up, and `viewer` and `account` only to read.
  */
 export type Need =
   | "anyone"
@@ -46,6 +47,9 @@ export interface RouteParts extends Services {
   allow: Allow;
   credentials: Credentials;
 }
+
+/** The exceptions for a machine: its keys, and its person's own connections. */
+const MACHINE_MAY_CHANGE = /\/:scope\/(keys|open|check|servers\/:name\/(reconnect|narrowing|sign-in(\/attempt)?))$/;
 
 /** What each `allow` middleware was made with. */
 export const ROUTE_RULES = new WeakMap<object, { need: Need; summary: string }>();
@@ -105,8 +109,7 @@ function refusalOf(need: Need, context: Context<ApiEnv>, role: ProjectRole | und
   if (via === "machine") {
     const passes =
       need === "manage" ||
-      need === "viewer" ||
-      (need === "account" && isRead(context)) ||
+      ((need === "viewer" || need === "account") && (isRead(context) || MACHINE_MAY_CHANGE.test(routePath(context)))) ||
       (need === "secrets" && scope.slug === null);
     return !passes && "A machine's sign-in cannot change that. Use the browser, or a key made with --manage.";
   }

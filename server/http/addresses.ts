@@ -8,6 +8,7 @@ const GATEWAY_PATH = /^\/mcp(?:\/projects\/([\w-]+))?(?:\/servers\/([\w-]+))?(?:
 
 /** Where Toolyard is reached. Every URL that it hands out is built here, from its settings. */
 export class Addresses {
+  isListening = false;
   readonly #settings: Settings;
   readonly #remembered: Documents<string>;
   #baseUrl: string;
@@ -35,6 +36,7 @@ export class Addresses {
 
   /** Returns the address that reaches the listener from this machine. */
   async listening(host: string, port: number, { temporary }: { temporary: boolean }): Promise<string> {
+    this.isListening = true;
     const localUrl = urlOf(host, port);
     if (!temporary) await this.#remembered.put("base", (this.#baseUrl = this.#settings.publicUrl ?? localUrl));
     return localUrl;

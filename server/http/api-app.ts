@@ -8,6 +8,7 @@ import { createApi } from "./api.ts";
 import { BrowserSignIn } from "./browser-sign-in.ts";
 import type { Credentials } from "./credentials.ts";
 import { openApiDocument } from "./openapi.ts";
+import { monitoringRoutes } from "./routes/monitoring.ts";
 import { clientDocumentRoute } from "./routes/oauth.ts";
 import type { Services } from "./services.ts";
 
@@ -53,7 +54,8 @@ export function createApiApp(services: Services, credentials: Credentials): Hono
   const { addresses, log, masker } = services;
   const browser = new BrowserSignIn(services);
   const allow = createAllow(services, credentials, browser);
-  const api = createApi({ ...services, allow, credentials });
+  const parts = { ...services, allow, credentials };
+  const api = createApi(parts);
   api.get("/openapi.json", allow("anyone", "This document"), (context) =>
     context.json(openApiDocument(api.routes, `${addresses.baseUrl}/api/v1`)),
   );
@@ -65,7 +67,7 @@ export function createApiApp(services: Services, credentials: Credentials): Hono
       context.header("cache-control", "no-store");
       context.header("x-content-type-options", "nosniff");
     })
-    .get("/healthz", (context) => context.json({ status: "ok" }))
+    .route("/", monitoringRoutes(parts))
     .route("/", clientDocumentRoute(services))
     .all("/api/auth/*", (context) => browser.handle(context))
     .route("/api/v1", api)

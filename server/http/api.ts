@@ -5,6 +5,7 @@ import { auditRoutes } from "./routes/audit.ts";
 import { consentRoutes } from "./routes/consent.ts";
 import { costRoutes } from "./routes/cost.ts";
 import { eventRoutes } from "./routes/events.ts";
+import { guardrailRoutes } from "./routes/guardrails.ts";
 import { importRoutes } from "./routes/import.ts";
 import { keyRoutes } from "./routes/keys.ts";
 import { linkRoutes } from "./routes/links.ts";
@@ -30,6 +31,7 @@ export function createApi(parts: RouteParts) {
     .route("/", consentRoutes(parts))
     .route("/", costRoutes(parts))
     .route("/", eventRoutes(parts))
+    .route("/", guardrailRoutes(parts))
     .route("/", importRoutes(parts))
     .route("/", keyRoutes(parts))
     .route("/", linkRoutes(parts))

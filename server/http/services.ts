@@ -15,10 +15,12 @@ import type { Codemode } from "../codemode/codemode.ts";
 import type { LearnedShapes } from "../codemode/learned-shapes.ts";
 import type { SavedScripts } from "../codemode/saved-scripts.ts";
 import type { ScriptRunner } from "../codemode/script-runner.ts";
+import type { Guardrails } from "../guardrails/guardrails.ts";
 import type { Links } from "../links/links.ts";
 import type { PiTraces } from "../links/pi-traces/pi-traces.ts";
 import type { Masker } from "../model/masker.ts";
 import type { Settings } from "../model/settings.ts";
+import type { Monitoring } from "../monitoring/monitoring.ts";
 import type { OAuth } from "../oauth/oauth.ts";
 import type { Activity } from "../scopes/activity.ts";
 import type { Preferences } from "../scopes/preferences.ts";
@@ -73,4 +75,6 @@ export interface Services {
   savedScripts: SavedScripts;
   links: Links;
   piTraces: PiTraces;
+  monitoring: Monitoring;
+  guardrails: Guardrails;
 }

@@ -65,8 +65,10 @@ export class AccountRows {
     await this.#database.run(({ user }) => user.delete({ where: { id } }));
   }
 
-  async keys(): Promise<KeyRow[]> {
-    return (await this.#database.run(({ key }) => key.findMany({ orderBy: { createdAt: "asc" } }))) as KeyRow[];
+  async keys(id?: string): Promise<KeyRow[]> {
+    return (await this.#database.run(({ key }) =>
+      key.findMany({ where: { id }, orderBy: { createdAt: "asc" } }),
+    )) as KeyRow[];
   }
 
   async addKey(data: KeyRow): Promise<void> {

@@ -31,14 +31,11 @@ export function memberRoutes({ allow, people, scopes, team }: RouteParts) {
       "/scopes/:scope/members/:person",
       allow("viewer", "Remove a member. Managers remove anybody, and others only themselves"),
       async (context) => {
-        const { caller, scope, identity } = context.var;
+        const { caller, scope } = context.var;
         const named = context.req.param("person");
         const isLeaving = named === caller.person.id || named === caller.person.email;
-        if (identity.via === "machine" || !(isLeaving || scopes.roleOf(caller.person, scope) === "manager"))
-          throw new ToolyardError(
-            "forbidden",
-            "Only the project's managers can remove a member, and not from a signed-in machine.",
-          );
+        if (!isLeaving && scopes.roleOf(caller.person, scope) !== "manager")
+          throw new ToolyardError("forbidden", "Only the project's managers can remove someone else.");
         const person = people.require(named);
         if (!scope.members.has(person.id))
           throw new ToolyardError("not_found", `${named} is not a member of ${scope.name}.`);
