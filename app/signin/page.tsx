@@ -2,10 +2,14 @@
 import { type ReactNode, useEffect, useState } from "react";
 import { messageOf } from "../../server/model/errors.ts";
 import { pageAfterSignIn, postToAuth } from "../client/auth.ts";
+import { useQueryParam } from "../client/use-query-param.ts";
 import { CodeBlock } from "../components/code-block.tsx";
 import { Notice } from "../components/notice.tsx";
 import { Loading } from "../components/states.tsx";
-import { Logo } from "../shell/logo.tsx";
+import { Gate } from "./gate.tsx";
+import { PasswordForm } from "./password-form.tsx";
+import { ProviderButtons } from "./providers.tsx";
+import { signInProblem } from "./sign-in-errors.ts";
 
 const SPENT_LINK = "That link was already used, or it has expired. Each link works once.";
 
@@ -19,6 +23,8 @@ async function redeem(token: string): Promise<string | undefined> {
 
 export default function SignInPage(): ReactNode {
   const [{ isBusy, problem }, setState] = useState<{ isBusy: boolean; problem?: string }>({ isBusy: false });
+  const [errorCode] = useQueryParam("error");
+  const [next] = useQueryParam("next", "/");
 
   useEffect(() => {
     const followLink = async (): Promise<void> => {
@@ -35,22 +41,23 @@ export default function SignInPage(): ReactNode {
     return () => removeEventListener("hashchange", listener);
   }, []);
 
+  const shown = problem ?? (errorCode && signInProblem(errorCode));
   return (
-    <main className="centered">
-      <title>Sign in · Toolyard</title>
-      <div className="card padded stack">
-        <Logo size={32} />
-        <h1>Sign in to Toolyard</h1>
-        {problem && <Notice tone="danger">{problem}</Notice>}
-        {isBusy ? (
-          <Loading label="Signing you in" />
-        ) : (
-          <>
-            <p className="muted">Run this on the machine where Toolyard runs. It opens a link that signs you in.</p>
-            <CodeBlock label="Command" code="toolyard open" />
-          </>
-        )}
-      </div>
-    </main>
+    <Gate title="Sign in to Toolyard">
+      {shown && <Notice tone="danger">{shown}</Notice>}
+      {isBusy ? (
+        <Loading label="Signing you in" />
+      ) : (
+        <>
+          <PasswordForm />
+          <ProviderButtons next={next} />
+          <p className="hint">
+            No account, or lost your password? Ask an admin for a link. If you run this Toolyard yourself, this command
+            on its machine signs you in:
+          </p>
+          <CodeBlock label="Command" code="toolyard open" />
+        </>
+      )}
+    </Gate>
   );
 }

@@ -1,0 +1,156 @@
+"use client";
+import { type ReactNode, useState } from "react";
+import { type Answer, api } from "../client/api.ts";
+import { useSession } from "../client/session.ts";
+import { useAction, useApi } from "../client/use-api.ts";
+import { Badge, StatusDot } from "../components/badge.tsx";
+import { Button } from "../components/button.tsx";
+import { TextField } from "../components/field.tsx";
+import { Form } from "../components/form.tsx";
+import { Notice } from "../components/notice.tsx";
+import { Page, Section } from "../components/page-frame.tsx";
+import { Loaded } from "../components/states.tsx";
+import { Table } from "../components/table.tsx";
+import { useToast } from "../components/toast.tsx";
+import { ProviderButton } from "../signin/providers.tsx";
+
+type SignIn = Answer<(typeof api.me)["sign-in"]["$get"]>;
+
+export default function AccountPage(): ReactNode {
+  const { person } = useSession();
+  const signIn = useApi(["sign-in"], ["people"], () => api.me["sign-in"].$get());
+  return (
+    <Page title="Account" width="narrow" badges={<Badge>{person.role}</Badge>}>
+      <Loaded query={signIn}>
+        {(ways) => (
+          <>
+            <Profile {...ways} />
+            <Password {...ways} />
+            {ways.providers.length > 0 && <Providers {...ways} />}
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Profile({ askedEmail }: SignIn): ReactNode {
+  const { person, isAdmin } = useSession();
+  const toast = useToast();
+  const [name, setName] = useState(person.name);
+  const [email, setEmail] = useState(askedEmail ?? person.email ?? "");
+  const save = useAction(
+    () => api.me.$patch({ json: { name, email: email || (person.email === null ? undefined : "") } }),
+    {
+      inline: true,
+      onDone: () => toast("Saved."),
+    },
+  );
+  return (
+    <Section title="Profile">
+      <Form className="card padded stack" onSubmit={save.run} error={save.error}>
+        <TextField label="Name" autoComplete="name" value={name} onChange={setName} error={save.fields.name} />
+        <TextField
+          label="Email"
+          type="email"
+          value={email}
+          onChange={setEmail}
+          error={save.fields.email}
+          hint={
+            isAdmin ? "You sign in with it. Toolyard sends no mail." : "An admin confirms a new email before it counts."
+          }
+        />
+        {askedEmail && (
+          <Notice>
+            Until an admin confirms {askedEmail}, you sign in as {person.email}.
+          </Notice>
+        )}
+        <div className="row end">
+          <Button type="submit" variant="primary" pending={save.pending}>
+            Save profile
+          </Button>
+        </div>
+      </Form>
+    </Section>
+  );
+}
+
+function Password({ hasPassword }: SignIn): ReactNode {
+  const toast = useToast();
+  const [current, setCurrent] = useState("");
+  const [password, setPassword] = useState("");
+  const save = useAction(() => api.me.password.$put({ json: { current, password } }), {
+    inline: true,
+    onDone() {
+      setCurrent("");
+      setPassword("");
+      toast("Password saved. Your other browsers are signed out.");
+    },
+  });
+  return (
+    <Section title="Password" description="A new password signs your other browsers out. Your keys keep working.">
+      <Form className="card padded stack" onSubmit={save.run} error={save.error}>
+        {hasPassword && (
+          <TextField
+            label="Current password"
+            type="password"
+            autoComplete="current-password"
+            value={current}
+            onChange={setCurrent}
+            error={save.fields.current}
+          />
+        )}
+        <TextField
+          label="New password"
+          type="password"
+          autoComplete="new-password"
+          hint="At least 10 characters."
+          value={password}
+          onChange={setPassword}
+          error={save.fields.password}
+        />
+        <div className="row end">
+          <Button type="submit" pending={save.pending}>
+            {hasPassword ? "Change password" : "Set password"}
+          </Button>
+        </div>
+      </Form>
+    </Section>
+  );
+}
+
+function Providers({ providers }: SignIn): ReactNode {
+  const unlink = useAction((id: string) => api.me.providers[":id"].$delete({ param: { id } }));
+  return (
+    <Section title="Sign-in providers" description="Link one to sign in with it, whichever email it has for you.">
+      <Table
+        label="Sign-in providers"
+        rows={providers}
+        rowKey={({ id }) => id}
+        columns={[
+          { header: "Provider", kind: "main", cell: ({ name }) => name },
+          {
+            header: "State",
+            cell: ({ linked }) => (
+              <StatusDot tone={linked ? "success" : "neutral"}>{linked ? "Linked" : "Not linked"}</StatusDot>
+            ),
+          },
+          {
+            header: "Actions",
+            kind: "actions",
+            cell: ({ id, linked }) =>
+              linked ? (
+                <Button small onClick={() => unlink.run(id)}>
+                  Unlink
+                </Button>
+              ) : (
+                <ProviderButton small id={id} next="/account">
+                  Link
+                </ProviderButton>
+              ),
+          },
+        ]}
+      />
+    </Section>
+  );
+}

@@ -1,0 +1,46 @@
+import { type ReactNode, useState } from "react";
+import type { ProjectRole } from "../../../../server/model/people.ts";
+import { scopeApi } from "../../../client/api.ts";
+import { useScope } from "../../../client/session.ts";
+import { useAction } from "../../../client/use-api.ts";
+import { Button } from "../../../components/button.tsx";
+import { Dialog } from "../../../components/dialog.tsx";
+import { Select, TextField } from "../../../components/field.tsx";
+import { Form } from "../../../components/form.tsx";
+import { PROJECT_ROLE_HINTS, PROJECT_ROLE_OPTIONS } from "../../../team/roles.ts";
+
+export function AddMember({ onClose }: { onClose(): void }): ReactNode {
+  const { slug: scope } = useScope();
+  const [email, setEmail] = useState("");
+  const [role, setRole] = useState<ProjectRole>("viewer");
+  const add = useAction(
+    () =>
+      scopeApi.members[":person"].$put({ param: { scope, person: encodeURIComponent(email.trim()) }, json: { role } }),
+    { inline: true, onDone: onClose },
+  );
+  return (
+    <Dialog title="Add a member" onClose={onClose}>
+      <Form onSubmit={add.run} error={add.error}>
+        <TextField
+          label="Email"
+          type="email"
+          hint="Of someone who has an account here."
+          value={email}
+          onChange={setEmail}
+        />
+        <Select
+          label="Role"
+          options={PROJECT_ROLE_OPTIONS}
+          value={role}
+          onChange={(role) => setRole(role)}
+          hint={PROJECT_ROLE_HINTS[role]}
+        />
+        <div className="row end">
+          <Button type="submit" variant="primary" disabled={!email.includes("@")} pending={add.pending}>
+            Add
+          </Button>
+        </div>
+      </Form>
+    </Dialog>
+  );
+}
