@@ -1,16 +1,10 @@
-import { useEffect } from "react";
 import { scopeApi } from "../client/api.ts";
-import { useScope, useServers } from "../client/session.ts";
+import { useScope } from "../client/session.ts";
+import { useApi } from "../client/use-api.ts";
 
-/** While rendered, it connects the scope's servers in the background: at first, and again after each edit. */
+/** While rendered, it connects the scope's servers in the background: at first, and after a change that stops one. */
 export function OpenScope(): null {
   const { slug: scope } = useScope();
-  const versions = useServers()
-    .data?.servers.map(({ name, revision, state }) => [name, revision, state === "disabled"])
-    .join();
-  useEffect(() => {
-    // A failure here is a lost backend, which the banner reports.
-    if (versions) scopeApi.open.$post({ param: { scope } }).catch(() => {});
-  }, [scope, versions]);
+  useApi(["open", scope], ["servers", "secrets"], () => scopeApi.open.$post({ param: { scope } }));
   return null;
 }
