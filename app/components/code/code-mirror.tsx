@@ -40,6 +40,8 @@ export function CodeMirror({
 }: CodeMirrorProps): ReactNode {
   const parent = useRef<HTMLDivElement>(null);
   const editor = useRef<EditorView>(undefined);
+  /** What was typed and has not come back as `value` yet. By the time it does, more may have been typed. */
+  const reported = useRef<string[]>([]);
   const nonce = useNonce();
   const client = useQueryClient();
   const current = useEffectEvent(() => ({ value, onChange, argumentNames }));
@@ -66,7 +68,12 @@ export function CodeMirror({
         EditorView.lineWrapping,
         placeholder("Type tools. to see what you can call"),
         EditorView.contentAttributes.of({ "aria-label": "Script", tabindex: "0" }),
-        EditorView.updateListener.of(({ docChanged, state }) => docChanged && current().onChange(state.doc.toString())),
+        EditorView.updateListener.of(({ docChanged, state }) => {
+          if (!docChanged) return;
+          const text = state.doc.toString();
+          reported.current.push(text);
+          current().onChange(text);
+        }),
         marks.of([]),
       ],
     });
@@ -76,7 +83,8 @@ export function CodeMirror({
 
   useEffect(() => {
     const view = editor.current;
-    if (view && !view.state.doc.eq(view.state.toText(value)))
+    const isEcho = reported.current.splice(0, reported.current.lastIndexOf(value) + 1).length > 0;
+    if (view && !isEcho && !view.state.doc.eq(view.state.toText(value)))
       view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: value } });
   }, [value]);
 

@@ -14,6 +14,7 @@ import { schemaToType } from "../../../server/model/declarations.ts";
 import { shorten } from "../../../server/model/text.ts";
 import { isJsonObject } from "../../../server/model/tools.ts";
 import { type Answer, scopeApi } from "../../client/api.ts";
+import { highlightLines } from "./highlight.ts";
 
 const FRESH_MS = 5000;
 const TYPE_SHOWN_CHARS = 40;
@@ -44,7 +45,13 @@ const GLOBALS: Completion[] = [
 type Tool = Answer<(typeof scopeApi.tools)[":name"]["$get"]>;
 
 function declarationBox({ declaration }: Tool): HTMLElement {
-  return Object.assign(document.createElement("pre"), { className: "script-declaration", textContent: declaration });
+  const box = Object.assign(document.createElement("pre"), { className: "script-declaration" });
+  for (const tokens of highlightLines(declaration)) {
+    for (const { text, className } of tokens)
+      box.append(Object.assign(document.createElement("span"), { className, textContent: text }));
+    box.append("\n");
+  }
+  return box;
 }
 
 /** Writes the call's brackets too, and goes on to its arguments. */

@@ -1,11 +1,6 @@
-import { classHighlighter, highlightCode } from "@lezer/highlight";
-import { parser } from "@lezer/javascript";
 import { type ReactNode, useEffect, useMemo, useRef } from "react";
 import "./code.css";
-
-/** Past this, colours would cost more elements than a page bears. */
-const HIGHLIGHT_MAX_CHARS = 60_000;
-const scriptParser = parser.configure({ dialect: "ts" });
+import { highlightLines } from "./highlight.ts";
 
 export interface LineMarks {
   /** The line of the selected call. */
@@ -14,22 +9,25 @@ export interface LineMarks {
 }
 
 function highlightedLines(source: string): ReactNode[] {
-  if (source.length > HIGHLIGHT_MAX_CHARS) return source.split("\n");
-  let line: ReactNode[] = [];
-  const lines = [line];
-  const addText = (text: string, classes: string): void => {
-    line.push(
-      classes ? (
-        <span key={line.length} className={classes}>
+  return highlightLines(source).map((tokens) =>
+    tokens.map(({ text, className }, index) =>
+      className ? (
+        <span key={index} className={className}>
           {text}
         </span>
       ) : (
         text
       ),
-    );
-  };
-  highlightCode(source, scriptParser.parse(source), classHighlighter, addText, () => lines.push((line = [])));
-  return lines;
+    ),
+  );
+}
+
+/** Only the box scrolls. `scrollIntoView` would move the page away from the list that is being stepped through. */
+function reveal(box: HTMLElement | null, lineNumber: number | undefined): void {
+  const line = lineNumber === undefined ? undefined : box?.children[lineNumber - 1];
+  if (!box || !(line instanceof HTMLElement)) return;
+  const top = line.offsetTop - box.scrollTop;
+  if (top < 0 || top + line.offsetHeight > box.clientHeight) box.scrollTop = line.offsetTop - box.clientHeight / 3;
 }
 
 /** A script to read, highlighted and numbered. */
@@ -41,15 +39,8 @@ export function SourceView({
 }: LineMarks & { source: string; label: string }): ReactNode {
   const frame = useRef<HTMLDivElement>(null);
   const lines = useMemo(() => highlightedLines(source.trimEnd()), [source]);
-  const shownLine = markedLine ?? failedLine;
-  useEffect(() => {
-    const box = frame.current;
-    const line = shownLine === undefined ? undefined : box?.children[shownLine - 1];
-    // Only the box scrolls. `scrollIntoView` would move the page away from the list that is being stepped through.
-    if (!box || !(line instanceof HTMLElement)) return;
-    const top = line.offsetTop - box.scrollTop;
-    if (top < 0 || top + line.offsetHeight > box.clientHeight) box.scrollTop = line.offsetTop - box.clientHeight / 3;
-  }, [shownLine]);
+  useEffect(() => reveal(frame.current, markedLine), [markedLine]);
+  useEffect(() => reveal(frame.current, failedLine), [failedLine]);
   return (
     <div ref={frame} className="source-view script-colours mono" role="group" aria-label={label} tabIndex={0}>
       {lines.map((content, index) => (

@@ -14,7 +14,7 @@ export function isReadable(trace: Trace): trace is ReadableTrace {
   return trace.detail !== null;
 }
 
-/** A finished trace may be megabytes and no longer changes, so other traces' news does not read it again. */
+/** A trace may be megabytes, and one's own no longer changes once it has ended, so news of others does not read it again. */
 export function useTrace(id: string | number | undefined): UseQueryResult<Trace> {
   const [settledId, setSettledId] = useState<typeof id>();
   const param = { id: String(id) };
@@ -24,7 +24,7 @@ export function useTrace(id: string | number | undefined): UseQueryResult<Trace>
     () => traceApi.$get({ param }),
     { enabled: id !== undefined },
   );
-  if (query.data?.detail && query.data.outcome !== "running" && settledId !== id) setSettledId(id);
+  if (query.data?.isOwn && query.data.outcome !== "running" && settledId !== id) setSettledId(id);
   return query as UseQueryResult<Trace>;
 }
 

@@ -1,6 +1,6 @@
 import { Ban, CircleAlert, CircleCheck, CircleDashed, LoaderCircle } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useId, useLayoutEffect, useRef, useState } from "react";
-import { tailOf } from "../../../server/model/text.ts";
+import { headOf } from "../../../server/model/text.ts";
 import type { TracedCall } from "../../../server/model/traces.ts";
 import { formatDuration } from "../../client/format.ts";
 import { OUTCOME_LOOKS } from "../outcome.tsx";
@@ -8,7 +8,7 @@ import { OUTCOME_LOOKS } from "../outcome.tsx";
 const ROW_PX = 28;
 const ROWS_SHOWN = 10;
 const ROWS_SPARE = 10;
-const HINT_CHARS = 24;
+const HINT_CHARS = 200;
 const ICONS = { ok: CircleCheck, error: CircleAlert, cancelled: Ban, empty: CircleDashed, running: LoaderCircle };
 
 interface WaterfallProps {
@@ -18,11 +18,15 @@ interface WaterfallProps {
   onSelect(index: number): void;
 }
 
-/** Tells calls of one tool apart. Paths and addresses differ at their end. */
-function argumentHint({ args }: TracedCall): string {
+/** Tells calls of one tool apart. Paths and addresses differ at their end, so they lose their start. */
+function ArgumentHint({ args }: Pick<TracedCall, "args">): ReactNode {
   const values: unknown[] = typeof args?.value === "object" ? Object.values(args.value ?? {}) : [args?.value];
   const hint = String(values.find((value) => typeof value === "string" || typeof value === "number") ?? "");
-  return hint.length <= HINT_CHARS ? hint : `…${tailOf(hint, HINT_CHARS).replace(/^[^/]*(?=\/)/, "")}`;
+  return (
+    <span className="waterfall-hint muted truncate" dir={/^\S*\/\S*$/.test(hint.slice(0, HINT_CHARS)) ? "rtl" : "ltr"}>
+      <bdi>{headOf(hint, HINT_CHARS)}</bdi>
+    </span>
+  );
 }
 
 /** Only the rows in sight are in the page, so thousands of calls cost no more than ten. */
@@ -82,10 +86,8 @@ export function Waterfall({ calls, totalMs, selected, onSelect }: WaterfallProps
             aria-hidden={false}
             aria-label={label}
           />
-          <span className="truncate">
-            {kind === "lookup" ? `${call.name}()` : (call.tool ?? call.name)}{" "}
-            <span className="muted">{argumentHint(call)}</span>
-          </span>
+          <span className="truncate">{kind === "lookup" ? `${call.name}()` : (call.tool ?? call.name)}</span>
+          <ArgumentHint args={call.args} />
         </span>
         <span className="waterfall-track">
           {startMs !== undefined && (
