@@ -65,3 +65,21 @@ test("is refused to a key that only calls tools, and for a trace that does not e
   expect((await agent.request("GET", `/traces/${traceId}/tokens`)).status).toBe(403);
   for (const id of ["1", "abc"]) expect((await toolyard.api.request("GET", `/traces/${id}/tokens`)).status).toBe(404);
 });
+
+test("a project's manager gets a member's figures only once the trace is shared", async () => {
+  const email = "member@example.test";
+  await toolyard.api.post("/scopes", { slug: "shop" });
+  await toolyard.addServer("echo", echoServer(), { runsOn: "host" }, "shop");
+  await toolyard.cli(["user", "add", email]);
+  await toolyard.cli(["project", "add-member", "shop", email, "--role", "viewer"]);
+  const key = await toolyard.cli(["key", "create", "--project", "shop", "--manage", "--user", email]);
+  const member = apiClient(toolyard.url, key.stdout.trim());
+  const { traceId } = await member.post("/scopes/shop/calls", {
+    name: "echo__echo",
+    arguments: { text: "hello world" },
+  });
+  const path = `/traces/${traceId}/tokens`;
+  expect((await toolyard.api.request("GET", path)).status).toBe(404);
+  await member.put(`/traces/${traceId}/shared`, { shared: true });
+  expect((await toolyard.api.get(path)).returned.tokens).toBe(2);
+});

@@ -1,0 +1,69 @@
+import Link from "next/link";
+import type { ReactNode } from "react";
+import type { ScopeCost } from "../../../../server/cost/cost-reports.ts";
+import { plural } from "../../../../server/model/text.ts";
+import { formatNumber } from "../../../client/format.ts";
+import { scopePath, serverPath } from "../../../client/paths.ts";
+import { useScope } from "../../../client/session.ts";
+import { ButtonLink } from "../../../components/button.tsx";
+import { Section } from "../../../components/page-frame.tsx";
+import { Loaded } from "../../../components/states.tsx";
+import { type Column, Table } from "../../../components/table.tsx";
+import { TokenBar } from "./token-bar.tsx";
+import { CLIENTS, useScopeCost } from "./use-cost.ts";
+
+const SERVERS_SHOWN_MAX = 5;
+
+/** For Home: the dearest servers. */
+export function CostCard(): ReactNode {
+  const { slug } = useScope();
+  return (
+    <Section
+      title="Context cost"
+      actions={
+        <ButtonLink small href={scopePath(slug, "cost")}>
+          Costs and advice
+        </ButtonLink>
+      }
+    >
+      <Loaded query={useScopeCost()}>{(cost) => <DearestServers {...cost} />}</Loaded>
+    </Section>
+  );
+}
+
+function DearestServers({ servers, shared, total, unmeasured, tokenizer }: ScopeCost): ReactNode {
+  const { slug } = useScope();
+  const dearest = servers
+    .toSorted((a, b) => b.now.pi + b.now.gateway - a.now.pi - a.now.gateway)
+    .slice(0, SERVERS_SHOWN_MAX);
+  const rows = [
+    ...dearest.map(({ name, now, exposure }) => ({
+      ...{ key: name, now, tone: exposure },
+      label: (
+        <Link className="link" prefetch={false} href={serverPath(slug, name)}>
+          {name}
+        </Link>
+      ),
+    })),
+    { key: "", label: "Shared", now: shared.now, tone: "neutral" as const },
+  ];
+  const scale = Math.max(...rows.flatMap(({ now }) => [now.pi, now.gateway]));
+  const columns: Column<(typeof rows)[number]>[] = [
+    { header: "Server", cell: ({ label }) => label },
+    ...CLIENTS.map(({ value, label }) => ({
+      header: label,
+      cell: ({ now, tone }: (typeof rows)[number]) => <TokenBar tokens={now[value]} scale={scale} tone={tone} />,
+    })),
+  ];
+  return (
+    <div className="stack tight cost-card">
+      <Table label="Tokens by server" rows={rows} rowKey={({ key }) => key} columns={columns} />
+      <p className="hint">
+        In all, {formatNumber(total.now.pi)} tokens per request in Pi and {formatNumber(total.now.gateway)} at the
+        gateway ({tokenizer}).
+        {servers.length > dearest.length && ` The ${dearest.length} dearest of ${servers.length} servers are shown.`}
+        {unmeasured.length > 0 && ` The tools of ${plural(unmeasured.length, "server")} are not known yet.`}
+      </p>
+    </div>
+  );
+}

@@ -1,0 +1,34 @@
+import type { UseQueryResult } from "@tanstack/react-query";
+import type { DraftCost, ScopeCost } from "../../../../server/cost/cost-reports.ts";
+import type { Draft, Tokens } from "../../../../server/cost/meter.ts";
+import { scopeApi, serverApi } from "../../../client/api.ts";
+import { formatNumber } from "../../../client/format.ts";
+import { useScope } from "../../../client/session.ts";
+import { useApi } from "../../../client/use-api.ts";
+
+export type Client = keyof Tokens;
+
+export const CLIENTS: readonly { value: Client; label: string }[] = [
+  { value: "pi", label: "Pi reading the files" },
+  { value: "gateway", label: "Gateway client" },
+];
+
+export const COST_TOPICS = ["servers", "status", "scripts"] as const;
+
+/** It starts no server. */
+export function useScopeCost(): UseQueryResult<ScopeCost> {
+  const { slug: scope } = useScope();
+  return useApi(["cost", scope], COST_TOPICS, () => scopeApi.cost.$get({ param: { scope }, query: {} }));
+}
+
+/** The last figures stay while those of a newer draft are on their way. */
+export function useDraftCost(name: string, draft: Draft): UseQueryResult<DraftCost> {
+  const param = { scope: useScope().slug, name };
+  // As text, because the order of the rules matters and a query's key ignores the order of an object's fields.
+  const key = ["draft-cost", param, JSON.stringify(draft)];
+  return useApi(key, COST_TOPICS, () => serverApi.cost.$post({ param, json: draft }), { keepPrevious: true });
+}
+
+export function formatChange(tokens: number): string {
+  return tokens === 0 ? "±0" : `${tokens > 0 ? "+" : "−"}${formatNumber(Math.abs(tokens))}`;
+}
