@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { pino } from "pino";
 import { AuditLog } from "./accounts/audit-log.ts";
 import { ClientGrants } from "./accounts/client-grants.ts";
@@ -37,6 +38,7 @@ import { Scopes } from "./scopes/scopes.ts";
 import { Secrets } from "./scopes/secrets.ts";
 import { ServerEditor } from "./scopes/server-editor.ts";
 import { ToolSearch } from "./search/tool-search.ts";
+import { openBlobs } from "./store/blobs.ts";
 import { Store } from "./store/store.ts";
 import { Traces } from "./traces/traces.ts";
 import { Connections } from "./upstream/connections.ts";
@@ -108,7 +110,8 @@ export async function assemble(settings: Settings): Promise<Assembly> {
   followEmbeddingsPreference(search, preferences, store, masker);
   const catalogs = new Catalogs({ changes, people, scopes, reach, connections, search });
   const calls = new ToolCalls(catalogs, traces);
-  const savedResults = new SavedResults(home);
+  const blobs = openBlobs(store, join(home, "results"));
+  const savedResults = new SavedResults(blobs);
   const runner = new ScriptRunner();
   const shapes = await LearnedShapes.load(store, log);
   const codemode = new Codemode({
@@ -172,7 +175,7 @@ export async function assemble(settings: Settings): Promise<Assembly> {
     services,
     async tidy() {
       await traces.prune(preferences.get("retention"));
-      await Promise.all([store.deleteExpired(), savedResults.prune(), known.forgetUnused()]);
+      await Promise.all([store.deleteExpired(), blobs.prune(), known.forgetUnused()]);
       await Promise.all([audit.prune(), clientGrants.prune()]);
     },
     async close(graceMs) {
