@@ -63,18 +63,20 @@ test.describe("with the filesystem server", () => {
     await expect(choice(page, "write_file", "codemode")).toBeChecked();
   });
 
-  test("bulk actions follow the filter, and read-only also hides tools that come later", async ({ page, toolyard }) => {
+  test("bulk actions follow the filter", async ({ page, toolyard }) => {
     await page.getByLabel("Filter tools").fill("list_allowed");
     await page.getByRole("button", { name: "Set 1 shown" }).click();
     await page.getByRole("button", { name: "Make 1 tool direct" }).click();
-    await page.getByRole("button", { name: "Make read-only" }).click();
+    await page.getByLabel("Filter tools").clear();
+    await page.getByLabel("Kind of tool").selectOption("Not read-only");
+    await page.getByRole("button", { name: "Set 4 shown" }).click();
+    await page.getByRole("button", { name: "Make 4 tools hidden" }).click();
     await save(page);
-    const { entry, tools } = await report(toolyard);
+    const { tools } = await report(toolyard);
     const having = (wanted) =>
       tools.filter(({ exposure }) => exposure === wanted).map(({ definition }) => definition.name);
     expect(having("hidden").sort()).toEqual(["create_directory", "edit_file", "move_file", "write_file"]);
     expect(having("direct")).toEqual(["list_allowed_directories"]);
-    expect(entry.toolExposure["*"]).toBe("hidden");
   });
 
   test("an unsaved edit survives another tab, a refused exit and someone else's change", async ({ page, toolyard }) => {

@@ -26,11 +26,15 @@ export function KeyTable({ keys }: { keys: Key[] }): ReactNode {
           {
             header: "Key",
             kind: "main",
-            cell: ({ label, hint, manage, userId, holder, folder }) => (
+            cell: ({ label, hint, kind, manage, userId, holder, folder }) => (
               <>
                 <div className="row">
                   <strong className="truncate">{label}</strong>
-                  <code className="muted">…{hint}</code>
+                  {kind === "key" ? (
+                    <code className="muted">…{hint}</code>
+                  ) : (
+                    <Badge>{kind === "oauth" ? "signed in" : "machine"}</Badge>
+                  )}
                   {manage && <Badge tone="warning">manages</Badge>}
                   {userId !== person.id && <Badge>{holder}</Badge>}
                 </div>
@@ -41,7 +45,9 @@ export function KeyTable({ keys }: { keys: Key[] }): ReactNode {
           {
             header: "Reaches",
             optional: true,
-            cell: ({ server }) => <span className="nowrap">{server ?? "All servers"}</span>,
+            cell: ({ server, kind }) => (
+              <span className="nowrap">{kind === "machine" ? "Every scope" : (server ?? "All servers")}</span>
+            ),
           },
           { header: "Created", optional: true, cell: ({ createdAt }) => <TimeAgo at={createdAt} /> },
           {

@@ -56,7 +56,7 @@ export default function ServersPage(): ReactNode {
       }
     >
       <Loaded query={query}>
-        {({ problems, idleOverrides }) => (
+        {({ problems, notices, idleOverrides }) => (
           <div className="stack">
             {problems.map((problem) => (
               <Notice
@@ -92,6 +92,9 @@ export default function ServersPage(): ReactNode {
                   : "An editor of the project can add one."}
               </Empty>
             )}
+            {notices.map((notice) => (
+              <Notice key={notice}>{notice}</Notice>
+            ))}
             {idleOverrides.map(({ name }) => (
               <Notice
                 key={name}

@@ -68,14 +68,6 @@ export function withTools(
   return { ...set, rules: [...kept, ...[...needed].map((name) => nameRule(name, exposure))] };
 }
 
-/** Names the tools to keep and hides the rest by `*`, so that a tool which the server adds later starts hidden. */
-export function keepingOnly(set: RuleSet, kept: readonly { name: string; exposure: Exposure }[]): RuleSet {
-  const rules = kept
-    .filter(({ exposure }) => exposure !== "hidden")
-    .map(({ name, exposure }) => nameRule(name, exposure));
-  return { ...set, rules: [...rules, { id: "the rest", glob: "*", exposure: "hidden", byName: false }] };
-}
-
 /** Swaps a rule with its neighbour in the ordered list. */
 export function withRuleMoved(set: RuleSet, rule: Rule, step: 1 | -1): RuleSet {
   const listed = set.rules.filter(({ byName }) => !byName);

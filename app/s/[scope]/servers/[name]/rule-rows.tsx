@@ -1,4 +1,4 @@
-import { ArrowDown, ArrowUp, Plus, ShieldCheck, X } from "lucide-react";
+import { ArrowDown, ArrowUp, Plus, X } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useRef } from "react";
 import { flushSync } from "react-dom";
 import { plural } from "../../../../../server/model/text.ts";
@@ -6,18 +6,15 @@ import { Badge } from "../../../../components/badge.tsx";
 import { Button, IconButton } from "../../../../components/button.tsx";
 import { TextField } from "../../../../components/field.tsx";
 import { ExposurePicker } from "./exposure-picker.tsx";
-import { keepingOnly, type Rule, type RuleVerdict, withRuleMoved } from "./exposure-rules.ts";
+import { type Rule, type RuleVerdict, withRuleMoved } from "./exposure-rules.ts";
 import { useServer } from "./server-context.ts";
 
 /** The rules in the order in which they are tried: names, globs, then the server's own exposure. */
 export function RuleRows({ verdicts, unmatched }: { verdicts: Map<Rule, RuleVerdict>; unmatched: number }): ReactNode {
-  const { server, draft } = useServer();
+  const { draft } = useServer();
   const { value, set, canEdit, target } = draft;
   const addButton = useRef<HTMLButtonElement>(null);
   const named = value.rules.length - verdicts.size;
-  const readOnlyTools = server.tools.flatMap(({ definition: { name, annotations } }, index) =>
-    annotations?.readOnlyHint ? [{ name, exposure: draft.decisions[index]?.exposure ?? "hidden" }] : [],
-  );
   const keep = (kept: (rule: Rule) => boolean): void => (
     set({ ...value, rules: value.rules.filter(kept) }),
     addButton.current?.focus()
@@ -42,17 +39,6 @@ export function RuleRows({ verdicts, unmatched }: { verdicts: Map<Rule, RuleVerd
         <span className="hint grow">
           <span className="wide-only">The first that matches wins. In a glob, * stands for any characters.</span>
         </span>
-        {canEdit && readOnlyTools.length > 0 && readOnlyTools.length < server.tools.length && (
-          <Button
-            small
-            variant="ghost"
-            icon={ShieldCheck}
-            title="Keep the tools that the server marks read-only. Hide all others, also those it adds later."
-            onClick={() => set(keepingOnly(value, readOnlyTools))}
-          >
-            Make read-only
-          </Button>
-        )}
         {canEdit && (
           <Button ref={addButton} small icon={Plus} onClick={add}>
             Add rule
