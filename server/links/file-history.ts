@@ -54,7 +54,10 @@ export class FileHistory {
 function maskedLines(text: string): string[] {
   let name = "";
   const masked = text.replace(JSON_STRING, (token, value: string | undefined, colon: string | undefined) => {
-    if (value === undefined) return hideAll(token, secretsInText(token.trim()));
+    if (value === undefined) {
+      const bare = /^\s*([^\s,[\]{}]+)/.exec(token)?.[1] ?? "";
+      return hideAll(token, [...secretsInText(bare, name), ...secretsInText(token.trim())]);
+    }
     const isReference = commandOf(value) !== undefined || (variablesIn(value).length > 0 && value.includes("${"));
     const secrets = colon ? [] : secretsInText(value, isReference || value.startsWith("--") ? "" : name);
     name = colon || /^--?[\w-]+$/.test(value) ? value : "";

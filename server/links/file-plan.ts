@@ -3,7 +3,7 @@ import { sameJson } from "../agent-files/json-text.ts";
 import type { McpFile } from "../agent-files/mcp-file.ts";
 import type { Scope, StoredServer } from "../model/scope.ts";
 import { secretsInEntry } from "../model/secrets.ts";
-import { isOverride, type ServerEntry, transportOf } from "../model/server-entry.ts";
+import { isOverride, type ServerEntry, type ServerOptions, transportOf } from "../model/server-entry.ts";
 import { secretNamesIn } from "../scopes/secrets.ts";
 import type { FileSide } from "./file-side.ts";
 import type { LinkMode, Spelling } from "./link-state.ts";
@@ -37,6 +37,7 @@ export interface FilePlan {
   /** The servers among them that are written natively, as the scope spells them. */
   native: Map<string, ServerEntry>;
   withheld: string[];
+  derived: string[];
   outputs: WantedOutput[];
   spellings: Spelling[];
   differences: Difference[];
@@ -53,6 +54,8 @@ export interface PlanInput {
   usesGateway: boolean;
   gatewayUrl: string;
   spell(server: string, entry: ServerEntry): Spelling[];
+  /** The entry with rules that allow only the server's read-only tools. */
+  asReadOnly?(server: string, entry: ServerEntry): ServerEntry;
   /** Whether the person whose Pi reads the file has let this server, as it is now, have their secrets. */
   isGranted(server: StoredServer): boolean;
   /** Whether Toolyard has a value for this name that Pi will not find. */
@@ -82,12 +85,26 @@ function heldBackBecause({ scope, isGranted }: PlanInput, server: StoredServer, 
   return undefined;
 }
 
+/** What is set for a server that Pi knows nothing of when it connects by itself. */
+function gatewayOnly(
+  { descriptions = {}, approvals = [], pinned, readOnly }: ServerOptions,
+  isDerived: boolean,
+): string[] {
+  const inUse = {
+    "reworded tools": Object.keys(descriptions).length > 0,
+    "approval rules": approvals.length > 0,
+    pin: pinned,
+    "read-only switch": readOnly && !isDerived,
+  };
+  return Object.entries(inUse).flatMap(([name, isSet]) => (isSet ? [name] : []));
+}
+
 /** Works out what a file should hold. It reads and writes nothing. */
 export function planFile(input: PlanInput): FilePlan {
   const { scope, file, side, agreed, usesGateway, gatewayUrl } = input;
   const plan: FilePlan = {
     ...{ entries: new Map(), native: new Map() },
-    ...{ withheld: [], outputs: [], spellings: [], differences: [], notices: [] },
+    ...{ withheld: [], derived: [], outputs: [], spellings: [], differences: [], notices: [] },
   };
   const stored = new Map(scope.servers.map((server) => [server.name, server]));
   const allThrough = usesGateway && input.mode === "gateway";
@@ -97,7 +114,9 @@ export function planFile(input: PlanInput): FilePlan {
     const spellings = input.spell(name, entry);
     plan.spellings.push(...spellings);
     plan.native.set(name, entry);
-    plan.entries.set(name, respell(name, entry, spellings, "written"));
+    const restricted = stored.get(name)?.options.readOnly ? input.asReadOnly?.(name, entry) : undefined;
+    if (restricted) plan.derived.push(name);
+    plan.entries.set(name, respell(name, restricted ?? entry, spellings, "written"));
   };
   const writeOutput = (output: WantedOutput, fields: object): void => {
     plan.outputs.push(output);
@@ -119,8 +138,11 @@ export function planFile(input: PlanInput): FilePlan {
     } else {
       writeNative(name, entry);
       if (entry.type === "sse") plan.notices.push(`Pi refuses "${name}", which speaks legacy SSE. ${GO_THROUGH}`);
-      else if (Object.keys(options.descriptions ?? {}).length > 0)
-        plan.notices.push(`Pi does not see the reworded tools of "${name}", unless you send it through Toolyard.`);
+      const unseen = gatewayOnly(options, plan.derived.includes(name));
+      if (unseen.length > 0)
+        plan.notices.push(
+          `Pi goes past the ${unseen.join(" and ")} of "${name}", unless you send it through Toolyard.`,
+        );
       for (const secret of secretNamesIn(entry).filter(input.isOnlyHere))
         plan.notices.push(
           `Pi needs ${secret} for "${name}". Export it where Pi starts, or send the server through Toolyard.`,

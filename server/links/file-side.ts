@@ -3,7 +3,7 @@ import type { McpFile } from "../agent-files/mcp-file.ts";
 import { entryProblems, serverNameProblem } from "../model/entry-rules.ts";
 import { invalidFields } from "../model/errors.ts";
 import type { Scope } from "../model/scope.ts";
-import type { ServerEntry } from "../model/server-entry.ts";
+import { type ServerEntry, withChanges } from "../model/server-entry.ts";
 import { isJsonObject } from "../model/tools.ts";
 import { SERVERS_PER_SCOPE_MAX } from "../scopes/server-editor.ts";
 import type { LinkState } from "./link-state.ts";
@@ -52,7 +52,13 @@ export function fileSideOf(
     if (problem) side.invalid.set(name, problem);
     else if (entry.url === undefined ? startsGateway(entry) : isOwnGateway(entry.url)) side.loops.add(name);
     else {
-      side.servers.set(name, respell(name, entry, state.spellings, "source"));
+      const rules = state.derived.includes(name)
+        ? (agreed.get(name) ?? scope.servers.find((server) => server.name === name)?.entry)
+        : undefined;
+      const own = rules
+        ? withChanges(entry, { exposure: rules.exposure ?? null, toolExposure: rules.toolExposure ?? null })
+        : entry;
+      side.servers.set(name, respell(name, own, state.spellings, "source"));
       taken.set(folded(name), name);
     }
   }

@@ -18,7 +18,7 @@ export class LinkKeys {
     wanted: WantedOutput,
     known: readonly Output[],
     holder: { userId: string; scopeId: string },
-    remember: (output: Output) => Promise<void>,
+    remember: (known: Output[]) => Promise<void>,
   ): Promise<Output> {
     const { name, url, server } = wanted;
     const token = (await this.#authFile.read(wanted))?.tokens?.access_token;
@@ -27,10 +27,11 @@ export class LinkKeys {
     const { key, secret } = await this.#keys.create({ ...holder, server, label: `Pi's entry "${name}"` });
     const output = { name, url, keyId: key.id };
     try {
-      await remember(output);
+      await remember([...known, output]);
       await this.#authFile.update(wanted, () => ({ tokens: { access_token: secret, token_type: "Bearer" } }));
     } catch (error) {
       await this.#keys.revoke(key.id);
+      await remember([...known]);
       throw error;
     }
     return output;

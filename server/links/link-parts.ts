@@ -1,6 +1,9 @@
 import type { Logger } from "pino";
 import type { Keys } from "../accounts/keys.ts";
 import type { People } from "../accounts/people.ts";
+import type { Person } from "../model/people.ts";
+import type { readOnlyEntry } from "../model/read-only.ts";
+import type { Scope } from "../model/scope.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Scopes } from "../scopes/scopes.ts";
 import type { Secrets } from "../scopes/secrets.ts";
@@ -18,4 +21,6 @@ export interface LinksParts {
   log: Logger;
   baseUrl(): string;
   isOwnGateway(url: string): boolean;
+  /** A server's last known tools. Without it, read-only holds only at the gateway. */
+  toolsOf?(person: Person, scope: Scope, server: string): Parameters<typeof readOnlyEntry>[1];
 }

@@ -34,7 +34,7 @@ export function failedReport(condition: FileCondition, problem: string, canRewri
 }
 
 export function reportOf(path: string, scope: Scope, side: FileSide, { differences, notices }: FilePlan): LinkReport {
-  const review = "Choose under Files, or with: toolyard review";
+  const review = "Choose under Agent files, or with: toolyard review";
   const conflicts = differences
     .filter(({ kind }) => kind === "conflict")
     .map(({ server }) => `"${server}" was changed both in ${path} and in Toolyard. ${review}`);

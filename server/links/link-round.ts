@@ -1,10 +1,12 @@
 import { hash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { dirname, sep } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { sameJson } from "../agent-files/json-text.ts";
 import { type McpFile, readMcpFile, textWithEntries } from "../agent-files/mcp-file.ts";
-import { realTarget, replaceTextFile } from "../agent-files/text-file.ts";
+import { readTextFile, realTarget, replaceTextFile } from "../agent-files/text-file.ts";
 import { messageOf, ToolyardError } from "../model/errors.ts";
+import { readOnlyEntry } from "../model/read-only.ts";
 import type { Scope } from "../model/scope.ts";
 import { secretsInEntry } from "../model/secrets.ts";
 import type { ServerConfig, ServerEntry } from "../model/server-entry.ts";
@@ -17,6 +19,9 @@ import { failedReport, type LinkReport, reportOf } from "./link-report.ts";
 import type { LinkState, Output } from "./link-state.ts";
 import { mergeServer, nextAgreed } from "./merge.ts";
 import { launchFor, spellingsFor } from "./secret-commands.ts";
+
+/** How long another program may leave the file empty or away while it saves. */
+const SAVE_MAX_MS = 200;
 
 export interface RoundOptions {
   /** Write even though nobody has edited anything since the file was adopted. */
@@ -46,7 +51,7 @@ export async function runRound(link: LinkedFile, options: RoundOptions): Promise
   if (scope.slug !== null) assertInsideProject(path);
   const file = readMcpFile(path);
   const lost = lossOf(link, file);
-  if (lost && !options.rewrite) return lost;
+  if (lost && !options.rewrite) return scope.slug !== null || (await rememberLoss(link, file)) ? lost : undefined;
 
   const side = fileSideOf(file, scope, link.state, parts.isOwnGateway);
   const agreed = new Map(lost ? [] : link.state.agreed);
@@ -118,6 +123,20 @@ function lossOf({ path, state }: LinkedFile, file: McpFile): LinkReport | undefi
   );
 }
 
+/**
+ * `pi mcp add` would start a lost file afresh, and all that it then lacks must not count as removed.
+ * Resolves to false when the file was only caught in the middle of a save.
+ */
+async function rememberLoss(link: LinkedFile, { text, problem }: McpFile): Promise<boolean> {
+  const withheld = [...new Set([...link.state.withheld, ...link.state.agreed.map(([name]) => name)])];
+  const isMistyped = problem !== undefined && Boolean(text?.trim());
+  if (isMistyped || withheld.length === link.state.withheld.length) return true;
+  await sleep(SAVE_MAX_MS);
+  if (readTextFile(link.path) !== text) return false;
+  await link.remember({ withheld });
+  return true;
+}
+
 /** The owner's own file is trusted, so its changes go straight into the scope. */
 function adopt(
   { parts, scopeId }: LinkedFile,
@@ -144,6 +163,7 @@ function planFor(
 ): FilePlan & Pick<LinkState, "launch"> {
   const { id, slug } = sides.scope;
   let launch: LinkState["launch"];
+  const { toolsOf } = parts;
   const ownerId = parts.people.owner.id;
   const isStored = (name: string, holderId = id): boolean => parts.secrets.get(holderId, name) !== undefined;
   const command = (): string => (launch ??= launchFor(parts.settings, state.launch)).command;
@@ -154,6 +174,7 @@ function planFor(
     gatewayUrl: `${parts.baseUrl()}/mcp${slug === null ? "" : `/projects/${slug}`}`,
     // Everybody who has a project's file resolves its references on their own machine.
     spell: (server, entry) => (slug === null ? spellingsFor(server, entry, isStored, command) : []),
+    asReadOnly: toolsOf && ((server, entry) => readOnlyEntry(entry, toolsOf(parts.people.owner, sides.scope, server))),
     isGranted: (server) => parts.secrets.isGranted(ownerId, sides.scope, server),
     isOnlyHere: (name) =>
       slug !== null && !parts.settings.environment[name] && (isStored(name) || isStored(name, ownerId)),
@@ -172,20 +193,27 @@ async function carryOut(
   const before = link.state;
   const holder = { userId: link.parts.people.owner.id, scopeId: link.scopeId };
   const outputs: Output[] = [];
-  for (const wanted of plan.outputs) {
-    const remember = (output: Output): Promise<void> => link.remember({ outputs: [...link.state.outputs, output] });
+  const remember = (known: Output[]): Promise<void> => link.remember({ outputs: known });
+  for (const wanted of plan.outputs)
     outputs.push(await link.keys.provide(wanted, link.state.outputs, holder, remember));
-  }
   const spellings = [...before.spellings.filter(({ server }) => isFrozen(side, server)), ...plan.spellings];
-  const settled = { withheld: plan.withheld, outputs, spellings };
+  const settled = {
+    withheld: plan.withheld,
+    derived: [...before.derived.filter((name) => isFrozen(side, name)), ...plan.derived],
+    outputs,
+    spellings,
+  };
   let { writes } = before;
   if (isBehind) {
-    const outgoing = before.spellings.filter((old) => !spellings.some((spelling) => sameJson(spelling, old)));
+    const staying = new Set(spellings.map((spelling) => JSON.stringify(spelling)));
+    const outgoing = before.spellings.filter((old) => !staying.has(JSON.stringify(old)));
     const withheld = [...new Set([...before.withheld, ...plan.withheld])];
-    await link.remember({ withheld, spellings: [...outgoing, ...spellings] });
+    const derived = [...new Set([...before.derived, ...plan.derived])];
+    await link.remember({ withheld, derived, spellings: [...outgoing, ...spellings] });
     const text = textWithEntries(file, plan.entries);
     const reversible = sameJson(settled, {
       withheld: before.withheld,
+      derived: before.derived,
       outputs: before.outputs,
       spellings: before.spellings,
     });

@@ -26,7 +26,7 @@ export interface Launch {
 
 /**
  * What Toolyard remembers of one file, stored under the scope and the file's path.
- * `withheld`, `outputs` and `spellings` grow before a write and shrink after it, so they fit the file whenever the process dies.
+ * `withheld`, `derived`, `outputs` and `spellings` grow before a write and shrink after it, so they fit the file whenever the process dies.
  */
 export interface LinkState {
   mode: LinkMode;
@@ -34,6 +34,8 @@ export interface LinkState {
   agreed: [name: string, entry: ServerEntry][];
   /** Servers that Toolyard keeps out of the file. Their absence is no deletion. */
   withheld: string[];
+  /** Read-only servers, whose exposure rules Toolyard works out for the file. Those are never read back. */
+  derived: string[];
   outputs: Output[];
   spellings: Spelling[];
   launch?: Launch;
@@ -45,4 +47,12 @@ export interface LinkState {
   unlinked?: boolean;
 }
 
-export const NEW_LINK: LinkState = { mode: "native", agreed: [], withheld: [], outputs: [], spellings: [], writes: 0 };
+export const NEW_LINK: LinkState = {
+  mode: "native",
+  agreed: [],
+  withheld: [],
+  derived: [],
+  outputs: [],
+  spellings: [],
+  writes: 0,
+};

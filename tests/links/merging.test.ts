@@ -130,6 +130,32 @@ describe("a file in a bad state", () => {
     expect(yard.link.report.problems).toEqual([]);
   });
 
+  test("a lost file that Pi starts afresh removes nothing, but a mended typing slip does", async () => {
+    const yard = await openParts();
+    await yard.add("shop", shop);
+    rmSync(yard.link.path);
+    await yard.link.sync();
+    writeFile(yard.link.path, { mcpServers: { docs } });
+    await yard.link.sync();
+    expect([yard.inScope(), yard.inFile()]).toEqual(Array(2).fill({ shop, docs }));
+
+    writeFile(yard.link.path, `{"mcpServers": {"docs": ${JSON.stringify(docs)},}}`);
+    await yard.link.sync();
+    writeFile(yard.link.path, { mcpServers: { docs } });
+    await yard.link.sync();
+    expect(yard.inScope()).toEqual({ docs });
+  });
+
+  test("a broken file that was written over is masked in the diff, and can be brought back", async () => {
+    const yard = await withServers({ shop });
+    const broken = '{\n  "API_KEY": hunter2,\n  // token=hunter3\n';
+    writeFile(yard.link.path, broken);
+    await yard.link.sync({ write: true, rewrite: true });
+    expect(JSON.stringify(await yard.link.writes())).toMatch(/API_KEY.*••••••.*token=••••••/);
+    await yard.link.undo(1);
+    expect([yard.text(), yard.inScope()]).toEqual([broken, { shop }]);
+  });
+
   test("one that never existed is made on the first edit", async () => {
     const yard = await openParts();
     expect([existsSync(yard.link.path), yard.link.report.problems]).toEqual([false, []]);
@@ -209,6 +235,19 @@ describe("writing", () => {
     expect(lstatSync(scratch.mcpJson).isSymbolicLink()).toBe(true);
     expect(Object.keys(readJson(target).mcpServers)).toEqual(["shop", "docs"]);
     expect(readdirSync(join(scratch.root, "dotfiles"))).toEqual(["mcp.json"]);
+  });
+
+  test("gives a read-only server rules of its own, which are never adopted", async () => {
+    const own = { ...shop, exposure: "direct" };
+    const yard = await withServers({ shop: own });
+    const tool = (name: string, readOnlyHint: boolean) => ({ name, inputSchema: {}, annotations: { readOnlyHint } });
+    yard.link.parts.toolsOf = () => [tool("list", true), tool("delete", false)];
+    await yard.update("shop", {}, { readOnly: true, pinned: true });
+    expect(yard.inFile().shop).toEqual({ ...shop, exposure: "hidden", toolExposure: { list: "direct" } });
+    expect(yard.link.report.notices).toEqual([expect.stringContaining('past the pin of "shop"')]);
+    writeFile(yard.link.path, { mcpServers: { shop: { ...yard.inFile().shop, timeout: 5 } } });
+    await yard.update("shop", {}, { readOnly: null });
+    expect([yard.inFile(), yard.inScope()]).toEqual(Array(2).fill({ shop: { ...own, timeout: 5 } }));
   });
 
   test("is skipped when the file would not change", async () => {

@@ -19,14 +19,14 @@ describe("the owner's own file", { timeout: 120_000 }, () => {
     expect(statSync(scratch.mcpJson).ino).toBe(ino);
     expect(existsSync(mark)).toBe(false);
 
-    await toolyard.api.patch("/scopes/me/servers/marker", { entry: { enabled: false } });
+    await toolyard.api.delete("/scopes/me/servers/marker");
     const echo = echoServer();
     await runPi(scratch, ["mcp", "add", "late", "--", echo.command, ...echo.args]);
     await toolyard.api.patch("/scopes/me/servers/fs", { entry: { toolExposure: { "write_*": "hidden" } } });
 
     const { code, servers } = await piMcpList(scratch);
     expect(code).toBe(0);
-    expect(servers.map(({ name }: any) => name)).toEqual(["fs", "marker", "late"]);
+    expect(servers.map(({ name }: any) => name)).toEqual(["fs", "late"]);
     expect(servers[0].toolExposure).toEqual({ write_file: "hidden" });
     const ours = JSON.parse((await toolyard.cli(["mcp", "list", "--json"])).stdout);
     expect(ours.servers).toMatchObject(

@@ -31,7 +31,7 @@ export default function FilesPage(): ReactNode {
   );
   return (
     <Page
-      title="Files"
+      title="Agent files"
       description="Toolyard keeps Pi's mcp.json in step with these servers. You can edit either."
       actions={isOwner && !isProject && linkButton()}
     >
