@@ -21,13 +21,17 @@ import { ScriptRunner } from "./codemode/script-runner.ts";
 import { ScriptStore } from "./codemode/script-store.ts";
 import { Guardrails } from "./guardrails/guardrails.ts";
 import { Addresses } from "./http/addresses.ts";
+import { latestListing } from "./http/server-reports.ts";
 import type { Services } from "./http/services.ts";
 import { Team } from "./http/team.ts";
 import { Links } from "./links/links.ts";
 import { PiTraces } from "./links/pi-traces/pi-traces.ts";
 import { Masker } from "./model/masker.ts";
+import type { Person } from "./model/people.ts";
+import type { Scope } from "./model/scope.ts";
 import { secretsInEntry } from "./model/secrets.ts";
 import type { Settings } from "./model/settings.ts";
+import type { ToolDefinition } from "./model/tools.ts";
 import { Monitoring } from "./monitoring/monitoring.ts";
 import { OAuth } from "./oauth/oauth.ts";
 import { Outbound } from "./oauth/outbound.ts";
@@ -127,14 +131,15 @@ export async function assemble(settings: Settings): Promise<Assembly> {
   catalogs.addOwnTools((caller) => [savedResults.tool, ...savedScripts.toolsFor(caller)]);
   catalogs.addOwnTools(resourceTools);
 
+  const toolsOf = (person: Person, scope: Scope, name: string): ToolDefinition[] => {
+    const caller = { person, scopeId: scope.id };
+    const [server] = reach.serversOf({ ...caller, server: name });
+    return (server && latestListing({ connections }, caller, server)?.tools) ?? [];
+  };
   const editor: ServerEditor = new ServerEditor(scopes, secrets, {
     isOwnGateway,
     syncFiles: (scopeId) => links.sync(scopeId),
-    toolNames(person, scope, name) {
-      const caller = { person, scopeId: scope.id };
-      const [server] = reach.serversOf({ ...caller, server: name });
-      return (server && connections.lastKnown(caller, server).listing?.tools.map((tool) => tool.name)) ?? [];
-    },
+    toolNames: (person, scope, name) => toolsOf(person, scope, name).map((tool) => tool.name),
   });
   const guardrails = await Guardrails.load({
     store,
@@ -159,6 +164,11 @@ export async function assemble(settings: Settings): Promise<Assembly> {
     log,
     baseUrl,
     isOwnGateway,
+    toolsOf,
+  });
+  // Pi's file names a read-only server's allowed tools, and a project's file may do so for a personal server.
+  connections.onListChanged(({ target: { server } }, kind) => {
+    if (kind === "tools" && server.readOnly) for (const { scopeId } of links.all()) void links.sync(scopeId);
   });
 
   const piTraces = await PiTraces.load({ settings, store, people, scopes, traces, log, baseUrl });

@@ -16,12 +16,15 @@ interface PinFlags extends ScopeFlags {
 }
 
 export function addPinCommands(mcp: Command): void {
-  mcp
-    .command("pin")
-    .description("accept a server's present tool definitions; later changes wait for review")
-    .argument("<name>")
-    .option(...PROJECT_FLAG)
-    .option(...LOCAL_FLAG)
+  const forServer = (verb: string, description: string): Command =>
+    mcp
+      .command(verb)
+      .description(description)
+      .argument("<name>")
+      .option(...PROJECT_FLAG)
+      .option(...LOCAL_FLAG);
+
+  forServer("pin", "accept a server's present tool definitions; later changes wait for review")
     .option("--lock", "also write the hashes to .pi/mcp.lock.json in the project's folder")
     .option("--check", "only show what waits for review; fails if anything does")
     .option("-y, --yes", "accept changes without asking")
@@ -53,19 +56,13 @@ export function addPinCommands(mcp: Command): void {
       }),
     );
 
-  mcp
-    .command("unpin")
-    .description("let a server's definitions change without review")
-    .argument("<name>")
-    .option(...PROJECT_FLAG)
-    .option(...LOCAL_FLAG)
-    .action((name: string, flags: ScopeFlags) =>
-      withBackend(async ({ api }) => {
-        const param = { ...(await scopeOf(api, flags)), name: encodeURIComponent(name) };
-        await answerOf(api.scopes[":scope"].servers[":name"].pin.$delete({ param }));
-        print(`Unpinned "${name}".`);
-      }),
-    );
+  forServer("unpin", "let a server's definitions change without review").action((name: string, flags: ScopeFlags) =>
+    withBackend(async ({ api }) => {
+      const param = { ...(await scopeOf(api, flags)), name: encodeURIComponent(name) };
+      await answerOf(api.scopes[":scope"].servers[":name"].pin.$delete({ param }));
+      print(`Unpinned "${name}".`);
+    }),
+  );
 }
 
 function titleOf({ tool }: DefinitionChange): string {

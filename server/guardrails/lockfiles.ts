@@ -1,12 +1,13 @@
 import { statSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { z } from "zod";
-import { readTextFile, replaceTextFile } from "../agent-files/text-file.ts";
+import { readTextFile, realTarget, replaceTextFile } from "../agent-files/text-file.ts";
 import { messageOf, systemCode, ToolyardError } from "../model/errors.ts";
 import type { Hashes } from "../model/pins.ts";
 import type { Scope } from "../model/scope.ts";
 import type { Scopes } from "../scopes/scopes.ts";
 import type { Changes } from "../store/changes.ts";
+import { contains } from "../upstream/folders.ts";
 
 const LOOK_EVERY_MS = 1000;
 
@@ -102,6 +103,9 @@ function read(path: string): Lockfile {
     problem: `${cause} Until it is mended or deleted, the tools of the project's servers are withheld.`,
   });
   try {
+    // A cloned repository could otherwise aim our writes at any path of the owner's.
+    if (!contains(realTarget(dirname(dirname(path))), realTarget(path)))
+      return broken(`${path} leads out of the project's folder.`);
     const text = readTextFile(path);
     if (text === undefined) return { path, stamp, servers: new Map() };
     const parsed = lockfileShape.safeParse(JSON.parse(text.trimStart()));

@@ -95,7 +95,7 @@ export function reportServer(
     readOnly,
     ruleSets,
     pin: pin && {
-      toReview: pin.problem ? 0 : unaccepted(pin, listingToReview(services, caller, server) ?? { tools: [] }).length,
+      toReview: pin.problem ? 0 : unaccepted(pin, latestListing(services, caller, server) ?? { tools: [] }).length,
       problem: pin.problem,
     },
     state: !server.enabled ? "disabled" : (connection?.state ?? "elsewhere"),
@@ -125,7 +125,11 @@ export function reportServer(
 }
 
 /** An agent's connection in another folder may have met a change that the panel's has not, so that one comes first. */
-export function listingToReview({ connections }: Services, caller: Caller, server: ReachedServer): Listing | undefined {
+export function latestListing(
+  { connections }: Pick<Services, "connections">,
+  caller: Caller,
+  server: ReachedServer,
+): Listing | undefined {
   const { pin } = server;
   const live = connections
     .everyFolder(caller, server)

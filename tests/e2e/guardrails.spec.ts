@@ -80,10 +80,7 @@ test("a pinned server's change is withheld until its diff is accepted", async ({
   await agent.close();
 });
 
-test("the read-only switch shows in the exposure table and the cost, and gives the rules back", async ({
-  page,
-  toolyard,
-}) => {
+test("the read-only switch shows in the exposure table, and gives the rules back", async ({ page, toolyard }) => {
   const { agent } = await withNotes(toolyard, { exposure: "direct" });
   await page.goto("/s/me/servers/notes");
   const wipe = page.getByRole("row", { name: /wipe/ });

@@ -2,6 +2,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { type ApprovalRule, verdictOn } from "../../server/model/approvals.ts";
 import { freshScratch } from "../support/fresh.ts";
 import { writeFile } from "../support/scratch.ts";
+import { join } from "../support/team.ts";
 import { apiClient, runToolyard, startToolyard } from "../support/toolyard.ts";
 import { ADD, notesServer, READ, tool, WIPE } from "./notes.ts";
 import { eventually, guardedYard } from "./yard.ts";
@@ -215,6 +216,20 @@ test("no key can approve, not even one that manages", async () => {
   await yard.answer(approval, "deny");
   await call;
   expect(notes.calls()).toEqual([]);
+});
+
+test("nobody sees or answers another person's call, not even the owner", async () => {
+  const { toolyard } = yard;
+  const project = await yard.addProject(ASK);
+  const member = await join(toolyard, "member@example.com");
+  await toolyard.cli(["project", "add-member", project.slug, "member@example.com", "--role", "viewer"]);
+  const call = member.post(`/scopes/${project.slug}/calls`, { name: "notes__wipe" });
+  const id = await eventually(async () => (await member.get("/approvals")).approvals[0].id);
+  await yard.waiting(0);
+  expect((await toolyard.api.request("POST", `/approvals/${id}`, { choice: "once" })).status).toBe(404);
+  await member.post(`/approvals/${id}`, { choice: "once" });
+  await call;
+  expect(project.calls()).toEqual([["wipe", {}]]);
 });
 
 test.each([

@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { revealInvisible, visibleJson } from "../../server/model/invisible.ts";
@@ -168,6 +168,15 @@ describe("a lockfile", () => {
     rmSync(project.file);
     await project.answers("add_note", "add_note got");
     expect((await project.gateway.call("notes__read_note")).text).toContain("definition changed");
+  });
+
+  test("is not written through a link that leaves the project", async () => {
+    const project = await lockedProject();
+    const outside = join(yard.scratch.root, "outside.json");
+    rmSync(project.file);
+    symlinkSync(outside, project.file);
+    expect((await accept(project.path, [], true)).body.error.message).toContain("leads out of the project's folder");
+    expect(existsSync(outside)).toBe(false);
   });
 
   test.each([

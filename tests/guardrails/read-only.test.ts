@@ -59,6 +59,17 @@ test("Pi's file gets hidden and a list that follows the server, and the person's
   expect(inFile()).toEqual({ ...notes.entry, ...own });
 });
 
+test("the context cost falls by the hidden tools, in Pi and at the gateway", async () => {
+  const { api } = yard.toolyard;
+  const notes = await yard.addNotes({}, { exposure: "direct" });
+  const cost = async () =>
+    (await api.get("/scopes/me/cost?wait=true")).servers.find(({ name }: any) => name === notes.name);
+  const before = await cost();
+  await api.patch(notes.path, { options: { readOnly: true } });
+  const after = await cost();
+  for (const client of ["pi", "gateway"]) expect(after.now[client]).toBeLessThan(before.now[client] / 2);
+});
+
 test("the file form never lists a hidden tool, or a name that Pi would take for a glob", () => {
   const tools = [READ, tool("*", { readOnlyHint: true }), tool("secret", { readOnlyHint: true }), WIPE];
   expect(readOnlyEntry({ toolExposure: { secret: "hidden" } }, tools).toolExposure).toEqual({ read_note: "codemode" });

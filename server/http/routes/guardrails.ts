@@ -4,7 +4,7 @@ import { approvalAnswer, approvalRules } from "../../model/approval-rules.ts";
 import { ToolyardError } from "../../model/errors.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
-import { listingToReview } from "../server-reports.ts";
+import { latestListing } from "../server-reports.ts";
 import { reachedServer } from "./servers.ts";
 
 const acceptance = z.object({ hashes: z.array(z.string()), lock: z.boolean().default(false) });
@@ -53,7 +53,7 @@ export function guardrailRoutes(parts: RouteParts) {
         const name = context.req.param("name");
         if (context.req.valid("query").connect) await catalogs.view(caller).server(name)?.connection.ready();
         const server = reachedServer(parts, caller, name);
-        const listing = listingToReview(parts, caller, server);
+        const listing = latestListing(parts, caller, server);
         return context.json({ listed: listing !== undefined, ...pins.review(server, listing ?? { tools: [] }) });
       },
     )
@@ -67,7 +67,7 @@ export function guardrailRoutes(parts: RouteParts) {
       async (context) => {
         const { caller } = context.var;
         const server = reachedServer(parts, caller, context.req.param("name"));
-        const listing = listingToReview(parts, caller, server);
+        const listing = latestListing(parts, caller, server);
         await pins.accept(caller.person, server, listing, context.req.valid("json"));
         return context.json({ pinned: true });
       },

@@ -39,7 +39,7 @@ export function RulesDialog(props: {
   const [rows, setRows] = useState(() => (rules.length > 0 ? rules : [NEW_RULE]).map(keyed));
   // The request is the one of the moment of opening, so that someone else's later edit makes a conflict.
   const [request] = useState(() => props.save);
-  const save = useAction(() => request(rows.map(({ rule }) => rule)), {
+  const save = useAction((send: SaveRules) => send(rows.map(({ rule }) => rule)), {
     inline: true,
     onDone: () => (onClose(), toast("Approval rules saved.")),
   });
@@ -47,7 +47,7 @@ export function RulesDialog(props: {
     Object.entries(save.fields).find(([field]) => field.endsWith(`.${index}.tools`))?.[1];
   return (
     <Dialog title={title} kind="wide" onClose={onClose}>
-      <Form onSubmit={save.run} error={save.error}>
+      <Form onSubmit={() => save.run(save.error?.code === "conflict" ? props.save : request)} error={save.error}>
         <p className="hint">
           The first rule that matches decides. * stands for any characters. A tool without annotations counts as
           writing, destructive and open-world.
