@@ -45,6 +45,9 @@ export function readSettings({
     publicUrl: url?.origin,
     databaseUrl: TOOLYARD_DATABASE_URL || undefined,
     secret: TOOLYARD_SECRET?.trim() || undefined,
+    hookModules: process.env.TOOLYARD_HOOKS?.split(delimiter)
+      .filter(Boolean)
+      .map((path) => resolve(expandHome(path))),
     logLevel: TOOLYARD_LOG_LEVEL || "warn",
     environment: personsEnvironment(process.env),
   };

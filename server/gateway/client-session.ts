@@ -71,6 +71,11 @@ export class ClientSession {
           "The server needs input, but this client has no open stream to be asked on.",
         );
       return await untilAborted(question.promise, signal);
+    } catch (error) {
+      // The client can close its dialog.
+      const cancelled = notificationJson("notifications/cancelled", { requestId: id });
+      if (signal.aborted && !channel.send(cancelled)) this.stream?.send(cancelled);
+      throw error;
     } finally {
       this.#questions.delete(id);
     }

@@ -29,9 +29,11 @@ export class HeldRequest {
     this.channel = channel;
   }
 
-  ask(request: InputRequest): Promise<JsonObject> {
+  ask(request: InputRequest, withdrawn?: AbortSignal): Promise<JsonObject> {
     const question = { request, ...Promise.withResolvers<JsonObject>() };
-    (this.#questions ??= new Map()).set(`input-${++this.#asked}`, question);
+    const key = `input-${++this.#asked}`;
+    (this.#questions ??= new Map()).set(key, question);
+    withdrawn?.addEventListener("abort", () => this.#questions?.delete(key) && question.reject(withdrawn.reason));
     // Questions that are asked together go out together.
     setImmediate(() => this.#wake?.());
     return question.promise;

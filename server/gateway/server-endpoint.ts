@@ -45,7 +45,7 @@ export class ServerEndpoint implements Endpoint {
     };
     return {
       capabilities: { tools: { listChanged: true }, logging: {}, ...(sharesExtras(server) && extras) },
-      instructions: listing?.instructions,
+      instructions: server.visible.instructions,
     };
   }
 

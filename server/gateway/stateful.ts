@@ -114,7 +114,8 @@ export class StatefulProtocol {
         signal,
         client: session && {
           capabilities: session.state.capabilities,
-          ask: (question) => session.ask(question, channel, signal),
+          ask: (question, withdrawn) =>
+            session.ask(question, channel, withdrawn ? AbortSignal.any([signal, withdrawn]) : signal),
         },
         ...relaysTo(notify, params, session?.state.logLevel ?? "debug"),
       },

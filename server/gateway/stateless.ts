@@ -117,7 +117,7 @@ export class StatelessProtocol {
     const notify: ClientRequest["notify"] = (name, body) => void held.channel.send(notificationJson(name, body));
     const context: ClientRequest["context"] = {
       signal: held.abort.signal,
-      client: { capabilities: objectAt(meta, CLIENT_CAPABILITIES_META_KEY), ask: (question) => held.ask(question) },
+      client: { capabilities: objectAt(meta, CLIENT_CAPABILITIES_META_KEY), ask: held.ask.bind(held) },
       relay: {
         inputResponses: params.inputResponses as JsonObject | undefined,
         requestState: params.requestState as string | undefined,

@@ -3,6 +3,7 @@ import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { type ErrorCode, messageOf, ToolyardError } from "../model/errors.ts";
+import type { Caller } from "../model/people.ts";
 import { createAllow } from "./access.ts";
 import { createApi } from "./api.ts";
 import { BrowserSignIn } from "./browser-sign-in.ts";
@@ -84,6 +85,9 @@ export function createApiApp(services: Services, credentials: Credentials): Hono
       if (!known) log.error({ err: thrown }, `${context.req.method} ${context.req.path} failed`);
       const { code, message, fields, stderr } =
         known ?? new ToolyardError("internal", `Toolyard failed: ${messageOf(thrown).trim()}`);
-      return context.json({ error: { code, message: masker.mask(message), fields, stderr } }, STATUS[code]);
+      // With everybody's secrets, an error that quotes its input would confirm a guess at one.
+      const { caller } = context.var as { caller?: Caller };
+      const shown = (known ? masker.of(caller?.person.id ?? "") : masker).mask(message);
+      return context.json({ error: { code, message: shown, fields, stderr } }, STATUS[code]);
     });
 }

@@ -12,6 +12,8 @@ export interface Settings {
   databaseUrl?: string;
   /** `TOOLYARD_SECRET`. */
   secret?: string;
+  /** `TOOLYARD_HOOKS`, as absolute paths. */
+  hookModules?: readonly string[];
   /** `TOOLYARD_LOG_LEVEL`. */
   logLevel: string;
   /** The environment of the person who started Toolyard, without Toolyard's own variables. */

@@ -1,7 +1,7 @@
 import type { Keys } from "../accounts/keys.ts";
 import type { People } from "../accounts/people.ts";
 import { ToolyardError } from "../model/errors.ts";
-import type { Caller } from "../model/people.ts";
+import { ACCOUNT_ROLES, type Caller } from "../model/people.ts";
 import type { Changes } from "../store/changes.ts";
 import type { Scopes } from "./scopes.ts";
 
@@ -21,10 +21,12 @@ export class Activity {
   #onQuiet: (() => void) | undefined;
 
   constructor(changes: Changes, people: People, keys: Keys, scopes: Scopes) {
-    const isAllowed = ({ person: { id }, key, scopeId }: Caller): boolean => {
+    const isAllowed = ({ person: { id, role }, key, scopeId }: Caller): boolean => {
       const [person, scope] = [people.get(id), scopes.get(scopeId)];
       return (
         person !== undefined &&
+        // Whoever was promoted may finish what they began.
+        ACCOUNT_ROLES.indexOf(person.role) >= ACCOUNT_ROLES.indexOf(role) &&
         (!key || keys.get(key.id) !== undefined) &&
         (scopeId === id || (scope !== undefined && scopes.roleOf(person, scope) !== undefined))
       );

@@ -3,10 +3,11 @@ import type { ExposureLayers, Narrowing } from "../model/layers.ts";
 import { type Caller, mayRunPrograms, type Person } from "../model/people.ts";
 import type { Pin } from "../model/pins.ts";
 import type { Scope, StoredServer } from "../model/scope.ts";
-import { isOverride, type Restraints, sameServerName, type ServerEntry, transportKind } from "../model/server-entry.ts";
+import { isOverride, type Restraints, sameServerName, type ServerEntry } from "../model/server-entry.ts";
 import type { CachedDocuments } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";
 import type { Scopes } from "./scopes.ts";
+import { runsProgram } from "./server-rules.ts";
 
 /** A server as one person has it in one scope, after the project was laid over their own servers. */
 export interface ReachedServer extends ExposureLayers {
@@ -92,7 +93,9 @@ export class Reach {
       } else if (personal?.name === stored.name) {
         const server = reachedServer(person, own, personal, { ...personal.entry, ...stored.entry });
         // Someone else's edit must not start a server that its owner turned off.
-        const enabled = server.enabled && (personal.entry.enabled !== false || scope.members.size === 1);
+        const enabled =
+          server.enabled &&
+          (personal.entry.enabled !== false || (scope.members.size === 1 && scope.members.has(person.id)));
         reached.set(stored.name, {
           ...server,
           personal: personal.entry,
@@ -133,7 +136,7 @@ function reachedServer(person: Person, scope: Scope, stored: StoredServer, entry
     stored,
     scope,
     enabled: entry.enabled !== false,
-    runsHere: transportKind(entry) !== "stdio" || mayStart,
+    runsHere: !runsProgram(entry) || mayStart,
     ...restraints(undefined, stored.options),
   };
 }

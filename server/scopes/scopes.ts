@@ -11,6 +11,9 @@ import type { Store } from "../store/store.ts";
 /** New configurations by server name. `null` removes a server. */
 export type ServerEdits = ReadonlyMap<string, ServerConfig | null>;
 
+/** A scope after an edit, with the line of history that undoes it. That is absent when nothing changed. */
+export type EditedScope = Scope & { changeId?: number };
+
 /** All scopes, held in memory and written through. It checks no rights: `ServerEditor` and the API do. */
 export class Scopes {
   readonly #store: Store;
@@ -119,7 +122,7 @@ export class Scopes {
   }
 
   /** `plan` sees the scope as it is when its turn comes, so no edit is based on a stale one. All of it is saved, or none. */
-  editServers(id: string, author: string, plan: (scope: Scope) => ServerEdits): Promise<Scope> {
+  editServers(id: string, author: string, plan: (scope: Scope) => ServerEdits): Promise<EditedScope> {
     return this.#store.withLock(`scope ${id}`, async () => {
       const scope = this.require(id);
       const servers = new Map(scope.servers.map((server) => [server.name, server]));
@@ -140,8 +143,8 @@ export class Scopes {
         writes.push({ name, before, after });
       }
       if (writes.length === 0) return scope;
-      await this.#store.scopes.writeServers(id, author, writes);
-      return this.#keep({ ...scope, servers: [...servers.values()] }, "servers");
+      const changeId = await this.#store.scopes.writeServers(id, author, writes);
+      return { ...this.#keep({ ...scope, servers: [...servers.values()] }, "servers"), changeId };
     });
   }
 

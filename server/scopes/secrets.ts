@@ -34,7 +34,9 @@ export class Secrets {
     this.#masker = masker;
     this.#values = values;
     this.#grants = grants;
-    const maskAll = (): void => masker.add(...values.entries().map(([, value]) => value));
+    const maskAll = (): void => {
+      for (const [id, value] of values.entries()) masker.of(id.slice(0, id.indexOf(" "))).add(value);
+    };
     maskAll();
     if (store.isShared) store.changes.on(["secrets"], maskAll);
   }
@@ -63,7 +65,7 @@ export class Secrets {
       throw invalidFields({ name: "Use letters, digits and _, not starting with a digit, such as GITHUB_TOKEN." });
     if (value === "") throw invalidFields({ value: "Enter the secret." });
     if (value.length > SECRET_MAX_CHARS) throw invalidFields({ value: "A secret may take at most 64 KiB." });
-    this.#masker.add(value);
+    this.#masker.of(holderId).add(value);
     await this.#values.put(`${holderId} ${name}`, value, { scopeId: holderId });
     this.#store.changes.announce({ topic: "secrets", scopeId: holderId });
   }

@@ -3,7 +3,7 @@ import { hasProjectRole, mayRunPrograms, type Person } from "../model/people.ts"
 import type { Scope, StoredServer } from "../model/scope.ts";
 import { maskEntry, unmaskEntry } from "../model/secrets.ts";
 import { type ServerConfig, type ServerEntry, transportOf, withChanges } from "../model/server-entry.ts";
-import type { Scopes, ServerEdits } from "./scopes.ts";
+import type { EditedScope, Scopes, ServerEdits } from "./scopes.ts";
 import { destinationOf, secretNamesIn, type Secrets } from "./secrets.ts";
 import { assertMaySave } from "./server-rules.ts";
 
@@ -37,16 +37,15 @@ export class ServerEditor {
     this.#hooks = hooks;
   }
 
-  /** Resolves to whether a server of that name was replaced. */
   async add(
     person: Person,
     scopeId: string,
     name: string,
     config: ServerConfig,
     { replace = false } = {},
-  ): Promise<boolean> {
+  ): Promise<EditedScope & { replaced: boolean }> {
     let replaced = false;
-    await this.apply(person, scopeId, (scope) => {
+    const saved = await this.apply(person, scopeId, (scope) => {
       const existing = scope.servers.find((server) => server.name === name);
       if (existing && !replace)
         throw invalidFields({ name: `"${name}" exists. Choose another name, or edit that server.` });
@@ -55,11 +54,11 @@ export class ServerEditor {
         [name, { entry: unmaskEntry(config.entry, {}), options: { ...existing?.options, ...config.options } }],
       ]);
     });
-    return replaced;
+    return { ...saved, replaced };
   }
 
-  async update(person: Person, scopeId: string, name: string, patch: ServerPatch): Promise<void> {
-    await this.apply(person, scopeId, (scope) => {
+  update(person: Person, scopeId: string, name: string, patch: ServerPatch): Promise<EditedScope> {
+    return this.apply(person, scopeId, (scope) => {
       const server = requireServer(scope, name);
       if (patch.revision !== undefined && patch.revision !== server.revision) {
         throw new ToolyardError(
@@ -80,16 +79,16 @@ export class ServerEditor {
     });
   }
 
-  async remove(person: Person, scopeId: string, name: string): Promise<void> {
-    await this.apply(person, scopeId, (scope) => new Map([[requireServer(scope, name).name, null]]));
+  remove(person: Person, scopeId: string, name: string): Promise<EditedScope> {
+    return this.apply(person, scopeId, (scope) => new Map([[requireServer(scope, name).name, null]]));
   }
 
   /** Undoes one change of the history. Fields that it did not touch keep their later edits. */
-  async revert(person: Person, scopeId: string, changeId: number): Promise<void> {
+  async revert(person: Person, scopeId: string, changeId: number): Promise<EditedScope> {
     const [change] = await this.#scopes.history(scopeId, { id: changeId, limit: 1 });
     if (!change) throw new ToolyardError("not_found", "That change is not in this scope's history.");
     const { server: name, before, after } = change;
-    await this.apply(person, scopeId, (scope) => {
+    return this.apply(person, scopeId, (scope) => {
       const now = scope.servers.find((server) => server.name === name);
       if (!after && now)
         throw new ToolyardError("conflict", `A new server is called "${name}". Remove it to bring the old one back.`);
@@ -111,7 +110,7 @@ export class ServerEditor {
   }
 
   /** Checks every edit of the plan, then saves all of them or none. */
-  async apply(person: Person, scopeId: string, plan: (scope: Scope) => ServerEdits): Promise<Scope> {
+  async apply(person: Person, scopeId: string, plan: (scope: Scope) => ServerEdits): Promise<EditedScope> {
     await this.#hooks.syncFiles(scopeId);
     const grants: [holderId: string, server: string][] = [];
     const saved = await this.#scopes.editServers(scopeId, person.name, (scope) => {

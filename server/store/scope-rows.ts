@@ -59,9 +59,9 @@ export class ScopeRows {
     });
   }
 
-  /** Writes the servers and their history together. */
-  async writeServers(scopeId: string, author: string, writes: readonly ServerWrite[]): Promise<void> {
-    await this.#database.transaction(async ({ server, change }) => {
+  /** Writes the servers and their history together. Resolves to the id of the last line of history. */
+  async writeServers(scopeId: string, author: string, writes: readonly ServerWrite[]): Promise<number | undefined> {
+    return this.#database.transaction(async ({ server, change }) => {
       const last = await server.findFirst({
         where: { scopeId },
         orderBy: { position: "desc" },
@@ -76,7 +76,8 @@ export class ScopeRows {
         else added.push({ scopeId, name, position: ++position, ...data });
       }
       await server.createMany({ data: added });
-      await change.createMany({
+      const written = await change.createManyAndReturn({
+        select: { id: true },
         data: writes.map(({ name, before, after }) => ({
           scopeId,
           server: name,
@@ -84,6 +85,7 @@ export class ScopeRows {
           versions: this.#cipher.seal({ before: before && configOf(before), after: after && configOf(after) }),
         })),
       });
+      return written.at(-1)?.id;
     });
   }
 

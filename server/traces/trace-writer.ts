@@ -79,7 +79,7 @@ export class TraceWriter {
     const tally = new UsageTally();
     let chars = 0;
     for (const { summary, detail: live } of records) {
-      const detail = new PayloadWriter(this.#masker).detail(live);
+      const detail = new PayloadWriter(this.#masker.of(summary.userId)).detail(live);
       const detailJson = JSON.stringify(detail);
       tally.add(summary, detail);
       rows.push({ ...describeTrace(summary, detail), detailJson });

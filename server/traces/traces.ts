@@ -134,7 +134,7 @@ export class Traces {
   };
 
   #snapshot(trace: OpenTrace): StoredTrace & { terms: string } {
-    const detail = new PayloadWriter(this.#masker).detail(trace.detail);
+    const detail = new PayloadWriter(this.#masker.of(trace.summary.userId)).detail(trace.detail);
     return { detail, ...describeTrace({ ...trace.summary, durationMs: trace.elapsed() }, detail) };
   }
 

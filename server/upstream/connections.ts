@@ -120,7 +120,8 @@ export class Connections {
   }
 
   #create(key: string, target: Target): Connection {
-    const { launcher, masker, known, preferences, changes } = this.#parts;
+    const masker = this.#parts.masker.of(target.person.id);
+    const { launcher, known, preferences, changes } = this.#parts;
     const id = serverId(target);
     const fingerprint = settingsFingerprint(target.server);
     const audience = isShared(target.server) ? { scopeId: target.server.scope.id } : { userId: target.person.id };

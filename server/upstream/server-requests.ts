@@ -11,7 +11,8 @@ export interface InputRequest {
 /** The way back to the client on whose behalf a request runs. */
 export interface ClientInput {
   capabilities: ClientCapabilities;
-  ask(request: InputRequest): Promise<JsonObject>;
+  /** `withdrawn` fires when the answer is no longer wanted. */
+  ask(request: InputRequest, withdrawn?: AbortSignal): Promise<JsonObject>;
 }
 
 /** A connection with a folder names it. A remote server without one may get the client's roots, less the unsafe ones. */

@@ -60,7 +60,7 @@ export class ValueResolver {
     shell: () => Promise<Pick<Program, "cwd" | "env">>,
   ): Promise<ServerEntry> {
     const { entry } = server;
-    this.#masker.add(...secretsInEntry(entry));
+    this.#maskerFor(person, server).add(...secretsInEntry(entry));
     const resolveAll = async (group: string, values: Record<string, string>): Promise<Record<string, string>> => {
       const resolved: [string, string][] = [];
       for (const [name, value] of Object.entries(values))
@@ -72,6 +72,11 @@ export class ValueResolver {
     const oauth =
       clientSecret === undefined ? entry.oauth : { ...entry.oauth, ...(await resolveAll("oauth", { clientSecret })) };
     return { ...entry, headers: await resolveAll("headers", entry.headers ?? {}), oauth };
+  }
+
+  /** Only admins define a shared connection, and all of its project reads its log. */
+  #maskerFor(person: Person, { stored }: ReachedServer): Masker {
+    return stored.options.shared ? this.#masker : this.#masker.of(person.id);
   }
 
   async #resolveValue(
@@ -95,7 +100,10 @@ export class ValueResolver {
         );
       }
       // A variable such as HOME is no secret, and masking it would make every path unreadable.
-      this.#masker.add(...(isSecretName(field) ? [value] : []), ...secretsInText(value, name));
+      this.#maskerFor(person, server).add(
+        ...(state !== "environment" || isSecretName(field) ? [value] : []),
+        ...secretsInText(value, name),
+      );
       return value;
     };
     const storedSecret = storedSecretOf(value);
@@ -105,7 +113,7 @@ export class ValueResolver {
     const output = await runCommand(command, await shell(), (problem) =>
       fail(`comes from \`${hideAll(command, secretsInText(command))}\`, which ${problem}.`),
     );
-    this.#masker.add(output, ...secretsInText(output, "token"));
+    this.#maskerFor(person, server).add(output, ...secretsInText(output, "token"));
     return output;
   }
 }

@@ -73,6 +73,19 @@ test("a mask is never saved in place of a secret", () => {
   );
 });
 
+test("what one person calls a secret is hidden in the log, and not from other people", () => {
+  const masker = new Masker();
+  const text = "installation personal";
+  expect(masker.of("other").mask(text)).toBe(text);
+  masker.add("installation");
+  masker.of("one").add("personal");
+  expect([masker, masker.of("one"), masker.of("other")].map((each) => each.mask(text))).toEqual([
+    `${MASK} ${MASK}`,
+    `${MASK} ${MASK}`,
+    `${MASK} personal`,
+  ]);
+});
+
 test("the masker hides a secret as written, as JSON and in a URL, and any gateway key", () => {
   const masker = new Masker();
   masker.add('p"ss word.*', "short");

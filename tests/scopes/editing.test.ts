@@ -58,6 +58,7 @@ test("a revert undoes its own change and keeps later ones, and brings a removed 
   await toolyard.api.patch(path("undone"), { entry: { description: "Later" } });
   await toolyard.api.post(`/scopes/me/history/${changeId}/revert`);
   expect(await entryOf("undone")).toEqual({ ...echoServer(), description: "Later" });
+  expect((await toolyard.api.patch(path("undone"), { entry: { description: "Later" } })).changeId).toBeUndefined();
   const removal = await toolyard.api.delete(path("undone"));
   await toolyard.api.post(`/scopes/me/history/${removal.changeId}/revert`);
   expect(await entryOf("undone")).toEqual({ ...echoServer(), description: "Later" });

@@ -64,7 +64,7 @@ export function importRoutes({ allow, editor, scopes, settings, addresses }: Rou
     )
     .post(
       "/scopes/:scope/import/preview",
-      allow("editor", "Read a config, a command line or a URL. Nothing is run or saved"),
+      allow("editor", "Read a config, a command line or a URL. Nothing is run or saved", { audit: false }),
       input("json", source),
       async (context) => {
         const { caller, scope } = context.var;

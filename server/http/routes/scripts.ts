@@ -40,7 +40,7 @@ export function scriptRoutes(parts: RouteParts) {
         let id = 0;
         const options = {
           args: args ?? (earlier?.detail.args?.value as JsonObject | undefined),
-          replay: replay && earlier ? new Replay(earlier, masker) : undefined,
+          replay: replay && earlier ? new Replay(earlier, masker.of(earlier.item.userId)) : undefined,
           onStart: (started: number) => (id = started),
         };
         const { content, isError = false } = await withOrigin(parts, context, (origin) =>

@@ -9,6 +9,7 @@ import { maskEntry } from "../../model/secrets.ts";
 import { isOverride, type ServerConfig, type ServerEntry } from "../../model/server-entry.ts";
 import { typingSlips } from "../../model/typing-slips.ts";
 import type { ReachedServer } from "../../scopes/reach.ts";
+import type { EditedScope } from "../../scopes/scopes.ts";
 import { requireServer } from "../../scopes/server-editor.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { anyObject, input, pageLimit } from "../input.ts";
@@ -75,10 +76,7 @@ export function serverRoutes(parts: RouteParts) {
     reportServer(parts, caller, reachedServer(parts, caller, name)).whole();
   const masked = (config: ServerConfig | null) => config && { ...config, entry: maskEntry(config.entry) };
   /** An edit can be saved while its file cannot be written, and whoever made it must hear of that. */
-  const saved = async (scopeId: string) => ({
-    ...links.status(scopes.require(scopeId)),
-    changeId: (await scopes.history(scopeId, { limit: 1 }))[0]?.id,
-  });
+  const saved = (scope: EditedScope) => ({ ...links.status(scope), changeId: scope.changeId });
   /** Pi's file names a read-only server's allowed tools one by one, so they must be known. */
   const listIfReadOnly = async (caller: Caller, name: string) => {
     if (!reach.serversOf({ ...caller, server: name })[0]?.readOnly) return;
@@ -99,10 +97,14 @@ export function serverRoutes(parts: RouteParts) {
         ...links.status(scope),
       });
     })
-    .post("/scopes/:scope/open", allow("viewer", "Connect the servers in the background"), (context) => {
-      catalogs.warm(context.var.caller);
-      return context.json({ opened: true });
-    })
+    .post(
+      "/scopes/:scope/open",
+      allow("viewer", "Connect the servers in the background", { audit: false }),
+      (context) => {
+        catalogs.warm(context.var.caller);
+        return context.json({ opened: true });
+      },
+    )
     .post(
       "/scopes/:scope/check",
       allow("viewer", "Connect every server, wait, and report on each with its tools"),
@@ -126,9 +128,9 @@ export function serverRoutes(parts: RouteParts) {
     .post("/scopes/:scope/servers", allow("editor", "Add a server"), input("json", newServer), async (context) => {
       const { caller, scope } = context.var;
       const { name, entry, options, replace } = context.req.valid("json");
-      const replaced = await editor.add(caller.person, scope.id, name, { entry, options }, { replace });
+      const added = await editor.add(caller.person, scope.id, name, { entry, options }, { replace });
       await listIfReadOnly(caller, name);
-      return context.json({ replaced, ...(await saved(scope.id)) });
+      return context.json({ replaced: added.replaced, ...saved(added) });
     })
     .get("/scopes/:scope/servers/:name", allow("viewer", "A server with its tools"), (context) =>
       context.json(report(context.var.caller, context.req.param("name"))),
@@ -139,15 +141,19 @@ export function serverRoutes(parts: RouteParts) {
       input("json", serverChanges),
       async (context) => {
         const { caller, scope } = context.var;
-        await editor.update(caller.person, scope.id, context.req.param("name"), context.req.valid("json"));
+        const edited = await editor.update(
+          caller.person,
+          scope.id,
+          context.req.param("name"),
+          context.req.valid("json"),
+        );
         await listIfReadOnly(caller, context.req.param("name"));
-        return context.json(await saved(scope.id));
+        return context.json(saved(edited));
       },
     )
     .delete("/scopes/:scope/servers/:name", allow("editor", "Remove a server"), async (context) => {
       const { caller, scope } = context.var;
-      await editor.remove(caller.person, scope.id, context.req.param("name"));
-      return context.json(await saved(scope.id));
+      return context.json(saved(await editor.remove(caller.person, scope.id, context.req.param("name"))));
     })
     .put(
       "/scopes/:scope/servers/:name/narrowing",
@@ -215,7 +221,7 @@ export function serverRoutes(parts: RouteParts) {
     )
     .post("/scopes/:scope/history/:id/revert", allow("editor", "Undo one change"), async (context) => {
       const { caller, scope } = context.var;
-      await editor.revert(caller.person, scope.id, Number.parseInt(context.req.param("id")) || 0);
-      return context.json(await saved(scope.id));
+      const changeId = Number.parseInt(context.req.param("id")) || 0;
+      return context.json(saved(await editor.revert(caller.person, scope.id, changeId)));
     });
 }

@@ -26,7 +26,9 @@ export type TrialEvent =
 export function trialRoutes({ allow, scopes, launcher, masker, addresses, activity }: RouteParts) {
   return new Hono<ApiEnv>().post(
     "/scopes/:scope/trials",
-    allow("editor", "Connect to a server without saving it. The answer is JSON lines: its log, then the outcome"),
+    allow("editor", "Connect to a server without saving it. The answer is JSON lines: its log, then the outcome", {
+      audit: false,
+    }),
     input("json", z.object({ name: z.string(), entry: anyObject<ServerEntry>() })),
     (context) => {
       const { caller, scope } = context.var;
@@ -59,8 +61,8 @@ export function trialRoutes({ allow, scopes, launcher, masker, addresses, activi
           Promise.resolve(),
           {
             launcher,
-            masker,
-            log: new ServerLog(masker, (log) => void send({ log })),
+            masker: masker.of(person.id),
+            log: new ServerLog(masker.of(person.id), (log) => void send({ log })),
             idleMs: () => IDLE_MS,
             remember: (listing) => listing,
             onChange: () => {},
