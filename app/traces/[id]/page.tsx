@@ -89,7 +89,13 @@ export default function TracePage(): ReactNode {
         {(loaded) =>
           isReadable(loaded) ? (
             <div className="stack">
-              {loaded.detail.notes?.length ? <Notice>{loaded.detail.notes.join(" ")}</Notice> : null}
+              {loaded.detail.notes?.length ? (
+                <Notice>
+                  {loaded.detail.notes.map((note) => (
+                    <p key={note}>{note}</p>
+                  ))}
+                </Notice>
+              ) : null}
               <TraceBody key={loaded.id} trace={loaded} />
             </div>
           ) : (

@@ -30,9 +30,7 @@ export function traceOfRun(
   if (!converted) return undefined;
   const { kind, outcome, detail } = converted;
   const origin = `Pi ran this by itself in ${run.cwd}.`;
-  const start = recorded
-    ? ""
-    : " Pi does not record when it started, so the time shown is when the model asked for it.";
+  const start = recorded ? "" : " The time shown is when the model asked for it.";
   return {
     summary: {
       ...{ id: idOf(asked), kind, outcome, ...owner, client: CLIENT, tools: [] },
@@ -86,7 +84,7 @@ function script(run: PiRun, servers: PiServers): Converted {
   const notes = [
     recorded
       ? "Pi does not tell which line made a call, and lookups such as searchTools() leave no record."
-      : "Pi's session file holds no start time, result or source line for a script's calls, and no lookups. Install the Pi extension to record start times and results, and to replay such scripts.",
+      : "Pi kept no start times, results, source lines or lookups. The Pi extension records the first two, for replay.",
     ...count(
       mcpCalls.filter((call) => call.arguments === undefined).length,
       (n) => `The arguments of ${n} were not recorded.`,
