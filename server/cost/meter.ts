@@ -2,7 +2,7 @@ import type { CatalogTool } from "../catalog/catalog.ts";
 import type { Catalogs } from "../catalog/catalogs.ts";
 import { RESOURCE_TOOL_NAMES, resourceTools } from "../catalog/resource-tools.ts";
 import type { ViewedServer } from "../catalog/scope-view.ts";
-import { serverTools } from "../catalog/server-tools.ts";
+import { whyWithheld } from "../catalog/server-tools.ts";
 import { discoveryTools, namedServers, type Offer, serverSummary } from "../gateway/gateway-tools.ts";
 import { type ExposureSettings, possibleExposures } from "../model/exposure.ts";
 import type { Narrowing } from "../model/layers.ts";
@@ -101,7 +101,8 @@ export class Meter {
     const servers: WeighedServer[] = [];
     for (const reached of reach.serversOf(caller)) {
       const listing = view.server(reached.name)?.connection.listing ?? connections.lastKnown(caller, reached).listing;
-      withheld.set(reached.name, withheldTools(reached, listing));
+      const heldBack = listing?.tools.filter((tool) => whyWithheld(reached, tool)) ?? [];
+      withheld.set(reached.name, new Set(heldBack.map(({ name }) => name)));
       servers.push(await weighed(reached, listing));
     }
     const savedScripts = (view.catalog.servers.find(({ name }) => name === "")?.tools ?? []).filter(
@@ -166,18 +167,6 @@ function withDraft(server: ReachedServer, { entry: changes = {}, options = {}, .
     stored: { ...server.stored, options: withChanges(server.stored.options, options) },
     enabled: isSwitched ? entry.enabled !== false && narrowing?.enabled !== false : server.enabled,
   };
-}
-
-/** The tools that stay hidden when every exposure rule is taken away. */
-function withheldTools(server: ReachedServer, listing: Listing | undefined): Set<string> {
-  const noRules = { exposure: undefined, toolExposure: undefined };
-  const { entry, personal, narrowing } = server;
-  const layers = {
-    entry: { ...entry, ...noRules },
-    personal: personal && { ...personal, ...noRules },
-    narrowing: narrowing && { ...narrowing, ...noRules },
-  };
-  return new Set(serverTools({ ...server, ...layers }, listing).hidden.map(({ definition }) => definition.name));
 }
 
 function resourceToolsOf(caller: Caller, servers: readonly WeighedServer[]): CatalogTool[] {

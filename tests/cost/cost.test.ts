@@ -91,3 +91,13 @@ test("toolyard cost needs no running server, and fails over budget or on a serve
     stderr: expect.stringContaining("cannot be checked"),
   });
 });
+
+test("a tool that the gateway withholds costs nothing there, under any exposure", async () => {
+  const { api, addServer, scratch } = await freshToolyard();
+  await addServer("fs", filesystemServer(scratch.shop), { readOnly: true });
+  await api.get("/scopes/me/cost?wait=true");
+  const { tools } = await api.post("/scopes/me/servers/fs/cost", { entry: { exposure: "direct" } });
+  const paid = tools.filter(({ now }: any) => now.gateway > 0).map(({ name }: any) => name);
+  expect(paid).toContain("read_file");
+  expect(paid).not.toContain("write_file");
+});
