@@ -1,0 +1,149 @@
+import type { Page } from "@playwright/test";
+import { CLIENT, startOidc } from "../accounts/identity-providers.ts";
+import { listen } from "../fixtures/oauth-servers.ts";
+import { startHeaderServer } from "../http/header-server.ts";
+import { oauthClient } from "../http/oauth-client.ts";
+import { join, PASSWORD } from "../support/team.ts";
+import { apiClient } from "../support/toolyard.ts";
+import { expect, expectAccessible, test, watchPage } from "./fixtures.ts";
+
+const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+const link = (page: Page, name: string) => page.getByRole("link", { name, exact: true });
+const heading = (page: Page, name: string) => page.getByRole("heading", { name, level: 1 });
+
+test("a lead sets up a project and invites; the teammate joins, gives their secret and makes a first call", async ({
+  page: lead,
+  browser,
+  toolyard,
+}) => {
+  test.slow();
+  const upstream = await startHeaderServer({ "the-teammates-own-token": "teammate" });
+  await button(lead, "Switch scope: My servers").click();
+  await button(lead, "Create project").click();
+  await lead.getByLabel("Name").fill("Shop");
+  await button(lead, "Create project").click();
+  await expect(lead).toHaveURL("/s/shop");
+  await toolyard.addServer("crm", { url: upstream.url, headers: { "x-token": "${CRM_TOKEN}" } }, undefined, "shop");
+  await link(lead, "Members").click();
+  await button(lead, "Invite").click();
+  await lead.getByLabel("Email").fill("mate@example.com");
+  await button(lead, "Create link").click();
+  const invitation = await lead.getByRole("group", { name: "Invitation link" }).innerText();
+  await button(lead, "Done").click();
+  await expectAccessible(lead);
+
+  const faults: string[] = [];
+  const mate = await (await browser.newContext()).newPage();
+  await watchPage(mate, [toolyard.url], faults);
+  await mate.goto(invitation);
+  await expect(heading(mate, "Join Shop")).toBeVisible();
+  await expectAccessible(mate);
+  await mate.getByLabel("Your name").fill("Teammate");
+  await mate.getByLabel("New password").fill(PASSWORD);
+  await button(mate, "Join").click();
+  await expect(mate.getByText("CRM_TOKEN is missing")).toBeVisible();
+  await expect(lead.getByRole("table", { name: "Members" })).toContainText("Teammate");
+
+  await link(mate, "Open secrets").click();
+  await button(mate, "Set CRM_TOKEN").click();
+  await mate.getByLabel("Value").fill("the-teammates-own-token");
+  await button(mate, "Store secret").click();
+  await button(mate, "Review and grant").click();
+  await expect(mate.getByRole("dialog")).toContainText(upstream.url);
+  await button(mate, "Grant my secrets").click();
+  await expect(mate.getByRole("group", { name: "crm" })).toContainText("Your secret");
+
+  await link(mate, "Playground").click();
+  await mate.locator(".cm-content").first().fill("return await tools.mcp__crm__greet({});");
+  await button(mate, "Run").click();
+  await expect(mate.getByText("Hello, teammate").first()).toBeVisible();
+  expect(faults).toEqual([]);
+
+  await button(lead, "Remove Teammate").click();
+  await button(lead, "Remove").click();
+  await expect(heading(mate, "Project not found")).toBeVisible();
+  await expect(lead.getByRole("table", { name: "Audit log" })).toContainText("Remove a member");
+  await mate.context().close();
+  await upstream.close();
+});
+
+test("an admin sets up a provider, and an invited person joins through it", async ({ page, toolyard, origins }) => {
+  const oidc = await startOidc(`${toolyard.url}/api/auth/callback/oidc`);
+  origins.push(oidc.url);
+  const { url } = await toolyard.api.post("/people", { email: "mate@example.com" });
+  await link(page, "Team").click();
+  await expect(page.getByRole("row", { name: /mate@example.com/ })).toContainText("Invited");
+  await expectAccessible(page);
+  await page.getByRole("tab", { name: "Sign-in providers" }).click();
+  await button(page, "Add OIDC provider").click();
+  const fields = {
+    Name: "Company",
+    "Issuer URL": oidc.url,
+    "Client ID": CLIENT.clientId,
+    "Client secret": CLIENT.clientSecret,
+  };
+  for (const [label, value] of Object.entries(fields)) await page.getByLabel(label, { exact: true }).fill(value);
+  await button(page, "Save").click();
+  await expect(page.getByRole("table", { name: "Sign-in providers" })).toContainText("Company");
+  await button(page, "Sign out").click();
+
+  oidc.user = { id: 1, email: "mate@example.com", verified: false };
+  await button(page, "Continue with Company").click();
+  await expect(page.getByText("That identity does not lead to an account here")).toBeVisible();
+  oidc.user.verified = true;
+  await page.goto(url);
+  await button(page, "Continue with Company").click();
+  await link(page, "Account").click();
+  await expect(page.getByRole("row", { name: /Company/ })).toContainText("Linked");
+  await page.getByLabel("New password").fill(PASSWORD);
+  await button(page, "Set password").click();
+  await expect(button(page, "Change password")).toBeVisible();
+  await expectAccessible(page);
+  await oidc.close();
+});
+
+test("a machine is approved by its code", async ({ page, toolyard }) => {
+  const machine = apiClient(toolyard.url);
+  const { url, code, pollToken } = await machine.post("/machine-logins", { machine: "work-laptop" });
+  await page.goto(url);
+  for (const text of [code, "work-laptop"]) await expect(page.getByText(text)).toBeVisible();
+  await expectAccessible(page);
+  await button(page, "Allow").click();
+  await expect(heading(page, "Machine signed in")).toBeVisible();
+  expect((await machine.post("/machine-logins/poll", { pollToken })).state).toBe("approved");
+});
+
+test.describe("signed out", () => {
+  test.use({ signedIn: false });
+
+  test("a client's sign-in leads through the password form to consent, which cannot be framed", async ({
+    page,
+    toolyard,
+    origins,
+  }) => {
+    const callback = await listen((_, response) => response.end("Signed in"));
+    origins.push(callback.url);
+    await join(toolyard, "mate@example.com");
+    const client = await oauthClient(toolyard.url, "/mcp");
+    const redirect_uri = `${callback.url}/callback`;
+    const consentPage = await page.goto(client.authorizationUrl({ redirect_uri }));
+    expect(consentPage?.headers()["content-security-policy"]).toContain("frame-ancestors 'none'");
+
+    await page.getByLabel("Email").fill("mate@example.com");
+    await page.getByLabel("Password").fill("not the password");
+    await button(page, "Sign in").click();
+    await expect(page.getByText("That email or password is wrong.")).toBeVisible();
+    await expectAccessible(page);
+    await page.getByLabel("Password").fill(PASSWORD);
+    await button(page, "Sign in").click();
+
+    for (const text of ["Test client", "A program on this computer", "mate@example.com"])
+      await expect(page.getByText(text)).toBeVisible();
+    await expectAccessible(page);
+    await button(page, "Allow").click();
+    await expect(page.getByText("Signed in", { exact: true })).toBeVisible();
+    const code = new URL(page.url()).searchParams.get("code")!;
+    expect(await client.redeem(code, { redirect_uri })).toHaveProperty("access_token");
+    await callback.close();
+  });
+});
