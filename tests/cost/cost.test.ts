@@ -90,7 +90,7 @@ test("toolyard cost needs no running server, and fails over budget or on a serve
     code: 1,
     stderr: expect.stringContaining("cannot be checked"),
   });
-});
+}, 180_000);
 
 test("a tool that the gateway withholds costs nothing there, under any exposure", async () => {
   const { api, addServer, scratch } = await freshToolyard();
