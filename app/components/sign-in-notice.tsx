@@ -90,7 +90,7 @@ function SignedIn({
               Token expiry: <TimeAgo at={expiresAt} />
             </>
           )}
-          {renews ? ". It is renewed when needed." : ". When it ends, connect again."}
+          {renews ? " (renewed automatically)" : " (connect again when it ends)"}
         </p>
         {problem && <p className="prose">{problem}</p>}
         {fileProblem && <p className="prose">Pi does not have this sign-in. {fileProblem}</p>}

@@ -1,4 +1,5 @@
 import { OAuthError, refreshAuthorization } from "@modelcontextprotocol/client";
+import { ToolyardError } from "../model/errors.ts";
 import type { Masker } from "../model/masker.ts";
 import type { Changes } from "../store/changes.ts";
 import { clientOf, configuredClient } from "./clients.ts";
@@ -6,7 +7,7 @@ import { type Credential, type Discovery, issuedTokens } from "./credential.ts";
 import { type Challenge, discover } from "./discovery.ts";
 import { oauthClient, oauthFailure } from "./requests.ts";
 import type { SignIn, SignIns } from "./sign-ins.ts";
-import { type OAuthTarget, signInId } from "./target.ts";
+import { type OAuthTarget, signInId, signInNeeded } from "./target.ts";
 
 const EARLY_MS = 30_000;
 /** After a failure, requests go out with the old token for this long before another early refresh holds them up. */
@@ -73,11 +74,12 @@ export class Refresher {
 
   async #renewed(target: OAuthTarget, credential: Credential, challenge: Challenge | undefined): Promise<SignIn> {
     const { refresh_token: refreshToken, scope } = credential.tokens ?? {};
-    if (!refreshToken) return ended(credential, "The last one ran out, and came with no way to renew it.");
+    // Such a token may have been written by hand, and one 401 is no reason to destroy it.
+    if (!refreshToken) throw signInNeeded(target, "It refused the last one, which cannot be renewed.");
     const discovery = await issuerOf(target, credential, challenge);
     const metadata = discovery.authorizationServerMetadata;
     const clientInformation = clientOf(target, credential, metadata);
-    if (!clientInformation) return ended(credential, "The last one does not say which client it was made with.");
+    if (!clientInformation) throw signInNeeded(target, "The last one does not say which client it was made with.");
     const response = await refreshAuthorization(metadata.issuer, {
       metadata,
       clientInformation,
@@ -89,19 +91,19 @@ export class Refresher {
   }
 
   #refused(target: OAuthTarget, credential: Credential, error: unknown): SignIn {
+    if (error instanceof ToolyardError && error.code === "sign_in_needed") throw error;
     const code = error instanceof OAuthError ? error.code : undefined;
     const isClientError = code !== undefined && CLIENT_ERRORS.has(code);
     // A mistyped client secret is mended in the settings, and the tokens then work again.
     if (code === undefined || PASSING_ERRORS.has(code) || (isClientError && configuredClient(target)))
       throw oauthFailure(`The sign-in to "${target.name}" is kept, but could not be renewed just now.`, error);
-    const kept = isClientError ? { ...credential, clientInformation: undefined } : credential;
+    const clientInformation = isClientError ? undefined : credential.clientInformation;
     const { message } = oauthFailure("The last one could not be renewed.", error);
-    return ended(kept, this.#masker.mask(message.replace(/\.?$/, ".")));
+    return {
+      credential: { discovery: credential.discovery, clientInformation },
+      endedBecause: this.#masker.mask(message.replace(/\.?$/, ".")),
+    };
   }
-}
-
-function ended(credential: Credential, endedBecause: string): SignIn {
-  return { credential: { ...credential, tokens: undefined, tokensExpireAt: undefined }, endedBecause };
 }
 
 /** A refresh token goes back to where it came from, whichever authorization server is named today. */

@@ -74,6 +74,16 @@ test("a refresh that fails for good asks for a sign-in, and says why", async () 
   expect((await shop.status()).problem).toBeUndefined();
 });
 
+test("a refused token that cannot be renewed asks for a sign-in, and is kept", async () => {
+  const shop = await addShop(yard.toolyard);
+  await shop.edit(() => ({ tokens: { access_token: "written-by-hand", token_type: "Bearer" } }));
+  expect(await shop.call()).toMatchObject({
+    code: "sign_in_needed",
+    message: expect.stringContaining("cannot be renewed"),
+  });
+  expect(shop.entry().tokens.access_token).toBe("written-by-hand");
+});
+
 test("a failed refresh does not erase a token that was stored meanwhile", async () => {
   const shop = await connectedShop();
   const loser = shop.entry();

@@ -1,9 +1,14 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
+import { People } from "../../server/accounts/people.ts";
+import { Masker } from "../../server/model/masker.ts";
+import { OAuth } from "../../server/oauth/oauth.ts";
 import { createBrowser } from "../fixtures/oauth-browser.ts";
 import { PI_BIN, piMcpList, runPi } from "../support/pi.ts";
 import { startNode } from "../support/processes.ts";
 import { sharedToolyard } from "../support/shared-toolyard.ts";
+import { freshStore } from "../support/store.ts";
 import { addShop, holdTokenAnswer, rewrite } from "./sign-in-kit.ts";
 
 const yard = sharedToolyard();
@@ -73,6 +78,22 @@ test("a waiting connection takes up Pi's sign-in without writing, refreshes it, 
   await runPi(yard.scratch, ["mcp", "logout", shop.name]);
   expect((await shop.call()).code).toBe("sign_in_needed");
   expect(shop.entry()).toBeUndefined();
+});
+
+test("accessToken gives a fresh access token, and nothing that renews it", async () => {
+  const shop = await addShop(yard.toolyard);
+  const store = await freshStore();
+  const { owner: person } = await People.load(store);
+  const oauth = await OAuth.load({ settings: yard.scratch, store, masker: new Masker(), log: pino() } as any);
+  onTestFinished(() => oauth.close());
+  const target = { person, scope: { slug: null } as any, name: shop.name, entry: { url: shop.servers.url }, fetch };
+  expect(await oauth.accessToken(target)).toBeUndefined();
+  await shop.connect();
+  await shop.expireIn(-1);
+  const given = await oauth.accessToken(target);
+  const { tokens, tokensExpireAt } = shop.entry();
+  expect(given).toEqual({ token: tokens.access_token, expiresAt: tokensExpireAt, scope: "read" });
+  expect(shop.servers.refreshes()).toHaveLength(1);
 });
 
 test("refreshes an entry that has only a client and tokens", async () => {
