@@ -8,6 +8,8 @@ const config: NextConfig = {
   devIndicators: false,
   // `npm run dev` would otherwise write files into the checkout.
   agentRules: false,
+  // Next allows only localhost to open its reload socket, and Toolyard listens on this address.
+  allowedDevOrigins: ["127.0.0.1"],
 };
 
 export default config;

@@ -28,6 +28,7 @@ export async function watchPage(page: Page, origins: string[], faults: string[])
 }
 
 interface Fixtures {
+  needsChromium: void;
   scratch: Scratch;
   toolyard: RunningToolyard;
   /** Off leaves `page` signed out. */
@@ -38,13 +39,13 @@ interface Fixtures {
   origins: string[];
 }
 
-export const test = base.extend<Fixtures, { needsChromium: void }>({
+export const test = base.extend<Fixtures>({
   needsChromium: [
     async ({}, use) => {
       base.skip(!CHROMIUM, NO_CHROMIUM);
       await use();
     },
-    { scope: "worker", auto: true },
+    { auto: true },
   ],
   signedIn: [true, { option: true }],
   expectedErrors: [undefined, { option: true }],
