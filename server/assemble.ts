@@ -87,11 +87,11 @@ export async function assemble(settings: Settings): Promise<Assembly> {
   const team = new Team(store, people, keys, scopes);
   const activity = new Activity(changes, people, keys, scopes);
   for (const scope of [...people.all().map((person) => scopes.own(person)), ...scopes.projects()]) {
-    masker.add(...scope.servers.flatMap(({ entry }) => secretsInEntry(entry)));
+    masker.of(scope.id).add(...scope.servers.flatMap(({ entry }) => secretsInEntry(entry)));
   }
 
   const outbound = new Outbound(() => preferences.get("allowedHosts"));
-  const oauth = await OAuth.load({ settings, store, people, scopes, masker, log, baseUrl });
+  const oauth = await OAuth.load({ settings, store, masker, log, baseUrl });
   const values = new ValueResolver(secrets, masker, settings.environment);
   const launcher = new Launcher({ settings, values, oauth, outbound, runMark: leftovers.environment });
   const known = await KnownServers.load(store, log);

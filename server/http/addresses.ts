@@ -54,7 +54,8 @@ export class Addresses {
   /** The base URL, or its other spelling on loopback: a client accepts only metadata about the very URL that it called. */
   originAsCalled(host: string | undefined): string {
     const called = URL.parse(`http://${host}/mcp`);
-    return called && this.isOwnGateway(called.href) ? called.origin : this.#baseUrl;
+    const isOtherSpelling = called && called.host !== new URL(this.#baseUrl).host && this.isOwnGateway(called.href);
+    return isOtherSpelling ? called.origin : this.#baseUrl;
   }
 
   /** What one of this Toolyard's gateway URLs serves. */

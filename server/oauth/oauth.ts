@@ -1,8 +1,8 @@
 import type { Logger } from "pino";
-import type { People } from "../accounts/people.ts";
+
 import type { Masker } from "../model/masker.ts";
 import type { Settings } from "../model/settings.ts";
-import type { Scopes } from "../scopes/scopes.ts";
+
 import type { Store } from "../store/store.ts";
 import { Attempts, type Started } from "./attempts.ts";
 import { authorizedFetch } from "./authorized-fetch.ts";
@@ -21,8 +21,7 @@ export type { OAuthTarget };
 export interface OAuthParts {
   settings: Settings;
   store: Store;
-  people: People;
-  scopes: Scopes;
+
   masker: Masker;
   log: Logger;
   baseUrl(): string;

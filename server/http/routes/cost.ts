@@ -7,10 +7,10 @@ import { TokenCounter, TOKENIZER } from "../../cost/token-counter.ts";
 import { traceTokens } from "../../cost/trace-tokens.ts";
 import { ToolyardError } from "../../model/errors.ts";
 import { EXPOSURES } from "../../model/exposure.ts";
-import type { Caller } from "../../model/people.ts";
-import type { StoredTrace } from "../../traces/traces.ts";
+
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
+import { noSuchTrace, seenTrace } from "../trace-access.ts";
 
 const exposure = z.enum([...EXPOSURES, "codemode-deferred"], `Choose one of ${EXPOSURES.join(", ")}.`);
 const toolExposure = z.record(z.string(), exposure);
@@ -33,22 +33,6 @@ const draft = z.object({
     .optional(),
 });
 const costQuery = z.object({ wait: z.stringbool().default(false), tools: z.stringbool().default(false) });
-
-/** The caller's own trace, or one that was shared with a project of theirs. */
-async function readableTrace(
-  { traces, scopes, store }: RouteParts,
-  { person, key, scopeId }: Caller,
-  id: string,
-): Promise<StoredTrace> {
-  const trace = /^\d{1,16}$/.test(id) ? await traces.get(Number(id)) : undefined;
-  if (trace && (!key || trace.item.scopeId === scopeId)) {
-    if (trace.item.userId === person.id) return trace;
-    const scope = scopes.get(trace.item.scopeId);
-    const shared = await store.documents<true>("trace-share").get(String(trace.item.id));
-    if (shared && scope && scopes.roleOf(person, scope)) return trace;
-  }
-  throw new ToolyardError("not_found", "There is no such trace, or its results are not yours to read.");
-}
 
 export function costRoutes(parts: RouteParts) {
   const { allow, catalogs } = parts;
@@ -87,10 +71,11 @@ export function costRoutes(parts: RouteParts) {
       allow("manage", "The tokens that a trace's tools returned, and those that reached the model"),
       async (context) => {
         const { caller } = context.var;
-        const trace = await readableTrace(parts, caller, context.req.param("id"));
-        const view = catalogs.view({ ...caller, scopeId: trace.item.scopeId });
+        const { item, detail } = await seenTrace(parts, context.var.identity, context.req.param("id"));
+        if (!detail) throw noSuchTrace();
+        const view = catalogs.view({ ...caller, scopeId: item.scopeId });
         return context.json(
-          await traceTokens(counter, trace, ({ server = "", tool = "" }) =>
+          await traceTokens(counter, { item, detail }, ({ server = "", tool = "" }) =>
             Boolean(view.server(server)?.byName.get(tool)?.definition.outputSchema),
           ),
         );

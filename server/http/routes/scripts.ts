@@ -7,7 +7,7 @@ import type { JsonObject } from "../../model/tools.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { anyObject, input } from "../input.ts";
 import { withOrigin } from "../panel-origin.ts";
-import { ownTrace } from "./traces.ts";
+import { ownTrace } from "../trace-access.ts";
 
 const newRun = z.object({
   /** Without it, the source of the trace. */
@@ -27,7 +27,7 @@ export function scriptRoutes(parts: RouteParts) {
       input("json", newRun),
       async (context) => {
         const { code: given, args, traceId, replay } = context.req.valid("json");
-        const earlier = traceId === undefined ? undefined : await ownTrace(parts, context.var.caller, traceId);
+        const earlier = traceId === undefined ? undefined : await ownTrace(parts, context.var.identity, traceId);
         if (earlier && earlier.item.kind !== "script")
           throw new ToolyardError("conflict", "That trace is not a script's.");
         if (replay && !earlier) throw invalidFields({ traceId: "Name the trace to replay." });

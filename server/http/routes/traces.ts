@@ -1,13 +1,13 @@
 import { Hono } from "hono";
 import { z } from "zod";
 import { ToolyardError } from "../../model/errors.ts";
-import type { Caller } from "../../model/people.ts";
+
 import { OWN_SCOPE } from "../../model/scope.ts";
 import { OUTCOMES, TRACE_KINDS, type TraceListItem } from "../../model/traces.ts";
-import type { StoredTrace } from "../../traces/traces.ts";
+
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input, pageLimit } from "../input.ts";
-import type { Services } from "../services.ts";
+import { ownTrace, seenTrace, traceShares } from "../trace-access.ts";
 
 const text = z.string().max(500).optional();
 const traceQuery = z.object({
@@ -22,24 +22,9 @@ const traceQuery = z.object({
   limit: pageLimit(50, 500),
 });
 
-function noSuchTrace(): ToolyardError {
-  return new ToolyardError("not_found", "There is no such trace. It may have passed the retention limit.");
-}
-
-/** A trace that the caller made. A key must be one that manages that trace's scope. */
-export async function ownTrace(
-  { traces }: Services,
-  { person, key, scopeId }: Caller,
-  id: number,
-): Promise<StoredTrace> {
-  const trace = await traces.get(id);
-  if (trace?.item.userId !== person.id || (key && (!key.manage || trace.item.scopeId !== scopeId))) throw noSuchTrace();
-  return trace;
-}
-
 export function traceRoutes(parts: RouteParts) {
   const { allow, traces, scopes, people, credentials, store } = parts;
-  const shares = store.documents<true>("trace-share");
+  const shares = traceShares(parts);
   const describe = (item: TraceListItem) => {
     const scope = scopes.get(item.scopeId);
     return {
@@ -48,7 +33,6 @@ export function traceRoutes(parts: RouteParts) {
       scope: item.scopeId === item.userId ? OWN_SCOPE : (scope?.slug ?? null),
     };
   };
-  const traceId = (given: string): number => (/^\d{1,16}$/.test(given) ? Number(given) : 0);
 
   return new Hono<ApiEnv>()
     .get("/traces", allow("manage", "List traces, newest first"), input("query", traceQuery), async (context) => {
@@ -68,22 +52,8 @@ export function traceRoutes(parts: RouteParts) {
       "/traces/:id",
       allow("manage", "A trace. Its detail is there for its caller, and for the project once shared"),
       async (context) => {
-        const { person, key, scopeId } = context.var.caller;
-        const trace = await traces.get(traceId(context.req.param("id")));
-        if (!trace || (key && trace.item.scopeId !== scopeId)) throw noSuchTrace();
-        const { item, detail } = trace;
-        const scope = scopes.get(item.scopeId);
-        const role = scope && scopes.roleOf(person, scope);
-        const isOwn = item.userId === person.id;
-        const shared = (await shares.get(String(item.id))) ?? false;
-        if (isOwn || (shared && role)) return context.json({ ...describe(item), isOwn, shared, detail });
-        if (role !== "manager") throw noSuchTrace();
-        return context.json({
-          ...describe({ ...item, preview: undefined, problem: undefined }),
-          isOwn,
-          shared,
-          detail: null,
-        });
+        const { item, ...seen } = await seenTrace(parts, context.var.identity, context.req.param("id"));
+        return context.json({ ...describe(item), ...seen });
       },
     )
     .put(
@@ -91,7 +61,7 @@ export function traceRoutes(parts: RouteParts) {
       allow("manage", "Let the trace's project read it, or stop that"),
       input("json", z.object({ shared: z.boolean() })),
       async (context) => {
-        const { item } = await ownTrace(parts, context.var.caller, traceId(context.req.param("id")));
+        const { item } = await ownTrace(parts, context.var.identity, context.req.param("id"));
         const { shared } = context.req.valid("json");
         if (!scopes.get(item.scopeId)?.slug)
           throw new ToolyardError("conflict", "Only a trace made in a project can be shared.");

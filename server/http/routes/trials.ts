@@ -63,6 +63,7 @@ export function trialRoutes({ allow, scopes, launcher, masker, addresses, activi
             launcher,
             masker: masker.of(person.id),
             log: new ServerLog(masker.of(person.id), (log) => void send({ log })),
+            shared: false,
             idleMs: () => IDLE_MS,
             remember: (listing) => listing,
             onChange: () => {},
