@@ -13,6 +13,8 @@ const LAYERS = [
   "gateway",
   "links",
   "codemode",
+  "models",
+  "workspace",
   "guardrails",
   "catalog",
   "upstream",

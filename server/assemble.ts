@@ -50,6 +50,7 @@ import { KnownServers } from "./upstream/known-servers.ts";
 import { Launcher } from "./upstream/launcher.ts";
 import { Leftovers } from "./upstream/leftovers.ts";
 import { ValueResolver } from "./upstream/value-resolver.ts";
+import { Workspaces } from "./workspace/workspaces.ts";
 
 export interface Assembly {
   services: Services;
@@ -126,10 +127,13 @@ export async function assemble(settings: Settings): Promise<Assembly> {
     scriptStore: new ScriptStore(store),
     shapes,
     savedResults,
+    models: { settings, scopes, secrets, outbound, masker },
   });
   const savedScripts = await SavedScripts.load(store, codemode);
   catalogs.addOwnTools((caller) => [savedResults.tool, ...savedScripts.toolsFor(caller)]);
   catalogs.addOwnTools(resourceTools);
+  const workspaces = await Workspaces.load({ settings, store, people, log, runMark: leftovers.environment });
+  catalogs.addOwnTools((caller) => workspaces.toolsFor(caller));
 
   const toolsOf = (person: Person, scope: Scope, name: string): ToolDefinition[] => {
     const caller = { person, scopeId: scope.id };
@@ -179,7 +183,7 @@ export async function assemble(settings: Settings): Promise<Assembly> {
     ...{ passwords, invitations, providers, machineLogins, clientGrants, audit, team },
     ...{ people, keys, sessions, preferences, scopes, secrets, reach, editor, activity },
     ...{ oauth, values, launcher, connections, search, catalogs, calls, savedResults },
-    ...{ runner, shapes, codemode, savedScripts, links, piTraces, guardrails, monitoring },
+    ...{ runner, shapes, codemode, savedScripts, links, piTraces, guardrails, monitoring, workspaces },
   };
   return {
     services,
@@ -192,7 +196,7 @@ export async function assemble(settings: Settings): Promise<Assembly> {
       await activity.drain(graceMs);
       await guardrails.close();
       search.close();
-      await Promise.all([links.close(), piTraces.close(), runner.close(), connections.close()]);
+      await Promise.all([links.close(), piTraces.close(), runner.close(), connections.close(), workspaces.close()]);
       await oauth.close();
       await Promise.all([
         leftovers.noneLeft(),

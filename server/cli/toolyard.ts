@@ -13,6 +13,7 @@ import { addSecretCommands } from "./secrets.ts";
 import { addServeCommands } from "./serve.ts";
 import { addTeamCommands } from "./team.ts";
 import { indented, note } from "./terminal.ts";
+import { addWorkspaceCommands } from "./workspace.ts";
 
 const program = new Command("toolyard")
   .description("A control panel and host for MCP servers. With no command, it runs the server.")
@@ -29,6 +30,7 @@ addImportCommands(program);
 addLinkCommands(program);
 addSecretCommands(program);
 addTeamCommands(program);
+addWorkspaceCommands(program);
 addBackupCommands(program);
 addDoctorCommand(program);
 

@@ -4,10 +4,12 @@ import type { SavedResults } from "../catalog/saved-results.ts";
 import type { ToolCalls } from "../catalog/tool-calls.ts";
 import { messageOf } from "../model/errors.ts";
 import type { JsonObject, ToolResult } from "../model/tools.ts";
+import { ModelAccess, type ModelParts } from "../models/model-access.ts";
 import type { OpenTrace } from "../traces/open-trace.ts";
 import type { Traces } from "../traces/traces.ts";
 import type { LearnedShapes } from "./learned-shapes.ts";
 import type { Replay } from "./replay.ts";
+import { ScriptModels } from "./script-models.ts";
 import type { ScriptRunner } from "./script-runner.ts";
 import type { ScriptStore } from "./script-store.ts";
 import type { ScriptEnvironment } from "./script.ts";
@@ -22,6 +24,7 @@ export interface CodemodeParts {
   scriptStore: ScriptStore;
   shapes: LearnedShapes;
   savedResults: SavedResults;
+  models: ModelParts;
 }
 
 export interface ScriptOptions {
@@ -73,9 +76,12 @@ export class Codemode {
     detail.source = code;
     detail.args = args;
     detail.replayOf = replay?.traceId;
+    let usedModels: ScriptModels | undefined;
+    const models = (): ScriptModels =>
+      (usedModels ??= new ScriptModels(new ModelAccess(this.#parts.models, origin.caller), trace, replay));
     const { content, failure, stored } = await this.#parts.runner.run(
       code,
-      this.#environment(trace, origin, args, replay),
+      this.#environment(trace, origin, args, replay, models),
       origin.context.signal,
     );
     detail.failure = failure && { code: failure.kind, message: failure.message, line: failure.line };
@@ -88,7 +94,7 @@ export class Codemode {
       };
       content.push({ type: "text", text: detail.failure.message });
     }
-    detail.output = content;
+    detail.output = usedModels?.withoutGeneratedImages(content) ?? content;
     return detail.failure ? { content, isError: true } : { content };
   }
 
@@ -97,6 +103,7 @@ export class Codemode {
     origin: CallOrigin,
     args: JsonObject | undefined,
     replay: Replay | undefined,
+    models: () => ScriptModels,
   ): ScriptEnvironment {
     const { catalogs, calls, scriptStore, shapes, savedResults } = this.#parts;
     const { caller, context } = origin;
@@ -109,6 +116,7 @@ export class Codemode {
     };
     return {
       args,
+      models,
       catalog: () => catalogs.view(caller).catalog,
       waitForServers: async (names) => void (await catalogs.waitForServers(caller, names)),
       serverProblem: (name) => catalogs.view(caller).server(name)?.connection.problem?.message,

@@ -4,6 +4,7 @@ import type { Caller, Person } from "../model/people.ts";
 import type { SavedScript } from "../model/saved-script.ts";
 import type { CachedDocuments } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";
+import type { WorkspaceOrigin } from "../workspace/workspace.ts";
 import type { Codemode } from "./codemode.ts";
 
 export interface StoredScript extends SavedScript {
@@ -63,10 +64,10 @@ export class SavedScripts {
   /** A project's script takes the place of a personal one of the same name. A key for one server gets none. */
   toolsFor({ person, scopeId, projectOnly, server }: Caller): OwnTool[] {
     const scopeIds = server !== undefined ? [] : projectOnly ? [scopeId] : [...new Set([person.id, scopeId])];
-    return scopeIds.flatMap((id) => this.list(id)).map((script) => this.#tool(script));
+    return scopeIds.flatMap((id) => this.list(id).map((script) => this.#tool(script, id !== person.id)));
   }
 
-  #tool({ name, description, code, parameters, exposure }: SavedScript): OwnTool {
+  #tool({ name, description, code, parameters, exposure }: SavedScript, inProjectScript: boolean): OwnTool {
     const properties = parameters.map(({ name, type, description }) => [
       name,
       { type, description, ...(type === "array" && { items: {} }) },
@@ -80,7 +81,10 @@ export class SavedScripts {
       },
       exposure,
       isScript: true,
-      run: (args, origin, trace) => this.#codemode.runIn(trace, origin, code, { args }),
+      run: (args, outer, trace) => {
+        const origin: WorkspaceOrigin = { ...outer, inProjectScript };
+        return this.#codemode.runIn(trace, origin, code, { args });
+      },
     };
   }
 }

@@ -15,7 +15,7 @@ interface CallRecord {
   status: "ok" | "error" | "cancelled";
 }
 
-/** The tool calls of one script. */
+/** The tool and model calls of one script. */
 export class ScriptCalls {
   readonly #environment: ScriptEnvironment;
   readonly #listed: CallRecord[] = [];
@@ -28,7 +28,7 @@ export class ScriptCalls {
     this.#environment = environment;
   }
 
-  async call(call: ScriptCall): Promise<unknown> {
+  async call(call: ScriptCall, callee: Pick<ScriptEnvironment, "call"> = this.#environment): Promise<unknown> {
     if (call.name === "codemode" && !this.#environment.catalog().find(call.name)) {
       throw new ToolyardError("forbidden", "A script cannot start another script. Put that code in this one.");
     }
@@ -38,7 +38,7 @@ export class ScriptCalls {
     if (++this.#count <= LISTED_CALLS) this.#listed.push(record);
     this.#unfinished.add(call);
     try {
-      const result = await this.#environment.call(call, this.#signal());
+      const result = await callee.call(call, this.#signal());
       record.status = "ok";
       if (isErrorResult(result)) {
         record.status = "error";

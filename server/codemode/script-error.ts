@@ -40,7 +40,6 @@ const MISSING_GLOBALS: [names: string[], hint: string][] = [
   ],
   [["Buffer"], "Use atob, btoa, TextEncoder and TextDecoder."],
   [["Intl"], "Format numbers and dates by hand, with toFixed or toISOString."],
-  [["models"], "Scripts cannot run models here."],
 ];
 
 const STOP_HEADINGS: Record<StopKind, string> = {

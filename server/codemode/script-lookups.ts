@@ -25,6 +25,9 @@ function expectString(value: unknown, message: string): string {
 
 const LOOKUPS: Record<LookupName, Lookup> = {
   api: answerApi,
+  "models.getModelsOfType": (args, environment) => environment.models().lookUp("getModelsOfType", args),
+  "models.getAvailableOfType": (args, environment) => environment.models().lookUp("getAvailableOfType", args),
+  "models.getModelOfType": (args, environment) => environment.models().lookUp("getModelOfType", args),
 
   async searchTools([first, second], environment) {
     // Models also write it like api({ query }).

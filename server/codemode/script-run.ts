@@ -77,6 +77,8 @@ export class ScriptRun {
     switch (request.op) {
       case "call":
         return this.#calls.call({ name, args, line });
+      case "model":
+        return this.#calls.call({ name, args, line }, this.#environment.models());
       case "lookup":
         return this.#lookups.lookUp(name as LookupName, args as unknown[], line);
       case "prepare":

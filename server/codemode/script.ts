@@ -1,5 +1,6 @@
 import type { Catalog, CatalogTool } from "../catalog/catalog.ts";
 import type { ContentBlock, JsonObject } from "../model/tools.ts";
+import type { ScriptModels } from "./script-models.ts";
 
 /** Everything that one script can reach. */
 export interface ScriptEnvironment {
@@ -15,6 +16,8 @@ export interface ScriptEnvironment {
   learnedResultType(tool: CatalogTool): string | undefined;
   /** Resolves to what the script gets. A rejection becomes an `Error` in the script, with the same message. */
   call(call: ScriptCall, signal: AbortSignal): Promise<unknown>;
+  /** Behind the `models` global. It is made when first asked for. */
+  models(): Pick<ScriptModels, "lookUp" | "call">;
   /** Told of each finished lookup, for the trace. */
   onLookup(lookup: ScriptLookup): void;
   /** Keeps output that was too long, and returns the sentence that says how to read it. */

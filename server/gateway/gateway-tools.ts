@@ -5,6 +5,7 @@ import type { Exposure } from "../model/exposure.ts";
 import type { ScopeSettings } from "../model/scope.ts";
 import { shorten } from "../model/text.ts";
 import type { ToolDefinition } from "../model/tools.ts";
+import { WORKSPACE_SUMMARY } from "../workspace/definitions.ts";
 
 export const CODEMODE = "codemode";
 export const TOOL_SEARCH = "tool_search";
@@ -43,6 +44,7 @@ export function discoveryTools(offer: Offer): ToolDefinition[] {
   const tools: ToolDefinition[] = [];
   if (isOffered("codemode")) {
     const inlined = [
+      catalog.tools.some(({ scriptName }) => scriptName === "bash") ? WORKSPACE_SUMMARY : "",
       scriptsOnly ? inlineDeclarations(directTools(offer), Infinity) : "",
       settings.inlineBudget
         ? inlineDeclarations(

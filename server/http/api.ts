@@ -22,6 +22,7 @@ import { signInProviderRoutes } from "./routes/sign-in-providers.ts";
 import { toolRoutes } from "./routes/tools.ts";
 import { traceRoutes } from "./routes/traces.ts";
 import { trialRoutes } from "./routes/trials.ts";
+import { workspaceRoutes } from "./routes/workspace.ts";
 
 /** Everything under `/api/v1`. */
 export function createApi(parts: RouteParts) {
@@ -47,7 +48,8 @@ export function createApi(parts: RouteParts) {
     .route("/", signInProviderRoutes(parts))
     .route("/", toolRoutes(parts))
     .route("/", traceRoutes(parts))
-    .route("/", trialRoutes(parts));
+    .route("/", trialRoutes(parts))
+    .route("/", workspaceRoutes(parts));
 }
 
 /** The pages and the command line are clients of this type. */

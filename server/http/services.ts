@@ -34,6 +34,7 @@ import type { Traces } from "../traces/traces.ts";
 import type { Connections } from "../upstream/connections.ts";
 import type { Launcher } from "../upstream/launcher.ts";
 import type { ValueResolver } from "../upstream/value-resolver.ts";
+import type { Workspaces } from "../workspace/workspaces.ts";
 import type { Addresses } from "./addresses.ts";
 import type { Team } from "./team.ts";
 
@@ -77,4 +78,5 @@ export interface Services {
   piTraces: PiTraces;
   monitoring: Monitoring;
   guardrails: Guardrails;
+  workspaces: Workspaces;
 }

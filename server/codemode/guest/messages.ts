@@ -3,13 +3,16 @@
 export const SETTINGS = {
   channels: { text: 0, console: 1, image: 2, returned: 3 },
   lookups: ["api", "searchTools", "describeTool", "describeNamespace"],
+  modelLookups: ["getModelsOfType", "getAvailableOfType", "getModelOfType"],
+  modelCalls: ["classify", "generateImages"],
   storeValueChars: 256 * 1024,
   storeTotalChars: 1024 * 1024,
   errorChars: 20_000,
 } as const;
 
 export type Settings = typeof SETTINGS;
-export type LookupName = Settings["lookups"][number];
+export type ModelLookup = Settings["modelLookups"][number];
+export type LookupName = Settings["lookups"][number] | `models.${ModelLookup}`;
 
 export interface ScriptInput {
   args?: unknown;
@@ -17,7 +20,7 @@ export interface ScriptInput {
   prepare: boolean;
 }
 
-export type Operation = "call" | "lookup" | "prepare" | "store" | "allTools" | "hasTool" | "toolNames";
+export type Operation = "call" | "model" | "lookup" | "prepare" | "store" | "allTools" | "hasTool" | "toolNames";
 
 export interface ScriptRequest {
   op: Operation;

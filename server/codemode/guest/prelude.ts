@@ -71,7 +71,14 @@ function defineGlobals(
   }
 
   const log = (...values: unknown[]): void => kernel.output(channels.console, values.map(inspect).join(" "));
+  const models: Record<string, unknown> = {};
+  const addToModels = (op: Operation, name: string): void => {
+    models[name] = (...args: unknown[]) => host.request(op, `models.${name}`, stringify(args), new NativeError().stack);
+  };
+  for (const name of settings.modelLookups) addToModels("lookup", name);
+  for (const name of settings.modelCalls) addToModels("model", name);
   const globals: Record<string, unknown> = {
+    models,
     tools: parts.createTools(host),
     console: { log, info: log, warn: log, error: log, debug: log, dir: log, table: log },
     text: (value: unknown) => kernel.output(channels.text, render(value)),

@@ -6,7 +6,7 @@ import { plural } from "../../../../server/model/text.ts";
 import { scopeApi } from "../../../client/api.ts";
 import { typedNumber } from "../../../client/format.ts";
 import { scopePath } from "../../../client/paths.ts";
-import { useScope } from "../../../client/session.ts";
+import { useScope, useSession } from "../../../client/session.ts";
 import { useAction } from "../../../client/use-api.ts";
 import { useDraft } from "../../../client/use-draft.ts";
 import { Button } from "../../../components/button.tsx";
@@ -17,9 +17,11 @@ import { Notice } from "../../../components/notice.tsx";
 import { Page, Section } from "../../../components/page-frame.tsx";
 import { SaveBar } from "../../../components/save-bar.tsx";
 import { useToast } from "../../../components/toast.tsx";
+import { WorkspaceSection } from "./workspace-section.tsx";
 
 export default function ScopeSettingsPage(): ReactNode {
   const { slug: scope, name, settings, isProject, canEdit, canManage } = useScope();
+  const { isAdmin } = useSession();
   const toast = useToast();
   const [isDeleting, setDeleting] = useState(false);
   const draft = useDraft({ name, mode: settings.mode ?? "on", inlineBudget: String(settings.inlineBudget ?? 0) });
@@ -73,6 +75,7 @@ export default function ScopeSettingsPage(): ReactNode {
         </fieldset>
         <SaveBar draft={draft} pending={save.pending} onDiscard={save.reset} />
       </Form>
+      {isAdmin && <WorkspaceSection key={scope} />}
       {isProject && canManage && (
         <div className="card padded">
           <Section
