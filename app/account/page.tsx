@@ -13,6 +13,7 @@ import { Loaded } from "../components/states.tsx";
 import { Table } from "../components/table.tsx";
 import { useToast } from "../components/toast.tsx";
 import { ProviderButton } from "../signin/providers.tsx";
+import { NewPasswordField } from "./new-password-field.tsx";
 
 type SignIn = Answer<(typeof api.me)["sign-in"]["$get"]>;
 
@@ -100,15 +101,7 @@ function Password({ hasPassword }: SignIn): ReactNode {
             error={save.fields.current}
           />
         )}
-        <TextField
-          label="New password"
-          type="password"
-          autoComplete="new-password"
-          hint="At least 10 characters."
-          value={password}
-          onChange={setPassword}
-          error={save.fields.password}
-        />
+        <NewPasswordField value={password} onChange={setPassword} error={save.fields.password} />
         <div className="row end">
           <Button type="submit" pending={save.pending}>
             {hasPassword ? "Change password" : "Set password"}

@@ -39,7 +39,7 @@ export default function ConsentPage(): ReactNode {
               <dt>Reaches</dt>
               <dd>
                 {project ?? "My servers"}
-                <div className="hint">{servers.join(", ") || "No servers yet"}</div>
+                <div className="hint">{servers.join(", ") || "No enabled server yet"}</div>
               </dd>
             </dl>
             <p className="muted">

@@ -1,5 +1,6 @@
 "use client";
 import { type ReactNode, useState, useSyncExternalStore } from "react";
+import { NewPasswordField } from "../account/new-password-field.tsx";
 import { type Answer, api } from "../client/api.ts";
 import { postToAuth } from "../client/auth.ts";
 import { scopePath } from "../client/paths.ts";
@@ -66,15 +67,7 @@ function Accept({ token, link }: { token: string; link: Answer<typeof api.invita
         {isNew && (
           <TextField label="Your name" autoComplete="name" value={name} onChange={setName} error={accept.fields.name} />
         )}
-        <TextField
-          label="New password"
-          type="password"
-          autoComplete="new-password"
-          hint="At least 10 characters."
-          value={password}
-          onChange={setPassword}
-          error={accept.fields.password}
-        />
+        <NewPasswordField value={password} onChange={setPassword} error={accept.fields.password} />
         <Button type="submit" variant="primary" pending={accept.pending || accept.result !== undefined}>
           {isNew ? "Join" : "Save password"}
         </Button>

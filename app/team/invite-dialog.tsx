@@ -9,7 +9,8 @@ import { CodeBlock } from "../components/code-block.tsx";
 import { Dialog } from "../components/dialog.tsx";
 import { Select, TextField } from "../components/field.tsx";
 import { Form } from "../components/form.tsx";
-import { ACCOUNT_ROLE_OPTIONS, ADMIN_POWERS, PROJECT_ROLE_HINTS, PROJECT_ROLE_OPTIONS } from "./roles.ts";
+import { ProjectRoleSelect } from "./project-role-select.tsx";
+import { ACCOUNT_ROLE_OPTIONS, ADMIN_POWERS } from "./roles.ts";
 
 export function LinkDialog({ link, onClose }: { link: Answer<typeof api.people.$post>; onClose(): void }): ReactNode {
   const title = link.kind === "invitation" ? "Invitation link" : "Reset link";
@@ -62,15 +63,7 @@ export function InviteDialog({ slug = "", onClose }: { slug?: string; onClose():
             onChange={setProject}
           />
         )}
-        {project && (
-          <Select
-            label="Role"
-            options={PROJECT_ROLE_OPTIONS}
-            value={projectRole}
-            onChange={(role) => setProjectRole(role)}
-            hint={PROJECT_ROLE_HINTS[projectRole]}
-          />
-        )}
+        {project && <ProjectRoleSelect value={projectRole} onChange={setProjectRole} />}
         <div className="row end">
           <Button type="submit" variant="primary" pending={invite.pending}>
             Create link

@@ -5,9 +5,9 @@ import { useScope } from "../../../client/session.ts";
 import { useAction } from "../../../client/use-api.ts";
 import { Button } from "../../../components/button.tsx";
 import { Dialog } from "../../../components/dialog.tsx";
-import { Select, TextField } from "../../../components/field.tsx";
+import { TextField } from "../../../components/field.tsx";
 import { Form } from "../../../components/form.tsx";
-import { PROJECT_ROLE_HINTS, PROJECT_ROLE_OPTIONS } from "../../../team/roles.ts";
+import { ProjectRoleSelect } from "../../../team/project-role-select.tsx";
 
 export function AddMember({ onClose }: { onClose(): void }): ReactNode {
   const { slug: scope } = useScope();
@@ -28,13 +28,7 @@ export function AddMember({ onClose }: { onClose(): void }): ReactNode {
           value={email}
           onChange={setEmail}
         />
-        <Select
-          label="Role"
-          options={PROJECT_ROLE_OPTIONS}
-          value={role}
-          onChange={(role) => setRole(role)}
-          hint={PROJECT_ROLE_HINTS[role]}
-        />
+        <ProjectRoleSelect value={role} onChange={setRole} />
         <div className="row end">
           <Button type="submit" variant="primary" disabled={!email.includes("@")} pending={add.pending}>
             Add

@@ -9,14 +9,13 @@ import { useAction, useApi } from "../../../client/use-api.ts";
 import { Badge } from "../../../components/badge.tsx";
 import { Button, IconButton } from "../../../components/button.tsx";
 import { ConfirmDialog } from "../../../components/dialog.tsx";
-import { Select } from "../../../components/field.tsx";
 import { Page, Section } from "../../../components/page-frame.tsx";
 import { Empty, Loaded } from "../../../components/states.tsx";
 import { Table } from "../../../components/table.tsx";
 import { AuditLog } from "../../../team/audit-log.tsx";
 import { InviteDialog } from "../../../team/invite-dialog.tsx";
 import { PersonCell } from "../../../team/person-cell.tsx";
-import { PROJECT_ROLE_OPTIONS } from "../../../team/roles.ts";
+import { ProjectRoleSelect } from "../../../team/project-role-select.tsx";
 import { AddMember } from "./add-member.tsx";
 import "./members.css";
 
@@ -83,13 +82,7 @@ function Members(): ReactNode {
   const roleCell = ({ id, name, role }: Member): ReactNode =>
     canManage ? (
       <div className="members-role">
-        <Select
-          label={`Role of ${name}`}
-          hideLabel
-          options={PROJECT_ROLE_OPTIONS}
-          value={role}
-          onChange={(role) => setRole.run({ person: id, role })}
-        />
+        <ProjectRoleSelect of={name} value={role} onChange={(role) => setRole.run({ person: id, role })} />
       </div>
     ) : (
       <Badge>{role}</Badge>
