@@ -7,6 +7,7 @@ import { useScope, useServers } from "../../client/session.ts";
 import { ButtonLink } from "../../components/button.tsx";
 import { Page } from "../../components/page-frame.tsx";
 import { Loaded } from "../../components/states.tsx";
+import { CostCard } from "./cost/cost-card.tsx";
 import { Attention } from "./_home/attention.tsx";
 import { FirstSteps } from "./_home/first-steps.tsx";
 import { UsageCharts } from "./_home/usage-charts.tsx";
@@ -33,6 +34,7 @@ export default function HomePage(): ReactNode {
             <Attention servers={servers} fileProblems={problems} />
             <FirstSteps servers={servers} file={file} />
             {hasServers && <UsageCharts />}
+            {hasServers && <CostCard />}
           </div>
         )}
       </Loaded>

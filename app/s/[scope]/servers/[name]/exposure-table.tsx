@@ -9,6 +9,7 @@ import { FieldError } from "../../../../components/field.tsx";
 import { SaveBar } from "../../../../components/save-bar.tsx";
 import { Segmented } from "../../../../components/segmented.tsx";
 import { ExposureCounts } from "../../../../components/server-status.tsx";
+import { ServerCost } from "../../cost/server-cost.tsx";
 import { EXPOSURE_MEANINGS } from "./exposure-picker.tsx";
 import { judgeRules, type RuleSet, toSettings } from "./exposure-rules.ts";
 import { changeLayer } from "./layer-requests.ts";
@@ -51,6 +52,7 @@ export function ExposureTable(): ReactNode {
   return (
     <>
       <TargetChoice />
+      <ServerCost />
       <div className="card exposure">
         <RuleRows {...judged} />
         <ToolRows />

@@ -16,6 +16,7 @@ import { TextArea } from "../../../../components/field.tsx";
 import { Form } from "../../../../components/form.tsx";
 import { ErrorNotice, Notice } from "../../../../components/notice.tsx";
 import { ServerStatus } from "../../../../components/server-status.tsx";
+import { isSignInProblem, SignInNotice } from "../../../../components/sign-in-notice.tsx";
 import { isUnmet, useSecrets } from "../../secrets/use-secrets.ts";
 import { useServer } from "./server-context.ts";
 
@@ -143,7 +144,8 @@ export function ServerNotices(): ReactNode {
   const adjusted = Object.keys(override?.entry ?? {});
   return (
     <div className="stack tight server-notices">
-      {problem && (
+      <SignInNotice server={server} param={param} />
+      {problem && !isSignInProblem(server) && (
         <ErrorNotice
           error={problem}
           tone={state === "needs-auth" ? "warning" : "danger"}

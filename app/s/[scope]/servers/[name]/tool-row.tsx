@@ -8,6 +8,7 @@ import type { ToolDefinition } from "../../../../../server/model/tools.ts";
 import { setQueryParams } from "../../../../client/use-query-param.ts";
 import { Badge } from "../../../../components/badge.tsx";
 import { IconButton } from "../../../../components/button.tsx";
+import { ToolTokens } from "../../cost/server-cost.tsx";
 import { ExposurePicker } from "./exposure-picker.tsx";
 import { useServer } from "./server-context.ts";
 
@@ -83,6 +84,7 @@ export function ToolRow({ tool, decision, index, ref, onExpose }: ToolRowProps):
         <span className="grow truncate hint wide-only">
           {summaryOf({ ...definition, description: reworded ?? definition.description }).replace(/ …$/, "")}
         </span>
+        <ToolTokens name={name} />
       </div>
       <div
         role="cell"
