@@ -13,6 +13,7 @@ import { useToast } from "../components/toast.tsx";
 import { Logo } from "./logo.tsx";
 import { useNavigation } from "./navigation.ts";
 import { applyTheme, currentTheme, THEMES } from "./theme.ts";
+import { ApprovalCount } from "../s/[scope]/approvals/approval-count.tsx";
 
 const THEME_ICONS = { system: Monitor, light: Sun, dark: Moon };
 
@@ -67,6 +68,7 @@ export function Sidebar({ onPalette, onNewProject }: { onPalette(): void; onNewP
               >
                 <Icon />
                 {label}
+                {href === scopePath(scope.slug, "approvals") && <ApprovalCount />}
               </Link>
             ))}
           </div>

@@ -11,6 +11,7 @@ import { CostCard } from "./cost/cost-card.tsx";
 import { Attention } from "./_home/attention.tsx";
 import { FirstSteps } from "./_home/first-steps.tsx";
 import { UsageCharts } from "./_home/usage-charts.tsx";
+import { WaitingForYou } from "./approvals/waiting-for-you.tsx";
 
 export default function HomePage(): ReactNode {
   const { slug, canEdit } = useScope();
@@ -31,6 +32,7 @@ export default function HomePage(): ReactNode {
       <Loaded query={query}>
         {({ servers, problems, file }) => (
           <div className="stack loose">
+            <WaitingForYou servers={servers} />
             <Attention servers={servers} fileProblems={problems} />
             <FirstSteps servers={servers} file={file} />
             {hasServers && <UsageCharts />}

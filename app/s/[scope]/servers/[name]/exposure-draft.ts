@@ -55,7 +55,12 @@ export function useExposureDraft(server: ServerReport): ExposureDraft {
     settings,
     layers,
     layersWith: (other) => layersOf(server, target, other),
-    decisions: useMemo(() => toolNames.map(layeredDecider(layers)), [toolNames, layers]),
+    decisions: useMemo(() => {
+      const decide = layeredDecider(layers);
+      return server.tools.map(({ definition, withheld }) =>
+        withheld ? { exposure: "hidden" } : decide(definition.name),
+      );
+    }, [server.tools, layers]),
     toolNames,
   };
 }

@@ -16,6 +16,7 @@ import { changeLayer } from "./layer-requests.ts";
 import { RuleRows } from "./rule-rows.tsx";
 import { useServer } from "./server-context.ts";
 import { ToolRows } from "./tool-rows.tsx";
+import { ReadOnlySwitch } from "./guardrails/read-only-switch.tsx";
 
 export function ExposureTable(): ReactNode {
   const open = useServer();
@@ -52,6 +53,7 @@ export function ExposureTable(): ReactNode {
   return (
     <>
       <TargetChoice />
+      <ReadOnlySwitch mine={target === "narrowing"} />
       <ServerCost />
       <div className="card exposure">
         <RuleRows {...judged} />

@@ -22,6 +22,8 @@ import { ServerContext } from "./server-context.ts";
 import { ServerBadges, ServerDescription, ServerNotices } from "./server-heading.tsx";
 import { ServerSettings, useSettingsDraft } from "./server-settings.tsx";
 import { ToolSheet } from "./tool-sheet.tsx";
+import { GuardrailsTab } from "./guardrails/guardrails-tab.tsx";
+import { PinNotice } from "./guardrails/pin-status.tsx";
 
 export default function ServerPage(): ReactNode {
   const param = { scope: useScope().slug, name: serverNameIn(useParams<{ name: string }>().name) };
@@ -61,6 +63,7 @@ function OpenServerPage({
     { value: "tools", label: draft.isDirty ? "Tools •" : "Tools", content: <ExposureTable /> },
     ...(capabilities?.resources ? [{ value: "resources", label: "Resources", content: <Resources /> }] : []),
     ...(capabilities?.prompts ? [{ value: "prompts", label: "Prompts", content: <Prompts /> }] : []),
+    { value: "guardrails", label: "Guardrails", content: <GuardrailsTab /> },
     { value: "log", label: "Log", content: <LiveLog /> },
     {
       value: "settings",
@@ -81,6 +84,7 @@ function OpenServerPage({
         actions={<ServerActions />}
       >
         <ServerNotices />
+        <PinNotice />
         <Tabs label="Server" tabs={tabs} value={tab} onChange={setTab}>
           {(tabs.find(({ value }) => value === tab) ?? tabs[0])?.content}
         </Tabs>

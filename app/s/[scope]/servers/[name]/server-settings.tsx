@@ -106,6 +106,8 @@ export function ServerSettings({ draft }: { draft: Draft<SettingsValues> }): Rea
   const gatewayOnly = [
     value.transport.kind === "sse" && "legacy SSE",
     Object.keys(server.options.descriptions ?? {}).length > 0 && "reworded descriptions",
+    server.ruleSets.length > 0 && "approval rules",
+    server.pin !== undefined && "the pin",
     isOfProject &&
       interpolatedValues(server.entry).some((field) => variablesIn(field.value).length > 0) &&
       "the project's shared secrets",

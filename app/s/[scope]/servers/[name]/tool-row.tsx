@@ -11,6 +11,8 @@ import { IconButton } from "../../../../components/button.tsx";
 import { ToolTokens } from "../../cost/server-cost.tsx";
 import { ExposurePicker } from "./exposure-picker.tsx";
 import { useServer } from "./server-context.ts";
+import { revealInvisible } from "../../../../../server/model/invisible.ts";
+import { GuardBadges, WithheldBadge } from "./guardrails/tool-badges.tsx";
 
 interface ToolRowProps {
   tool: ToolReport;
@@ -56,7 +58,8 @@ export function ToolRow({ tool, decision, index, ref, onExpose }: ToolRowProps):
   const reworded = rewordingOf(server.options.descriptions, name);
   const isOfEditedLayer = layer === (draft.target === "narrowing" ? "narrowing" : undefined);
   // A click must never change a rule whose effect this row would not show.
-  const isLocked = !isOfEditedLayer && (exposure === "hidden" || draft.target !== "narrowing");
+  const isLocked =
+    tool.withheld !== undefined || (!isOfEditedLayer && (exposure === "hidden" || draft.target !== "narrowing"));
   const origin = isOfEditedLayer
     ? undefined
     : layer === "personal"
@@ -80,9 +83,13 @@ export function ToolRow({ tool, decision, index, ref, onExpose }: ToolRowProps):
           {name}
         </button>
         <Annotations definition={definition} />
+        <GuardBadges tool={tool} />
         {reworded !== undefined && <Badge tone="accent">reworded</Badge>}
         <span className="grow truncate hint wide-only">
-          {summaryOf({ ...definition, description: reworded ?? definition.description }).replace(/ …$/, "")}
+          {summaryOf({ ...definition, description: revealInvisible(reworded ?? definition.description ?? "") }).replace(
+            / …$/,
+            "",
+          )}
         </span>
         <ToolTokens name={name} />
       </div>
@@ -92,7 +99,9 @@ export function ToolRow({ tool, decision, index, ref, onExpose }: ToolRowProps):
         title={layer && "This holds at the gateway. Pi, reading the project's file, does not know of it."}
       >
         {origin && <Badge>{origin}</Badge>}
-        {rule === undefined ? (
+        {tool.withheld ? (
+          <WithheldBadge why={tool.withheld} />
+        ) : rule === undefined ? (
           <span className="muted truncate">default</span>
         ) : rule === name ? (
           <span className="truncate">by name</span>

@@ -21,6 +21,8 @@ import { Tabs } from "../../../../components/tabs.tsx";
 import { ToolResultView } from "../../../../components/tool-result.tsx";
 import { useServer } from "./server-context.ts";
 import { Annotations, rewordingOf } from "./tool-row.tsx";
+import { revealInvisible } from "../../../../../server/model/invisible.ts";
+import { WITHHELD_BECAUSE } from "../../../../../server/model/withheld.ts";
 
 const TABS = ["Run", "Schema", "TypeScript"].map((label) => ({ value: label, label }));
 
@@ -119,7 +121,7 @@ function ToolDescription({
     );
   return (
     <div className="stack tight">
-      <p className="prose muted">{reworded ?? (original || "The server gives no description.")}</p>
+      <p className="prose muted">{revealInvisible(reworded ?? (original || "The server gives no description."))}</p>
       {reworded !== undefined && !throughToolyard && (
         <Notice>
           This wording holds only at the gateway. For Pi too, turn on “Through Toolyard” in the server&apos;s settings.
@@ -148,6 +150,7 @@ function RunTool({ tool }: { tool: ToolReport }): ReactNode {
     (args: JsonObject) => scopeApi.calls.$post({ param, json: { name: tool.scriptName, arguments: args } }),
     { inline: true },
   );
+  if (tool.withheld) return <Notice>Nothing can call this tool, because {WITHHELD_BECAUSE[tool.withheld]}.</Notice>;
   if (tool.exposure === "hidden")
     return (
       <Notice>This tool is hidden, so nothing can call it, not even this page. Save another exposure to run it.</Notice>
