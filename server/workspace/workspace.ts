@@ -6,7 +6,7 @@ import { invalidFields, messageOf, ToolyardError } from "../model/errors.ts";
 import type { Settings } from "../model/settings.ts";
 import type { ToolResult } from "../model/tools.ts";
 import { expandHome, isSafeRoot } from "../upstream/folders.ts";
-import { abortError } from "../upstream/pending-request.ts";
+import { abortError, untilAborted } from "../upstream/pending-request.ts";
 import { workspaceDefinitions, type WorkspaceToolName } from "./definitions.ts";
 import { edit, read, write } from "./files.ts";
 import { bash } from "./shell.ts";
@@ -56,7 +56,7 @@ export class Workspace {
   /** Cancels what is under way, and resolves once its processes have ended. */
   async close(reason: string): Promise<void> {
     this.#closed.abort(new ToolyardError("cancelled", reason));
-    await Promise.allSettled(this.#unfinished);
+    await Promise.all(this.#unfinished);
   }
 
   /** `work` gets arguments that the call path has checked against the tool's schema. */
@@ -77,14 +77,13 @@ export class Workspace {
           if (signal.aborted) throw abortError(signal);
           return work(args as never, signal);
         });
-        this.#unfinished.add(call);
+        const settled: Promise<void> = Promise.allSettled([call]).then(() => void this.#unfinished.delete(settled));
+        this.#unfinished.add(settled);
         try {
-          return await call;
+          return await untilAborted(call, signal);
         } catch (error) {
           if (error instanceof ToolyardError) throw error;
           throw new ToolyardError("server_error", `${name} failed: ${messageOf(error)}`, { cause: error });
-        } finally {
-          this.#unfinished.delete(call);
         }
       },
     };
