@@ -1,0 +1,15 @@
+// Plain JavaScript: Next would otherwise load its compiler at run time, only to read this file.
+/** @type {import("next").NextConfig} */
+const config = {
+  // `npm run lint` runs tsc over the pages and the backend together.
+  typescript: { ignoreBuildErrors: true },
+  images: { unoptimized: true },
+  poweredByHeader: false,
+  devIndicators: false,
+  // `npm run dev` would otherwise write files into the checkout.
+  agentRules: false,
+  // Next allows only localhost to open its reload socket, and Toolyard listens on this address.
+  allowedDevOrigins: ["127.0.0.1"],
+};
+
+export default config;
