@@ -1,3 +1,4 @@
+import { ToolyardError } from "../model/errors.ts";
 import { packError, packValue } from "./pack-reply.ts";
 import type { PoolWorker } from "./pool-worker.ts";
 import type { GuestEvent, MemoryImage, Reply, Slice } from "./protocol.ts";
@@ -40,7 +41,10 @@ export class SandboxJob {
   readonly #limits: SandboxLimits;
   readonly #listener: JobListener;
   readonly #timer: NodeJS.Timeout | undefined;
-  readonly #cancel = (): void => this.stop("cancelled", "The caller cancelled it.");
+  readonly #cancel = (): void => {
+    const reason: unknown = this.#program.signal?.reason;
+    this.stop("cancelled", reason instanceof ToolyardError ? reason.message : "The caller cancelled it.");
+  };
   readonly #backlog: { id: number; json: string }[] = [];
   #replies: Reply[] = [];
   #image: MemoryImage | undefined;

@@ -107,7 +107,7 @@ export function serverRoutes(parts: RouteParts) {
     )
     .post(
       "/scopes/:scope/check",
-      allow("viewer", "Connect every server, wait, and report on each with its tools"),
+      allow("viewer", "Connect every server, wait, and report on each with its tools", { audit: false }),
       async (context) => {
         const { caller, scope } = context.var;
         const own = scopes.own(caller.person);
