@@ -6,7 +6,7 @@ import { useAction, useApi } from "../client/use-api.ts";
 import { Badge, StatusDot } from "../components/badge.tsx";
 import { Button } from "../components/button.tsx";
 import { TextField } from "../components/field.tsx";
-import { Form } from "../components/form.tsx";
+import { Form, SubmitRow } from "../components/form.tsx";
 import { Notice } from "../components/notice.tsx";
 import { Page, Section } from "../components/page-frame.tsx";
 import { Loaded } from "../components/states.tsx";
@@ -66,11 +66,7 @@ function Profile({ askedEmail }: SignIn): ReactNode {
             Until an admin confirms {askedEmail}, you sign in as {person.email}.
           </Notice>
         )}
-        <div className="row end">
-          <Button type="submit" variant="primary" pending={save.pending}>
-            Save profile
-          </Button>
-        </div>
+        <SubmitRow pending={save.pending}>Save profile</SubmitRow>
       </Form>
     </Section>
   );
@@ -102,11 +98,9 @@ function Password({ hasPassword }: SignIn): ReactNode {
           />
         )}
         <NewPasswordField value={password} onChange={setPassword} error={save.fields.password} />
-        <div className="row end">
-          <Button type="submit" pending={save.pending}>
-            {hasPassword ? "Change password" : "Set password"}
-          </Button>
-        </div>
+        <SubmitRow variant="secondary" pending={save.pending}>
+          {hasPassword ? "Change password" : "Set password"}
+        </SubmitRow>
       </Form>
     </Section>
   );

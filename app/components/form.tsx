@@ -1,6 +1,7 @@
 "use client";
 import { type ComponentProps, type ReactNode, useEffect, useRef } from "react";
 import type { ToolyardError } from "../../server/model/errors.ts";
+import { Button } from "./button.tsx";
 import { ErrorNotice } from "./notice.tsx";
 
 type FormProps = Omit<ComponentProps<"form">, "onSubmit"> & { onSubmit(): void; error?: ToolyardError };
@@ -32,5 +33,14 @@ export function Form({ onSubmit, error, children, className = "stack", ...rest }
         </div>
       )}
     </form>
+  );
+}
+
+/** The last row of a form or dialog. Its props are those of the button. */
+export function SubmitRow(props: ComponentProps<typeof Button>): ReactNode {
+  return (
+    <div className="row end">
+      <Button type="submit" variant="primary" {...props} />
+    </div>
   );
 }

@@ -4,10 +4,9 @@ import { api } from "../client/api.ts";
 import { scopePath } from "../client/paths.ts";
 import { confirmLeaving } from "../client/unsaved-changes.ts";
 import { useAction } from "../client/use-api.ts";
-import { Button } from "../components/button.tsx";
 import { Dialog } from "../components/dialog.tsx";
 import { TextField } from "../components/field.tsx";
-import { Form } from "../components/form.tsx";
+import { Form, SubmitRow } from "../components/form.tsx";
 
 function slugFor(name: string): string {
   const words = name
@@ -45,11 +44,7 @@ export function NewProject({ onClose }: { onClose(): void }): ReactNode {
           error={create.fields.slug}
           hint="Used in URLs and commands. It cannot be changed later."
         />
-        <div className="row end">
-          <Button type="submit" variant="primary" pending={create.pending}>
-            Create project
-          </Button>
-        </div>
+        <SubmitRow pending={create.pending}>Create project</SubmitRow>
       </Form>
     </Dialog>
   );

@@ -8,7 +8,7 @@ import { Button } from "../components/button.tsx";
 import { CodeBlock } from "../components/code-block.tsx";
 import { Dialog } from "../components/dialog.tsx";
 import { Select, TextField } from "../components/field.tsx";
-import { Form } from "../components/form.tsx";
+import { Form, SubmitRow } from "../components/form.tsx";
 import { ProjectRoleSelect } from "./project-role-select.tsx";
 import { ACCOUNT_ROLE_OPTIONS, ADMIN_POWERS } from "./roles.ts";
 
@@ -64,11 +64,7 @@ export function InviteDialog({ slug = "", onClose }: { slug?: string; onClose():
           />
         )}
         {project && <ProjectRoleSelect value={projectRole} onChange={setProjectRole} />}
-        <div className="row end">
-          <Button type="submit" variant="primary" pending={invite.pending}>
-            Create link
-          </Button>
-        </div>
+        <SubmitRow pending={invite.pending}>Create link</SubmitRow>
       </Form>
     </Dialog>
   );

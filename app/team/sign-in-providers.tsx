@@ -7,7 +7,7 @@ import { Button, IconButton } from "../components/button.tsx";
 import { CodeBlock } from "../components/code-block.tsx";
 import { ConfirmDialog, Dialog } from "../components/dialog.tsx";
 import { TextField } from "../components/field.tsx";
-import { Form } from "../components/form.tsx";
+import { Form, SubmitRow } from "../components/form.tsx";
 import { Empty, Loaded } from "../components/states.tsx";
 import { Table } from "../components/table.tsx";
 
@@ -136,11 +136,7 @@ function ProviderDialog({ saved, onClose }: { saved: Provider; onClose(): void }
           hint={saved.clientId && "Leave it empty to keep the stored one."}
           {...bind("clientSecret")}
         />
-        <div className="row end">
-          <Button type="submit" variant="primary" pending={save.pending}>
-            Save
-          </Button>
-        </div>
+        <SubmitRow pending={save.pending}>Save</SubmitRow>
       </Form>
     </Dialog>
   );

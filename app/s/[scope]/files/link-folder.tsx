@@ -3,10 +3,9 @@ import { type ReactNode, useState } from "react";
 import { api } from "../../../client/api.ts";
 import { scopePath } from "../../../client/paths.ts";
 import { useAction } from "../../../client/use-api.ts";
-import { Button } from "../../../components/button.tsx";
 import { Dialog } from "../../../components/dialog.tsx";
 import { TextField } from "../../../components/field.tsx";
-import { Form } from "../../../components/form.tsx";
+import { Form, SubmitRow } from "../../../components/form.tsx";
 
 export function LinkFolder({ project, onClose }: { project?: string; onClose(): void }): ReactNode {
   const router = useRouter();
@@ -33,11 +32,7 @@ export function LinkFolder({ project, onClose }: { project?: string; onClose(): 
           error={link.fields.folder}
           hint="Its whole path, on the machine that runs Toolyard."
         />
-        <div className="row end">
-          <Button type="submit" variant="primary" pending={link.pending}>
-            Link folder
-          </Button>
-        </div>
+        <SubmitRow pending={link.pending}>Link folder</SubmitRow>
       </Form>
     </Dialog>
   );

@@ -3,10 +3,9 @@ import type { ProjectRole } from "../../../../server/model/people.ts";
 import { scopeApi } from "../../../client/api.ts";
 import { useScope } from "../../../client/session.ts";
 import { useAction } from "../../../client/use-api.ts";
-import { Button } from "../../../components/button.tsx";
 import { Dialog } from "../../../components/dialog.tsx";
 import { TextField } from "../../../components/field.tsx";
-import { Form } from "../../../components/form.tsx";
+import { Form, SubmitRow } from "../../../components/form.tsx";
 import { ProjectRoleSelect } from "../../../team/project-role-select.tsx";
 
 export function AddMember({ onClose }: { onClose(): void }): ReactNode {
@@ -29,11 +28,9 @@ export function AddMember({ onClose }: { onClose(): void }): ReactNode {
           onChange={setEmail}
         />
         <ProjectRoleSelect value={role} onChange={setRole} />
-        <div className="row end">
-          <Button type="submit" variant="primary" disabled={!email.includes("@")} pending={add.pending}>
-            Add
-          </Button>
-        </div>
+        <SubmitRow disabled={!email.includes("@")} pending={add.pending}>
+          Add
+        </SubmitRow>
       </Form>
     </Dialog>
   );

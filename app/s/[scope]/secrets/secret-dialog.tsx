@@ -3,10 +3,9 @@ import { OWN_SCOPE } from "../../../../server/model/scope.ts";
 import { scopeApi } from "../../../client/api.ts";
 import { useScope } from "../../../client/session.ts";
 import { useAction } from "../../../client/use-api.ts";
-import { Button } from "../../../components/button.tsx";
 import { Dialog } from "../../../components/dialog.tsx";
 import { Switch, TextArea, TextField } from "../../../components/field.tsx";
-import { Form } from "../../../components/form.tsx";
+import { Form, SubmitRow } from "../../../components/form.tsx";
 import { useToast } from "../../../components/toast.tsx";
 import { useSecrets } from "./use-secrets.ts";
 
@@ -63,11 +62,9 @@ export function SecretDialog({ secret, onClose }: { secret: SecretToSet; onClose
             onChange={(shared) => setHolder(shared ? slug : OWN_SCOPE)}
           />
         )}
-        <div className="row end">
-          <Button type="submit" variant="primary" disabled={!name} pending={save.pending}>
-            Store secret
-          </Button>
-        </div>
+        <SubmitRow disabled={!name} pending={save.pending}>
+          Store secret
+        </SubmitRow>
       </Form>
     </Dialog>
   );

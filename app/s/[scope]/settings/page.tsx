@@ -12,7 +12,7 @@ import { useDraft } from "../../../client/use-draft.ts";
 import { Button } from "../../../components/button.tsx";
 import { Dialog } from "../../../components/dialog.tsx";
 import { Switch, TextField } from "../../../components/field.tsx";
-import { Form } from "../../../components/form.tsx";
+import { Form, SubmitRow } from "../../../components/form.tsx";
 import { Notice } from "../../../components/notice.tsx";
 import { Page, Section } from "../../../components/page-frame.tsx";
 import { SaveBar } from "../../../components/save-bar.tsx";
@@ -111,11 +111,9 @@ function DeleteProject({ onClose }: { onClose(): void }): ReactNode {
           Its {plural(serverCount, "server")}, its keys and its shared secrets go with it. This cannot be undone.
         </p>
         <TextField label={`Type ${scope} to confirm`} mono value={typed} onChange={setTyped} />
-        <div className="row end">
-          <Button type="submit" variant="danger" disabled={typed !== scope} pending={remove.pending}>
-            Delete for good
-          </Button>
-        </div>
+        <SubmitRow variant="danger" disabled={typed !== scope} pending={remove.pending}>
+          Delete for good
+        </SubmitRow>
       </Form>
     </Dialog>
   );

@@ -4,7 +4,7 @@ import { useScope } from "../../../client/session.ts";
 import { useAction, useApi } from "../../../client/use-api.ts";
 import { Button } from "../../../components/button.tsx";
 import { TextField } from "../../../components/field.tsx";
-import { Form } from "../../../components/form.tsx";
+import { Form, SubmitRow } from "../../../components/form.tsx";
 import { ErrorNotice, Notice } from "../../../components/notice.tsx";
 import { Section } from "../../../components/page-frame.tsx";
 import { useToast } from "../../../components/toast.tsx";
@@ -54,11 +54,9 @@ export function WorkspaceSection(): ReactNode {
             onChange={setTyped}
             error={enable.fields.folder}
           />
-          <div className="row end">
-            <Button type="submit" pending={enable.pending}>
-              Turn on
-            </Button>
-          </div>
+          <SubmitRow variant="secondary" pending={enable.pending}>
+            Turn on
+          </SubmitRow>
         </Form>
       )}
     </Section>

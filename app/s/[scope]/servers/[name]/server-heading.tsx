@@ -13,7 +13,7 @@ import { Badge } from "../../../../components/badge.tsx";
 import { Button, ButtonLink, IconButton } from "../../../../components/button.tsx";
 import { Dialog } from "../../../../components/dialog.tsx";
 import { TextArea } from "../../../../components/field.tsx";
-import { Form } from "../../../../components/form.tsx";
+import { Form, SubmitRow } from "../../../../components/form.tsx";
 import { ErrorNotice, Notice } from "../../../../components/notice.tsx";
 import { ServerStatus } from "../../../../components/server-status.tsx";
 import { isSignInProblem, SignInNotice } from "../../../../components/sign-in-notice.tsx";
@@ -112,11 +112,7 @@ function DescriptionDialog({ onClose }: { onClose(): void }): ReactNode {
           error={save.fields.description}
           hint="One line on what it is for. Agents read it, and search ranks by it."
         />
-        <div className="row end">
-          <Button type="submit" variant="primary" pending={save.pending}>
-            Save description
-          </Button>
-        </div>
+        <SubmitRow pending={save.pending}>Save description</SubmitRow>
       </Form>
     </Dialog>
   );

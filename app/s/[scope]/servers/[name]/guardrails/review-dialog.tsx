@@ -10,7 +10,7 @@ import { CodeBlock } from "../../../../../components/code-block.tsx";
 import { Dialog } from "../../../../../components/dialog.tsx";
 import { Diff } from "../../../../../components/diff.tsx";
 import { Switch } from "../../../../../components/field.tsx";
-import { Form } from "../../../../../components/form.tsx";
+import { Form, SubmitRow } from "../../../../../components/form.tsx";
 import { Notice } from "../../../../../components/notice.tsx";
 import { useToast } from "../../../../../components/toast.tsx";
 import { useServer } from "../server-context.ts";
@@ -72,11 +72,9 @@ export function ReviewDialog({
           <Switch label="Also write the lockfile" hint={latest.lockfile.path} checked={lock} onChange={setLock} />
         )}
         {canEditDefinition && (
-          <div className="row end">
-            <Button type="submit" variant="primary" pending={accept.pending} disabled={hashes.length === 0 && !isFirst}>
-              {isFirst ? "Pin" : "Accept"} {plural(hashes.length, "definition")}
-            </Button>
-          </div>
+          <SubmitRow pending={accept.pending} disabled={hashes.length === 0 && !isFirst}>
+            {isFirst ? "Pin" : "Accept"} {plural(hashes.length, "definition")}
+          </SubmitRow>
         )}
       </Form>
     </Dialog>
