@@ -80,12 +80,20 @@ test("a pinned server's change is withheld until its diff is accepted", async ({
   await agent.close();
 });
 
-test("the read-only switch shows in the exposure table, and gives the rules back", async ({ page, toolyard }) => {
+test("the read-only switch shows in the exposure table and the cost, and gives the rules back", async ({
+  page,
+  toolyard,
+}) => {
   const { agent } = await withNotes(toolyard, { exposure: "direct" });
   await page.goto("/s/me/servers/notes");
   const wipe = page.getByRole("row", { name: /wipe/ });
   await expect(wipe.getByRole("radio", { name: "direct" })).toBeChecked();
+  const cost = page.getByRole("region", { name: "Context cost" });
+  await expect(cost).toContainText("Counted with");
+  const before = (await cost.textContent())!;
   await page.getByRole("switch", { name: "Read-only" }).click();
+  await expect(cost).not.toHaveText(before);
+  await expect(cost).toContainText("Counted with");
   await expect(wipe.getByRole("radio", { name: "hidden" })).toBeChecked();
   await expect(wipe).toContainText("read-only switch");
   expect(await agent.toolNames()).not.toContain("notes__wipe");
