@@ -21,6 +21,10 @@ import type { ValueResolver } from "./value-resolver.ts";
 const SAFE_VARIABLES =
   /^(PATH|PATHEXT|HOME|USER|LOGNAME|SHELL|TERM|LANG|LC_\w+|TZ|TMPDIR|TEMP|TMP|APPDATA|LOCALAPPDATA|USERPROFILE|SYSTEMROOT|COMSPEC)$/i;
 
+export function inheritedEnvironment({ environment }: Settings, isOwnersOwn: boolean): Record<string, string> {
+  return Object.fromEntries(Object.entries(environment).filter(([name]) => isOwnersOwn || SAFE_VARIABLES.test(name)));
+}
+
 /** One person's use of one server, in one folder. */
 export interface Target {
   person: Person;
@@ -142,8 +146,7 @@ export class Launcher {
         server.name,
       );
     if (folder === undefined) await mkdir(cwd, { recursive: true });
-    const inheritsAll = person.role === "owner" && server.scope.slug === null;
-    const inherited = Object.entries(settings.environment).filter(([name]) => inheritsAll || SAFE_VARIABLES.test(name));
-    return { cwd, env: { ...Object.fromEntries(inherited), ...runMark } };
+    const inherited = inheritedEnvironment(settings, person.role === "owner" && server.scope.slug === null);
+    return { cwd, env: { ...inherited, ...runMark } };
   }
 }

@@ -3,12 +3,10 @@ import type { People } from "../accounts/people.ts";
 import type { OwnTool } from "../catalog/call-origin.ts";
 import { type Caller, mayRunPrograms } from "../model/people.ts";
 import type { Settings } from "../model/settings.ts";
+import { inheritedEnvironment } from "../upstream/launcher.ts";
 import type { CachedDocuments } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";
 import { checkFolder, Workspace } from "./workspace.ts";
-
-/** All that a shell gets of the host's environment, except in the owner's own scope. */
-const SHELL_VARIABLES = ["PATH", "HOME", "USER", "LANG", "TZ", "TMPDIR"];
 
 export interface WorkspacesParts {
   settings: Settings;
@@ -86,9 +84,7 @@ export class Workspaces {
 
   #environmentFor({ person, scopeId }: Caller): Record<string, string> {
     const { settings, runMark } = this.#parts;
-    const inheritsAll = person.role === "owner" && scopeId === person.id;
-    const kept = Object.entries(settings.environment).filter(([name]) => inheritsAll || SHELL_VARIABLES.includes(name));
-    return { ...Object.fromEntries(kept), ...runMark };
+    return { ...inheritedEnvironment(settings, person.role === "owner" && scopeId === person.id), ...runMark };
   }
 
   #closeStale(): void {
