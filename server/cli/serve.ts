@@ -53,6 +53,8 @@ function port(value: string): number {
 }
 
 async function serve({ dev, ...address }: { port: number; host: string; dev?: boolean }): Promise<void> {
+  // With much free memory V8 lets the heap reach four times what is live before it collects.
+  (await import("node:v8")).setFlagsFromString("--heap-growing-percent=50");
   const settings = readSettings(address);
   const [lock, { openToolyard }] = await Promise.all([takeHome(settings.home), import("../main.ts")]);
   const toolyard = await openToolyard(settings, lock, { dev });
