@@ -1,12 +1,15 @@
 import { existsSync } from "node:fs";
 import { hc } from "hono/client";
 import type { Api } from "../http/api.ts";
+import { type Login, readLogin } from "../links/laptop/laptop-home.ts";
 import { messageOf, ToolyardError } from "../model/errors.ts";
 import { FOLDER_HEADER, type Settings } from "../model/settings.ts";
 import { claimHome } from "./home-claim.ts";
 import { readSettings } from "./read-settings.ts";
 
 export type ApiClient = ReturnType<typeof hc<Api>>;
+
+const KEY_PREFIX = /^tyk_/;
 
 /** The Toolyard that a command talks to. */
 export interface Backend {
@@ -15,28 +18,63 @@ export interface Backend {
   isRunning: boolean;
 }
 
-/** The server and key that the environment names, if it names a key. */
-export function remoteAccess({ publicUrl, home, databaseUrl }: Settings): { url?: string; key?: string } {
-  const key = process.env.TOOLYARD_KEY?.trim() || undefined;
+const environmentKey = (): string | undefined => process.env.TOOLYARD_KEY?.trim() || undefined;
+
+/** This machine's sign-in to a team's server, unless `TOOLYARD_KEY` takes its place. */
+export function activeLogin({ home, publicUrl }: Settings = readSettings()): Login | undefined {
+  const login = environmentKey() ? undefined : readLogin(home);
+  if (login && publicUrl && publicUrl !== login.url)
+    throw new ToolyardError(
+      "unauthenticated",
+      `TOOLYARD_URL is ${publicUrl}, but this machine is signed in to ${login.url}. Unset it, or set TOOLYARD_KEY too.`,
+    );
+  return login;
+}
+
+/** The server and key that the environment names, or else those of `toolyard login`. */
+export function remoteAccess(settings: Settings): { url?: string; key?: string } {
+  const { publicUrl, home, databaseUrl } = settings;
+  const login = activeLogin(settings);
+  if (login) return { url: login.url, key: login.credential };
+  const key = environmentKey();
   if (publicUrl && !key && !databaseUrl && !existsSync(home)) {
     throw new ToolyardError(
       "unauthenticated",
-      `TOOLYARD_URL is set, but TOOLYARD_KEY is not, and ${home} holds no Toolyard of your own. Set TOOLYARD_KEY.`,
+      `TOOLYARD_URL is set, but TOOLYARD_KEY is not, and ${home} holds no Toolyard of your own. Set TOOLYARD_KEY, or run: toolyard login ${publicUrl}`,
     );
   }
-  return { key, url: key && publicUrl };
+  return { key, url: key && (publicUrl ?? readLogin(home)?.url) };
 }
 
 export function accessHeaders(token: string): Record<string, string> {
-  return { authorization: `Bearer ${token}`, [FOLDER_HEADER]: encodeURIComponent(process.cwd()) };
+  // Only the local owner's folder counts, so a key's server is not told it.
+  const folder = KEY_PREFIX.test(token) ? undefined : { [FOLDER_HEADER]: encodeURIComponent(process.cwd()) };
+  return { authorization: `Bearer ${token}`, ...folder };
 }
 
-/** Runs a command against the server of `TOOLYARD_URL`, or that of the home folder, or else inside this process. */
+export function remoteApi(base: string, token?: string): ApiClient {
+  return client(base, token, (request) => send(base, request));
+}
+
+export function loginApi({ url, credential }: Login): ApiClient {
+  return client(url, credential, async (request) => {
+    const response = await send(url, request);
+    if (response.status !== 401) return response;
+    throw new ToolyardError(
+      "unauthenticated",
+      `This machine's sign-in was revoked. Sign in again with: toolyard login ${url}`,
+    );
+  });
+}
+
+/** Runs a command against the server of `TOOLYARD_URL`, of `toolyard login` or of the home folder, or else in this process. */
 export async function withBackend<T>(work: (backend: Backend) => Promise<T>): Promise<T> {
   const settings = readSettings();
+  const login = activeLogin(settings);
+  if (login) return work({ api: loginApi(login), isRunning: true });
   const { url, key } = remoteAccess(settings);
   const overNetwork = (base: string, token: string): Backend => ({
-    api: client(base, token, (request) => send(base, request)),
+    api: remoteApi(base, token),
     isRunning: true,
   });
   if (url && key) return work(overNetwork(url, key));
@@ -57,15 +95,20 @@ export async function withBackend<T>(work: (backend: Backend) => Promise<T>): Pr
   }
 }
 
-function client(base: string, token: string, transport: (request: Request) => Promise<Response>): ApiClient {
+function client(
+  base: string,
+  token: string | undefined,
+  transport: (request: Request) => Promise<Response>,
+): ApiClient {
   return hc<Api>(`${base}/api/v1`, {
-    headers: accessHeaders(token),
+    headers: token === undefined ? {} : accessHeaders(token),
     fetch: (url: string | URL | Request, init?: RequestInit) => transport(new Request(url, init)),
   });
 }
 
 function send(base: string, request: Request): Promise<Response> {
-  return fetch(request).catch((error: unknown) => {
+  // A redirect would carry a secret in the body to wherever it points.
+  return fetch(request, { redirect: "error" }).catch((error: unknown) => {
     throw new ToolyardError(
       "server_down",
       `Toolyard at ${base} cannot be reached: ${messageOf((error as Error).cause ?? error)}`,

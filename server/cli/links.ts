@@ -6,7 +6,8 @@ import type { ShownDifference } from "../links/shown-difference.ts";
 import { answerOf } from "../model/api-answer.ts";
 import { ToolyardError } from "../model/errors.ts";
 import { OWN_SCOPE } from "../model/scope.ts";
-import { type ApiClient, withBackend } from "./backend.ts";
+import { activeLogin, type ApiClient, withBackend } from "./backend.ts";
+import type { SyncFlags } from "./laptop-sync.ts";
 import { projectHere } from "./project-here.ts";
 import { indented, JSON_FLAG, note, print, printJson, PROJECT_FLAG, scopeParam } from "./terminal.ts";
 
@@ -44,9 +45,12 @@ export function addLinkCommands(program: Command): void {
     .addOption(
       new Option("--mode <mode>", "an entry per server, or one for the gateway").choices(["native", "gateway"]),
     )
-    .action((folder: string | undefined, { project, agent, mode }: LinkFlags & { mode?: LinkMode }) =>
-      withBackend(async ({ api }) => {
-        if (agent && folder) throw new ToolyardError("invalid_input", "Give a folder or --agent, not both.");
+    .action(async (folder: string | undefined, flags: LinkFlags & { mode?: LinkMode }) => {
+      const { project, agent, mode } = flags;
+      if (agent && folder) throw new ToolyardError("invalid_input", "Give a folder or --agent, not both.");
+      const login = activeLogin();
+      if (login) return (await import("./laptop-links.ts")).linkOnLaptop(login, folder, flags);
+      return withBackend(async ({ api }) => {
         let link = await answerOf(
           agent ? api.links.agent.$post() : api.links.$post({ json: { folder: resolve(folder ?? "."), project } }),
         );
@@ -58,8 +62,8 @@ export function addLinkCommands(program: Command): void {
             "Pi now needs Toolyard to be running, and its permission extensions see only a script, not the calls in it.",
           );
         tell(link);
-      }),
-    );
+      });
+    });
 
   program
     .command("unlink")
@@ -67,8 +71,10 @@ export function addLinkCommands(program: Command): void {
     .argument("[folder]", "the default is this folder")
     .option(...PROJECT_FLAG)
     .addOption(new Option(...AGENT_FLAG).conflicts("project"))
-    .action((folder: string | undefined, flags: LinkFlags) =>
-      withBackend(async ({ api }) => {
+    .action(async (folder: string | undefined, flags: LinkFlags) => {
+      const login = activeLogin();
+      if (login) return (await import("./laptop-links.ts")).unlinkOnLaptop(login, folder, flags);
+      return withBackend(async ({ api }) => {
         const project = flags.agent ? OWN_SCOPE : (flags.project ?? (await projectHere(api, folder)));
         if (project === undefined)
           throw new ToolyardError(
@@ -77,16 +83,23 @@ export function addLinkCommands(program: Command): void {
           );
         const { file } = await answerOf(api.scopes[":scope"].link.$delete({ param: scopeParam({ project }) }));
         print(`Unlinked ${file}. The file and Toolyard each keep their servers.`);
-      }),
-    );
+      });
+    });
 
   program
     .command("sync")
     .description("bring the linked files into step")
     .option("--check", "fail unless every file is in step")
     .addOption(new Option("--rewrite", "write a lost or broken file again, from Toolyard").conflicts("check"))
+    .addOption(
+      new Option("--yes", "after login: accept the commands and destinations that it shows").conflicts("check"),
+    )
+    .addOption(
+      new Option("--watch", "after login: keep following the server").conflicts(["check", "yes", "rewrite", "json"]),
+    )
+    .option("--project <slug>", "with --check: compare this folder's file with that project, linked or not")
     .option(...JSON_FLAG)
-    .action((flags: SyncFlags) => withBackend(({ api }) => syncLocalLinks(api, flags)));
+    .action(sync);
 
   const review = program.command("review").description("see and settle conflicts, and what a project's file proposes");
   review
@@ -118,10 +131,20 @@ export function addLinkCommands(program: Command): void {
   }
 }
 
-interface SyncFlags {
-  check?: boolean;
-  rewrite?: boolean;
-  json?: boolean;
+async function sync(flags: SyncFlags): Promise<void> {
+  if (flags.project !== undefined) {
+    if (!flags.check)
+      throw new ToolyardError("invalid_input", "--project goes with --check. To link a folder: toolyard link");
+    return withBackend(async ({ api }) => (await import("./laptop-sync.ts")).checkFolder(api, flags));
+  }
+  const login = activeLogin();
+  if (login) return (await import("./laptop-sync.ts")).syncLaptop(login, flags);
+  if (flags.watch)
+    throw new ToolyardError(
+      "invalid_input",
+      "--watch follows a team's server, after: toolyard login <url>. On the host, toolyard serve follows the files.",
+    );
+  return withBackend(({ api }) => syncLocalLinks(api, flags));
 }
 
 /** `toolyard sync` for the files on the host. */

@@ -1,8 +1,10 @@
 import { existsSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
+import { readState } from "../links/laptop/laptop-home.ts";
 import { answerOf } from "../model/api-answer.ts";
 import { ToolyardError } from "../model/errors.ts";
-import type { ApiClient } from "./backend.ts";
+import { activeLogin, type ApiClient } from "./backend.ts";
+import { readSettings } from "./read-settings.ts";
 import { note, scopeParam } from "./terminal.ts";
 
 export const LOCAL_FLAG = ["-l, --local", "the project that is linked to this folder"] as const;
@@ -12,13 +14,20 @@ export interface ScopeFlags {
   local?: boolean;
 }
 
+export function realFolder(folder = "."): string {
+  return existsSync(folder) ? realpathSync(folder) : resolve(folder);
+}
+
 /** The slug of the project that is linked to a folder. Like Pi, it does not look in parent folders. */
 export async function projectHere(api: ApiClient, folder = "."): Promise<string | undefined> {
+  const real = realFolder(folder);
+  const settings = readSettings();
+  const login = activeLogin(settings);
+  if (login) return readState(settings.home, login.url).folders[real];
   const response = await api.scopes.$get();
   // A project's key lists no scopes, and has only its own.
   const { scopes } = response.ok ? await answerOf(Promise.resolve(response)) : { scopes: [] };
-  const real = existsSync(folder) ? realpathSync(folder) : resolve(folder);
-  return scopes.find(({ settings }) => settings.folder === real)?.slug;
+  return scopes.find((scope) => scope.settings.folder === real)?.slug;
 }
 
 /** With `create`, `--local` in a folder that is not linked yet links it, as `pi mcp add -l` makes the file. */
@@ -26,7 +35,7 @@ export async function scopeOf(api: ApiClient, flags: ScopeFlags, { create = fals
   if (!flags.local || flags.project !== undefined) return scopeParam(flags);
   const project = await projectHere(api);
   if (project !== undefined) return scopeParam({ project });
-  if (!create)
+  if (!create || activeLogin())
     throw new ToolyardError("not_found", "This folder is not linked to a project. Link it with: toolyard link");
   const { scope } = await answerOf(api.links.$post({ json: { folder: process.cwd() } }));
   note(`Linked this folder to the new project ${scope}.`);

@@ -19,6 +19,7 @@ import { scriptRoutes } from "./routes/scripts.ts";
 import { secretRoutes } from "./routes/secrets.ts";
 import { serverRoutes } from "./routes/servers.ts";
 import { signInProviderRoutes } from "./routes/sign-in-providers.ts";
+import { syncRoutes } from "./routes/sync.ts";
 import { toolRoutes } from "./routes/tools.ts";
 import { traceRoutes } from "./routes/traces.ts";
 import { trialRoutes } from "./routes/trials.ts";
@@ -46,6 +47,7 @@ export function createApi(parts: RouteParts) {
     .route("/", secretRoutes(parts))
     .route("/", serverRoutes(parts))
     .route("/", signInProviderRoutes(parts))
+    .route("/", syncRoutes(parts))
     .route("/", toolRoutes(parts))
     .route("/", traceRoutes(parts))
     .route("/", trialRoutes(parts))

@@ -1,0 +1,39 @@
+import type { FileOutcome } from "../links/laptop/laptop-file.ts";
+import type { Question } from "../links/laptop/laptop-plan.ts";
+import type { RoundOutcome } from "../links/laptop/laptop-round.ts";
+import { variablesOf } from "../links/laptop/secret-advice.ts";
+import { entryProblems } from "../model/entry-rules.ts";
+import { revealInvisible, visibleJson } from "../model/invisible.ts";
+import { maskEntry } from "../model/secrets.ts";
+import { indented } from "./terminal.ts";
+
+export function everyFile({ files, auth }: RoundOutcome): FileOutcome[] {
+  return auth ? [...files, auth] : files;
+}
+
+/** The new fields are neither masked nor shortened: a mask could hide a command. */
+export function questionText({ file, server, before, after }: Question): string {
+  const variables = variablesOf(after);
+  const isReadable = before && Object.keys(entryProblems(before)).length === 0;
+  const lines = [
+    ...(isReadable ? [`Now: ${visibleJson(maskEntry(before))}`] : []),
+    `New: ${visibleJson(after)}`,
+    ...(after.command === undefined ? [] : ["Pi will run this program as you, with all of its environment."]),
+    ...(variables.length > 0 ? [`It gets these from Pi's environment: ${variables.join(", ")}`] : []),
+  ];
+  return `"${server}" ${before ? "has changed" : "is new"} in ${revealInvisible(file)}\n${indented(lines.join("\n"))}`;
+}
+
+function fileText({ file, written, inStep, questions, problems, notices }: FileOutcome): string {
+  const condition = inStep ? (written ? "written" : "in step") : written ? "written in part" : "not in step";
+  const held = questions.map(
+    ({ server }) => `"${server}" is held back until you say yes. Run toolyard sync in a terminal, or add --yes.`,
+  );
+  const lines = [...problems, ...held, ...notices].map((sentence) => indented(sentence));
+  return revealInvisible([`${file}: ${condition}`, ...lines].join("\n"));
+}
+
+export function outcomeText(outcome: RoundOutcome): string {
+  const reload = outcome.files.some(({ written }) => written) ? ["A running Pi needs /reload to see the change."] : [];
+  return [...everyFile(outcome).map(fileText), ...reload].join("\n") || "No file is linked.";
+}

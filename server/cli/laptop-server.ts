@@ -1,0 +1,39 @@
+import type { Login } from "../links/laptop/laptop-home.ts";
+import type { TeamServer } from "../links/laptop/laptop-round.ts";
+import type { MembersFile } from "../links/laptop/team-file.ts";
+import { answerOf } from "../model/api-answer.ts";
+import { shorten } from "../model/text.ts";
+import { loginApi } from "./backend.ts";
+import { scopeParam } from "./terminal.ts";
+
+const ANSWER_MAX_MS = 20_000;
+const KEY_LABEL_MAX_CHARS = 60;
+
+/** Each read of a scope is audited, so one is repeated only when its version has changed. */
+export function teamServer(login: Login): TeamServer {
+  const api = loginApi(login);
+  const { sync, keys } = api.scopes[":scope"];
+  const inTime = (): { init: RequestInit } => ({ init: { signal: AbortSignal.timeout(ANSWER_MAX_MS) } });
+  const known = new Map<string, { file: MembersFile; version: string }>();
+  return {
+    url: login.url,
+    async fileOf(project) {
+      const param = scopeParam({ project });
+      const last = known.get(project);
+      const now = last && (await answerOf(sync.version.$get({ param }, inTime())));
+      if (last && last.version === now?.version) return { file: last.file, renewInMs: now.renewInMs };
+      const read = await answerOf(sync.$get({ param }, inTime()));
+      known.set(project, read);
+      return read;
+    },
+    keys: {
+      ids: async () => (await answerOf(api.keys.$get({}, inTime()))).keys.map(({ id }) => id),
+      async create({ scope: project, name, server }) {
+        const json = { server, label: shorten(`Pi's entry "${name}"`, KEY_LABEL_MAX_CHARS) };
+        const { key, secret } = await answerOf(keys.$post({ param: scopeParam({ project }), json }, inTime()));
+        return { id: key.id, secret };
+      },
+      revoke: async (id) => void (await answerOf(api.keys[":id"].$delete({ param: { id } }, inTime()))),
+    },
+  };
+}

@@ -1,0 +1,68 @@
+import { join } from "node:path";
+import { AUTH_FILE_NAME } from "../../agent-files/auth-file.ts";
+import { ToolyardError } from "../../model/errors.ts";
+import { OWN_SCOPE } from "../../model/scope.ts";
+import type { Settings } from "../../model/settings.ts";
+import { type RemoteKeys, syncAuth, type WantedKey } from "./laptop-auth.ts";
+import { type FileOutcome, type LaptopLink, syncFile, type SyncOptions } from "./laptop-file.ts";
+import { type LaptopState, withState } from "./laptop-home.ts";
+import type { AccessToken, MembersFile } from "./team-file.ts";
+
+/** The team's server, as a round sees it. Nothing that is read on this machine goes there. */
+export interface TeamServer {
+  url: string;
+  keys: RemoteKeys;
+  fileOf(scope: string): Promise<{ file: MembersFile; renewInMs?: number }>;
+}
+
+export interface RoundOutcome {
+  files: FileOutcome[];
+  /** Absent when there is nothing to say about mcp-auth.json. */
+  auth?: FileOutcome;
+  /** When a token next needs renewing. */
+  renewInMs?: number;
+}
+
+/** These say nothing about one file, and must not cost it its tokens. */
+const ENDS_ROUND = new Set(["unauthenticated", "server_down", "internal", "timed_out"]);
+
+export const projectFileIn = (folder: string): string => join(folder, ".pi", "mcp.json");
+
+export function linksOf({ agentDir }: Settings, { ownUnlinked, folders }: LaptopState): LaptopLink[] {
+  return [
+    ...(ownUnlinked ? [] : [{ scope: OWN_SCOPE, file: join(agentDir, "mcp.json") }]),
+    ...Object.entries(folders).map(([folder, scope]) => ({ scope, folder, file: projectFileIn(folder) })),
+  ];
+}
+
+/** Brings each of this machine's files into step. One that fails does not hold up the others. */
+export function runLaptopRound(settings: Settings, server: TeamServer, options: SyncOptions): Promise<RoundOutcome> {
+  return withState(settings.home, server.url, async (state, save) => {
+    const round = { ...options, settings, state, save };
+    const files: FileOutcome[] = [];
+    const credentials: (AccessToken | WantedKey)[] = [];
+    let renewInMs: number | undefined;
+    for (const link of linksOf(settings, state)) {
+      try {
+        const served = await server.fileOf(link.scope);
+        const { outcome, current } = await syncFile(round, link, served.file);
+        const keys = served.file.outputs.map((output) => ({ ...output, scope: link.scope }));
+        credentials.push(...[...served.file.tokens, ...keys].filter(({ name }) => current.has(name)));
+        if (served.renewInMs !== undefined) renewInMs = Math.min(renewInMs ?? Infinity, served.renewInMs);
+        files.push(outcome);
+      } catch (error) {
+        files.push(failed(link.file, error));
+      }
+    }
+    const auth = await syncAuth(round, server.keys, credentials).catch((error: unknown) =>
+      failed(join(settings.agentDir, AUTH_FILE_NAME), error),
+    );
+    if (!options.check) await save();
+    return { files, auth: credentials.length > 0 || auth.written || !auth.inStep ? auth : undefined, renewInMs };
+  });
+}
+
+function failed(file: string, error: unknown): FileOutcome {
+  if (!(error instanceof ToolyardError) || ENDS_ROUND.has(error.code)) throw error;
+  return { file, written: false, inStep: false, questions: [], problems: [error.message], notices: [] };
+}

@@ -1,0 +1,150 @@
+import { sameJson } from "../../agent-files/json-text.ts";
+import { readMcpFile } from "../../agent-files/mcp-file.ts";
+import { messageOf, ToolyardError } from "../../model/errors.ts";
+import { possibleExposures } from "../../model/exposure.ts";
+import type { Person } from "../../model/people.ts";
+import { readOnlyEntry } from "../../model/read-only.ts";
+import type { Scope } from "../../model/scope.ts";
+import { isOverride, type ServerEntry, usesOAuth, withChanges } from "../../model/server-entry.ts";
+import type { ToolDefinition } from "../../model/tools.ts";
+import type { OAuth } from "../../oauth/oauth.ts";
+import type { Reach, ReachedServer } from "../../scopes/reach.ts";
+import { secretNamesIn, type Secrets } from "../../scopes/secrets.ts";
+import { runsProgram } from "../../scopes/server-rules.ts";
+import type { Launcher } from "../../upstream/launcher.ts";
+import { planFile } from "../file-plan.ts";
+import type { Link } from "../link.ts";
+import type { Links } from "../links.ts";
+import type { AccessToken, MembersFile, TeamFile } from "./team-file.ts";
+
+/** Just inside the time before expiry in which the refresher renews a token. */
+const RENEW_BEFORE_MS = 25_000;
+const RENEW_SOONEST_MS = 500;
+const RENEW_RETRY_MS = 15_000;
+
+export interface ServedFilesParts {
+  links: Links;
+  secrets: Secrets;
+  reach: Reach;
+  oauth: OAuth;
+  launcher: Launcher;
+  owner(): Person;
+  gatewayUrl(slug: string | null): string;
+  toolsOf(person: Person, scope: Scope, server: string): readonly ToolDefinition[];
+}
+
+/** The host's side of `toolyard sync`: what the files on other machines should hold. */
+export class ServedFiles {
+  readonly #parts: ServedFilesParts;
+
+  constructor(parts: ServedFilesParts) {
+    this.#parts = parts;
+  }
+
+  /** Planned as the host's own link plans it. Nothing in a project's file depends on who asks. */
+  teamFile(person: Person, scope: Scope): TeamFile {
+    const { links, owner, gatewayUrl, toolsOf } = this.#parts;
+    const link = scope.slug === null ? undefined : links.get(scope.id);
+    const unlisted: string[] = [];
+    const { entries, outputs, notices } = planFile({
+      scope,
+      file: { text: undefined, document: {}, entries: new Map() },
+      side: { servers: new Map(), invalid: new Map(), loops: new Set() },
+      agreed: new Map(),
+      mode: link?.state.mode ?? "native",
+      usesGateway: true,
+      gatewayUrl: gatewayUrl(scope.slug),
+      asReadOnly(name, entry) {
+        // An override's tools are those of the owner's own server, which only their own link may publish.
+        const tools = isOverride(entry) && !link ? [] : toolsOf(scope.slug === null ? person : owner(), scope, name);
+        if (tools.length === 0) unlisted.push(name);
+        return readOnlyEntry(entry, tools);
+      },
+      // Each machine sees to these itself.
+      spell: () => [],
+      isGranted: () => true,
+      isOnlyHere: () => false,
+    });
+    for (const name of unlisted)
+      notices.push(`"${name}" is read-only and its tools are not known on the host yet, so Pi is shown none of them.`);
+    return { entries: inHostsOrder(entries, link) as TeamFile["entries"], outputs, notices };
+  }
+
+  /** Asking renews the tokens that are about to expire. `renewInMs` says when to ask again. */
+  async membersFile(person: Person, scope: Scope): Promise<{ file: MembersFile; renewInMs?: number }> {
+    const { secrets, reach } = this.#parts;
+    const team = this.teamFile(person, scope);
+    const ownSecrets = secrets.names(person.id);
+    const native = new Set(team.entries.map(([name]) => name)).difference(
+      new Set(team.outputs.map(({ name }) => name)),
+    );
+    const ungranted = scope.servers
+      .filter(({ name, entry }) => native.has(name) && secretNamesIn(entry).some((it) => ownSecrets.includes(it)))
+      .flatMap((server) => (secrets.isGranted(person.id, scope, server) ? [] : [server.name]));
+    const caller = { person, scopeId: scope.id };
+    const reached = reach.serversOf(caller).filter(({ name }) => native.has(name));
+    const remote = reached.filter((server) => server.scope.id === scope.id && usesOAuth(server.entry));
+    const signIns = await Promise.all(remote.map((server) => this.#signIn(person, server)));
+    const renewals = signIns.flatMap(({ renewInMs }) => renewInMs ?? []);
+    const limits = reached
+      .filter(hasOwnLimits)
+      .map(({ name }) => `Your own limits on "${name}" hold only at the gateway. Pi follows the project's entry.`);
+    return {
+      file: {
+        ...team,
+        notices: [...team.notices, ...limits, ...signIns.flatMap(({ notice }) => notice ?? [])],
+        tokens: signIns.flatMap(({ token }) => token ?? []),
+        sharedSecrets: scope.slug === null ? [] : secrets.names(scope.id),
+        ...{ ownSecrets, ungranted },
+      },
+      renewInMs: renewals.length > 0 ? Math.min(...renewals) : undefined,
+    };
+  }
+
+  async #signIn(
+    person: Person,
+    server: ReachedServer,
+  ): Promise<{ token?: AccessToken; notice?: string; renewInMs?: number }> {
+    const { oauth, launcher } = this.#parts;
+    const { name, scope, runsHere } = server;
+    const url = server.entry.url ?? "";
+    const lacks = (why: string): string => `Pi gets no sign-in for "${name}". ${why}`;
+    const { signedIn, renews, problem } = await oauth.status({ person, scope, name, entry: { url } });
+    if (!signedIn) return { notice: problem && lacks(`${problem} Press Connect in Toolyard.`) };
+    // A refresh sends no headers, so none of their secrets or commands is needed.
+    const entry = withChanges<ServerEntry>(server.entry, { headers: null });
+    if (runsProgram(entry) && !runsHere) return { notice: lacks(`Sign in with: pi mcp login ${name}`) };
+    try {
+      const access = await oauth.accessToken(await launcher.oauthTarget({ person, server: { ...server, entry } }));
+      if (!access)
+        return {
+          notice: lacks(`It has expired, and ${renews ? "cannot be renewed just now." : "takes another Connect."}`),
+          renewInMs: renews ? RENEW_RETRY_MS : undefined,
+        };
+      const leftMs = access.expiresAt && access.expiresAt - Date.now();
+      const renewInMs =
+        leftMs && Math.max(leftMs - RENEW_BEFORE_MS, Math.min(leftMs, RENEW_BEFORE_MS) / 4, RENEW_SOONEST_MS);
+      return { token: { name, url, ...access }, renewInMs };
+    } catch (error) {
+      if (!(error instanceof ToolyardError)) throw error;
+      return { notice: lacks(messageOf(error)) };
+    }
+  }
+}
+
+/** Whether the person has restrained a server in a way that the project's entry undoes in Pi. */
+function hasOwnLimits({ narrowing, personal, entry, enabled }: ReachedServer): boolean {
+  if (narrowing) return true;
+  if (!personal) return false;
+  const rules = ({ exposure, toolExposure }: ServerEntry): object => ({ exposure, toolExposure });
+  const hides = possibleExposures(personal).has("hidden") && !sameJson(rules(personal), rules(entry));
+  return hides || (!enabled && entry.enabled !== false);
+}
+
+/** The host's file keeps the order that its edits gave it, and the others are to match it byte for byte. */
+function inHostsOrder(entries: ReadonlyMap<string, unknown>, link: Link | undefined): [string, unknown][] {
+  const onHost = link && link.report.condition !== "unreadable" ? readMcpFile(link.path).entries : new Map();
+  return [...new Set<string>([...onHost.keys(), ...entries.keys()])]
+    .filter((name) => entries.has(name))
+    .map((name) => [name, sameJson(onHost.get(name), entries.get(name)) ? onHost.get(name) : entries.get(name)]);
+}
