@@ -1,6 +1,7 @@
 import type { CatalogTool } from "../catalog/catalog.ts";
 import { type Exposure, exposureDecider, readExposure } from "../model/exposure.ts";
 import { layeredDecider, possibleLayeredExposures } from "../model/layers.ts";
+import { readOnlyEntry } from "../model/read-only.ts";
 import type { ReachedServer } from "../scopes/reach.ts";
 import type { Listing } from "../upstream/listing.ts";
 import type { Price } from "./pi-prices.ts";
@@ -45,7 +46,9 @@ export function weigh(
   // Pi does not speak legacy SSE.
   const inPi = entry.enabled !== false && (entry.type !== "sse" || stored.options.throughToolyard === true);
   const atGateway = reached.enabled && reached.runsHere;
-  const [byEntry, byLayers] = [exposureDecider(entry), layeredDecider(reached)];
+  const isDerived = (stored.options.readOnly || reached.override?.options.readOnly) && !stored.options.throughToolyard;
+  const inFile = isDerived ? readOnlyEntry(entry, listing?.tools ?? []) : entry;
+  const [byEntry, byLayers] = [exposureDecider(inFile), layeredDecider(reached)];
   const forPi = pricedForPi === priced ? undefined : new Set(pricedForPi.map(({ tool }) => tool.scriptName));
   const decided = ({ tool, pi, gateway }: PricedTool): WeighedTool => {
     const layered = withheld.has(tool.definition.name) ? "hidden" : byLayers(tool.definition.name).exposure;
@@ -67,11 +70,11 @@ export function weigh(
   if (inPi)
     weighed.pi = {
       name,
-      written: new Set([entry.exposure, ...Object.values(entry.toolExposure ?? {})].map(readExposure)),
+      written: new Set([inFile.exposure, ...Object.values(inFile.toolExposure ?? {})].map(readExposure)),
       description: entry.description,
       instructions: listing?.instructions,
       direct: direct("pi"),
-      hasDirectResources: entry.exposure === "direct" && listing?.capabilities.resources !== undefined,
+      hasDirectResources: inFile.exposure === "direct" && listing?.capabilities.resources !== undefined,
     };
   if (atGateway)
     weighed.gateway = {

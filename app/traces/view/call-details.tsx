@@ -9,6 +9,7 @@ import { OutcomeDot } from "../outcome.tsx";
 import { PayloadView } from "./payload-view.tsx";
 import { formatTokens } from "./token-bars.tsx";
 import type { Tokens } from "./use-trace.ts";
+import { CallGuardrails } from "./call-guardrails.tsx";
 
 interface CallDetailsProps {
   call: TracedCall;
@@ -42,7 +43,7 @@ export function CallDetails({ call, scope, tokens }: CallDetailsProps): ReactNod
             ) : (
               server
             )}
-            {exposure && (
+            {exposure && !call.withheld && (
               <>
                 {" · "}
                 <Badge tone={exposure}>{exposure}</Badge>{" "}
@@ -57,6 +58,7 @@ export function CallDetails({ call, scope, tokens }: CallDetailsProps): ReactNod
             )}
           </p>
         )}
+        <CallGuardrails call={call} />
       </div>
       {failure && outcome !== "cancelled" && (
         <ErrorNotice
