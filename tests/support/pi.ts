@@ -41,14 +41,12 @@ export async function converseWithPi(
     const calls =
       typeof turn === "string"
         ? undefined
-        : [turn]
-            .flat()
-            .map(({ tool, args }, index) => ({
-              index,
-              id: `call_${step}_${index}`,
-              type: "function",
-              function: { name: tool, arguments: JSON.stringify(args) },
-            }));
+        : [turn].flat().map(({ tool, args }, index) => ({
+            index,
+            id: `call_${step}_${index}`,
+            type: "function",
+            function: { name: tool, arguments: JSON.stringify(args) },
+          }));
     const choice = {
       index: 0,
       delta: { role: "assistant", ...(calls ? { tool_calls: calls } : { content: turn }) },
