@@ -1,4 +1,4 @@
-import { Folder, type LucideIcon, Plus, Server, Wrench } from "lucide-react";
+import { Activity, Folder, type LucideIcon, Plus, Server, Users, Wrench } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type KeyboardEvent, type ReactNode, useId, useState } from "react";
 import { scopeApi } from "../client/api.ts";
@@ -20,9 +20,18 @@ interface Entry {
 }
 
 function useEntries(onNewProject: () => void): Entry[] {
-  const { scopes } = useSession();
+  const { scopes, isAdmin } = useSession();
   const { slug: scope, canEdit } = useScope();
-  const pages = useNavigation().flatMap((group) => group.pages);
+  const pages = [
+    ...useNavigation().flatMap((group) => group.pages),
+    { label: "Failed calls", href: "/traces?outcome=error", icon: Activity },
+    ...(isAdmin
+      ? [
+          { label: "Sign-in providers", href: "/team?tab=providers", icon: Users },
+          { label: "Audit log", href: "/team?tab=audit", icon: Users },
+        ]
+      : []),
+  ];
   const servers = useServers().data?.servers ?? [];
   const tools =
     useApi(["tools", scope], ["servers", "status"], () => scopeApi.tools.$get({ param: { scope } })).data?.tools ?? [];

@@ -86,7 +86,7 @@ export function TraceFilters({ filters, shown }: { filters: Filters; shown: read
       {(scopes.length > 1 || filters.scope) &&
         choice(
           "scope",
-          "Project",
+          "Scope",
           scopes.map((each) => ({ value: each.slug, label: scopeLabel(each) })),
         )}
       {choice("client", "Client", asOptions([filters.client, ...seen.map(({ client }) => client)]))}

@@ -35,8 +35,8 @@ export default function HomePage(): ReactNode {
             <WaitingForYou servers={servers} />
             <Attention servers={servers} fileProblems={problems} />
             <FirstSteps servers={servers} file={file} />
-            {hasServers && <UsageCharts />}
             {hasServers && <CostCard />}
+            {hasServers && <UsageCharts />}
           </div>
         )}
       </Loaded>

@@ -1,16 +1,20 @@
 import Link from "next/link";
 import type { ReactNode } from "react";
 import type { ServerSummary } from "../../../../server/http/server-reports.ts";
+import { usesOAuth } from "../../../../server/model/server-entry.ts";
 import { plural } from "../../../../server/model/text.ts";
-import { serverApi } from "../../../client/api.ts";
-import { scopePath, serverPath } from "../../../client/paths.ts";
+import { scopePath, serverPath, tracePath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";
-import { useAction } from "../../../client/use-api.ts";
 import { StatusDot, type Tone } from "../../../components/badge.tsx";
-import { Button, ButtonLink } from "../../../components/button.tsx";
+import { ButtonLink } from "../../../components/button.tsx";
 import { Notice } from "../../../components/notice.tsx";
 import { Section } from "../../../components/page-frame.tsx";
+import { ReconnectButton } from "../../../components/reconnect-button.tsx";
+import { ConnectButton } from "../../../components/sign-in-button.tsx";
+import { TimeAgo } from "../../../components/time-ago.tsx";
 import { isUnmet, useSecrets } from "../secrets/use-secrets.ts";
+import { useFailing } from "./use-failing.ts";
+import { useLatestFailure } from "./use-latest-failure.ts";
 
 const NAMES_SHOWN_MAX = 6;
 const list = new Intl.ListFormat("en");
@@ -22,7 +26,7 @@ function Item({
   children,
 }: {
   tone: Tone;
-  title: string;
+  title: ReactNode;
   fix?: ReactNode;
   children: ReactNode;
 }): ReactNode {
@@ -41,12 +45,9 @@ function Item({
 
 function FailedServer({ server: { name, problem } }: { server: ServerSummary }): ReactNode {
   const { slug: scope } = useScope();
-  const reconnect = useAction(() => serverApi.reconnect.$post({ param: { scope, name } }));
   const fix = (
     <>
-      <Button small pending={reconnect.pending} onClick={() => reconnect.run()}>
-        Reconnect
-      </Button>
+      <ReconnectButton small param={{ scope, name }} />
       <ButtonLink small href={serverPath(scope, name)}>
         Open server
       </ButtonLink>
@@ -66,12 +67,13 @@ export function Attention({ servers, fileProblems }: { servers: ServerSummary[];
   const needs = useSecrets(scope).data?.needs.filter(({ enabled, secrets }) => enabled && secrets.some(isUnmet)) ?? [];
   const inState = (wanted: ServerSummary["state"]): ServerSummary[] => servers.filter(({ state }) => state === wanted);
   // A missing secret is the cause of that server's failure, and has the better fix.
-  const failed = inState("failed").filter(({ name }) => !needs.some(({ server }) => server === name));
+  const failed = useFailing(servers).filter(({ name }) => !needs.some(({ server }) => server === name));
   const signIns = inState("needs-auth");
   const undescribed = servers.filter(
     ({ entry, state, definedIn }) =>
       !entry.description && (state === "connected" || state === "stopped") && (canEdit || definedIn !== scope),
   );
+  const failure = useLatestFailure();
   const faults = failed.length + signIns.length + needs.length + fileProblems.length;
   const connecting = inState("connecting").length;
   if (servers.length === 0 && faults === 0) return null;
@@ -80,7 +82,7 @@ export function Attention({ servers, fileProblems }: { servers: ServerSummary[];
       {faults === 0 && (
         <Notice
           tone={connecting > 0 ? "accent" : "success"}
-          title={connecting > 0 ? `Connecting to ${plural(connecting, "server")}…` : "Nothing is failing"}
+          title={connecting > 0 ? `Connecting to ${plural(connecting, "server")}…` : "No server is failing"}
           action={
             <ButtonLink small href={scopePath(scope, "servers")}>
               See all
@@ -90,24 +92,27 @@ export function Attention({ servers, fileProblems }: { servers: ServerSummary[];
           {inState("connected").length} of {plural(servers.length, "server")} connected.
         </Notice>
       )}
-      {faults + undescribed.length > 0 && (
+      {(faults + undescribed.length > 0 || failure) && (
         <Section title="Needs attention">
           <ul className="card divided">
             {failed.map((server) => (
               <FailedServer key={server.name} server={server} />
             ))}
-            {signIns.map(({ name, problem }) => (
+            {signIns.map(({ name, entry, problem }) => (
               <Item
                 key={name}
                 tone="warning"
                 title={`${name} needs a sign-in`}
                 fix={
-                  <ButtonLink small href={serverPath(scope, name)}>
-                    Sign in
-                  </ButtonLink>
+                  <>
+                    {usesOAuth(entry) && <ConnectButton small param={{ scope, name }} />}
+                    <ButtonLink small href={serverPath(scope, name)}>
+                      Open server
+                    </ButtonLink>
+                  </>
                 }
               >
-                {problem?.message}
+                {usesOAuth(entry) ? "Agents cannot use it until you approve it in a new tab." : problem?.message}
               </Item>
             ))}
             {needs.map(({ server, secrets }) => (
@@ -138,6 +143,24 @@ export function Attention({ servers, fileProblems }: { servers: ServerSummary[];
                 {problem}
               </Item>
             ))}
+            {failure && (
+              <Item
+                tone="warning"
+                title={
+                  <>
+                    A {failure.kind === "script" && failure.failedCalls === 0 ? "script" : "call"} failed{" "}
+                    <TimeAgo at={failure.startedAt} />
+                  </>
+                }
+                fix={
+                  <ButtonLink small href={tracePath(failure.id)}>
+                    Open trace
+                  </ButtonLink>
+                }
+              >
+                <div className="truncate">{failure.problem}</div>
+              </Item>
+            )}
             {undescribed.length > 0 && (
               <Item tone="neutral" title={`${plural(undescribed.length, "server")} without a description`}>
                 <p>

@@ -5,7 +5,7 @@ import { scopePath, serverPath } from "../../../client/paths.ts";
 import { useScope, useSession } from "../../../client/session.ts";
 import { Button, ButtonLink } from "../../../components/button.tsx";
 import { Section } from "../../../components/page-frame.tsx";
-import { useScopeKeys } from "../connect/use-scope-keys.ts";
+import { useHasClient } from "../connect/use-scope-keys.ts";
 
 /** The way from nothing to a connected client. It goes once a client has connected, or when it is hidden. */
 export function FirstSteps({ servers, file }: { servers: ServerSummary[]; file?: string }): ReactNode {
@@ -13,10 +13,9 @@ export function FirstSteps({ servers, file }: { servers: ServerSummary[]; file?:
   const { person } = useSession();
   const storageKey = `first steps hidden ${person.id} ${scope}`;
   const [isHidden, setHidden] = useState(() => localStorage.getItem(storageKey) !== null);
-  const { keys, query } = useScopeKeys();
   const [first] = servers;
-  const isConnected = keys.some(({ userId, lastUsedAt }) => userId === person.id && lastUsedAt);
-  if (!query.data || (first && (isConnected || isHidden))) return null;
+  const isConnected = useHasClient();
+  if (isConnected === undefined || (first && (isConnected || isHidden))) return null;
   const steps = [
     {
       title: "Add a server",

@@ -92,7 +92,7 @@ export function UsageCharts(): ReactNode {
                       {label}
                     </Link>
                   )}
-                  <strong className="number">{format(of(usage))}</strong>
+                  <strong className="figure">{format(of(usage))}</strong>
                   <BarChart
                     {...{ label, tone, format }}
                     bars={Array.from({ length: bars }, (_, bar) => ({

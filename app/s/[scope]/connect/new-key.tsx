@@ -43,7 +43,7 @@ export function KeyForm({ onCreated }: { onCreated(key: CreatedKey): void }): Re
         <TextField
           label="Label"
           placeholder="Claude Code on my laptop"
-          hint="Traces show it."
+          hint="To tell your keys apart."
           value={label}
           onChange={setLabel}
           error={create.fields.label}
@@ -110,6 +110,11 @@ export function NewKey({
         description="The key is shown only this once."
         actions={<Button onClick={onDone}>Done</Button>}
       >
+        <div role="status">
+          <StatusDot tone={isUsed ? "success" : "accent"} pulse={!isUsed}>
+            {isUsed ? "Used: your client is connected" : "Waiting for the client's first request"}
+          </StatusDot>
+        </div>
         <Tabs label="Client" tabs={tabs} value={chosen} onChange={setChosen}>
           {chosen === "pi" && file && (
             <Notice>
@@ -141,11 +146,6 @@ export function NewKey({
             </div>
           )}
         </Tabs>
-        <div role="status">
-          <StatusDot tone={isUsed ? "success" : "accent"} pulse={!isUsed}>
-            {isUsed ? "Used: your client is connected" : "Waiting for the client's first request"}
-          </StatusDot>
-        </div>
       </Section>
     </div>
   );

@@ -32,7 +32,7 @@ export default function ConnectPage(): ReactNode {
             keys.length > 0 ? (
               <KeyTable keys={keys} />
             ) : (
-              <p className="muted">None yet. Make one for each client, so that traces tell them apart.</p>
+              <p className="muted">None yet. Make one for each client, so that each can be revoked alone.</p>
             )
           }
         </Loaded>

@@ -1,7 +1,7 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { OWN_SCOPE } from "../../../../server/model/scope.ts";
 import { type Answer, api } from "../../../client/api.ts";
-import { useScope } from "../../../client/session.ts";
+import { useScope, useSession } from "../../../client/session.ts";
 import { useApi } from "../../../client/use-api.ts";
 
 type Keys = Answer<typeof api.keys.$get>;
@@ -11,4 +11,11 @@ export function useScopeKeys(): Keys & { query: UseQueryResult<Keys> } {
   const { slug } = useScope();
   const query = useApi(["keys"], ["keys"], () => api.keys.$get());
   return { query, keys: query.data?.keys.filter(({ project }) => (project ?? OWN_SCOPE) === slug) ?? [] };
+}
+
+/** Whether one of this person's own keys to the open scope has been used. Undefined while that is being read. */
+export function useHasClient(): boolean | undefined {
+  const { person } = useSession();
+  const { keys, query } = useScopeKeys();
+  return query.data && keys.some(({ userId, lastUsedAt }) => userId === person.id && lastUsedAt);
 }

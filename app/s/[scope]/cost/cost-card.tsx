@@ -20,6 +20,7 @@ export function CostCard(): ReactNode {
   return (
     <Section
       title="Context cost"
+      description="The tokens that these servers add to every request to the model."
       actions={
         <ButtonLink small href={scopePath(slug, "cost")}>
           Costs and advice
@@ -28,6 +29,23 @@ export function CostCard(): ReactNode {
     >
       <Loaded query={useScopeCost()}>{(cost) => <DearestServers {...cost} />}</Loaded>
     </Section>
+  );
+}
+
+function Total({ label, now, whenDirect }: { label: string; now: number; whenDirect: number }): ReactNode {
+  const percentSaved = Math.floor(100 * (1 - now / whenDirect));
+  return (
+    <div className="card padded stack tight" role="group" aria-label={label}>
+      <span className="muted">{label}</span>
+      <span>
+        <strong className="figure">{formatNumber(now)}</strong> <span className="muted">tokens</span>
+      </span>
+      {percentSaved > 0 && (
+        <span className="toned" data-tone="success">
+          {percentSaved}% less than with every server direct
+        </span>
+      )}
+    </div>
   );
 }
 
@@ -57,10 +75,14 @@ function DearestServers({ servers, shared, total, unmeasured, tokenizer }: Scope
   ];
   return (
     <div className="stack tight cost-card">
+      <div className="cost-totals">
+        {CLIENTS.map(({ value, label }) => (
+          <Total key={value} label={label} now={total.now[value]} whenDirect={total.under.direct[value]} />
+        ))}
+      </div>
       <Table label="Tokens by server" rows={rows} rowKey={({ key }) => key} columns={columns} />
       <p className="hint">
-        In all, {formatNumber(total.now.pi)} tokens per request in Pi and {formatNumber(total.now.gateway)} at the
-        gateway ({tokenizer}).
+        Counted with {tokenizer}. Shared is codemode, tool search and whatever else belongs to no one server.
         {servers.length > dearest.length && ` The ${dearest.length} dearest of ${servers.length} servers are shown.`}
         {unmeasured.length > 0 && ` The tools of ${plural(unmeasured.length, "server")} are not known yet.`}
       </p>

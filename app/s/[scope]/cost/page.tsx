@@ -44,7 +44,7 @@ export default function CostPage(): ReactNode {
             <Empty
               icon={Gauge}
               title="No servers, so no cost"
-              action={<ButtonLink href={scopePath(slug, "servers/new")}>Add a server</ButtonLink>}
+              action={<ButtonLink href={scopePath(slug, "servers/new")}>Add server</ButtonLink>}
             >
               Add a server to see what each exposure would cost.
             </Empty>

@@ -19,6 +19,12 @@ function useOpenServerCost(): UseQueryResult<DraftCost> {
   );
 }
 
+/** The tokens per request that the unsaved exposure adds at the gateway. Zero until that has been counted. */
+export function useDraftChange(): number {
+  const { data, isPlaceholderData } = useOpenServerCost();
+  return data && !isPlaceholderData ? data.adds.now.gateway - data.saved.gateway : 0;
+}
+
 /** For a server's page: what the server adds to each request, following the unsaved exposure. */
 export function ServerCost(): ReactNode {
   const { server, draft } = useServer();

@@ -26,6 +26,8 @@ export function TokenBar({ tokens, scale, tone, isChosen }: TokenBarProps): Reac
   );
 }
 
-export function TokenChange({ tokens }: { tokens: number }): ReactNode {
-  return <Badge tone={tokens < 0 ? "success" : tokens > 0 ? "warning" : "neutral"}>{formatChange(tokens)}</Badge>;
+export function TokenChange({ tokens, unit = "" }: { tokens: number; unit?: string }): ReactNode {
+  return (
+    <Badge tone={tokens < 0 ? "success" : tokens > 0 ? "warning" : "neutral"}>{formatChange(tokens) + unit}</Badge>
+  );
 }

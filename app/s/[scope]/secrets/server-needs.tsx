@@ -44,7 +44,7 @@ export function ServerNeeds({ need, onSet }: { need: Need; onSet(name: string): 
             </Button>
           )}
           {state === "withheld" && (
-            <Button small onClick={() => setReviewed(need)}>
+            <Button small variant="primary" onClick={() => setReviewed(need)}>
               Review and grant
             </Button>
           )}

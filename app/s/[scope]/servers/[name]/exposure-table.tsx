@@ -9,7 +9,8 @@ import { FieldError } from "../../../../components/field.tsx";
 import { SaveBar } from "../../../../components/save-bar.tsx";
 import { Segmented } from "../../../../components/segmented.tsx";
 import { ExposureCounts } from "../../../../components/server-status.tsx";
-import { ServerCost } from "../../cost/server-cost.tsx";
+import { ServerCost, useDraftChange } from "../../cost/server-cost.tsx";
+import { TokenChange } from "../../cost/token-bar.tsx";
 import { EXPOSURE_MEANINGS } from "./exposure-picker.tsx";
 import { judgeRules, type RuleSet, toSettings } from "./exposure-rules.ts";
 import { changeLayer } from "./layer-requests.ts";
@@ -18,14 +19,20 @@ import { useServer } from "./server-context.ts";
 import { ToolRows } from "./tool-rows.tsx";
 import { ReadOnlySwitch } from "./guardrails/read-only-switch.tsx";
 
+function savedWith(tokens: number): string {
+  if (tokens === 0) return "Exposure saved.";
+  return `Exposure saved: ${plural(Math.abs(tokens), "token")} ${tokens < 0 ? "fewer" : "more"} per request at the gateway.`;
+}
+
 export function ExposureTable(): ReactNode {
   const open = useServer();
   const { server, draft, param } = open;
   const savedToast = useSavedToast();
   const { value, toolNames, saved, decisions, target } = draft;
   const judged = useMemo(() => judgeRules(value, toolNames, saved), [value, toolNames, saved]);
+  const tokens = useDraftChange();
   const save = useAction(
-    (sent: RuleSet) => {
+    ({ sent }: { sent: RuleSet; tokens: number }) => {
       const { exposure = null, toolExposure } = toSettings(sent);
       // A project's adjustment holds only what differs, and needs an empty list to drop the person's own rules.
       const hasSameRules = JSON.stringify(toolExposure) === JSON.stringify(saved.toolExposure);
@@ -36,13 +43,13 @@ export function ExposureTable(): ReactNode {
     },
     {
       inline: true,
-      onDone: (answer, sent) => (draft.settle(sent), savedToast("Exposure saved.", param.scope, answer)),
+      onDone: (answer, { sent, tokens }) => (draft.settle(sent), savedToast(savedWith(tokens), param.scope, answer)),
     },
   );
   function trySave(): void {
     const invalid = document.querySelector<HTMLElement>('.exposure [aria-invalid="true"]');
     if (invalid) invalid.focus();
-    else save.run(value);
+    else save.run({ sent: value, tokens });
   }
   const groups = Object.groupBy(decisions, ({ exposure }) => exposure);
   const counts = Object.fromEntries(EXPOSURES.map((exposure) => [exposure, groups[exposure]?.length ?? 0])) as Record<
@@ -68,6 +75,7 @@ export function ExposureTable(): ReactNode {
       </ul>
       <SaveBar draft={draft} pending={save.pending} onSave={trySave} onDiscard={save.reset}>
         <strong>{changed === 0 ? "Rules changed" : `${plural(changed, "tool")} will change`}</strong>
+        {tokens !== 0 && <TokenChange tokens={tokens} unit=" tokens" />}
         <span className="row wide-only">
           <ExposureCounts counts={counts} />
         </span>

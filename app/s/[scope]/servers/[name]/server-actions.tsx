@@ -1,4 +1,4 @@
-import { Ellipsis, History, Power, PowerOff, RotateCw, Trash2 } from "lucide-react";
+import { Ellipsis, History, Plug, Power, PowerOff, RotateCw, Trash2 } from "lucide-react";
 import Link from "next/link";
 import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
@@ -7,8 +7,10 @@ import { scopePath } from "../../../../client/paths.ts";
 import { useScope } from "../../../../client/session.ts";
 import { useAction } from "../../../../client/use-api.ts";
 import { useSavedToast } from "../../../../client/use-saved-toast.ts";
-import { Button } from "../../../../components/button.tsx";
+import { Button, ButtonLink } from "../../../../components/button.tsx";
 import { Menu } from "../../../../components/menu.tsx";
+import { ReconnectButton } from "../../../../components/reconnect-button.tsx";
+import { useHasClient } from "../../connect/use-scope-keys.ts";
 import type { Target } from "./exposure-draft.ts";
 import { changeLayer } from "./layer-requests.ts";
 import { useServer } from "./server-context.ts";
@@ -18,8 +20,8 @@ export function ServerActions(): ReactNode {
   const { isProject, canEdit } = useScope();
   const router = useRouter();
   const savedToast = useSavedToast();
+  const hasClient = useHasClient();
   const isDefinedHere = server.definedIn === param.scope;
-  const reconnect = useAction(() => serverApi.reconnect.$post({ param }));
   const remove = useAction(() => serverApi.$delete({ param }), {
     refresh: false,
     onDone(saved) {
@@ -33,11 +35,12 @@ export function ServerActions(): ReactNode {
   });
   return (
     <>
-      {server.state !== "disabled" && server.state !== "elsewhere" && (
-        <Button icon={RotateCw} pending={reconnect.pending} onClick={() => reconnect.run()}>
-          Reconnect
-        </Button>
+      {hasClient === false && server.state === "connected" && (
+        <ButtonLink icon={Plug} href={scopePath(param.scope, "connect")}>
+          Connect a client
+        </ButtonLink>
       )}
+      {server.state !== "disabled" && server.state !== "elsewhere" && <ReconnectButton icon={RotateCw} param={param} />}
       {isDefinedHere && canEdit && <PowerButton target="entry" isOff={server.entry.enabled === false} />}
       {isDefinedHere && isProject && <PowerButton target="narrowing" isOff={server.narrowing?.enabled === false} />}
       {!isDefinedHere && canEdit && <PowerButton target="override" isOff={server.override?.entry.enabled === false} />}
