@@ -1,9 +1,11 @@
-import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
+import { appendFileSync, chownSync, existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
+import { renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import writeFileAtomic from "write-file-atomic";
 import { ToolyardError } from "../model/errors.ts";
 import { namespaceOf } from "../model/tool-names.ts";
 import { withFileLock } from "./auth-locks.ts";
+import { fileProblem } from "./file-problem.ts";
+import { draftPathOf } from "./litter.ts";
 
 export const AUTH_FILE_NAME = "mcp-auth.json";
 
@@ -47,8 +49,12 @@ export class AuthFile {
   async update(server: AuthServer, change: (entry: AuthEntry | undefined) => AuthEntry | undefined): Promise<void> {
     if (!existsSync(this.path)) {
       if (!change(undefined)) return;
-      mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
-      appendFileSync(this.path, "", { mode: 0o600 });
+      try {
+        mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
+        appendFileSync(this.path, "", { mode: 0o600 });
+      } catch (error) {
+        throw fileProblem(this.path, "written", error);
+      }
     }
     await withFileLock(this.path, () => {
       const entries = this.#parse(readFileSync(this.path, "utf8"));
@@ -61,13 +67,27 @@ export class AuthFile {
         [key]: undefined,
         [authKey(server)]: entry && { ...entry, serverUrl: new URL(server.url).href },
       };
-      // A flush can outlast Pi's wait for the lock.
-      writeFileAtomic.sync(this.path, `${JSON.stringify(next, null, 2)}\n`, { mode: 0o600, fsync: false });
+      this.#replace(`${JSON.stringify(next, null, 2)}\n`);
     });
   }
 
   delete(server: AuthServer): Promise<void> {
     return this.update(server, () => undefined);
+  }
+
+  /** There is no flush, which could outlast Pi's wait for the lock. */
+  #replace(text: string): void {
+    const target = realpathSync(this.path);
+    const draft = draftPathOf(target);
+    try {
+      writeFileSync(draft, text, { flag: "wx", mode: 0o600 });
+      const { uid, gid } = statSync(target);
+      if (process.getuid?.() === 0 && uid !== 0) chownSync(draft, uid, gid);
+      renameSync(draft, target);
+    } catch (error) {
+      if (existsSync(draft)) rmSync(draft);
+      throw fileProblem(this.path, "written", error);
+    }
   }
 
   #parse(text: string): AuthEntries {

@@ -1,21 +1,40 @@
 import { hash } from "node:crypto";
+import fs from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import lockfile from "proper-lockfile";
 import { systemCode, ToolyardError } from "../model/errors.ts";
+import { OWN_LOCK_MODE } from "./litter.ts";
 
 // Each wait outlasts the lock of a process that was killed.
 const FILE_LOCK = { staleMs: 10_000, waitMs: 12_000, retryMs: 10 };
 const REFRESH_LOCK = { staleMs: 20_000, waitMs: 25_000, retryMs: 50 };
+/** Where no lock can be made, Pi can neither write nor refresh, so there is nobody to keep out. */
+const FOLDER_UNWRITABLE = new Set(["EROFS", "EACCES", "ENOSPC", "EDQUOT"]);
+
+const markingLocks = {
+  ...fs,
+  mkdir: (path: string, done: fs.NoParamCallback): void => fs.mkdir(path, OWN_LOCK_MODE, done),
+  mkdirSync: (path: string): void => fs.mkdirSync(path, OWN_LOCK_MODE),
+};
+
+function goOnUnlocked(error: unknown): undefined {
+  if (!FOLDER_UNWRITABLE.has(systemCode(error) ?? "")) throw error;
+}
 
 /** Pi gives up on this lock after 0.2 s, so `work` is synchronous: nothing else runs while we hold it. The file must exist. */
 export function withFileLock<T>(path: string, work: () => T): Promise<T> {
   return whenFree(path, FILE_LOCK, () => {
-    const release = lockfile.lockSync(path, { stale: FILE_LOCK.staleMs });
+    let release: (() => void) | undefined;
+    try {
+      release = lockfile.lockSync(path, { stale: FILE_LOCK.staleMs, fs: markingLocks });
+    } catch (error) {
+      goOnUnlocked(error);
+    }
     try {
       return work();
     } finally {
-      release();
+      release?.();
     }
   });
 }
@@ -24,12 +43,12 @@ export function withFileLock<T>(path: string, work: () => T): Promise<T> {
 export async function withRefreshLock<T>(agentDir: string, key: string, work: () => Promise<T>): Promise<T> {
   const path = join(agentDir, `mcp-auth-refresh-${hash("sha256", key).slice(0, 16)}`);
   // The default for a lost lock throws from a timer, which would end the process.
-  const options = { realpath: false, stale: REFRESH_LOCK.staleMs, onCompromised: (): void => {} };
-  const release = await whenFree(path, REFRESH_LOCK, () => lockfile.lock(path, options));
+  const options = { realpath: false, stale: REFRESH_LOCK.staleMs, fs: markingLocks, onCompromised: (): void => {} };
+  const release = await whenFree(path, REFRESH_LOCK, () => lockfile.lock(path, options).catch(goOnUnlocked));
   try {
     return await work();
   } finally {
-    await release().catch(() => {});
+    await release?.().catch(() => {});
   }
 }
 

@@ -3,11 +3,11 @@ import { type Node, type ParseError, parseTree, printParseErrorCode } from "json
 import { lineAt, NESTING_MAX_LEVELS } from "../formats/config-syntax.ts";
 import { ToolyardError } from "../model/errors.ts";
 import { isJsonObject } from "../model/tools.ts";
+import { nestsDeeperThan } from "./json-nesting.ts";
 
 export type JsonObject = Record<string, unknown>;
 
 const BOM = /^\uFEFF/;
-const STRING_OR_BRACKET = /"(?:[^"\\]+|\\.)*"?|[[\]{}]/g;
 
 /** Reads JSON as strictly as Pi does. The error completes a sentence that starts with the file's name. */
 export function parseJsonObject(text: string): JsonObject {
@@ -26,13 +26,8 @@ export function parseJsonObject(text: string): JsonObject {
 }
 
 function assertShallow(text: string): void {
-  let depth = 0;
-  for (const [token] of text.matchAll(STRING_OR_BRACKET)) {
-    if (token === "{" || token === "[") depth++;
-    else if (token === "}" || token === "]") depth--;
-    if (depth > NESTING_MAX_LEVELS)
-      throw new ToolyardError("limit_exceeded", `is nested more than ${NESTING_MAX_LEVELS} levels deep.`);
-  }
+  if (nestsDeeperThan(text, NESTING_MAX_LEVELS))
+    throw new ToolyardError("limit_exceeded", `is nested more than ${NESTING_MAX_LEVELS} levels deep.`);
 }
 
 function syntaxProblem(text: string): string {

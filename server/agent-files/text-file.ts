@@ -1,28 +1,14 @@
-import { randomBytes } from "node:crypto";
 import { accessSync, constants, existsSync, lstatSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { renameSync, statSync } from "node:fs";
 import { chmod, mkdir, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
-import { messageOf, systemCode, ToolyardError } from "../model/errors.ts";
+import { systemCode } from "../model/errors.ts";
 import { withFileLock } from "./auth-locks.ts";
+import { fileProblem } from "./file-problem.ts";
+import { draftPathOf } from "./litter.ts";
 
 const FILE_MAX_BYTES = 16 * 1024 * 1024;
 const PRIVATE_MODE = 0o600;
-
-const CAUSES: Record<string, string> = {
-  EACCES: "permission is denied",
-  EPERM: "permission is denied",
-  EROFS: "the disk is read-only",
-  ENOSPC: "the disk is full",
-  EDQUOT: "the disk quota is used up",
-  ERR_ENCODING_INVALID_ENCODED_DATA: "it is not saved as UTF-8",
-};
-
-function fileProblem(path: string, verb: string, error: unknown): ToolyardError {
-  if (error instanceof ToolyardError) return error;
-  const cause = CAUSES[systemCode(error) ?? ""] ?? messageOf(error);
-  return new ToolyardError("conflict", `${path} cannot be ${verb}: ${cause}.`, { cause: error });
-}
 
 /** The text with its BOM, or undefined when there is no such file. */
 export function readTextFile(path: string): string | undefined {
@@ -68,7 +54,7 @@ export async function replaceTextFile(
   { expected, text, isPrivate, underLock }: Replacement,
 ): Promise<boolean> {
   const target = realTarget(path);
-  const draft = `${target}.${randomBytes(4).toString("hex")}.tmp`;
+  const draft = draftPathOf(target);
   try {
     await mkdir(dirname(target), { recursive: true });
     // A rename would go past a file that someone made read-only on purpose.

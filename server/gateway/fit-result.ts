@@ -1,4 +1,5 @@
 import { READ_RESOURCE } from "../catalog/resource-tools.ts";
+import { messageOf } from "../model/errors.ts";
 import { isJsonObject, type ContentBlock, type ToolResult } from "../model/tools.ts";
 import { headWithin, tailWithin } from "../model/text.ts";
 
@@ -36,7 +37,9 @@ export async function fitForModel(
   if (Buffer.byteLength(text) <= TEXT_MAX_BYTES) return { ...result, content };
 
   const [head, tail] = [headWithin(text, END_BYTES), tailWithin(text, END_BYTES)];
-  const note = `[${text.length - head.length - tail.length} characters were cut here, from offset ${head.length}. ${await keep(text)}]`;
+  // The tool has run, so failing the call would only have the model run it again.
+  const where = await keep(text).catch((error: unknown) => `The whole text could not be kept: ${messageOf(error)}`);
+  const note = `[${text.length - head.length - tail.length} characters were cut here, from offset ${head.length}. ${where}]`;
   const cut: ContentBlock = { type: "text", text: `${head}\n${note}\n${tail}` };
   return {
     ...result,
@@ -55,7 +58,11 @@ async function readable(block: ContentBlock, server: string, keep: ResultFitting
   const text = (value: string): ContentBlock => ({ type: "text", text: value });
   const saved = async (what: string, base64: string): Promise<ContentBlock> => {
     const bytes = Buffer.from(base64, "base64");
-    return text(`[${what}, ${bytes.length} bytes, was saved. ${await keep(bytes)}]`);
+    const fate = await keep(bytes).then(
+      (where) => `was saved. ${where}`,
+      (error: unknown) => `could not be kept: ${messageOf(error)}`,
+    );
+    return text(`[${what}, ${bytes.length} bytes, ${fate}]`);
   };
   if (isTextOrImage(block)) return block;
   if (block.type === "audio" && typeof block.data === "string") return saved(`Audio (${block.mimeType})`, block.data);

@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { classifyInboundRequest, PROTOCOL_VERSION_META_KEY } from "@modelcontextprotocol/server";
 import type { Logger } from "pino";
+import { nestsDeeperThan } from "../agent-files/json-nesting.ts";
 import { ToolyardError } from "../model/errors.ts";
 import type { Caller } from "../model/people.ts";
 import { OWN_SCOPE } from "../model/scope.ts";
@@ -19,9 +20,12 @@ import { type EndpointParts, ScopeEndpoint } from "./scope-endpoint.ts";
 import { ServerEndpoint } from "./server-endpoint.ts";
 import { HANDSHAKE_VERSIONS, introducedClient, isRequest, type Sender, StatefulProtocol } from "./stateful.ts";
 import { StatelessProtocol } from "./stateless.ts";
+import { UnreadAnswers } from "./unread-answers.ts";
 
 const ROUTE = /^\/mcp(?:\/projects\/([^/?]+))?(?:\/servers\/([^/?]+))?(\/sse)?\/?(?:\?(.*))?$/;
 const BATCH_MAX_MESSAGES = 100;
+/** Far below the depth at which code that walks a value runs out of stack. */
+export const REQUEST_MAX_LEVELS = 256;
 const REFUSAL_STATUS: Partial<Record<ToolyardError["code"], number>> = {
   unauthenticated: 401,
   forbidden: 403,
@@ -50,6 +54,7 @@ export class Gateway {
   readonly #stateful: StatefulProtocol;
   readonly #stateless: StatelessProtocol;
   readonly #legacySse: LegacySse;
+  readonly #unread: UnreadAnswers;
 
   constructor(parts: GatewayParts) {
     const watchers = new ListWatchers(parts.catalogs, parts.connections);
@@ -60,11 +65,13 @@ export class Gateway {
     this.#stateful = new StatefulProtocol(parts.activity, watchers);
     this.#stateless = new StatelessProtocol(parts.activity, watchers);
     this.#legacySse = new LegacySse(this.#stateful);
+    this.#unread = new UnreadAnswers(parts.log);
   }
 
   /** Never rejects. */
   async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     let body: unknown;
+    let personId: string | undefined;
     try {
       const route = ROUTE.exec(request.url ?? "");
       if (!route)
@@ -75,9 +82,11 @@ export class Gateway {
         );
       const [, slug, server, sseSuffix, query] = route;
       const caller = await this.#parts.admit(request, slug, server);
+      personId = caller.person.id;
       const binding = `${caller.person.id} ${caller.key?.id} ${slug ?? OWN_SCOPE} ${server}`;
       const sender: Sender = { caller, endpoint: server === undefined ? this.#scopeEndpoint : this.#serverEndpoint };
       const sessionId = request.headers["mcp-session-id"];
+      if (request.method === "GET") this.#parts.activity.assertRoom(caller);
       if (request.method !== "POST") {
         const opensLegacyStream =
           request.method === "GET" &&
@@ -89,7 +98,7 @@ export class Gateway {
         return await this.#streamOrEnd(sender, binding, request, response);
       }
       body = await readJson(request);
-      if (isRequest(body)) this.#parts.activity.assertRoom(caller);
+      if (Array.isArray(body) ? body.some(isRequest) : isRequest(body)) this.#parts.activity.assertRoom(caller);
       const legacyId = query && new URLSearchParams(query).get("sessionId");
       if (legacyId) {
         this.#legacySse.receive(sender, binding, legacyId, body);
@@ -111,6 +120,8 @@ export class Gateway {
       await this.#postStateful(sender, body, response);
     } catch (error) {
       this.#refuse(response, error, isRequest(body) ? body.id : null);
+    } finally {
+      if (personId) this.#unread.watch(personId, response);
     }
   }
 
@@ -240,8 +251,15 @@ function readJson(request: IncomingMessage): Promise<unknown> {
       reject(tooLarge());
     });
     request.on("end", () => {
+      const json = Buffer.concat(chunks).toString();
+      if (nestsDeeperThan(json, REQUEST_MAX_LEVELS))
+        return reject(
+          new RpcError(INVALID_REQUEST, `The message is nested more than ${REQUEST_MAX_LEVELS} levels deep.`, {
+            status: 400,
+          }),
+        );
       try {
-        resolve(JSON.parse(Buffer.concat(chunks).toString()));
+        resolve(JSON.parse(json));
       } catch {
         reject(new RpcError(PARSE_ERROR, "The body is not valid JSON.", { status: 400 }));
       }

@@ -146,7 +146,9 @@ export class StatefulProtocol {
         (kind !== "resources" || caller.server !== undefined) && session.notify(`notifications/${kind}/list_changed`),
       toolsChanged() {
         const told = session.listedTools;
-        return told !== undefined && told !== (session.listedTools = endpoint.toolList(caller, session));
+        // A client that has not listed here may have done so on another replica, so the next change is told anyway.
+        session.listedTools = endpoint.toolList(caller, session);
+        return told !== undefined && told !== session.listedTools;
       },
     });
     this.#activity.add(ongoing);

@@ -1,6 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
 import pLimit from "p-limit";
+import { clearLitterBeside } from "../agent-files/litter.ts";
 import { invalidFields, ToolyardError } from "../model/errors.ts";
 import { OWN_SCOPE, type Scope } from "../model/scope.ts";
 import type { CachedDocuments } from "../store/documents.ts";
@@ -49,6 +50,7 @@ export class Links {
   async start({ watch }: { watch: boolean }): Promise<void> {
     this.#watches = watch;
     for (const link of this.#byScope.values()) {
+      clearLitterBeside(link.path);
       if (watch) link.watch();
       await link.sync();
     }

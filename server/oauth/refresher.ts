@@ -65,8 +65,10 @@ export class Refresher {
       this.#refused(target, credential, error),
     );
     // Pi signs in and out without the refresh lock, and then its word stands.
-    const saved = await this.#signIns.update(target, (now) =>
-      now.credential?.tokens?.access_token === accessToken ? changed : undefined,
+    const saved = await this.#signIns.update(
+      target,
+      (now) => (now.credential?.tokens?.access_token === accessToken ? changed : undefined),
+      { isIrreversible: true },
     );
     this.#changes.announce({ topic: "status", userId: target.person.id });
     return saved;

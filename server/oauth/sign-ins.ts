@@ -3,6 +3,7 @@ import { statSync, unwatchFile, watchFile } from "node:fs";
 import type { Logger } from "pino";
 import { type AuthEntry, AuthFile, authKey } from "../agent-files/auth-file.ts";
 import { withRefreshLock } from "../agent-files/auth-locks.ts";
+import { clearLitterBeside } from "../agent-files/litter.ts";
 import { messageOf, systemCode, ToolyardError } from "../model/errors.ts";
 import type { Masker } from "../model/masker.ts";
 import type { Settings } from "../model/settings.ts";
@@ -14,6 +15,7 @@ import { signInId, type SignInTarget } from "./target.ts";
 
 const KIND = "oauth-sign-in";
 const FILE_POLL_MS = 500;
+const RETRY_AFTER_MS = 2000;
 const GATEWAY_KEY = /^tyk_/;
 
 export interface SignIn {
@@ -50,6 +52,9 @@ export class SignIns {
   readonly #file: AuthFile;
   /** The owner's sign-ins that have been asked for, with the state of the file at the time. */
   readonly #followed = new Map<string, { target: SignInTarget; stamp?: string; problem?: string }>();
+  /** What a full disk kept out of the database. The refresh token that is stored there is spent. */
+  readonly #unsaved = new Map<string, { target: SignInTarget; stored: Stored }>();
+  readonly #retries = new Set<string>();
   readonly #writes = new NamedLocks();
   readonly #underWay = new Set<Promise<unknown>>();
   readonly #known = new WeakSet<Stored>();
@@ -60,6 +65,7 @@ export class SignIns {
     this.#stored = stored;
     this.#latest = parts.store.documents(KIND);
     this.#file = new AuthFile(parts.settings.agentDir);
+    clearLitterBeside(this.#file.path);
     for (const [, signIn] of stored.entries()) this.#masked(signIn);
     // Polling follows a symlink, and a folder that does not exist yet.
     watchFile(this.#file.path, { interval: FILE_POLL_MS, persistent: false }, this.#fileChanged);
@@ -73,7 +79,7 @@ export class SignIns {
   async get(target: SignInTarget): Promise<SignIn> {
     const id = signInId(target);
     if (!this.#isInFile(target) || this.#closed || this.#followed.get(id)?.stamp === this.#stamp())
-      return this.#masked(this.#stored.get(id) ?? {});
+      return this.#masked(this.#current(id));
     return this.reread(target);
   }
 
@@ -87,13 +93,18 @@ export class SignIns {
   }
 
   /** For use inside `exclusively`. `change` gets the sign-in as it is now, and returns the fields to replace, or nothing to leave it. */
-  update(target: SignInTarget, change: (signIn: SignIn) => SignIn | undefined): Promise<SignIn> {
+  update(
+    target: SignInTarget,
+    change: (signIn: SignIn) => SignIn | undefined,
+    { isIrreversible = false } = {},
+  ): Promise<SignIn> {
     return this.#writes.run(signInId(target), async () => {
       const before = await this.#sync(target);
       const changed = change(before);
       if (!changed) return before;
       const isForPi = this.#isInFile(target) && "credential" in changed;
-      await this.#put(target, { ...before, ...changed, ...(isForPi && { unwritten: true }) });
+      const after = { ...before, ...changed, ...(isForPi && { unwritten: true }) };
+      await (isIrreversible ? this.#keep(target, after) : this.#put(target, after));
       return this.#sync(target);
     });
   }
@@ -107,7 +118,7 @@ export class SignIns {
     return this.#track(
       store.withLock(`${KIND} ${id}`, async () => {
         await this.get(target);
-        return this.#stored.get(id)?.inFile ? withRefreshLock(settings.agentDir, key, work) : work();
+        return this.#current(id).inFile ? withRefreshLock(settings.agentDir, key, work) : work();
       }),
     );
   }
@@ -117,6 +128,7 @@ export class SignIns {
     this.#closed = true;
     unwatchFile(this.#file.path, this.#fileChanged);
     await Promise.allSettled(this.#underWay);
+    await Promise.allSettled([...this.#unsaved.values()].map(({ target }) => this.reread(target)));
   }
 
   #track<T>(work: Promise<T>): Promise<T> {
@@ -131,8 +143,10 @@ export class SignIns {
 
   async #sync(target: SignInTarget): Promise<Stored> {
     const id = signInId(target);
-    if (!this.#isInFile(target)) return this.#masked((await this.#latest.get(id)) ?? {});
-    const stored = this.#stored.get(id) ?? {};
+    if (this.#unsaved.has(id)) await this.#keep(target, this.#current(id));
+    if (!this.#isInFile(target))
+      return this.#masked(this.#unsaved.get(id)?.stored ?? (await this.#latest.get(id)) ?? {});
+    const stored = this.#current(id);
     const stamp = this.#stamp();
     const { entry, problem } = await this.#exchange(target, stored).then(
       (entry) => ({ entry, problem: undefined }),
@@ -141,12 +155,18 @@ export class SignIns {
     const inFile = fingerprint(entry);
     const isPisChange = problem === undefined && inFile !== fingerprint(stored.credential);
     if (isPisChange)
-      await this.#put(target, { credential: readCredential(entry), wantedScope: stored.wantedScope, inFile });
+      await this.#keep(target, { credential: readCredential(entry), wantedScope: stored.wantedScope, inFile });
     else if (problem === undefined && (stored.unwritten || stored.inFile !== inFile))
-      await this.#put(target, { ...stored, inFile, unwritten: undefined });
+      await this.#keep(target, { ...stored, inFile, unwritten: undefined });
     this.#followed.set(id, { target, stamp, problem });
+    // A disk that takes writes again does not change the file, so no watcher tells of it.
+    if (problem !== undefined && stored.unwritten) this.#retryLater(target);
     if (isPisChange) this.#parts.store.changes.announce({ topic: "sign-ins", userId: target.person.id });
-    return this.#stored.get(id) ?? {};
+    return this.#current(id);
+  }
+
+  #current(id: string): Stored {
+    return this.#unsaved.get(id)?.stored ?? this.#stored.get(id) ?? {};
   }
 
   /** Hands Pi what it lacks, unless it has changed the entry meanwhile. Resolves to the entry as it then is. */
@@ -169,6 +189,29 @@ export class SignIns {
     this.#masked(stored);
     if (Object.values(stored).every((value) => value === undefined)) await this.#stored.delete(signInId(target));
     else await this.#stored.put(signInId(target), stored, { userId: target.person.id });
+    this.#unsaved.delete(signInId(target));
+  }
+
+  /** For what has happened already, and cannot be refused. A replica holds nothing back, since the others would not know. */
+  async #keep(target: SignInTarget, stored: Stored): Promise<void> {
+    try {
+      await this.#put(target, stored);
+    } catch (error) {
+      if (!(error instanceof ToolyardError) || this.#parts.store.isShared) throw error;
+      this.#unsaved.set(signInId(target), { target, stored });
+      this.#retryLater(target);
+    }
+  }
+
+  #retryLater(target: SignInTarget): void {
+    const id = signInId(target);
+    if (this.#retries.has(id)) return;
+    this.#retries.add(id);
+    setTimeout(() => {
+      this.#retries.delete(id);
+      if (!this.#closed)
+        this.reread(target).catch((err: unknown) => this.#parts.log.warn({ err }, "A sign-in could not be stored"));
+    }, RETRY_AFTER_MS).unref();
   }
 
   /** Another replica may have written it, so each new value is looked at, not each write. */

@@ -97,6 +97,7 @@ export class Scopes {
       await this.#store.scopes.remove(id);
       this.#byId.delete(id);
       this.#store.changes.announce({ topic: "people" });
+      await this.#store.forgetDeleted(id);
     });
   }
 

@@ -8,6 +8,7 @@ import type { CachedDocuments } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";
 
 const SECRET_MAX_CHARS = 64 * 1024;
+const DESTINATIONS_KEPT = 20;
 
 /** Where a server's secrets go: all of its transport fields, as one value. */
 export function destinationOf(entry: ServerEntry): string {
@@ -27,9 +28,15 @@ export class Secrets {
   readonly #store: Store;
   readonly #masker: Masker;
   readonly #values: CachedDocuments<string>;
-  readonly #grants: CachedDocuments<string>;
+  /** The destination that is granted, then earlier ones. */
+  readonly #grants: CachedDocuments<string[]>;
 
-  private constructor(store: Store, masker: Masker, values: CachedDocuments<string>, grants: CachedDocuments<string>) {
+  private constructor(
+    store: Store,
+    masker: Masker,
+    values: CachedDocuments<string>,
+    grants: CachedDocuments<string[]>,
+  ) {
     this.#store = store;
     this.#masker = masker;
     this.#values = values;
@@ -79,13 +86,26 @@ export class Secrets {
   /** Nobody else can edit a person's own servers, so those need no grant. */
   isGranted(holderId: string, scope: Scope, server: StoredServer): boolean {
     if (scope.slug === null) return holderId === scope.id;
-    return this.#grants.get(`${holderId} ${scope.id} ${server.name}`) === destinationOf(server.entry);
+    return this.#grants.get(grantId(holderId, scope, server.name))?.[0] === destinationOf(server.entry);
   }
 
-  async grant(holderId: string, project: Scope, server: StoredServer): Promise<void> {
-    await this.#grants.put(`${holderId} ${project.id} ${server.name}`, destinationOf(server.entry), {
-      scopeId: project.id,
+  /** Whether the holder has granted this destination at some time, if not now. */
+  wasGranted(holderId: string, project: Scope, name: string, entry: ServerEntry): boolean {
+    return this.#grants.get(grantId(holderId, project, name))?.includes(destinationOf(entry)) ?? false;
+  }
+
+  async grant(holderId: string, project: Scope, ...servers: StoredServer[]): Promise<void> {
+    if (servers.length === 0) return;
+    const grants = servers.map(({ name, entry }) => {
+      const id = grantId(holderId, project, name);
+      const destinations = new Set([destinationOf(entry), ...(this.#grants.get(id) ?? [])]);
+      return [id, [...destinations].slice(0, DESTINATIONS_KEPT)] as [string, string[]];
     });
+    await this.#grants.putMany(grants, { scopeId: project.id, ...(holderId !== project.id && { userId: holderId }) });
     this.#store.changes.announce({ topic: "secrets", scopeId: holderId });
   }
+}
+
+function grantId(holderId: string, project: Scope, server: string): string {
+  return `${holderId} ${project.id} ${server}`;
 }

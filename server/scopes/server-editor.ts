@@ -1,5 +1,5 @@
 import { invalidFields, ToolyardError } from "../model/errors.ts";
-import { hasProjectRole, mayRunPrograms, type Person } from "../model/people.ts";
+import { type Caller, hasProjectRole, mayRunPrograms, type Person } from "../model/people.ts";
 import type { Scope, StoredServer } from "../model/scope.ts";
 import { maskEntry, unmaskEntry } from "../model/secrets.ts";
 import { type ServerConfig, type ServerEntry, transportOf, withChanges } from "../model/server-entry.ts";
@@ -16,6 +16,9 @@ export interface EditorHooks {
   isOwnGateway(url: string): boolean;
   toolNames(person: Person, scope: Scope, server: string): readonly string[];
 }
+
+/** Who makes an edit, and with which key. */
+export type Author = Pick<Caller, "person" | "key">;
 
 /** Changed fields. `null` removes one. */
 export interface ServerPatch {
@@ -38,14 +41,14 @@ export class ServerEditor {
   }
 
   async add(
-    person: Person,
+    author: Author,
     scopeId: string,
     name: string,
     config: ServerConfig,
     { replace = false } = {},
   ): Promise<EditedScope & { replaced: boolean }> {
     let replaced = false;
-    const saved = await this.apply(person, scopeId, (scope) => {
+    const saved = await this.apply(author, scopeId, (scope) => {
       const existing = scope.servers.find((server) => server.name === name);
       if (existing && !replace)
         throw invalidFields({ name: `"${name}" exists. Choose another name, or edit that server.` });
@@ -57,8 +60,8 @@ export class ServerEditor {
     return { ...saved, replaced };
   }
 
-  update(person: Person, scopeId: string, name: string, patch: ServerPatch): Promise<EditedScope> {
-    return this.apply(person, scopeId, (scope) => {
+  update(author: Author, scopeId: string, name: string, patch: ServerPatch): Promise<EditedScope> {
+    return this.apply(author, scopeId, (scope) => {
       const server = requireServer(scope, name);
       if (patch.revision !== undefined && patch.revision !== server.revision) {
         throw new ToolyardError(
@@ -79,16 +82,16 @@ export class ServerEditor {
     });
   }
 
-  remove(person: Person, scopeId: string, name: string): Promise<EditedScope> {
-    return this.apply(person, scopeId, (scope) => new Map([[requireServer(scope, name).name, null]]));
+  remove(author: Author, scopeId: string, name: string): Promise<EditedScope> {
+    return this.apply(author, scopeId, (scope) => new Map([[requireServer(scope, name).name, null]]));
   }
 
   /** Undoes one change of the history. Fields that it did not touch keep their later edits. */
-  async revert(person: Person, scopeId: string, changeId: number): Promise<EditedScope> {
+  async revert(author: Author, scopeId: string, changeId: number): Promise<EditedScope> {
     const [change] = await this.#scopes.history(scopeId, { id: changeId, limit: 1 });
     if (!change) throw new ToolyardError("not_found", "That change is not in this scope's history.");
     const { server: name, before, after } = change;
-    return this.apply(person, scopeId, (scope) => {
+    const plan = (scope: Scope): ServerEdits => {
       const now = scope.servers.find((server) => server.name === name);
       if (!after && now)
         throw new ToolyardError("conflict", `A new server is called "${name}". Remove it to bring the old one back.`);
@@ -97,29 +100,38 @@ export class ServerEditor {
       // Half of an old destination and half of a new one could send a secret where nobody meant it to go.
       const moved = destinationOf(before.entry) !== destinationOf(after.entry);
       const transport = moved ? undoing(transportOf(before.entry), transportOf(entry)) : {};
-      return new Map([
-        [
-          name,
-          {
-            entry: withChanges(entry, transport),
-            options: withChanges(now.options, undoing(before.options, after.options)),
-          },
-        ],
-      ]);
-    });
+      const options = withChanges(now.options, {
+        ...undoing(before.options, after.options),
+        reachesPrivate: before.options.reachesPrivate ?? null,
+      });
+      return new Map([[name, { entry: withChanges(entry, transport), options }]]);
+    };
+    return this.apply(author, scopeId, plan, { restores: true });
   }
 
-  /** Checks every edit of the plan, then saves all of them or none. */
-  async apply(person: Person, scopeId: string, plan: (scope: Scope) => ServerEdits): Promise<EditedScope> {
+  /**
+   * Checks every edit of the plan, then saves all of them or none.
+   * A plan that `restores` brings back what someone else may have written, so it gets no more trust than it had then.
+   */
+  async apply(
+    { person, key }: Author,
+    scopeId: string,
+    plan: (scope: Scope) => ServerEdits,
+    { restores = false } = {},
+  ): Promise<EditedScope> {
     await this.#hooks.syncFiles(scopeId);
-    const grants: [holderId: string, server: string][] = [];
+    const grants = new Map<string, Set<string>>();
     const saved = await this.#scopes.editServers(scopeId, person.name, (scope) => {
       const role = this.#scopes.roleOf(person, scope);
       if (!hasProjectRole(role, "editor"))
         throw new ToolyardError("forbidden", "Only the project's editors and managers can change its servers.");
       const edits = new Map(
-        [...plan(scope)].map(([name, config]) => [name, config && withReach(person, scope, name, config)]),
+        [...plan(scope)].map(([name, config]) => [name, config && withReach(person, scope, name, config, restores)]),
       );
+      // A project's key speaks for the project, and never for its holder's own secrets.
+      const holders =
+        scope.slug === null ? [] : [...(key ? [] : [person.id]), ...(role === "manager" ? [scope.id] : [])];
+      for (const holderId of holders) grants.set(holderId, new Set());
       let servers = scope.servers;
       for (const [name, after] of edits) {
         if (!after) continue;
@@ -127,15 +139,17 @@ export class ServerEditor {
         const toolNames = before && this.#hooks.toolNames(person, scope, name);
         assertMaySave(person, { ...scope, servers }, { name, before, after, toolNames }, this.#hooks.isOwnGateway);
         if (!before) servers = [...servers, { name, revision: 0, ...after }];
-        const holders = scope.slug === null ? [] : [person.id, ...(role === "manager" ? [scope.id] : [])];
-        for (const holderId of holders)
-          if (this.#keepsGrant(holderId, scope, before, after)) grants.push([holderId, name]);
+        for (const [holderId, names] of grants) {
+          const isNewTrust = restores && !this.#secrets.wasGranted(holderId, scope, name, after.entry);
+          if (!isNewTrust && this.#keepsGrant(holderId, scope, before, after)) names.add(name);
+        }
       }
       if (servers.length > SERVERS_PER_SCOPE_MAX)
         throw new ToolyardError("limit_exceeded", `A scope holds at most ${SERVERS_PER_SCOPE_MAX} servers.`);
       return edits;
     });
-    for (const [holderId, name] of grants) await this.#secrets.grant(holderId, saved, requireServer(saved, name));
+    for (const [holderId, names] of grants)
+      await this.#secrets.grant(holderId, saved, ...saved.servers.filter(({ name }) => names.has(name)));
     await this.#hooks.syncFiles(scopeId);
     return saved;
   }
@@ -158,12 +172,21 @@ export function requireServer(scope: Scope, name: string): StoredServer {
   );
 }
 
-/** Whoever last set a project server's destination decides whether it may be a private address. */
-function withReach(person: Person, scope: Scope, name: string, { entry, options }: ServerConfig): ServerConfig {
+/** A project server's URL may be a private address while an admin wrote it, and only admins have changed its destination. */
+function withReach(
+  person: Person,
+  scope: Scope,
+  name: string,
+  { entry, options }: ServerConfig,
+  restores: boolean,
+): ServerConfig {
   const before = scope.servers.find((server) => server.name === name);
   const moved = !before || destinationOf(before.entry) !== destinationOf(entry);
+  const isAdminsUrl = restores
+    ? options.reachesPrivate
+    : entry.url !== before?.entry.url || before?.options.reachesPrivate;
   const allowed = moved
-    ? scope.slug !== null && entry.url !== undefined && mayRunPrograms(person)
+    ? scope.slug !== null && entry.url !== undefined && mayRunPrograms(person) && isAdminsUrl
     : before.options.reachesPrivate;
   return { entry, options: withChanges(options, { reachesPrivate: allowed || null }) };
 }

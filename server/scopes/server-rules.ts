@@ -1,3 +1,5 @@
+import { nestsDeeperThan } from "../agent-files/json-nesting.ts";
+import { NESTING_MAX_LEVELS } from "../formats/config-syntax.ts";
 import { entryProblems, serverNameProblem } from "../model/entry-rules.ts";
 import { type FieldErrors, invalidFields, ToolyardError } from "../model/errors.ts";
 import { mayRunPrograms, type Person } from "../model/people.ts";
@@ -7,6 +9,9 @@ import { secretsInText } from "../model/secrets.ts";
 import { typingSlips } from "../model/typing-slips.ts";
 import { commandOf, interpolatedValues, storedSecretOf, variablesIn } from "../model/values.ts";
 import { destinationOf } from "./secrets.ts";
+
+/** In a linked file an entry lies two levels down. */
+const ENTRY_MAX_LEVELS = NESTING_MAX_LEVELS - 2;
 
 export interface EditedServer {
   name: string;
@@ -34,6 +39,8 @@ export function assertMaySave(
   const { before, after } = server;
   const problems = { ...nameProblems(scope, server), ...valueProblems(scope, server, isOwnGateway) };
   if (Object.keys(problems).length > 0) throw invalidFields(problems);
+  if (nestsDeeperThan(JSON.stringify(after.entry), ENTRY_MAX_LEVELS))
+    throw invalidFields({ "": `A server's settings may nest at most ${ENTRY_MAX_LEVELS} levels deep.` });
   if (mayRunPrograms(person)) return;
   const moved = !before || destinationOf(before.entry) !== destinationOf(after.entry);
   if (moved && runsProgram(after.entry)) {

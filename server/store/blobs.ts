@@ -1,5 +1,6 @@
 import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { fileProblem } from "../agent-files/file-problem.ts";
 import { systemCode } from "../model/errors.ts";
 import type { Store } from "./store.ts";
 
@@ -46,8 +47,13 @@ function inFolder(folder: string): Blobs {
   return {
     prune,
     async put(name, content) {
-      await mkdir(folder, { recursive: true });
-      await writeFile(join(folder, name), content, { mode: 0o600 });
+      try {
+        await mkdir(folder, { recursive: true });
+        await writeFile(join(folder, name), content, { mode: 0o600 });
+      } catch (error) {
+        await rm(join(folder, name), { force: true });
+        throw fileProblem(folder, "written", error);
+      }
       if ((bytesSincePrune += content.length) > FOLDER_MAX_BYTES / 10) await prune();
     },
     get: (name) =>

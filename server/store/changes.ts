@@ -52,6 +52,10 @@ export class Changes {
     await this.#reloaders.get(source)?.(id);
   }
 
+  async reloadDocuments(): Promise<void> {
+    for (const [source, reloader] of this.#reloaders) if (source.startsWith("document ")) await reloader(undefined);
+  }
+
   async reloadAll(): Promise<void> {
     for (const reloader of this.#reloaders.values()) await reloader(undefined);
     for (const topic of ["approvals", "sign-ins", "traces"] as const) this.announceHere({ topic });

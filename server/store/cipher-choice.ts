@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ToolyardError } from "../model/errors.ts";
 import type { Settings } from "../model/settings.ts";
@@ -11,7 +11,8 @@ export type StoreSettings = Pick<Settings, "home" | "secret" | "databaseUrl">;
 export function chooseCipher({ home, secret, databaseUrl }: StoreSettings, sealedSample: string | undefined): Cipher {
   const keyFile = join(home, "secret.key");
   const refuse = (problem: string): ToolyardError => new ToolyardError("conflict", `${problem} Nothing was changed.`);
-  if (secret === undefined && !existsSync(keyFile)) {
+  // A full disk or a kill during the first start leaves the file empty, and that must not become the secret.
+  if (secret === undefined && !statSync(keyFile, { throwIfNoEntry: false })?.size) {
     if (databaseUrl)
       throw refuse("With TOOLYARD_DATABASE_URL, set TOOLYARD_SECRET too, to the same value on every replica.");
     if (sealedSample !== undefined)

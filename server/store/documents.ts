@@ -104,9 +104,13 @@ export class CachedDocuments<T> {
     return this.#values.entries();
   }
 
-  async put(id: string, value: T, lifetime?: Omit<Lifetime, "expiresAt">): Promise<void> {
-    await this.#documents.put(id, value, lifetime);
-    this.#values.set(id, value);
+  put(id: string, value: T, lifetime?: Omit<Lifetime, "expiresAt">): Promise<void> {
+    return this.putMany([[id, value]], lifetime);
+  }
+
+  async putMany(entries: readonly (readonly [string, T])[], lifetime?: Omit<Lifetime, "expiresAt">): Promise<void> {
+    await this.#documents.putMany(entries, lifetime);
+    for (const [id, value] of entries) this.#values.set(id, value);
   }
 
   /** Reads one document again, or all. True when something had changed. */

@@ -85,6 +85,14 @@ export class Store {
     );
   }
 
+  /** The database deletes a person's or a project's scope and documents with them. This takes those out of memory. */
+  async forgetDeleted(scopeId: string): Promise<void> {
+    // There the triggers tell this process too.
+    if (this.replicas) return this.replicas.catchUp();
+    await this.changes.reload("scope", scopeId);
+    await this.changes.reloadDocuments();
+  }
+
   async deleteExpired(): Promise<void> {
     await this.#database.run(({ document }) => document.deleteMany({ where: { expiresAt: { lt: new Date() } } }));
   }

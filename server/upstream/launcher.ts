@@ -51,13 +51,7 @@ export class Launcher {
 
   /** Values are resolved once here, however many transports the connection then needs. */
   async prepare(target: Target, log: OutputLog): Promise<() => Transport> {
-    const { name, entry, runsHere } = target.server;
-    if (!runsHere) {
-      throw new ToolyardError(
-        "server_down",
-        `Server "${name}" runs on each agent's own machine, so the gateway does not start it. Get it with toolyard sync, or ask an admin to run it on the host.`,
-      );
-    }
+    const { name, entry } = target.server;
     if (entry.auth) {
       throw new ToolyardError(
         "server_down",
@@ -135,6 +129,13 @@ export class Launcher {
 
   /** Without a folder a server gets an empty one of its own, never the one that Toolyard was started in. */
   async #surroundings({ person, server, folder }: Target): Promise<Pick<Program, "cwd" | "env">> {
+    // Every program and every `!command` value passes here, whether for a connection or a sign-in.
+    if (!server.runsHere) {
+      throw new ToolyardError(
+        "server_down",
+        `Server "${server.name}" runs on each agent's own machine, so the gateway does not start it. Get it with toolyard sync, or ask an admin to run it on the host.`,
+      );
+    }
     const { settings, runMark } = this.#parts;
     const cwd =
       folder ??

@@ -12,6 +12,7 @@ const STDERR_LINES_QUOTED = 20;
 const LINE_MAX_CHARS = 8 * 1024;
 /** Past this the disk is not keeping up with a chatty server, and lines are kept only in memory. */
 const UNWRITTEN_MAX_BYTES = 8 * 1024 * 1024;
+const REOPEN_AFTER_MS = 5000;
 
 export interface LogLine {
   /** Rises by one with each line of a server. */
@@ -28,6 +29,7 @@ export class LogFile {
   readonly #home: string;
   readonly #log: Logger;
   #stream: Writable | undefined;
+  #pausedUntil = 0;
 
   constructor(home: string, log: Logger) {
     this.#home = home;
@@ -35,14 +37,23 @@ export class LogFile {
   }
 
   append(server: string, { at, level, logger, text }: LogLine): void {
-    this.#stream ??= (createStream("mcp.log", { path: this.#home, size: "5M", rotate: 1, mode: 0o600 }) as Writable).on(
-      "error",
-      (err) => this.#log.warn({ err }, "mcp.log cannot be written"),
-    );
+    if (Date.now() < this.#pausedUntil) return;
+    this.#stream ??= this.#open();
     if (!this.#stream.writable || this.#stream.writableLength > UNWRITTEN_MAX_BYTES) return;
     this.#stream.write(
       `${at} [${server}] ${level} ${logger ? `${logger}: ` : ""}${text.replace(/\r\n?|\n/g, "\n    ")}\n`,
     );
+  }
+
+  /** A stream that has failed takes no more, so another is opened in case the disk has room again. */
+  #open(): Writable {
+    const stream: Writable = createStream("mcp.log", { path: this.#home, size: "5M", rotate: 1, mode: 0o600 });
+    return stream.on("error", (err) => {
+      this.#log.warn({ err }, "mcp.log cannot be written");
+      stream.destroy();
+      this.#stream = undefined;
+      this.#pausedUntil = Date.now() + REOPEN_AFTER_MS;
+    });
   }
 
   close(): Promise<unknown> {
