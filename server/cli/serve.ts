@@ -4,7 +4,7 @@ import { answerOf } from "../model/api-answer.ts";
 import { ToolyardError } from "../model/errors.ts";
 import { DEFAULT_HOST, DEFAULT_PORT } from "../model/settings.ts";
 import type { HomeLock } from "../store/home-lock.ts";
-import { withBackend } from "./backend.ts";
+import { activeLogin, withBackend } from "./backend.ts";
 import { advertise, claimHome, withdraw } from "./home-claim.ts";
 import { readSettings } from "./read-settings.ts";
 import { note, print, PROJECT_FLAG, wholeNumber } from "./terminal.ts";
@@ -25,19 +25,7 @@ export function addServeCommands(program: Command): void {
     .command("open")
     .description("open a one-time link that signs you in as the owner")
     .option("--print", "print the link alone, and open nothing")
-    .action((flags: { print?: boolean }) =>
-      withBackend(async ({ api, isRunning }) => {
-        const { url } = await answerOf(api["sign-in-links"].$post());
-        print(url);
-        if (!isRunning) note("Toolyard is not running. Start it with: toolyard");
-        else if (!flags.print)
-          await (
-            await import("open")
-          )
-            .default(url)
-            .catch(() => note("No browser could be opened. Open the link yourself."));
-      }),
-    );
+    .action(openPanel);
 
   program
     .command("stdio")
@@ -45,6 +33,22 @@ export function addServeCommands(program: Command): void {
     .option(...PROJECT_FLAG)
     .option("--server <name>", "one server, under its own tool names")
     .action(async (flags: { project?: string; server?: string }) => (await import("./stdio.ts")).serveStdio(flags));
+}
+
+async function openPanel(flags: { print?: boolean }): Promise<void> {
+  // On a machine that is signed in to a team's server, people sign in there as themselves.
+  const teamUrl = activeLogin()?.url;
+  const { url, isRunning } = teamUrl
+    ? { url: teamUrl, isRunning: true }
+    : await withBackend(async ({ api, isRunning }) => ({
+        ...(await answerOf(api["sign-in-links"].$post())),
+        isRunning,
+      }));
+  print(url);
+  if (!isRunning) return note("Toolyard is not running. Start it with: toolyard");
+  if (flags.print) return;
+  const { default: open } = await import("open");
+  await open(url).catch(() => note("No browser could be opened. Open the link yourself."));
 }
 
 function port(value: string): number {

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { get } from "node:http";
@@ -102,6 +103,15 @@ describe("2. only admins run programs and reach the host", () => {
     await manager.delete("/scopes/shop/servers/local");
     const [removal] = (await manager.get("/scopes/shop/history")).changes;
     expect((await manager.request("POST", `/scopes/shop/history/${removal.id}/revert`)).status).toBe(403);
+  });
+
+  test("a member's sign-in runs no command of a project's server on the host", async () => {
+    const ran = `${toolyard.scratch.root}/command-ran`;
+    const entry = { url: "http://127.0.0.1:9/mcp", headers: { "x-token": `!touch ${ran}; echo token` } };
+    await toolyard.addServer("commanded", entry, undefined, "shop");
+    const { body } = await manager.request("POST", "/scopes/shop/servers/commanded/sign-in", {});
+    expect([body.error.message, existsSync(ran)]).toEqual([expect.stringContaining("own machine"), false]);
+    await toolyard.api.delete("/scopes/shop/servers/commanded");
   });
 
   test("the host's variables resolve only for the owner", async () => {
