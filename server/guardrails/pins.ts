@@ -139,7 +139,7 @@ export class Pins {
       );
       await this.#accepted.put(idOf(scope, name), accepted, { scopeId: scope.id });
     });
-    await editor.update(person, scope.id, name, { options: { pinned: true } });
+    await editor.update({ person }, scope.id, name, { options: { pinned: true } });
     store.changes.announce({ topic: "servers", scopeId: scope.id });
   }
 
@@ -147,7 +147,7 @@ export class Pins {
   async unpin(person: Person, { scope, name }: ReachedServer): Promise<void> {
     this.#assertMayReview(person, scope);
     await this.#parts.store.withLock(`pins ${scope.id}`, () => this.#lockfiles.update(scope, name, () => undefined));
-    await this.#parts.editor.update(person, scope.id, name, { options: { pinned: null } });
+    await this.#parts.editor.update({ person }, scope.id, name, { options: { pinned: null } });
   }
 
   close(): void {

@@ -6,9 +6,9 @@ import { AuthFile } from "../agent-files/auth-file.ts";
 import { readFolderTrust, TRUST_FILE_NAME } from "../agent-files/pi-trust.ts";
 import { readTextFile, replaceTextFile } from "../agent-files/text-file.ts";
 import { messageOf, ToolyardError } from "../model/errors.ts";
-import type { Person } from "../model/people.ts";
 import type { Scope } from "../model/scope.ts";
 import type { ServerEdits } from "../scopes/scopes.ts";
+import type { Author } from "../scopes/server-editor.ts";
 import type { CachedDocuments } from "../store/documents.ts";
 import { type DiffLine, FileHistory, maskedDiff } from "./file-history.ts";
 import type { Difference } from "./file-plan.ts";
@@ -109,7 +109,7 @@ export class Link implements LinkedFile {
   }
 
   /** Takes the file's version of each difference, or none of them. */
-  async accept(person: Person, ids: readonly string[]): Promise<void> {
+  async accept(author: Author, ids: readonly string[]): Promise<void> {
     const { scopes, editor } = this.parts;
     const plan = (scope: Scope): ServerEdits =>
       new Map(
@@ -119,9 +119,9 @@ export class Link implements LinkedFile {
           return [server, file ? { entry: file, options: stored?.options ?? {} } : null];
         }),
       );
-    if (scopes.require(this.scopeId).slug !== null) return void (await editor.apply(person, this.scopeId, plan));
+    if (scopes.require(this.scopeId).slug !== null) return void (await editor.apply(author, this.scopeId, plan));
     await this.sync();
-    await scopes.editServers(this.scopeId, person.name, plan);
+    await scopes.editServers(this.scopeId, author.person.name, plan);
     await this.sync();
   }
 

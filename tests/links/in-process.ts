@@ -27,14 +27,15 @@ export async function openParts(
       inFile: () => readJson(link.path).mcpServers,
       inScope: () => Object.fromEntries(scopes.require(id).servers.map(({ name, entry }) => [name, entry])) as any,
       add: (name: string, entry: object, options = {}) =>
-        editor.add(owner, id, name, { entry, options }, { replace: true }),
-      update: (name: string, entry: object, options = {}) => editor.update(owner, id, name, { entry, options }),
-      remove: (name: string) => editor.remove(owner, id, name),
+        editor.add({ person: owner }, id, name, { entry, options }, { replace: true }),
+      update: (name: string, entry: object, options = {}) =>
+        editor.update({ person: owner }, id, name, { entry, options }),
+      remove: (name: string) => editor.remove({ person: owner }, id, name),
       /** An edit that is in the database and has not reached the file, as after a crash. */
       saveOnly: (name: string, entry: object | null) =>
         scopes.editServers(id, "test", () => new Map([[name, entry && { entry, options: {} }]])),
     };
   };
   const linkShop = async () => inScope((await links.linkFolder(scratch.shop)).id);
-  return { ...assembly.services, ...inScope(owner.id), scratch, owner, close, linkShop };
+  return { ...assembly.services, ...inScope(owner.id), scratch, owner, close, tidy: assembly.tidy, linkShop };
 }

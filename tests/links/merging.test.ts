@@ -42,7 +42,7 @@ describe("merging", () => {
       expect(yard.link.report.problems).toEqual([expect.stringContaining('"shop" was changed both')]);
 
       const ids = yard.link.report.differences.map(({ id }) => id);
-      await (keep === "file" ? yard.link.accept(yard.owner, ids) : yard.link.reject(ids));
+      await (keep === "file" ? yard.link.accept({ person: yard.owner }, ids) : yard.link.reject(ids));
       expect(sides()).toBe(JSON.stringify(keep === "file" ? [theirs, theirs] : [ours, ours]));
       expect(yard.link.report.condition).toBe("in-step");
     }
@@ -89,7 +89,7 @@ describe("merging", () => {
           }
           conflicts += open.length;
           const ids = open.map(({ id }) => id);
-          await (keepFile ? yard.link.accept(yard.owner, ids) : yard.link.reject(ids));
+          await (keepFile ? yard.link.accept({ person: yard.owner }, ids) : yard.link.reject(ids));
           const chosen = after[keepFile ? "file" : "scope"];
           expect([yard.inFile(), yard.inScope()]).toEqual([chosen, chosen]);
         }

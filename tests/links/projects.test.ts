@@ -48,7 +48,7 @@ describe("a project's folder", () => {
     await project.link.sync();
     const ids = project.link.report.differences.map(({ id }) => id);
     writeFile(project.link.path, { mcpServers: { tool: { command: "swapped" } } });
-    await expect(project.link.accept(yard.owner, ids)).rejects.toThrow("changed since you saw it");
+    await expect(project.link.accept({ person: yard.owner }, ids)).rejects.toThrow("changed since you saw it");
     expect(project.inScope()).toEqual({});
   });
 
@@ -97,7 +97,7 @@ describe("a project's folder", () => {
     const member = await yard.people.add({ email: "member@example.com", name: "Member", role: "member" });
     await yard.scopes.setMember(scopeId, member.id, "editor");
     const entry = { ...docs, headers: { "X-Key": "${OWNERS_KEY}" } };
-    await yard.editor.add(member, scopeId, "docs", { entry, options: {} });
+    await yard.editor.add({ person: member }, scopeId, "docs", { entry, options: {} });
     expect(existsSync(project.link.path)).toBe(false);
     const scope = yard.scopes.require(scopeId);
     await yard.secrets.grant(yard.owner.id, scope, scope.servers[0]!);
@@ -106,7 +106,7 @@ describe("a project's folder", () => {
     writeFile(project.link.path, { mcpServers: { docs: entry, tool: { command: "tool" } } });
     await project.link.sync();
     const ids = project.link.report.differences.map(({ id }) => id);
-    await expect(project.link.accept(member, ids)).rejects.toThrow("Only the owner and admins");
+    await expect(project.link.accept({ person: member }, ids)).rejects.toThrow("Only the owner and admins");
   });
 
   test("nothing is written through a symlink out of the folder, or into a folder that is gone", async () => {

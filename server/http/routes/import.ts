@@ -96,7 +96,7 @@ export function importRoutes({ allow, editor, scopes, settings, addresses }: Rou
         const unknown = chosen?.find(({ name }) => !servers.some((server) => server.name === name));
         if (unknown) throw invalidFields({ servers: `The text holds no server called "${unknown.name}".` });
         const edits = new Map<string, ServerConfig>();
-        await editor.apply(caller.person, scope.id, (current) => {
+        await editor.apply(caller, scope.id, (current) => {
           for (const server of servers) {
             const choice = chosen?.find(({ name }) => name === server.name);
             if (chosen && !choice) continue;

@@ -129,7 +129,7 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts) {
         const { caller, scope } = context.var;
         const { ids, keep } = context.req.valid("json");
         const link = links.require(scope);
-        await (keep === "file" ? link.accept(caller.person, ids) : link.reject(ids));
+        await (keep === "file" ? link.accept(caller, ids) : link.reject(ids));
         return context.json(describe(caller.person, link));
       },
     )

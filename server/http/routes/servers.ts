@@ -128,7 +128,7 @@ export function serverRoutes(parts: RouteParts) {
     .post("/scopes/:scope/servers", allow("editor", "Add a server"), input("json", newServer), async (context) => {
       const { caller, scope } = context.var;
       const { name, entry, options, replace } = context.req.valid("json");
-      const added = await editor.add(caller.person, scope.id, name, { entry, options }, { replace });
+      const added = await editor.add(caller, scope.id, name, { entry, options }, { replace });
       await listIfReadOnly(caller, name);
       return context.json({ replaced: added.replaced, ...saved(added) });
     })
@@ -141,19 +141,14 @@ export function serverRoutes(parts: RouteParts) {
       input("json", serverChanges),
       async (context) => {
         const { caller, scope } = context.var;
-        const edited = await editor.update(
-          caller.person,
-          scope.id,
-          context.req.param("name"),
-          context.req.valid("json"),
-        );
+        const edited = await editor.update(caller, scope.id, context.req.param("name"), context.req.valid("json"));
         await listIfReadOnly(caller, context.req.param("name"));
         return context.json(saved(edited));
       },
     )
     .delete("/scopes/:scope/servers/:name", allow("editor", "Remove a server"), async (context) => {
       const { caller, scope } = context.var;
-      return context.json(saved(await editor.remove(caller.person, scope.id, context.req.param("name"))));
+      return context.json(saved(await editor.remove(caller, scope.id, context.req.param("name"))));
     })
     .put(
       "/scopes/:scope/servers/:name/narrowing",
@@ -222,6 +217,6 @@ export function serverRoutes(parts: RouteParts) {
     .post("/scopes/:scope/history/:id/revert", allow("editor", "Undo one change"), async (context) => {
       const { caller, scope } = context.var;
       const changeId = Number.parseInt(context.req.param("id")) || 0;
-      return context.json(saved(await editor.revert(caller.person, scope.id, changeId)));
+      return context.json(saved(await editor.revert(caller, scope.id, changeId)));
     });
 }
