@@ -189,6 +189,8 @@ export async function assemble(settings: Settings): Promise<Assembly> {
     services,
     async tidy() {
       await traces.prune(preferences.get("retention"));
+      // Not at the removal itself: their last traces and log lines had still to be masked.
+      masker.keepOnly((id) => Boolean(people.get(id) ?? scopes.get(id)?.slug));
       await Promise.all([store.deleteExpired(), blobs.prune(), known.forgetUnused()]);
       await Promise.all([audit.prune(), clientGrants.prune()]);
     },

@@ -99,6 +99,7 @@ export class People {
       await this.#store.accounts.removePerson(this.require(id).id);
       this.#byId.delete(id);
       this.#store.changes.announce({ topic: "people" });
+      await this.#store.forgetDeleted(id);
     });
   }
 

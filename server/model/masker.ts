@@ -5,6 +5,14 @@ const SECRET_MIN_CHARS = 6;
 /** Rotating tokens would otherwise pile up for as long as the process lives. */
 const SECRETS_MAX = 5000;
 
+/** The pattern holds only each secret's start: V8 refuses to run one with a literal of over 32 KiB. */
+interface Index {
+  /** Its one group is a whole gateway key. */
+  starts: RegExp;
+  /** Longest first. */
+  byStart: Map<string, string[]>;
+}
+
 /**
  * Hides the secrets that this process has handled from the text that it logs, traces or reports.
  * What one person reads is masked with `of(them)`, or anybody could blank a word for everybody by calling it a secret.
@@ -13,7 +21,7 @@ export class Masker {
   readonly #installation: Masker | undefined;
   readonly #people = new Map<string, Masker>();
   readonly #secrets = new Set<string>();
-  #pattern: RegExp | undefined;
+  #index: Index | undefined;
 
   constructor(installation?: Masker) {
     this.#installation = installation;
@@ -36,7 +44,7 @@ export class Masker {
         encodeURIComponent(secret.toWellFormed()),
         ...lines,
       ]) {
-        if (!this.#secrets.delete(form)) this.#forgetPatterns();
+        if (!this.#secrets.delete(form)) this.#forgetIndexes();
         this.#secrets.add(form);
       }
     }
@@ -49,20 +57,40 @@ export class Masker {
   /** The installation's own masker hides everybody's. */
   mask(text: string): string {
     if (text.length < SECRET_MIN_CHARS) return text;
-    if (!this.#pattern) {
-      const secrets = [this, ...this.#related()]
-        .flatMap((masker) => [...masker.#secrets])
-        .sort((a, b) => b.length - a.length);
-      this.#pattern = new RegExp(["tyk_[\\w-]{43}", ...secrets.map((secret) => RegExp.escape(secret))].join("|"), "g");
+    const { starts, byStart } = (this.#index ??= this.#buildIndex());
+    let [masked, done] = ["", 0];
+    for (let match; (match = starts.exec(text));) {
+      const { 0: start, index } = match;
+      const secret = byStart.get(start)?.find((candidate) => text.startsWith(candidate, index)) ?? match[1];
+      if (secret) {
+        masked += text.slice(done, index) + MASK;
+        done = index + secret.length;
+      }
+      starts.lastIndex = secret ? done : index + 1;
     }
-    return text.replace(this.#pattern, MASK);
+    return masked + text.slice(done);
+  }
+
+  /** Forgets the secrets of every person and project but those that still exist. */
+  keepOnly(exists: (id: string) => boolean): void {
+    for (const id of this.#people.keys()) if (!exists(id)) this.#people.delete(id);
+    this.#index = undefined;
+  }
+
+  #buildIndex(): Index {
+    const secrets = [this, ...this.#related()]
+      .flatMap((masker) => [...masker.#secrets])
+      .sort((a, b) => b.length - a.length);
+    const byStart = Map.groupBy(secrets, (secret) => secret.slice(0, SECRET_MIN_CHARS));
+    const escaped = [...byStart.keys()].map((start) => RegExp.escape(start));
+    return { starts: new RegExp(["(tyk_[\\w-]{43})", ...escaped].join("|"), "g"), byStart };
   }
 
   #related(): Masker[] {
     return this.#installation ? [this.#installation] : [...this.#people.values()];
   }
 
-  #forgetPatterns(): void {
-    for (const masker of [this, ...this.#related()]) masker.#pattern = undefined;
+  #forgetIndexes(): void {
+    for (const masker of [this, ...this.#related()]) masker.#index = undefined;
   }
 }

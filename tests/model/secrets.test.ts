@@ -93,3 +93,11 @@ test("the masker hides a secret as written, as JSON and in a URL, and any gatewa
     `${MASK} ${MASK} ${MASK} ${MASK} short`,
   );
 });
+
+test("the masker tells apart secrets that start alike, and finds one inside a false start", () => {
+  const masker = new Masker();
+  masker.add("token-one", "token-one-longer", "token-two", "aaaaaab");
+  expect(masker.mask("token-one-longer token-onetoken-two token-six aaaaaaab")).toBe(
+    `${MASK} ${MASK}${MASK} token-six a${MASK}`,
+  );
+});
