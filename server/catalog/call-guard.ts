@@ -28,7 +28,7 @@ export class GuardedCall {
   readonly traced: TracedCall<unknown>;
   /** As the caller would write it. */
   readonly name: string;
-  /** Where the call goes. Empty for Toolyard's own tools. */
+  /** Where the call goes. For a saved script, its code. */
   readonly destination: string;
   /** Both as of the last check. */
   tool: CatalogTool;
@@ -43,7 +43,7 @@ export class GuardedCall {
     this.trace = call.trace;
     this.traced = call.traced;
     this.name = spelled(call.origin, call.tool);
-    this.destination = destinationIn(view, call.tool.server);
+    this.destination = destinationIn(view, call.tool);
   }
 
   /** After a wait, the call may go on only to the same tool, with the same definition, at the same destination. */
@@ -59,17 +59,14 @@ export class GuardedCall {
     if (now?.withheld) throw withheldError(view, server, now.withheld, this.name, this.traced);
     if (now?.server !== server || now.exposure === "hidden")
       throw new ToolyardError("forbidden", `${this.name} was hidden or removed while the call waited. It did not run.`);
-    if (
-      JSON.stringify(now.definition) !== JSON.stringify(definition) ||
-      destinationIn(view, server) !== this.destination
-    )
+    if (JSON.stringify(now.definition) !== JSON.stringify(definition) || destinationIn(view, now) !== this.destination)
       throw new ToolyardError("conflict", `${this.name} or its server changed while the call waited. It did not run.`);
     this.tool = now;
     this.view = view;
   }
 }
 
-function destinationIn(view: ScopeView, server: string): string {
-  const reached = view.server(server)?.reached;
-  return reached ? destinationOf(reached.entry) : "";
+function destinationIn(view: ScopeView, tool: CatalogTool): string {
+  const reached = view.server(tool.server)?.reached;
+  return reached ? destinationOf(reached.entry) : (view.ownTool(tool)?.source ?? "");
 }

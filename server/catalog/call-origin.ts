@@ -14,6 +14,8 @@ export interface CallOrigin {
   sessionId?: string;
   /** The script that makes the call. Without one, the call gets a trace of its own. */
   script?: { trace: OpenTrace; line?: number };
+  /** A project's saved script makes the call. Any editor may have written it, and must not gain a shell by that. */
+  inProjectScript?: boolean;
   /** On a single-server URL a tool goes by the server's own name for it, and by no other. */
   ownNames?: boolean;
   /** The sentence that tells this client how to read a result that was too long to send. */
@@ -28,6 +30,8 @@ export interface OwnTool {
   unlisted?: boolean;
   /** Its trace is a script's, and no script may call it. */
   isScript?: boolean;
+  /** What decides its work beside the definition: a script's code. An approval ends when it changes. */
+  source?: string;
   run(args: JsonObject, origin: CallOrigin, trace: OpenTrace): Promise<ToolResult>;
   /** What a script gets in place of the whole result, and its TypeScript type. */
   inScripts?: { type: string; value(result: ToolResult): unknown };

@@ -4,7 +4,6 @@ import type { Caller, Person } from "../model/people.ts";
 import type { SavedScript } from "../model/saved-script.ts";
 import type { CachedDocuments } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";
-import type { WorkspaceOrigin } from "../workspace/workspace.ts";
 import type { Codemode } from "./codemode.ts";
 
 export interface StoredScript extends SavedScript {
@@ -81,9 +80,11 @@ export class SavedScripts {
       },
       exposure,
       isScript: true,
-      run: (args, outer, trace) => {
-        const origin: WorkspaceOrigin = { ...outer, inProjectScript };
-        return this.#codemode.runIn(trace, origin, code, { args });
+      source: code,
+      run: (args, origin, trace) => {
+        // Any editor may have written it, so it gets what a project's key gets: none of the caller's own servers.
+        const caller = inProjectScript ? { ...origin.caller, projectOnly: true } : origin.caller;
+        return this.#codemode.runIn(trace, { ...origin, caller, inProjectScript }, code, { args });
       },
     };
   }

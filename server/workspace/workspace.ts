@@ -1,7 +1,7 @@
 import { realpath, stat } from "node:fs/promises";
 import { isAbsolute } from "node:path";
 import pLimit, { type LimitFunction } from "p-limit";
-import type { CallOrigin, OwnTool } from "../catalog/call-origin.ts";
+import type { OwnTool } from "../catalog/call-origin.ts";
 import { invalidFields, messageOf, ToolyardError } from "../model/errors.ts";
 import type { Settings } from "../model/settings.ts";
 import type { ToolResult } from "../model/tools.ts";
@@ -13,11 +13,6 @@ import { bash } from "./shell.ts";
 
 const READS_AT_ONCE = 8;
 const COMMANDS_AT_ONCE = 16;
-
-export interface WorkspaceOrigin extends CallOrigin {
-  /** A project's saved script makes the call. Any editor may have written it, and must not gain a shell by that. */
-  inProjectScript?: boolean;
-}
 
 /** The real path of a folder that may be a workspace. */
 export async function checkFolder(given: string, settings: Settings): Promise<string> {
@@ -68,7 +63,7 @@ export class Workspace {
     return {
       ...workspaceDefinitions(this.folder)[name],
       exposure: "codemode",
-      run: async (args, { context, inProjectScript }: WorkspaceOrigin) => {
+      run: async (args, { context, inProjectScript }) => {
         if (inProjectScript)
           throw new ToolyardError("forbidden", `A project's saved script cannot use the workspace tool ${name}.`);
         const signal = AbortSignal.any([this.#closed.signal, ...(context.signal ? [context.signal] : [])]);
