@@ -2,6 +2,7 @@ import { Hono } from "hono";
 import { stream } from "hono/streaming";
 import { z } from "zod";
 import type { ErrorCode } from "../../model/errors.ts";
+import { mayRunPrograms } from "../../model/people.ts";
 import { unmaskEntry } from "../../model/secrets.ts";
 import type { ServerEntry } from "../../model/server-entry.ts";
 import { assertMaySave } from "../../scopes/server-rules.ts";
@@ -26,9 +27,7 @@ export type TrialEvent =
 export function trialRoutes({ allow, scopes, launcher, masker, addresses, activity }: RouteParts) {
   return new Hono<ApiEnv>().post(
     "/scopes/:scope/trials",
-    allow("editor", "Connect to a server without saving it. The answer is JSON lines: its log, then the outcome", {
-      audit: false,
-    }),
+    allow("editor", "Connect to a server without saving it. The answer is JSON lines: its log, then the outcome"),
     input("json", z.object({ name: z.string(), entry: anyObject<ServerEntry>() })),
     (context) => {
       const { caller, scope } = context.var;
@@ -40,16 +39,10 @@ export function trialRoutes({ allow, scopes, launcher, masker, addresses, activi
       assertMaySave(person, own, { name, before: undefined, after: { entry, options: {} } }, (url) =>
         addresses.isOwnGateway(url),
       );
-      const stored = { name, revision: 0, entry, options: {} };
-      // A project's key must not reach its holder's own secrets either: with another id, the scope is granted none.
-      const server = {
-        name,
-        entry,
-        stored,
-        scope: caller.projectOnly ? { ...own, id: "trial" } : own,
-        enabled: true,
-        runsHere: true,
-      };
+      const stored = { name, revision: 0, entry, options: { reachesPrivate: mayRunPrograms(person) } };
+      // A project's key must not reach its holder's secrets or sign-ins either, so it gets a project with no grants.
+      const stranger = { ...own, id: "trial", slug: scope.slug, servers: [stored] };
+      const server = { name, entry, stored, scope: caller.projectOnly ? stranger : own, enabled: true, runsHere: true };
 
       context.header("content-type", "application/x-ndjson");
       context.header("x-accel-buffering", "no");
