@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { getCACertificates, setDefaultCACertificates } from "node:tls";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { addShop } from "../oauth/sign-in-kit.ts";
 import { freshScratch, freshToolyard } from "../support/fresh.ts";
 import { connectClient } from "../support/mcp-client.ts";
 import { hasNginx, startNginx } from "../support/nginx.ts";
@@ -76,6 +77,30 @@ describe.skipIf(!hasPostgresql)("replicas on PostgreSQL", () => {
     await Promise.all(edits);
     for (const { api } of [one, two])
       await expect.poll(async () => Object.keys((await api.get("/scopes/me/servers/echo")).entry).length).toBe(22);
+  });
+
+  test("finish each other's sign-ins, and refresh a rotating token once", async () => {
+    const { one, two } = await startTwo();
+    const shop = await addShop(one);
+    await two.api.post("/oauth/finish", { url: await shop.approve({ account: "first" }) });
+    const whoami = async ({ api }: typeof one) => {
+      const { body } = await api.request("POST", "/scopes/me/calls", { name: `${shop.name}__whoami` });
+      return body.error ?? body.result.content[0].text;
+    };
+    for (const replica of [one, two]) await expect.poll(() => whoami(replica)).toBe("first");
+    await shop.servers.expire(shop.servers.tokensSeen.at(-1)!);
+    const answers = await Promise.all(Array.from({ length: 20 }, (_, n) => whoami([one, two][n % 2])));
+    expect(answers).toEqual(Array(20).fill("first"));
+    expect(shop.servers.refreshes()).toMatchObject([{ status: 200 }]);
+  });
+
+  test("end a removed person's keys on both", async () => {
+    const { one, two } = await startTwo();
+    await one.cli(["user", "add", "member@example.com"]);
+    const key = await one.createKey({ user: "member@example.com" });
+    await expect.poll(() => statusWith(two.url, key)).toBe(200);
+    await one.cli(["user", "remove", "member@example.com"]);
+    await expect.poll(() => statusWith(two.url, key)).toBe(401);
   });
 
   test("serve calls while the database is away, say so, and catch up on what they missed", async () => {
