@@ -4,6 +4,7 @@ import { MASK } from "./secrets.ts";
 const SECRET_MIN_CHARS = 6;
 /** Rotating tokens would otherwise pile up for as long as the process lives. */
 const SECRETS_MAX = 5000;
+const GATEWAY_KEY_CHARS = 47;
 
 /** The pattern holds only each secret's start: V8 refuses to run one with a literal of over 32 KiB. */
 interface Index {
@@ -11,6 +12,7 @@ interface Index {
   starts: RegExp;
   /** Longest first. */
   byStart: Map<string, string[]>;
+  longestChars: number;
 }
 
 /**
@@ -54,12 +56,14 @@ export class Masker {
     }
   }
 
-  /** The installation's own masker hides everybody's. */
-  mask(text: string): string {
-    if (text.length < SECRET_MIN_CHARS) return text;
-    const { starts, byStart } = (this.#index ??= this.#buildIndex());
+  /** The installation's own masker hides everybody's. The text is cut at `end`, which leaves no part of a secret. */
+  mask(whole: string, end = whole.length): string {
+    if (whole.length < SECRET_MIN_CHARS) return whole.slice(0, end);
+    const { starts, byStart, longestChars } = (this.#index ??= this.#buildIndex());
+    const text = whole.slice(0, end + longestChars);
     let [masked, done] = ["", 0];
-    for (let match; (match = starts.exec(text));) {
+    starts.lastIndex = 0;
+    for (let match; (match = starts.exec(text)) && match.index < end;) {
       const { 0: start, index } = match;
       const secret = byStart.get(start)?.find((candidate) => text.startsWith(candidate, index)) ?? match[1];
       if (secret) {
@@ -68,7 +72,7 @@ export class Masker {
       }
       starts.lastIndex = secret ? done : index + 1;
     }
-    return masked + text.slice(done);
+    return masked + text.slice(done, end);
   }
 
   /** Forgets the secrets of every person and project but those that still exist. */
@@ -83,7 +87,8 @@ export class Masker {
       .sort((a, b) => b.length - a.length);
     const byStart = Map.groupBy(secrets, (secret) => secret.slice(0, SECRET_MIN_CHARS));
     const escaped = [...byStart.keys()].map((start) => RegExp.escape(start));
-    return { starts: new RegExp(["(tyk_[\\w-]{43})", ...escaped].join("|"), "g"), byStart };
+    const starts = new RegExp(["(tyk_[\\w-]{43})", ...escaped].join("|"), "g");
+    return { starts, byStart, longestChars: Math.max(secrets[0]?.length ?? 0, GATEWAY_KEY_CHARS) };
   }
 
   #related(): Masker[] {

@@ -8,8 +8,6 @@ export const TRACE_MAX_CHARS = 4 * 1024 * 1024;
 /** Left to every value once a trace is full, so that each call still shows its start. */
 const VALUE_MIN_CHARS = 200;
 const DEPTH_MAX = 64;
-/** Text is masked a little past the cut, so that the cut cannot leave the first half of a secret. */
-const MASK_MARGIN_CHARS = 4096;
 const FAILURE_MAX_CHARS = 8 * 1024;
 /** Argument names that hold a credential whatever the tool. Plain `key` and `pageToken` do not. */
 const CREDENTIAL_ARGUMENT =
@@ -38,7 +36,7 @@ export class PayloadWriter {
       failure: this.#failure(failure),
       calls: calls.map((call) => ({
         ...call,
-        name: this.#masker.mask(headOf(call.name, VALUE_MIN_CHARS)),
+        name: this.#text(call.name, VALUE_MIN_CHARS),
         args: this.#payload(call.args, true),
         result: this.#payload(call.result),
         failure: this.#failure(call.failure),
@@ -63,7 +61,7 @@ export class PayloadWriter {
   }
 
   #text(text: string, maxChars: number): string {
-    return headOf(this.#masker.mask(text.slice(0, maxChars + MASK_MARGIN_CHARS)), maxChars);
+    return this.#masker.mask(text, headOf(text, maxChars).length);
   }
 
   #spend(chars: number): void {

@@ -81,6 +81,14 @@ onBothDatabases((openStore) => {
     expect(JSON.stringify(stored)).not.toMatch(/open-|typed-in/);
   });
 
+  test("a cut leaves no part of a long secret", async () => {
+    const { traces, masker, record } = await setUp();
+    const secret = `open-sesame${"z".repeat(20_000)}`;
+    masker.of("one").add(secret);
+    const stored = await traces.get(record({ result: "x".repeat(VALUE_MAX_CHARS - 100) + secret }));
+    expect(JSON.stringify(stored).includes("open-sesame")).toBe(false);
+  });
+
   test("a very deep or very wide value is cut, and still recorded", async () => {
     const { traces, record } = await setUp();
     const deep = JSON.parse(`${"[".repeat(20_000)}${"]".repeat(20_000)}`);
