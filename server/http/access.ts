@@ -49,7 +49,7 @@ export interface RouteParts extends Services {
 }
 
 /** The exceptions for a machine: its keys, and its person's own connections. */
-const MACHINE_MAY_CHANGE = /\/:scope\/(keys|open|check|servers\/:name\/(reconnect|narrowing|sign-in(\/attempt)?))$/;
+const MACHINE_MAY_CHANGE = /\/:scope\/(keys|open|check|servers\/:name\/(reconnect|sign-in(\/attempt)?))$/;
 
 /** What each `allow` middleware was made with. */
 export const ROUTE_RULES = new WeakMap<object, { need: Need; summary: string }>();

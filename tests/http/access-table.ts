@@ -87,7 +87,7 @@ export const API: Record<string, Row> = {
   "GET /scopes/:scope/servers/:name": READERS,
   "PATCH /scopes/:scope/servers/:name": EDITORS,
   "DELETE /scopes/:scope/servers/:name": EDITORS,
-  "PUT /scopes/:scope/servers/:name/narrowing": READERS,
+  "PUT /scopes/:scope/servers/:name/narrowing": VIEWERS,
   "POST /scopes/:scope/servers/:name/reconnect": READERS,
   "GET /scopes/:scope/servers/:name/log": READERS,
   "GET /scopes/:scope/history": READERS,
