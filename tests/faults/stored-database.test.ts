@@ -1,0 +1,131 @@
+// Every later version must pass this with the fixtures as they are. A failure means that an upgrade would lose something.
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { gunzipSync } from "node:zlib";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { furnish, moveDatabase, NO_MACHINE, STORED } from "../fixtures/stored/machine.ts";
+import { connectClient } from "../support/mcp-client.ts";
+import { createScratch, readJson, writeFile } from "../support/scratch.ts";
+import { cookieClient, tokenOf } from "../support/team.ts";
+import { apiClient, type RunningToolyard, startToolyard } from "../support/toolyard.ts";
+
+const versions = readdirSync(STORED).flatMap((name) => /^(.+)\.db\.gz$/.exec(name)?.[1] ?? []);
+
+test("the first version's database is there", () => expect(versions).toContain("0.1.0"));
+
+describe.each(versions)("a database written by %s", (version) => {
+  const { madeAt, keys, invitation, cookies, scriptTraceId, files } = readJson(join(STORED, `${version}.json`));
+  const scratch = createScratch();
+  let toolyard: RunningToolyard;
+  let member: ReturnType<typeof cookieClient>;
+  const get = (path: string) => toolyard.api.get(path);
+  const connect = async (path: string, key: string) => {
+    const client = await connectClient(toolyard.url + path, key);
+    onTestFinished(client.close);
+    return client;
+  };
+
+  beforeAll(async () => {
+    furnish(scratch);
+    for (const [path, text] of Object.entries<string>(files)) writeFile(join(scratch.root, path), text);
+    const database = join(scratch.toolyardHome, "toolyard.db");
+    mkdirSync(scratch.toolyardHome, { mode: 0o700 });
+    writeFileSync(database, gunzipSync(readFileSync(join(STORED, `${version}.db.gz`))));
+    moveDatabase(database, NO_MACHINE, scratch.root);
+    const env = {
+      NODE_OPTIONS: `--import=${pathToFileURL(join(STORED, "shifted-clock.js"))}`,
+      CLOCK_SHIFT_MS: String(Date.parse(madeAt) - Date.now()),
+      REWORDED: "1",
+    };
+    toolyard = await startToolyard(scratch, { env });
+    member = cookieClient(toolyard.url);
+    for (const [name, value] of cookies) member.cookies.set(name, value);
+  });
+  afterAll(() => toolyard.stop().then(scratch.remove));
+
+  test("has its traces, with their words, details, shares and counts", async () => {
+    expect((await get("/traces?text=walruses")).traces).toMatchObject([{ kind: "call", person: "Owner" }]);
+    expect((await get("/traces?kind=search")).traces).toHaveLength(1);
+    const { detail } = await member.get(`/traces/${scriptTraceId}`);
+    expect(detail.source.value).toContain("zeppelins");
+    expect(JSON.stringify(detail.calls)).toContain("Note on zeppelins");
+    expect((await get("/scopes/shop/usage")).usage).toMatchObject([
+      { tool: "codemode", calls: 1 },
+      { server: "shared", tool: "read", calls: 1 },
+    ]);
+    const replayed = await toolyard.api.post("/scopes/shop/runs", { traceId: scriptTraceId, replay: true });
+    expect(JSON.stringify(replayed.content)).toContain("Note on zeppelins");
+  });
+
+  test("has its accounts, with a password, a browser's session, an invitation and the audit log", async () => {
+    expect((await get("/people")).people.map(({ email, role }: any) => `${email} ${role}`).sort()).toEqual([
+      "invited@example.com admin",
+      "member@example.com member",
+      "null owner",
+    ]);
+    expect(await member.me()).toMatchObject({ email: "member@example.com" });
+    expect(await cookieClient(toolyard.url).signIn("member@example.com", "correct horse battery")).toBeNull();
+    const invited = await apiClient(toolyard.url).post("/invitations/look", { token: tokenOf(invitation) });
+    expect(JSON.stringify(invited)).toContain("invited@example.com");
+    expect(JSON.stringify(await get("/audit?limit=500"))).toContain("invited@example.com");
+  });
+
+  test("has its settings and its project", async () => {
+    expect(await get("/preferences")).toMatchObject({ retention: { days: 60, megabytes: 100 }, idleMinutes: 5 });
+    expect((await get("/sign-in-providers")).providers).toMatchObject([{ id: "work", clientId: "toolyard" }]);
+    expect(await member.get("/scopes/shop")).toMatchObject({
+      name: "The shop",
+      role: "editor",
+      settings: { inlineBudget: 1234 },
+    });
+    expect((await get("/scopes/shop/approval-rules")).rules).toMatchObject([{ tools: "bash", action: "ask" }]);
+    expect(JSON.stringify(await get("/scopes/shop/workspace"))).toContain(scratch.shop);
+  });
+
+  test("has its servers, their history and their links, and rewrites no file", async () => {
+    expect((await get("/scopes/me/servers")).servers).toMatchObject([
+      {
+        name: "notes",
+        entry: { command: "node", env: { TOKEN: "${TOKEN}" }, exposure: "direct", toolExposure: { "era*": "hidden" } },
+        options: { descriptions: { read: "Reads one note." } },
+      },
+    ]);
+    const { changes } = await get("/scopes/me/history");
+    expect(changes.map(({ server }: any) => server)).toEqual(["notes", "removed", "removed", "notes", "notes"]);
+    expect((await get("/links")).links).toMatchObject([{ condition: "in-step" }, { condition: "in-step" }]);
+    expect((await get("/scopes/me/link/writes")).writes).toHaveLength(4);
+    for (const [path, text] of Object.entries(files)) expect(readFileSync(join(scratch.root, path), "utf8")).toBe(text);
+
+    await toolyard.api.post(`/scopes/me/history/${changes[1].id}/revert`);
+    expect(readJson(scratch.mcpJson).mcpServers.removed).toEqual({ command: "idle", enabled: false });
+  });
+
+  test("has its keys, secrets, grants and each person's own choices", async () => {
+    expect((await get("/secrets/TOKEN")).value).toBe("own-secret-ñ");
+    expect((await (await connect("/mcp", keys.own)).call("notes__token_length")).text).toBe("12");
+    const shared = await connect("/mcp/projects/shop/servers/shared", keys.members);
+    expect((await shared.call("token_length")).text).toBe("19");
+    expect(await shared.toolNames()).toEqual(["read", "token_length", "erase"]);
+    expect((await apiClient(toolyard.url, keys.machine).get("/me")).person.email).toBe("member@example.com");
+    expect((await apiClient(toolyard.url, keys.revoked).request("GET", "/me")).status).toBe(401);
+  });
+
+  test("has its pin, which holds back a tool that has changed since", async () => {
+    const notes = await connect("/mcp/servers/notes", keys.oneServer);
+    await notes.call("read", { topic: "pins" });
+    expect(await notes.toolNames()).toEqual(["read", "token_length"]);
+  });
+
+  test("has its sign-in to a remote server", async () => {
+    expect(await member.get("/scopes/me/servers/remote/sign-in")).toMatchObject({ signedIn: true, renews: true });
+  });
+
+  test("has its saved script and stored values", async () => {
+    const code = '// @options: {"store": "kept"}\nreturn load("basket")';
+    const { content } = await toolyard.api.post("/scopes/me/runs", { code });
+    expect(content.at(-1).text).toBe('{"items":["té",2]}');
+    const { result } = await toolyard.api.post("/scopes/me/calls", { name: "twice", arguments: { n: 21 } });
+    expect(result.content.at(-1).text).toBe("42");
+  });
+});
