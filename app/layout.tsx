@@ -16,6 +16,10 @@ export default async function RootLayout({ children }: { children: ReactNode }):
   const theme = THEMES.find((known) => known === chosen) ?? "system";
   return (
     <html lang="en" data-theme={theme}>
+      <head>
+        {/* An icon in Next's metadata is taken out at each navigation, and the browser then asks for /favicon.ico. */}
+        <link rel="icon" href="/icon.svg" type="image/svg+xml" />
+      </head>
       <body>
         <Providers nonce={nonce}>{children}</Providers>
       </body>

@@ -2,13 +2,13 @@ import Link from "next/link";
 import type { ReactNode } from "react";
 import type { ScopeCost } from "../../../../server/cost/cost-reports.ts";
 import { plural } from "../../../../server/model/text.ts";
-import { formatNumber } from "../../../client/format.ts";
 import { scopePath, serverPath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";
 import { ButtonLink } from "../../../components/button.tsx";
 import { Section } from "../../../components/page-frame.tsx";
 import { Loaded } from "../../../components/states.tsx";
 import { type Column, Table } from "../../../components/table.tsx";
+import { CostTotals } from "./cost-totals.tsx";
 import { TokenBar } from "./token-bar.tsx";
 import { CLIENTS, useScopeCost } from "./use-cost.ts";
 
@@ -29,23 +29,6 @@ export function CostCard(): ReactNode {
     >
       <Loaded query={useScopeCost()}>{(cost) => <DearestServers {...cost} />}</Loaded>
     </Section>
-  );
-}
-
-function Total({ label, now, whenDirect }: { label: string; now: number; whenDirect: number }): ReactNode {
-  const percentSaved = Math.floor(100 * (1 - now / whenDirect));
-  return (
-    <div className="card padded stack tight" role="group" aria-label={label}>
-      <span className="muted">{label}</span>
-      <span>
-        <strong className="figure">{formatNumber(now)}</strong> <span className="muted">tokens</span>
-      </span>
-      {percentSaved > 0 && (
-        <span className="toned" data-tone="success">
-          {percentSaved}% less than with every server direct
-        </span>
-      )}
-    </div>
   );
 }
 
@@ -74,12 +57,8 @@ function DearestServers({ servers, shared, total, unmeasured, tokenizer }: Scope
     })),
   ];
   return (
-    <div className="stack tight cost-card">
-      <div className="cost-totals">
-        {CLIENTS.map(({ value, label }) => (
-          <Total key={value} label={label} now={total.now[value]} whenDirect={total.under.direct[value]} />
-        ))}
-      </div>
+    <div className="stack cost-card">
+      <CostTotals {...total} />
       <Table label="Tokens by server" rows={rows} rowKey={({ key }) => key} columns={columns} />
       <p className="hint">
         Counted with {tokenizer}. Shared is codemode, tool search and whatever else belongs to no one server.

@@ -5,7 +5,6 @@ import { type ReactNode, useEffect } from "react";
 import type { ScopeCost, ServerCost } from "../../../../server/cost/cost-reports.ts";
 import { plural } from "../../../../server/model/text.ts";
 import { scopeApi } from "../../../client/api.ts";
-import { formatNumber } from "../../../client/format.ts";
 import { scopePath, serverPath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";
 import { useAction } from "../../../client/use-api.ts";
@@ -17,6 +16,7 @@ import { Page, Section } from "../../../components/page-frame.tsx";
 import { Segmented } from "../../../components/segmented.tsx";
 import { Empty, Loaded } from "../../../components/states.tsx";
 import { AdviceList } from "./advice-list.tsx";
+import { CostTotals } from "./cost-totals.tsx";
 import { type ChartRow, ExposureChart } from "./exposure-chart.tsx";
 import { ToolCosts } from "./tool-costs.tsx";
 import { type Client, CLIENTS, useScopeCost } from "./use-cost.ts";
@@ -24,10 +24,14 @@ import { type Client, CLIENTS, useScopeCost } from "./use-cost.ts";
 export default function CostPage(): ReactNode {
   const { slug } = useScope();
   const cost = useScopeCost();
-  // What is known shows at once. This learns the rest, and the figures are then read again.
+  // What is known shows at once. This learns the rest, and the figures are read again if that changed them.
   const { run: learn } = useAction(
     (scope: string) => scopeApi.cost.$get({ param: { scope }, query: { wait: "true" } }),
-    { inline: true },
+    {
+      inline: true,
+      refresh: false,
+      onDone: (learned) => JSON.stringify(learned) !== JSON.stringify(cost.data) && void cost.refetch(),
+    },
   );
   useEffect(() => learn(slug), [learn, slug]);
   const counted = cost.data ? `, counted with ${cost.data.tokenizer}` : "";
@@ -71,17 +75,7 @@ function Costs({ total, shared, servers, unmeasured }: ScopeCost): ReactNode {
   ];
   return (
     <>
-      <div className="cost-totals">
-        {CLIENTS.map(({ value, label }) => (
-          <div key={value} className="card padded" role="group" aria-label={label}>
-            <span className="muted">{label}</span>
-            <p>
-              <strong>{formatNumber(total.now[value])}</strong> tokens
-            </p>
-            <span className="hint">{formatNumber(total.under.direct[value])} with every server direct</span>
-          </div>
-        ))}
-      </div>
+      <CostTotals {...total} />
       {unmeasured.length > 0 && (
         <Notice tone="warning" title={`The tools of ${plural(unmeasured.length, "server")} are not counted`}>
           {unmeasured.map(({ server, reason }) => (
@@ -115,7 +109,7 @@ function ServerLabel({ name, enabled, toolCount }: ServerCost): ReactNode {
         {name}
       </Link>
       {!enabled ? (
-        <Badge>off</Badge>
+        <Badge>disabled</Badge>
       ) : toolCount === null ? (
         <Badge tone="warning">not listed</Badge>
       ) : (

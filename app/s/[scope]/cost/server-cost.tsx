@@ -1,6 +1,6 @@
 import type { UseQueryResult } from "@tanstack/react-query";
-import type { ReactNode } from "react";
-import type { DraftCost } from "../../../../server/cost/cost-reports.ts";
+import { type ReactNode, useMemo } from "react";
+import type { DraftCost, ToolCost } from "../../../../server/cost/cost-reports.ts";
 import { readExposure } from "../../../../server/model/exposure.ts";
 import { formatNumber } from "../../../client/format.ts";
 import { Loaded } from "../../../components/states.tsx";
@@ -10,7 +10,7 @@ import { CLIENTS, useDraftCost } from "./use-cost.ts";
 
 function useOpenServerCost(): UseQueryResult<DraftCost> {
   const { server, draft } = useServer();
-  const { exposure, toolExposure } = draft.settings;
+  const { exposure, toolExposure } = draft.settledSettings;
   return useDraftCost(
     server.name,
     draft.target === "narrowing"
@@ -22,7 +22,10 @@ function useOpenServerCost(): UseQueryResult<DraftCost> {
 /** The tokens per request that the unsaved exposure adds at the gateway. Zero until that has been counted. */
 export function useDraftChange(): number {
   const { data, isPlaceholderData } = useOpenServerCost();
-  return data && !isPlaceholderData ? data.adds.now.gateway - data.saved.gateway : 0;
+  const { settings, settledSettings } = useServer().draft;
+  return data && !isPlaceholderData && JSON.stringify(settings) === JSON.stringify(settledSettings)
+    ? data.adds.now.gateway - data.saved.gateway
+    : 0;
 }
 
 /** For a server's page: what the server adds to each request, following the unsaved exposure. */
@@ -46,7 +49,8 @@ export function ServerCost(): ReactNode {
             />
             <p className="hint">
               {!listed && "It has not listed its tools yet, so they are left out. "}
-              Counted with {tokenizer}, with codemode or tool search where only this server needs them.
+              Each column tries another default, with the rules in force. Codemode and tool search count where only this
+              server needs them. Counted with {tokenizer}.
             </p>
           </>
         )}
@@ -55,13 +59,15 @@ export function ServerCost(): ReactNode {
   );
 }
 
+/** The open server's tools by name, with the unsaved exposure. */
+export function useToolCosts(): Map<string, ToolCost> {
+  const tools = useOpenServerCost().data?.tools;
+  return useMemo(() => new Map(tools?.map((tool) => [tool.name, tool])), [tools]);
+}
+
 /** For a row of a server's tool table: what the tool costs when direct, in bold when it is. */
-export function ToolTokens({ name }: { name: string }): ReactNode {
-  const { data } = useOpenServerCost();
-  const tool = data?.tools.find((one) => one.name === name);
-  if (!data || !tool) return null;
-  const { direct, exposure } = tool;
-  const title = `When direct: ${direct.pi} tokens in Pi, ${direct.gateway} at the gateway (${data.tokenizer})`;
+export function ToolTokens({ direct, exposure }: ToolCost): ReactNode {
+  const title = `When direct: ${direct.pi} tokens in Pi, ${direct.gateway} at the gateway`;
   return (
     <span className="cost-tool" data-paid={exposure === "direct"} title={title}>
       {formatNumber(direct.gateway)} tokens

@@ -5,6 +5,7 @@ import { type ExposureLayers, type LayeredDecision, layeredDecider } from "../..
 import { formatJson } from "../../../../client/format.ts";
 import { useScope } from "../../../../client/session.ts";
 import { type Draft, useDraft } from "../../../../client/use-draft.ts";
+import { useSettled } from "../../../../client/use-settled.ts";
 import { type RuleSet, toRuleSet, toSettings } from "./exposure-rules.ts";
 
 /** What an edit changes: the server's own entry, a project's adjustment of a personal server, or one member's choices. */
@@ -17,6 +18,8 @@ export interface ExposureDraft extends Draft<RuleSet> {
   saved: ExposureSettings;
   /** The edited settings, as they would be saved. */
   settings: ExposureSettings;
+  /** `settings` at the last pause in typing. */
+  settledSettings: ExposureSettings;
   /** All the layers, with the edit in its place. */
   layers: ExposureLayers;
   layersWith(settings: ExposureSettings): ExposureLayers;
@@ -53,6 +56,7 @@ export function useExposureDraft(server: ServerReport): ExposureDraft {
     canEdit: scope.canEdit || target === "narrowing",
     saved,
     settings,
+    settledSettings: useSettled(settings),
     layers,
     layersWith: (other) => layersOf(server, target, other),
     decisions: useMemo(() => {

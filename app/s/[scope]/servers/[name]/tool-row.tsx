@@ -1,5 +1,6 @@
 import { X } from "lucide-react";
-import type { ReactNode, Ref } from "react";
+import { memo, type ReactNode, type Ref } from "react";
+import type { ToolCost } from "../../../../../server/cost/cost-reports.ts";
 import type { ToolReport } from "../../../../../server/http/server-reports.ts";
 import { summaryOf } from "../../../../../server/model/declarations.ts";
 import type { Exposure } from "../../../../../server/model/exposure.ts";
@@ -10,16 +11,20 @@ import { Badge } from "../../../../components/badge.tsx";
 import { IconButton } from "../../../../components/button.tsx";
 import { ToolTokens } from "../../cost/server-cost.tsx";
 import { ExposurePicker } from "./exposure-picker.tsx";
-import { useServer } from "./server-context.ts";
+import type { Target } from "./exposure-draft.ts";
 import { revealInvisible } from "../../../../../server/model/invisible.ts";
 import { GuardBadges, WithheldBadge } from "./guardrails/tool-badges.tsx";
 
-interface ToolRowProps {
+interface ToolRowProps extends LayeredDecision {
   tool: ToolReport;
-  decision: LayeredDecision;
+  reworded: string | undefined;
+  cost: ToolCost | undefined;
+  target: Target;
+  canEdit: boolean;
   index: number;
   ref: Ref<HTMLDivElement>;
   onExpose(names: string[], exposure: Exposure): void;
+  onClear(name: string): void;
 }
 
 export function rewordingOf(descriptions: Record<string, string> = {}, name: string): string | undefined {
@@ -50,16 +55,15 @@ export function Annotations({
   );
 }
 
-export function ToolRow({ tool, decision, index, ref, onExpose }: ToolRowProps): ReactNode {
-  const { server, draft } = useServer();
+/** It reads nothing but its props, so that a keystroke in a glob draws only the rows that it changes. */
+export const ToolRow = memo(function ToolRow(props: ToolRowProps): ReactNode {
+  const { tool, exposure, rule, layer, reworded, cost, target, canEdit, index, ref, onExpose, onClear } = props;
   const { definition } = tool;
   const { name } = definition;
-  const { exposure, rule, layer } = decision;
-  const reworded = rewordingOf(server.options.descriptions, name);
-  const isOfEditedLayer = layer === (draft.target === "narrowing" ? "narrowing" : undefined);
+  const isOfEditedLayer = layer === (target === "narrowing" ? "narrowing" : undefined);
   // A click must never change a rule whose effect this row would not show.
   const isLocked =
-    tool.withheld !== undefined || (!isOfEditedLayer && (exposure === "hidden" || draft.target !== "narrowing"));
+    tool.withheld !== undefined || (!isOfEditedLayer && (exposure === "hidden" || target !== "narrowing"));
   const origin = isOfEditedLayer
     ? undefined
     : layer === "personal"
@@ -67,7 +71,6 @@ export function ToolRow({ tool, decision, index, ref, onExpose }: ToolRowProps):
       : layer
         ? "just for me"
         : "the project";
-  const clear = (): void => draft.set({ ...draft.value, rules: draft.value.rules.filter(({ glob }) => glob !== name) });
   return (
     <div
       ref={ref}
@@ -91,7 +94,7 @@ export function ToolRow({ tool, decision, index, ref, onExpose }: ToolRowProps):
             "",
           )}
         </span>
-        <ToolTokens name={name} />
+        {cost && <ToolTokens {...cost} />}
       </div>
       <div
         role="cell"
@@ -108,18 +111,18 @@ export function ToolRow({ tool, decision, index, ref, onExpose }: ToolRowProps):
         ) : (
           <code className="truncate">{rule}</code>
         )}
-        {rule === name && isOfEditedLayer && draft.canEdit && (
-          <IconButton icon={X} label={`Clear the rule for ${name}`} onClick={clear} />
+        {rule === name && isOfEditedLayer && canEdit && (
+          <IconButton icon={X} label={`Clear the rule for ${name}`} onClick={() => onClear(name)} />
         )}
       </div>
       <div role="cell" className="exposure-choice">
         <ExposurePicker
           label={`Exposure of ${name}`}
           value={exposure}
-          disabled={!draft.canEdit || isLocked}
+          disabled={!canEdit || isLocked}
           onChange={(chosen) => onExpose([name], chosen)}
         />
       </div>
     </div>
   );
-}
+});

@@ -8,9 +8,11 @@ import type { ToolDefinition } from "../../../../../server/model/tools.ts";
 import { Badge } from "../../../../components/badge.tsx";
 import { Select, TextField } from "../../../../components/field.tsx";
 import { Menu } from "../../../../components/menu.tsx";
+import { useToolCosts } from "../../cost/server-cost.tsx";
+import type { ExposureDraft } from "./exposure-draft.ts";
 import { withTools } from "./exposure-rules.ts";
 import { useServer } from "./server-context.ts";
-import { ToolRow } from "./tool-row.tsx";
+import { rewordingOf, ToolRow } from "./tool-row.tsx";
 
 const ROW_PX = 37;
 /** Up to this many rows are all in the page, where the browser's own Find reaches them. */
@@ -30,8 +32,38 @@ const KINDS: Record<string, { label: string; holds(tool: ToolDefinition, exposur
 };
 const KIND_OPTIONS = Object.entries(KINDS).map(([value, { label }]) => ({ value, label }));
 
+/** The two edits that a row can make. They stay the same functions, and act on the newest draft. */
+function useRowEdits(draft: ExposureDraft): {
+  expose(names: string[], exposure: Exposure): void;
+  clear(name: string): void;
+} {
+  const newest = useRef(draft);
+  useLayoutEffect(() => {
+    newest.current = draft;
+  });
+  return useMemo(
+    () => ({
+      expose(names, exposure) {
+        const { set, value, target, layersWith } = newest.current;
+        set(
+          withTools(value, names, exposure, (others) =>
+            layeredDecider(target === "narrowing" ? layersWith(others) : { entry: others }),
+          ),
+        );
+      },
+      clear(name) {
+        const { set, value } = newest.current;
+        set({ ...value, rules: value.rules.filter(({ glob }) => glob !== name) });
+      },
+    }),
+    [],
+  );
+}
+
 export function ToolRows(): ReactNode {
   const { server, draft } = useServer();
+  const { expose, clear } = useRowEdits(draft);
+  const costs = useToolCosts();
   const { tools } = server;
   const [filter, setFilter] = useState("");
   const [kind, setKind] = useState("all");
@@ -46,12 +78,6 @@ export function ToolRows(): ReactNode {
       words.every((word) => texts[index]?.includes(word)) && KINDS[kind]?.holds(tool.definition, decision?.exposure);
     return decision && matches ? [{ tool, decision }] : [];
   });
-  const expose = (names: string[], exposure: Exposure): void =>
-    draft.set(
-      withTools(draft.value, names, exposure, (others) =>
-        layeredDecider(draft.target === "narrowing" ? draft.layersWith(others) : { entry: others }),
-      ),
-    );
 
   return (
     <section aria-label="Tools">
@@ -106,8 +132,22 @@ export function ToolRows(): ReactNode {
         <Windowed count={shown.length}>
           {(index, measure) => {
             const row = shown[index];
+            if (!row) return null;
+            const { name } = row.tool.definition;
             return (
-              row && <ToolRow key={row.tool.definition.name} {...row} index={index} ref={measure} onExpose={expose} />
+              <ToolRow
+                key={name}
+                ref={measure}
+                index={index}
+                tool={row.tool}
+                {...row.decision}
+                reworded={rewordingOf(server.options.descriptions, name)}
+                cost={costs.get(name)}
+                target={draft.target}
+                canEdit={draft.canEdit}
+                onExpose={expose}
+                onClear={clear}
+              />
             );
           }}
         </Windowed>

@@ -1,9 +1,10 @@
 import { FileJson, Upload } from "lucide-react";
 import type { InferRequestType } from "hono/client";
-import { type ReactNode, useEffect, useRef, useState } from "react";
+import { type ReactNode, useRef } from "react";
 import { api, scopeApi } from "../../../../client/api.ts";
 import { useScope, useSession } from "../../../../client/session.ts";
 import { useApi } from "../../../../client/use-api.ts";
+import { useSettled } from "../../../../client/use-settled.ts";
 import { Button } from "../../../../components/button.tsx";
 import { Select, TextArea } from "../../../../components/field.tsx";
 import { ErrorNotice } from "../../../../components/notice.tsx";
@@ -13,7 +14,6 @@ import type { NewServer } from "./server-form.tsx";
 
 export type Source = InferRequestType<typeof scopeApi.import.preview.$post>["json"];
 
-const TYPING_PAUSE_MS = 250;
 const UPLOAD_MAX_BYTES = 4 * 1024 * 1024;
 const EXAMPLES = `https://example.com/mcp
 
@@ -34,11 +34,7 @@ export function PasteServers({
   const { isOwner } = useSession();
   const toast = useToast();
   const picker = useRef<HTMLInputElement>(null);
-  const [settled, setSettled] = useState(source);
-  useEffect(() => {
-    const timer = setTimeout(() => setSettled(source), TYPING_PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [source]);
+  const settled = useSettled(source);
   const isGiven = Boolean(settled.file ?? settled.text?.trim());
   const files = useApi(["client-files"], [], () => api["client-files"].$get(), { enabled: isOwner }).data?.files ?? [];
   const preview = useApi(
