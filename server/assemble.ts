@@ -21,7 +21,7 @@ import { ScriptRunner } from "./codemode/script-runner.ts";
 import { ScriptStore } from "./codemode/script-store.ts";
 import { Guardrails } from "./guardrails/guardrails.ts";
 import { Addresses } from "./http/addresses.ts";
-import { latestListing } from "./http/server-reports.ts";
+import { knownTools } from "./http/server-reports.ts";
 import type { Services } from "./http/services.ts";
 import { Team } from "./http/team.ts";
 import { Links } from "./links/links.ts";
@@ -109,7 +109,7 @@ export async function assemble(settings: Settings): Promise<Assembly> {
     masker,
     log,
   });
-  changes.on(["allowed-hosts"], () => void outbound.reset({ guarded: true }));
+  changes.on(["settings"], () => outbound.allowedHostsChanged());
 
   const search = new ToolSearch();
   followEmbeddingsPreference(search, preferences, store, masker);
@@ -135,11 +135,8 @@ export async function assemble(settings: Settings): Promise<Assembly> {
   const workspaces = await Workspaces.load({ settings, store, people, log, runMark: leftovers.environment });
   catalogs.addOwnTools((caller) => workspaces.toolsFor(caller));
 
-  const toolsOf = (person: Person, scope: Scope, name: string): ToolDefinition[] => {
-    const caller = { person, scopeId: scope.id };
-    const [server] = reach.serversOf({ ...caller, server: name });
-    return (server && latestListing({ connections }, caller, server)?.tools) ?? [];
-  };
+  const toolsOf = (person: Person, scope: Scope, name: string): ToolDefinition[] =>
+    knownTools({ reach, connections }, person, scope, name);
   const editor: ServerEditor = new ServerEditor(scopes, secrets, {
     isOwnGateway,
     syncFiles: (scopeId) => links.sync(scopeId),
@@ -200,12 +197,7 @@ export async function assemble(settings: Settings): Promise<Assembly> {
       search.close();
       await Promise.all([links.close(), piTraces.close(), runner.close(), connections.close(), workspaces.close()]);
       await oauth.close();
-      await Promise.all([
-        leftovers.noneLeft(),
-        traces.close(),
-        outbound.reset({ guarded: true }),
-        outbound.reset({ guarded: false }),
-      ]);
+      await Promise.all([leftovers.noneLeft(), traces.close(), outbound.close()]);
       await monitoring.close();
       await store.close();
     },

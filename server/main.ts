@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
+import type { Logger } from "pino";
 import { assemble } from "./assemble.ts";
 import { createSite, type Site } from "./http/site.ts";
 import { systemCode, ToolyardError } from "./model/errors.ts";
@@ -17,6 +18,7 @@ const KEEP_ALIVE_MS = 75_000;
 export interface Toolyard {
   site: Site;
   baseUrl(): string;
+  log: Logger;
   /** Resolves to the address that reaches it from this machine. A temporary host takes any port, and is not advertised. */
   listen(options?: { temporary?: boolean }): Promise<string>;
   signInLink(): Promise<string>;
@@ -47,6 +49,7 @@ export async function openToolyard(settings: Settings, lock: HomeLock, { dev = f
   return {
     site,
     baseUrl: () => addresses.baseUrl,
+    log,
     signInLink: async () => addresses.signInLink(await sessions.createLinkToken(people.owner.id)),
     async listen({ temporary = false } = {}) {
       const { host, port } = temporary ? { host: "127.0.0.1", port: 0 } : settings;

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Logger } from "pino";
 import { ToolyardError } from "../model/errors.ts";
+import { KEY_PREFIX } from "../model/settings.ts";
 import type { Caller } from "../model/people.ts";
 import type { KeyKind, KeyRow } from "../store/account-rows.ts";
 import { replaceChanged } from "../store/replace-changed.ts";
@@ -8,7 +9,6 @@ import type { Store } from "../store/store.ts";
 import type { People } from "./people.ts";
 import { hashToken, randomToken } from "./tokens.ts";
 
-const KEY_PREFIX = "tyk_";
 const KEYS_PER_PERSON_MAX = 1000;
 const LAST_USE_PRECISION_MS = 60_000;
 

@@ -3,13 +3,11 @@ import { hc } from "hono/client";
 import type { Api } from "../http/api.ts";
 import { type Login, readLogin } from "../links/laptop/laptop-home.ts";
 import { messageOf, ToolyardError } from "../model/errors.ts";
-import { FOLDER_HEADER, type Settings } from "../model/settings.ts";
+import { FOLDER_HEADER, KEY_PREFIX, type Settings } from "../model/settings.ts";
 import { claimHome } from "./home-claim.ts";
 import { readSettings } from "./read-settings.ts";
 
 export type ApiClient = ReturnType<typeof hc<Api>>;
-
-const KEY_PREFIX = /^tyk_/;
 
 /** The Toolyard that a command talks to. */
 export interface Backend {
@@ -48,7 +46,7 @@ export function remoteAccess(settings: Settings): { url?: string; key?: string }
 
 export function accessHeaders(token: string): Record<string, string> {
   // Only the local owner's folder counts, so a key's server is not told it.
-  const folder = KEY_PREFIX.test(token) ? undefined : { [FOLDER_HEADER]: encodeURIComponent(process.cwd()) };
+  const folder = token.startsWith(KEY_PREFIX) ? undefined : { [FOLDER_HEADER]: encodeURIComponent(process.cwd()) };
   return { authorization: `Bearer ${token}`, ...folder };
 }
 

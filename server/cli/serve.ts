@@ -62,6 +62,8 @@ async function serve({ dev, ...address }: { port: number; host: string; dev?: bo
   const settings = readSettings(address);
   const [lock, { openToolyard }] = await Promise.all([takeHome(settings.home), import("../main.ts")]);
   const toolyard = await openToolyard(settings, lock, { dev });
+  // One request's stray failure must not end everybody's sessions.
+  process.on("unhandledRejection", (err) => toolyard.log.error({ err }, "A failure was not handled"));
   const stop = (): void => {
     withdraw(settings.home);
     // Next keeps timers of its own, so the process is ended here.

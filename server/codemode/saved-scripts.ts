@@ -6,6 +6,8 @@ import type { CachedDocuments } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";
 import type { Codemode } from "./codemode.ts";
 
+const SCRIPTS_PER_SCOPE_MAX = 500;
+
 export interface StoredScript extends SavedScript {
   revision: number;
   author: string;
@@ -47,6 +49,11 @@ export class SavedScripts {
           `${existing.author} changed "${script.name}" while you were editing it. Nothing was saved.`,
         );
       }
+      if (!existing && this.list(scopeId).length >= SCRIPTS_PER_SCOPE_MAX)
+        throw new ToolyardError(
+          "limit_exceeded",
+          `A scope holds at most ${SCRIPTS_PER_SCOPE_MAX} saved scripts. Remove one first.`,
+        );
       const stored = { ...script, revision: (revision ?? 0) + 1, author: author.name, savedAt: Date.now() };
       await this.#scripts.put(id, stored, { scopeId });
       this.#store.changes.announce({ topic: "scripts", scopeId });

@@ -4,7 +4,8 @@ import type { RuleSet, Verdict } from "../model/approvals.ts";
 import type { ErrorCode } from "../model/errors.ts";
 import { type Exposure, EXPOSURES, type ExposureSettings } from "../model/exposure.ts";
 import type { Narrowing } from "../model/layers.ts";
-import type { Caller } from "../model/people.ts";
+import type { Caller, Person } from "../model/people.ts";
+import type { Scope } from "../model/scope.ts";
 import { maskEntry } from "../model/secrets.ts";
 import { type ServerEntry, type ServerOptions, transportKind, type TransportKind } from "../model/server-entry.ts";
 import type { ToolNames } from "../model/tool-names.ts";
@@ -62,6 +63,17 @@ export interface ToolReport extends ToolNames {
 export interface ServerReport extends ServerSummary {
   tools: ToolReport[];
   about?: Omit<Listing, "tools">;
+}
+
+export function knownTools(
+  parts: Pick<Services, "reach" | "connections">,
+  person: Person,
+  scope: Scope,
+  name: string,
+): ToolDefinition[] {
+  const caller = { person, scopeId: scope.id };
+  const [server] = parts.reach.serversOf({ ...caller, server: name });
+  return (server && latestListing(parts, caller, server)?.tools) ?? [];
 }
 
 /** A server as the panel and the command line show it. It starts nothing. */

@@ -55,7 +55,7 @@ export interface PlanInput {
   gatewayUrl: string;
   spell(server: string, entry: ServerEntry): Spelling[];
   /** The entry with rules that allow only the server's read-only tools. */
-  asReadOnly?(server: string, entry: ServerEntry): ServerEntry;
+  asReadOnly(server: string, entry: ServerEntry): ServerEntry;
   /** Whether the person whose Pi reads the file has let this server, as it is now, have their secrets. */
   isGranted(server: StoredServer): boolean;
   /** Whether Toolyard has a value for this name that Pi will not find. */
@@ -86,15 +86,11 @@ function heldBackBecause({ scope, isGranted }: PlanInput, server: StoredServer, 
 }
 
 /** What is set for a server that Pi knows nothing of when it connects by itself. */
-function gatewayOnly(
-  { descriptions = {}, approvals = [], pinned, readOnly }: ServerOptions,
-  isDerived: boolean,
-): string[] {
+function gatewayOnly({ descriptions = {}, approvals = [], pinned }: ServerOptions): string[] {
   const inUse = {
     "reworded tools": Object.keys(descriptions).length > 0,
     "approval rules": approvals.length > 0,
     pin: pinned,
-    "read-only switch": readOnly && !isDerived,
   };
   return Object.entries(inUse).flatMap(([name, isSet]) => (isSet ? [name] : []));
 }
@@ -114,7 +110,7 @@ export function planFile(input: PlanInput): FilePlan {
     const spellings = input.spell(name, entry);
     plan.spellings.push(...spellings);
     plan.native.set(name, entry);
-    const restricted = stored.get(name)?.options.readOnly ? input.asReadOnly?.(name, entry) : undefined;
+    const restricted = stored.get(name)?.options.readOnly ? input.asReadOnly(name, entry) : undefined;
     if (restricted) plan.derived.push(name);
     plan.entries.set(name, respell(name, restricted ?? entry, spellings, "written"));
   };
@@ -138,7 +134,7 @@ export function planFile(input: PlanInput): FilePlan {
     } else {
       writeNative(name, entry);
       if (entry.type === "sse") plan.notices.push(`Pi refuses "${name}", which speaks legacy SSE. ${GO_THROUGH}`);
-      const unseen = gatewayOnly(options, plan.derived.includes(name));
+      const unseen = gatewayOnly(options);
       if (unseen.length > 0)
         plan.notices.push(
           `Pi goes past the ${unseen.join(" and ")} of "${name}", unless you send it through Toolyard.`,

@@ -21,6 +21,6 @@ export interface LinksParts {
   log: Logger;
   baseUrl(): string;
   isOwnGateway(url: string): boolean;
-  /** A server's last known tools. Without it, read-only holds only at the gateway. */
-  toolsOf?(person: Person, scope: Scope, server: string): Parameters<typeof readOnlyEntry>[1];
+  /** A server's last known tools.  */
+  toolsOf(person: Person, scope: Scope, server: string): Parameters<typeof readOnlyEntry>[1];
 }

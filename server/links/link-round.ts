@@ -174,7 +174,7 @@ function planFor(
     gatewayUrl: `${parts.baseUrl()}/mcp${slug === null ? "" : `/projects/${slug}`}`,
     // Everybody who has a project's file resolves its references on their own machine.
     spell: (server, entry) => (slug === null ? spellingsFor(server, entry, isStored, command) : []),
-    asReadOnly: toolsOf && ((server, entry) => readOnlyEntry(entry, toolsOf(parts.people.owner, sides.scope, server))),
+    asReadOnly: (server, entry) => readOnlyEntry(entry, toolsOf(parts.people.owner, sides.scope, server)),
     isGranted: (server) => parts.secrets.isGranted(ownerId, sides.scope, server),
     isOnlyHere: (name) =>
       slug !== null && !parts.settings.environment[name] && (isStored(name) || isStored(name, ownerId)),

@@ -24,6 +24,8 @@ export const DEFAULT_PORT = 4747;
 export const DEFAULT_HOST = "127.0.0.1";
 /** How many processes may share a database. */
 export const REPLICAS_MAX = 20;
+/** Every key starts with it, so that one is recognised wherever it turns up. */
+export const KEY_PREFIX = "tyk_";
 export const MESSAGE_MAX_BYTES = 64 * 1024 * 1024;
 /** A local command names the folder that it was started in. Nobody else is believed. */
 export const FOLDER_HEADER = "x-toolyard-folder";

@@ -14,10 +14,12 @@ export function isPublicAddress(address: string): boolean {
 export class Outbound {
   readonly #allowedHosts: () => readonly string[];
   readonly #agents = new Map<boolean, Agent>();
+  #checkedAgainst: string;
 
   /** An allowed host is a name or an address, with or without a port. */
   constructor(allowedHosts: () => readonly string[]) {
     this.#allowedHosts = allowedHosts;
+    this.#checkedAgainst = allowedHosts().join();
   }
 
   /** A guarded client reaches only public addresses and the hosts that an admin allows. */
@@ -40,11 +42,15 @@ export class Outbound {
     };
   }
 
-  /** Drops open sockets, which were checked against an earlier list of allowed hosts. */
-  async reset({ guarded }: { guarded: boolean }): Promise<void> {
-    const agent = this.#agents.get(guarded);
-    this.#agents.delete(guarded);
-    await agent?.destroy();
+  /** Drops the sockets that were checked against an earlier list of allowed hosts. */
+  allowedHostsChanged(): void {
+    if (this.#checkedAgainst === (this.#checkedAgainst = this.#allowedHosts().join())) return;
+    void this.#agents.get(true)?.destroy();
+    this.#agents.delete(true);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#agents.values().map((agent) => agent.destroy()));
   }
 
   /** The check is made on the address being connected to, so neither a redirect nor a changing DNS answer gets past it. */

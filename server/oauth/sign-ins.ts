@@ -6,7 +6,7 @@ import { withRefreshLock } from "../agent-files/auth-locks.ts";
 import { clearLitterBeside } from "../agent-files/litter.ts";
 import { messageOf, systemCode, ToolyardError } from "../model/errors.ts";
 import type { Masker } from "../model/masker.ts";
-import type { Settings } from "../model/settings.ts";
+import { KEY_PREFIX, type Settings } from "../model/settings.ts";
 import type { CachedDocuments, Documents } from "../store/documents.ts";
 import { NamedLocks } from "../store/named-locks.ts";
 import type { Store } from "../store/store.ts";
@@ -16,7 +16,6 @@ import { signInId, type SignInTarget } from "./target.ts";
 const KIND = "oauth-sign-in";
 const FILE_POLL_MS = 500;
 const RETRY_AFTER_MS = 2000;
-const GATEWAY_KEY = /^tyk_/;
 
 export interface SignIn {
   credential?: Credential;
@@ -237,7 +236,7 @@ export class SignIns {
 }
 
 function isGatewayKey(entry: AuthEntry | undefined): boolean {
-  return GATEWAY_KEY.test(entry?.tokens?.access_token ?? "");
+  return String(entry?.tokens?.access_token).startsWith(KEY_PREFIX);
 }
 
 function fingerprint(entry: unknown): string | undefined {

@@ -38,7 +38,7 @@ export class Preferences {
 
   async set(values: Partial<PreferenceValues>): Promise<void> {
     for (const [name, value] of Object.entries(values)) await this.#values.put(name, value);
-    if (values.allowedHosts) this.#store.changes.announce({ topic: "allowed-hosts" });
+
     this.#store.changes.announce({ topic: "settings" });
   }
 }

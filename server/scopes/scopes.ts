@@ -8,6 +8,8 @@ import { replaceChanged } from "../store/replace-changed.ts";
 import type { ServerWrite } from "../store/scope-rows.ts";
 import type { Store } from "../store/store.ts";
 
+const PROJECTS_MAX = 2000;
+
 /** New configurations by server name. `null` removes a server. */
 export type ServerEdits = ReadonlyMap<string, ServerConfig | null>;
 
@@ -79,6 +81,11 @@ export class Scopes {
         throw invalidFields({ slug: "Use lower-case letters, digits and -, such as web-shop." });
       if (slug === OWN_SCOPE || this.projects().some((project) => project.slug === slug))
         throw invalidFields({ slug: `"${slug}" is taken. Choose another.` });
+      if (this.projects().length >= PROJECTS_MAX)
+        throw new ToolyardError(
+          "limit_exceeded",
+          `An installation holds at most ${PROJECTS_MAX} projects. Delete one first.`,
+        );
       const project: Scope = {
         id: randomUUID(),
         slug,

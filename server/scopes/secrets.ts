@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { invalidFields } from "../model/errors.ts";
+import { invalidFields, ToolyardError } from "../model/errors.ts";
 import type { Masker } from "../model/masker.ts";
 import type { Scope, StoredServer } from "../model/scope.ts";
 import { type ServerEntry, transportOf } from "../model/server-entry.ts";
@@ -7,6 +7,7 @@ import { interpolatedValues, storedSecretOf, VARIABLE_NAME, variablesIn } from "
 import type { CachedDocuments } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";
 
+const SECRETS_PER_SCOPE_MAX = 500;
 const SECRET_MAX_CHARS = 64 * 1024;
 const DESTINATIONS_KEPT = 20;
 
@@ -72,6 +73,12 @@ export class Secrets {
       throw invalidFields({ name: "Use letters, digits and _, not starting with a digit, such as GITHUB_TOKEN." });
     if (value === "") throw invalidFields({ value: "Enter the secret." });
     if (value.length > SECRET_MAX_CHARS) throw invalidFields({ value: "A secret may take at most 64 KiB." });
+    if (this.get(holderId, name) === undefined && this.names(holderId).length >= SECRETS_PER_SCOPE_MAX) {
+      throw new ToolyardError(
+        "limit_exceeded",
+        `A scope holds at most ${SECRETS_PER_SCOPE_MAX} secrets. Delete one first.`,
+      );
+    }
     this.#masker.of(holderId).add(value);
     await this.#values.put(`${holderId} ${name}`, value, { scopeId: holderId });
     this.#store.changes.announce({ topic: "secrets", scopeId: holderId });

@@ -11,7 +11,6 @@ export type Topic =
   | "links"
   | "sign-ins"
   | "approvals"
-  | "allowed-hosts"
   | "settings";
 
 /** With neither id, the change concerns everybody. */

@@ -116,7 +116,7 @@ export const API: Record<string, Row> = {
   "GET /scopes/:scope/tools/:name": CALLERS,
   "POST /scopes/:scope/calls": CALLERS,
   "GET /scopes/:scope/search": CALLERS,
-  "POST /scopes/:scope/servers/:name/browse": CALLERS,
+  "POST /scopes/:scope/servers/:name/browse": VIEWERS,
   "POST /scopes/:scope/runs": CALLERS,
   "GET /results/:id": SIGNED_IN,
   "GET /scopes/:scope/scripts": READERS,

@@ -3,20 +3,16 @@ import { ServedFiles } from "../../links/laptop/served-files.ts";
 import { entryDigest } from "../../links/laptop/team-file.ts";
 import { ToolyardError } from "../../model/errors.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
-import { latestListing } from "../server-reports.ts";
+import { knownTools } from "../server-reports.ts";
 
 /** What `toolyard sync` reads on a member's machine. */
 export function syncRoutes(parts: RouteParts) {
-  const { allow, people, addresses, reach } = parts;
+  const { allow, people, addresses } = parts;
   const files = new ServedFiles({
     ...parts,
     owner: () => people.owner,
     gatewayUrl: (slug) => addresses.gatewayUrl(slug),
-    toolsOf(person, scope, name) {
-      const caller = { person, scopeId: scope.id };
-      const [server] = reach.serversOf({ ...caller, server: name });
-      return (server && latestListing(parts, caller, server)?.tools) ?? [];
-    },
+    toolsOf: (person, scope, name) => knownTools(parts, person, scope, name),
   });
 
   return new Hono<ApiEnv>()

@@ -103,7 +103,8 @@ export function toolRoutes(parts: RouteParts) {
     )
     .post(
       "/scopes/:scope/servers/:name/browse",
-      allow("use", "List or read a server's resources and prompts"),
+      // Not for a key that only calls tools: it would get round the rules on `read_mcp_resource`.
+      allow("viewer", "List or read a server's resources and prompts", { audit: false }),
       input("json", browseRequest),
       async (context) => {
         const server = catalogs.view(context.var.caller).server(context.req.param("name"));
