@@ -43,17 +43,22 @@ export class KnownServers {
   remember(id: string, fingerprint: string, listing: Listing, lifetime: Lifetime): Listing {
     const digest = hash("sha256", JSON.stringify(listing), "base64url");
     const known = this.#listings.get(digest);
+    const replaced = this.#pointers.get(id)?.digest;
     const writes = known ? [] : [this.#stored.put(digest, listing)];
     if (!known) this.#listings.set(digest, listing);
     if (!known || this.get(id, fingerprint) !== known)
       writes.push(this.#pointers.put(id, { fingerprint, digest }, lifetime));
-    Promise.all(writes).catch((err: unknown) => this.#log.warn({ err }, "Could not store a server's tool list"));
+    // A listing holds on to all that was built from it, so a server whose tools keep changing must not pile them up.
+    Promise.all(writes)
+      .then(() => this.forgetUnused(replaced && replaced !== digest ? [replaced] : []))
+      .catch((err: unknown) => this.#log.warn({ err }, "Could not store a server's tool list"));
     return known ?? listing;
   }
 
-  async forgetUnused(): Promise<void> {
+  async forgetUnused(digests = [...this.#listings.keys()]): Promise<void> {
+    if (digests.length === 0) return;
     const used = new Set(this.#pointers.entries().map(([, { digest }]) => digest));
-    for (const digest of [...this.#listings.keys()].filter((digest) => !used.has(digest))) {
+    for (const digest of digests.filter((digest) => !used.has(digest))) {
       this.#listings.delete(digest);
       await this.#stored.delete(digest);
     }
