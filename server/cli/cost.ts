@@ -9,7 +9,7 @@ import { projectHere } from "./project-here.ts";
 import { JSON_FLAG, note, print, printJson, printTable, PROJECT_FLAG, scopeParam, wholeNumber } from "./terminal.ts";
 
 type Client = keyof Tokens;
-const CLIENT_NAMES: Record<Client, string> = { pi: "Pi reading the files", gateway: "A client of the gateway" };
+const CLIENT_NAMES: Record<Client, string> = { pi: "Pi reading the files", gateway: "Gateway client" };
 const CLIENTS = Object.keys(CLIENT_NAMES) as Client[];
 
 interface CostFlags {

@@ -79,7 +79,7 @@ export function addLinkCommands(program: Command): void {
         if (project === undefined)
           throw new ToolyardError(
             "not_found",
-            `${resolve(folder ?? ".")} is not linked. See what is with: toolyard sync --check`,
+            `${resolve(folder ?? ".")} is not linked. List the linked files with: toolyard sync --check`,
           );
         const { file } = await answerOf(api.scopes[":scope"].link.$delete({ param: scopeParam({ project }) }));
         print(`Unlinked ${file}. The file and Toolyard each keep their servers.`);

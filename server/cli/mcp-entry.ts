@@ -24,6 +24,7 @@ const usage = (message: string): ToolyardError => new ToolyardError("invalid_inp
 export function entryFromFlags(words: readonly string[], flags: EntryFlags): ServerEntry {
   const { url, exposure, description } = flags;
   if ((url === undefined) === (words.length === 0)) throw usage("Give either a command after --, or --url.");
+  if (/^https?:\/\//.test(words[0] ?? "")) throw usage("That is a URL, not a command. Put --url before it.");
   const misplaced = Object.keys(flags).find((flag) =>
     (url === undefined ? /^(header|bearer|oauth|sse)/ : /^(env|cwd)$/).test(flag),
   );

@@ -6,7 +6,7 @@ import { ToolyardError } from "../model/errors.ts";
 import { countInvisible, reviewText, revealInvisible } from "../model/invisible.ts";
 import { plural } from "../model/text.ts";
 import { withBackend } from "./backend.ts";
-import { LOCAL_FLAG, type ScopeFlags, scopeOf } from "./project-here.ts";
+import { LOCAL_FLAG, type ScopeFlags, serverToChange } from "./project-here.ts";
 import { note, print, PROJECT_FLAG } from "./terminal.ts";
 
 interface PinFlags extends ScopeFlags {
@@ -30,7 +30,7 @@ export function addPinCommands(mcp: Command): void {
     .option("-y, --yes", "accept changes without asking")
     .action((name: string, flags: PinFlags) =>
       withBackend(async ({ api }) => {
-        const param = { ...(await scopeOf(api, flags)), name: encodeURIComponent(name) };
+        const param = await serverToChange(api, name, flags);
         const { pin } = api.scopes[":scope"].servers[":name"];
         const review = await answerOf(pin.$get({ param, query: { connect: "true" } }));
         const { pinned, lockfile } = review;
@@ -58,7 +58,7 @@ export function addPinCommands(mcp: Command): void {
 
   forServer("unpin", "let a server's definitions change without review").action((name: string, flags: ScopeFlags) =>
     withBackend(async ({ api }) => {
-      const param = { ...(await scopeOf(api, flags)), name: encodeURIComponent(name) };
+      const param = await serverToChange(api, name, flags);
       await answerOf(api.scopes[":scope"].servers[":name"].pin.$delete({ param }));
       print(`Unpinned "${name}".`);
     }),

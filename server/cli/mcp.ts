@@ -9,7 +9,7 @@ import { withBackend } from "./backend.ts";
 import { type EntryFlags, entryFromFlags } from "./mcp-entry.ts";
 import { addLoginCommands } from "./mcp-login.ts";
 import { addPinCommands } from "./mcp-pin.ts";
-import { LOCAL_FLAG, projectHere, type ScopeFlags, scopeOf } from "./project-here.ts";
+import { LOCAL_FLAG, projectHere, type ScopeFlags, scopeOf, serverToChange } from "./project-here.ts";
 import { indented, JSON_FLAG, note, print, printJson, PROJECT_FLAG, scopeParam } from "./terminal.ts";
 
 /** One server in the shape of `pi mcp list --json`. */
@@ -92,7 +92,7 @@ export function addMcpCommands(program: Command): void {
     .option(...LOCAL_FLAG)
     .action((name: string, flags: ScopeFlags) =>
       withBackend(async ({ api }) => {
-        const param = { ...(await scopeOf(api, flags)), name: encodeURIComponent(name) };
+        const param = await serverToChange(api, name, flags);
         report(`Removed "${name}"`, await answerOf(api.scopes[":scope"].servers[":name"].$delete({ param })));
       }),
     );

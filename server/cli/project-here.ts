@@ -41,3 +41,19 @@ export async function scopeOf(api: ApiClient, flags: ScopeFlags, { create = fals
   note(`Linked this folder to the new project ${scope}.`);
   return { scope };
 }
+
+/** For a change to one server. `mcp list` shows this folder's project unasked, but changing it takes a flag. */
+export async function serverToChange(
+  api: ApiClient,
+  name: string,
+  flags: ScopeFlags,
+): Promise<{ scope: string; name: string }> {
+  const param = { ...(await scopeOf(api, flags)), name: encodeURIComponent(name) };
+  const project = flags.local || flags.project !== undefined ? undefined : await projectHere(api);
+  if (project === undefined) return param;
+  const isIn = async (where: { scope: string }): Promise<boolean> =>
+    (await api.scopes[":scope"].servers[":name"].$get({ param: { ...param, ...where } })).ok;
+  if (!(await isIn(param)) && (await isIn(scopeParam({ project }))))
+    throw new ToolyardError("not_found", `"${name}" belongs to the project ${project}. Add: --project ${project}`);
+  return param;
+}

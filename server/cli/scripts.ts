@@ -9,6 +9,7 @@ import { projectHere } from "./project-here.ts";
 import {
   indented,
   JSON_FLAG,
+  LIMIT_FLAG,
   note,
   print,
   printJson,
@@ -77,7 +78,7 @@ export function addScriptCommands(program: Command): void {
     .command("search")
     .description("find tools as an agent would")
     .argument("<query...>")
-    .option("--limit <count>", "how many", "5")
+    .option(...LIMIT_FLAG, "5")
     .option("--server <name>", "only this server's tools")
     .option(...PROJECT_FLAG)
     .option(...JSON_FLAG)
@@ -87,6 +88,13 @@ export function addScriptCommands(program: Command): void {
         const { hits, unsearched } = await answerOf(
           api.scopes[":scope"].search.$get({ param, query: { query: words.join(" "), limit, server } }),
         );
+        if (hits.length === 0 && server !== undefined) {
+          // A mistyped server must not pass for one that has no such tool.
+          const found = api.scopes[":scope"].servers[":name"].$get({
+            param: { ...param, name: encodeURIComponent(server) },
+          });
+          if (Number((await found).status) === 404) await answerOf(found);
+        }
         if (flags.json) return printJson({ hits, unsearched });
         if (hits.length === 0) print("No tool matches.");
         printTable(
@@ -109,7 +117,7 @@ export function addScriptCommands(program: Command): void {
     .option("--tool <name>", "only those that called this tool, by the server's name for it")
     .addOption(new Option("--outcome <outcome>", "only those that ended so").choices(OUTCOMES))
     .option("--text <words>", "only those with these words in the source, the arguments or the error")
-    .option("--limit <count>", "how many", "20")
+    .option(...LIMIT_FLAG, "20")
     .option(...PROJECT_FLAG)
     .option(...JSON_FLAG)
     .action((id: number | undefined, { json, project, ...filter }: TraceFlags) =>

@@ -1,6 +1,7 @@
 import { createInterface } from "node:readline/promises";
 import type { Command } from "commander";
 import { answerOf } from "../model/api-answer.ts";
+import { ToolyardError } from "../model/errors.ts";
 import { withBackend } from "./backend.ts";
 import { note, print, readInput, scopeParam } from "./terminal.ts";
 
@@ -17,6 +18,8 @@ export function addSecretCommands(program: Command): void {
       const value = process.stdin.isTTY
         ? await askUnseen(`Value of ${name}: `)
         : (await readInput("-")).replace(/\r?\n$/, "");
+      if (value === "")
+        throw new ToolyardError("invalid_input", `Standard input held no value, so ${name} was not stored.`);
       await withBackend(async ({ api }) => {
         await answerOf(
           api.scopes[":scope"].secrets[":name"].$put({

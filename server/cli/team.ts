@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { answerOf } from "../model/api-answer.ts";
+import { ToolyardError } from "../model/errors.ts";
 import { PROJECT_ROLES, type ProjectRole } from "../model/people.ts";
 import { OWN_SCOPE } from "../model/scope.ts";
 import { withBackend } from "./backend.ts";
@@ -39,12 +40,14 @@ function addUserCommands(user: Command): void {
     .option("--admin", "let them manage the team and run programs on the host")
     .option("--project <slug>", "also make them a member of a project")
     .addOption(roleOption())
-    .action((email: string, { name, admin, project, role }: InviteFlags) =>
-      withBackend(async ({ api }) => {
+    .action((email: string, { name, admin, project, role }: InviteFlags, command: Command) => {
+      if (project === undefined && command.getOptionValueSource("role") === "cli")
+        throw new ToolyardError("invalid_input", "--role is a role in a project, so it needs --project.");
+      return withBackend(async ({ api }) => {
         const json = { email, name, project, role: admin ? "admin" : "member", projectRole: role } as const;
         printLink(email, await answerOf(api.people.$post({ json })));
-      }),
-    );
+      });
+    });
 
   user
     .command("list")

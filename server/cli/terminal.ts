@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { text } from "node:stream/consumers";
 import { InvalidArgumentError } from "commander";
-import { messageOf, ToolyardError } from "../model/errors.ts";
+import { messageOf, systemCode, ToolyardError } from "../model/errors.ts";
 import { OWN_SCOPE } from "../model/scope.ts";
 
 /** Text from servers and scripts must not steer the terminal. */
@@ -41,7 +41,12 @@ export function indented(lines: string, spaces = 2): string {
 export async function readInput(file: string): Promise<string> {
   if (file === "-") return text(process.stdin);
   const bytes = await readFile(file).catch((error: unknown) => {
-    throw new ToolyardError("invalid_input", `${file} cannot be read: ${messageOf(error)}`);
+    throw new ToolyardError(
+      "invalid_input",
+      systemCode(error) === "ENOENT"
+        ? `There is no file "${file}". Give a file's path, or - to read standard input.`
+        : `${file} cannot be read: ${messageOf(error)}`,
+    );
   });
   return new TextDecoder().decode(bytes);
 }
@@ -51,6 +56,13 @@ export function wholeNumber(value: string): number {
   return Number(value);
 }
 
+/** As text, for a query string. */
+function count(value: string): string {
+  if (!/^[1-9]\d*$/.test(value)) throw new InvalidArgumentError("Give a whole number, 1 or more.");
+  return value;
+}
+
+export const LIMIT_FLAG = ["--limit <count>", "how many", count] as const;
 export const PROJECT_FLAG = ["--project <slug>", "a project, in place of your own servers"] as const;
 export const JSON_FLAG = ["--json", "print JSON"] as const;
 

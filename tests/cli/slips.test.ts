@@ -1,0 +1,30 @@
+import { expect, test } from "vitest";
+import { freshScratch, freshToolyard } from "../support/fresh.ts";
+import { echoServer } from "../support/servers.ts";
+
+const refusal = (message: string) => ({ code: 1, stderr: expect.stringContaining(message) });
+
+test("a slip in a command fails, and names what to type", async () => {
+  const { cli, api } = await freshToolyard(freshScratch({ mcpServers: { echo: echoServer() } }));
+  const cases: [string[], string][] = [
+    [["mcp", "add", "a", "https://example.com/mcp"], "--url"],
+    [["run", "return 1"], "or - to read standard input"],
+    [["traces", "--limit", "0"], "1 or more"],
+    [["search", "sleep", "--server", "ehco"], '"ehco"'],
+    [["secret", "set", "TOKEN"], "no value"],
+    [["user", "add", "mate@example.com", "--role", "editor"], "needs --project"],
+  ];
+  for (const [words, message] of cases) expect(await cli(words, { input: "" })).toMatchObject(refusal(message));
+  expect((await api.get("/people")).people).toHaveLength(1);
+  expect(await cli(["search", "pizza", "--server", "echo"])).toMatchObject({ code: 0, stdout: "No tool matches.\n" });
+}, 120_000);
+
+test("in a linked folder, a project's server is changed only with a flag, and the error gives it", async () => {
+  const { cli } = await freshToolyard();
+  await cli(["mcp", "add", "till", "-l", "--", "absent"]);
+  for (const verb of ["pin", "remove"])
+    expect(await cli(["mcp", verb, "till"])).toMatchObject(refusal("--project shop"));
+  await cli(["mcp", "add", "till", "--", "absent"]);
+  expect((await cli(["mcp", "remove", "till"])).code).toBe(0);
+  expect((await cli(["mcp", "remove", "till", "--project", "shop"])).code).toBe(0);
+}, 120_000);
