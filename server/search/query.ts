@@ -23,6 +23,7 @@ const PREFIX_STRENGTH = 0.7;
 const TAKEN_TERM_SHARE = 0.35;
 const HALF_MIN_CHARS = 3;
 
+const INFLECTED = /(?:s|ed|ing)$/;
 const URL_HOST = /^\W?(?:https?:\/\/(?:www\.)?|www\.)([\w.-]+)\.\w/;
 const ROOTED_PATH = /^["'`(]?(?:[~.]{0,2}\/|[A-Z]:\\)\w/;
 const EXTENSION = /\.(\w{1,5})\W{0,3}$/;
@@ -125,7 +126,12 @@ class QueryReader {
     if (ENGLISH_STOP_WORDS.has(text)) word.readings.delete(term);
     if (!word.topical) return word;
     this.#readPrefixes(word, text);
-    if (this.#isSpelledRight(text)) return word;
+    if (this.#isSpelledRight(text)) {
+      if (this.#isKnownOnlyByStem(text) && this.#slipsLeft-- > 0)
+        for (const slip of oneSlipFrom(text, (other) => this.#list.words.has(other)))
+          word.mayMean(termOf(slip), "typo", TYPO_STRENGTH, term);
+      return word;
+    }
     const cognates = this.#spanish ? spanishCognates(text).filter((guess) => this.#isSpelledRight(guess)) : [];
     for (const cognate of cognates) word.means(termOf(cognate), "translation", COGNATE_STRENGTH);
     if (cognates.length === 0 && this.#slipsLeft-- > 0) this.#readSlips(word);
@@ -151,6 +157,11 @@ class QueryReader {
 
   #isSpelledRight(text: string): boolean {
     return this.#list.terms.has(termOf(text)) || KNOWN_TERMS.has(termOf(text));
+  }
+
+  /** The stemmer also trims what is no word, so a slip can land on another word's stem: "fille" on "fill". */
+  #isKnownOnlyByStem(text: string): boolean {
+    return !this.#list.words.has(text) && !KNOWN_WORDS.has(text) && !INFLECTED.test(text);
   }
 
   /** Splits "pullrequest" when the catalog has only its halves. */

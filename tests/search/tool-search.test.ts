@@ -17,6 +17,7 @@ describe("ranking", () => {
     ["the start of a word", "datab", "query_database", "prefix"],
     ["swapped letters", "send emial", "send_email", "typo"],
     ["a slip in a synonym", "new foldr", "create_directory", "typo"],
+    ["a slip whose stem is another word", "read a fille", "read_file", "typo"],
     ["two slips", "direcktorry", "create_directory", "typo"],
     ["an allowed value", "base64", "read_file", "exact"],
     ["a word without its accents", "resume", "résumé_parse", "exact"],
