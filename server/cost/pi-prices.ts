@@ -1,3 +1,4 @@
+import { hasPlainParameters } from "../model/parameter-names.ts";
 import { isJsonObject, type ToolDefinition } from "../model/tools.ts";
 import type { TokenCounter } from "./token-counter.ts";
 
@@ -5,8 +6,6 @@ import type { TokenCounter } from "./token-counter.ts";
 const SCRIPT_NOTE_TOKENS = 22;
 /** In a list, a tool's first and last characters merge with its neighbours'. */
 const LIST_SAVING_TOKENS = 1;
-const PARAMETER_NAME = /^[\w.-]{1,64}$/;
-const DATA_KEYWORDS = new Set(["const", "enum", "default", "examples"]);
 
 /** What one tool adds to a request when Pi declares it. */
 export interface Price {
@@ -47,13 +46,4 @@ function scriptNoteWords({ name, outputSchema }: ToolDefinition): string {
   const certain = new Set(Array.isArray(required) ? required : []);
   const fields = Object.keys(properties).map((field) => (certain.has(field) ? field : `${field}?`));
   return `.${name}: { ${fields.join(", ")} }`;
-}
-
-function hasPlainParameters(node: unknown): boolean {
-  if (typeof node !== "object" || node === null) return true;
-  return Object.entries(node).every(([keyword, inner]) => {
-    if (keyword !== "properties" || !isJsonObject(inner))
-      return DATA_KEYWORDS.has(keyword) || hasPlainParameters(inner);
-    return Object.keys(inner).every((name) => PARAMETER_NAME.test(name)) && hasPlainParameters(Object.values(inner));
-  });
 }

@@ -1,4 +1,5 @@
 import type { CallOrigin } from "../catalog/call-origin.ts";
+import type { CatalogTool } from "../catalog/catalog.ts";
 import type { Catalogs } from "../catalog/catalogs.ts";
 import { READ_SAVED_RESULT, type SavedResults } from "../catalog/saved-results.ts";
 import type { ScopeView } from "../catalog/scope-view.ts";
@@ -6,6 +7,7 @@ import { asksForInput, type ToolCalls } from "../catalog/tool-calls.ts";
 import { SEARCH_DEFAULT_LIMIT, SEARCH_MAX_LIMIT, tracedSearch } from "../catalog/traced-search.ts";
 import type { Codemode } from "../codemode/codemode.ts";
 import { asToolyardError, ToolyardError } from "../model/errors.ts";
+import { hasPlainParameters } from "../model/parameter-names.ts";
 import type { Caller } from "../model/people.ts";
 import { type JsonObject, textResult, type ToolDefinition, type ToolResult } from "../model/tools.ts";
 import type { Traces } from "../traces/traces.ts";
@@ -45,7 +47,7 @@ interface Declared {
   json: string;
 }
 
-export function offerOf({ settings, catalog, servers }: ScopeView): Offer {
+function offerOf({ settings, catalog, servers }: ScopeView): Offer {
   return {
     settings,
     catalog,
@@ -76,7 +78,7 @@ export class ScopeEndpoint implements Endpoint {
     // Looked up afresh each time, so a tool that was hidden since it was loaded is gone.
     const loaded = (session?.state.loadedTools ?? [])
       .flatMap((name) => view.find(name) ?? [])
-      .filter(({ gatewayName }) => !byName.has(gatewayName));
+      .filter((tool) => isLoadable(tool, byName));
     return loaded.length === 0
       ? json
       : JSON.stringify({ tools: [...byName.values(), ...loaded.map((tool) => declaration(tool))] });
@@ -194,7 +196,7 @@ export class ScopeEndpoint implements Endpoint {
     );
     const { byName } = this.#declaredTo(request.caller);
     await request.session?.declare(
-      tools.map(({ gatewayName }) => gatewayName).filter((name) => !byName.has(name)),
+      tools.filter((tool) => isLoadable(tool, byName)).map(({ gatewayName }) => gatewayName),
       request,
     );
     return textResult(searchAnswer(tools, this.#parts.catalogs.view(request.caller).unsearchable()));
@@ -218,6 +220,11 @@ export class ScopeEndpoint implements Endpoint {
     ];
     return `To read it: ${ways.filter(Boolean).join("; or ")}.`;
   }
+}
+
+/** A match that would make the model's provider refuse every later request is left to `tool_call`. */
+function isLoadable({ gatewayName, definition }: CatalogTool, declared: Declared["byName"]): boolean {
+  return !declared.has(gatewayName) && hasPlainParameters(definition.inputSchema);
 }
 
 function required(tool: string, args: JsonObject, field: string): string {
