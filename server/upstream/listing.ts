@@ -1,3 +1,4 @@
+import { unescape } from "node:querystring";
 import { isSpecType, type ServerCapabilities } from "@modelcontextprotocol/client";
 import { headerParamsOf } from "../model/param-headers.ts";
 import { isJsonObject, type JsonObject, type ToolDefinition } from "../model/tools.ts";
@@ -86,7 +87,10 @@ function isShallow(value: unknown, depth: number): boolean {
 function referencesResolve(node: unknown, root: JsonObject): boolean {
   if (typeof node !== "object" || node === null) return true;
   if ("$ref" in node && typeof node.$ref === "string") {
-    const [start, ...steps] = node.$ref.split("/").map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+    // A reference is a URI, so a name such as `Page<Item>` comes percent-encoded.
+    const [start, ...steps] = node.$ref
+      .split("/")
+      .map((step) => unescape(step).replaceAll("~1", "/").replaceAll("~0", "~"));
     if (
       start !== "#" ||
       steps.reduce<unknown>((inner, step) => (inner as JsonObject | undefined)?.[step], root) === undefined
