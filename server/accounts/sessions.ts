@@ -5,7 +5,7 @@ import type { People } from "./people.ts";
 import { hashToken, randomToken } from "./tokens.ts";
 
 export const SESSION_LIFETIME_SECONDS = 30 * 24 * 3600;
-export const SIGN_IN_LINK_MINUTES = 60;
+const SIGN_IN_LINK_MINUTES = 60;
 
 /** Browser sessions, and the one-time links that start them. A cookie only names a session, so it can be revoked. */
 export class Sessions {

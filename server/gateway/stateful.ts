@@ -27,7 +27,8 @@ import type { Channel } from "./reply.ts";
 
 export const HANDSHAKE_VERSIONS = SUPPORTED_PROTOCOL_VERSIONS.filter((version) => version < MODERN_PROTOCOL);
 const CLIENT_NAME_MAX_CHARS = 60;
-const WATCHED_MAX = 1000;
+/** Resources that one session or stream may subscribe to. */
+export const WATCHED_MAX = 1000;
 
 /** Who a message is from, and which URL it came to. */
 export interface Sender {

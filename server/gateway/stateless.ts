@@ -27,7 +27,7 @@ import {
 import { HeldRequest, HeldRequests } from "./held-requests.ts";
 import type { ListWatchers } from "./list-watchers.ts";
 import { Reply } from "./reply.ts";
-import { clientName, type Sender } from "./stateful.ts";
+import { clientName, type Sender, WATCHED_MAX } from "./stateful.ts";
 import { checkHeaders } from "./stateless-headers.ts";
 
 const CACHEABLE = new Set([
@@ -40,7 +40,6 @@ const CACHEABLE = new Set([
 ]);
 const REMOVED = new Set(["initialize", "ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe"]);
 const OLD_RESOURCE_NOT_FOUND = -32002;
-const WATCHED_MAX = 1000;
 
 interface Message {
   id: RequestId;

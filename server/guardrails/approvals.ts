@@ -20,7 +20,7 @@ import { abortError, untilAborted } from "../upstream/pending-request.ts";
 import { canElicit, elicitApproval } from "./elicit-approval.ts";
 import { type Answered, Inbox } from "./inbox.ts";
 
-export const PENDING_PER_PERSON_MAX = 50;
+const PENDING_PER_PERSON_MAX = 50;
 const ARGUMENTS_MAX_CHARS = 1024 * 1024;
 const PROGRESS_EVERY_MS = 2000;
 /** Progress must rise, and the server's own reports follow ours, so ours stay close to zero. */

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { dirname, sep } from "node:path";
+import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { sameJson } from "../agent-files/json-text.ts";
 import { type McpFile, readMcpFile, textWithEntries } from "../agent-files/mcp-file.ts";
@@ -10,6 +10,7 @@ import { readOnlyEntry } from "../model/read-only.ts";
 import type { Scope } from "../model/scope.ts";
 import { secretsInEntry } from "../model/secrets.ts";
 import type { ServerConfig, ServerEntry } from "../model/server-entry.ts";
+import { contains } from "../upstream/folders.ts";
 import type { FileHistory } from "./file-history.ts";
 import { type FilePlan, planFile } from "./file-plan.ts";
 import { type FileSide, fileSideOf, isFrozen } from "./file-side.ts";
@@ -105,7 +106,7 @@ export function assertInsideProject(path: string): void {
       "not_found",
       `The folder ${folder} is gone. Nothing was deleted. Bring it back, or unlink it.`,
     );
-  if (!target.startsWith(folder.endsWith(sep) ? folder : folder + sep))
+  if (target === folder || !contains(folder, target))
     throw new ToolyardError(
       "forbidden",
       `${path} leads out of the project's folder, to ${target}, so it is left alone.`,

@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-export const PARAMETER_TYPES = ["string", "number", "boolean", "array", "object"] as const;
+const PARAMETER_TYPES = ["string", "number", "boolean", "array", "object"] as const;
 
 /** The gateway's and Toolyard's own tool names. */
 const TAKEN_NAMES =

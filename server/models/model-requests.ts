@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ToolyardError } from "../model/errors.ts";
 
-export const HOW_TO_SET_A_PROVIDER =
+const HOW_TO_SET_A_PROVIDER =
   "Store a provider's key under its usual name, such as: toolyard secret set OPENROUTER_API_KEY";
 
 const type = z.enum(["chat", "image", "classifier"]);

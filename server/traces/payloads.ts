@@ -4,7 +4,7 @@ import { headOf } from "../model/text.ts";
 import type { Payload, TraceDetail, TraceFailure } from "../model/traces.ts";
 
 export const VALUE_MAX_CHARS = 256 * 1024;
-export const TRACE_MAX_CHARS = 4 * 1024 * 1024;
+const TRACE_MAX_CHARS = 4 * 1024 * 1024;
 /** Left to every value once a trace is full, so that each call still shows its start. */
 const VALUE_MIN_CHARS = 200;
 const DEPTH_MAX = 64;

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 
+import { oneLine } from "../model/declarations.ts";
 import { headOf, shorten } from "../model/text.ts";
 import type { TraceDetail, TraceFilter, TraceListItem, TraceSummary } from "../model/traces.ts";
 import type { TermQuery } from "../store/trace-dialects.ts";
@@ -61,20 +62,15 @@ export function describeTrace(summary: TraceSummary, detail: TraceDetail): { ite
     item: {
       ...summary,
       tools: [...tools].slice(0, TOOLS_LISTED_MAX),
-      preview: oneLine(source ?? args),
-      problem: problem && oneLine(problem),
+      preview: previewLine(source ?? args),
+      problem: problem && previewLine(problem),
     },
     terms: `${[...terms].join(" ")} ${text.join(" ").replace(/§|\\[nrt]/g, " ")}`,
   };
 }
 
-function oneLine(text: string): string {
-  return shorten(
-    headOf(text, PREVIEW_CHARS * 4)
-      .replace(/\s+/g, " ")
-      .trim(),
-    PREVIEW_CHARS,
-  );
+function previewLine(text: string): string {
+  return shorten(oneLine(headOf(text, PREVIEW_CHARS * 4)), PREVIEW_CHARS);
 }
 
 /** A person finds their own traces and those of the projects they manage, but searches the text of only their own. */

@@ -39,7 +39,7 @@ export interface LaptopState {
   launch?: Launch;
 }
 
-export const loginPath = (home: string): string => join(home, "login.json");
+const loginPath = (home: string): string => join(home, "login.json");
 export const statePath = (home: string): string => join(home, "synced.json");
 
 function read<T>(path: string): T | undefined {
