@@ -275,15 +275,18 @@ export class Connection {
     if (this.#relisting !== "no" || !session) return void (this.#relisting = "again");
     this.#relisting = "now";
     void this.#list(session)
-      .catch((error: unknown) =>
-        this.log.add(
-          "warning",
-          "toolyard",
-          `Its tools could not be listed again. ${explain(this.name, error).message}`,
-        ),
-      )
+      .catch((error: unknown) => this.#relistFailed(session, error))
       .then(() => sleep(RELIST_GAP_MS, undefined, { ref: false }))
       .then(() => this.#listed());
+  }
+
+  /** A forgotten session brings no more news, and no call may come to find that out. */
+  async #relistFailed(session: UpstreamSession, error: unknown): Promise<void> {
+    const failure = this.#explain(error, session.transport);
+    this.log.add("warning", "toolyard", `Its tools could not be listed again. ${failure.message}`);
+    if (!(await session.hasExpired(error)) || this.#session !== session) return;
+    this.#lose(session, failure);
+    await this.warm();
   }
 
   #listed(): void {

@@ -40,9 +40,11 @@ function isNetworkFailure(error: unknown): boolean {
 /** Worth another try, for a request that is safe to repeat. */
 export function isPassing(error: unknown): boolean {
   const status = httpStatusOf(error);
-  return status === undefined
-    ? isNetworkFailure(error)
-    : status === 408 || status === 429 || (status >= 500 && status !== 501);
+  return status === undefined ? isNetworkFailure(error) : isPassingStatus(status);
+}
+
+export function isPassingStatus(status: number): boolean {
+  return status === 408 || status === 429 || (status >= 500 && status !== 501);
 }
 
 export function neverArrived(error: unknown): boolean {

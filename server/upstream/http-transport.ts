@@ -12,6 +12,7 @@ import type { Fetch } from "../oauth/outbound.ts";
 import { isPassing } from "./failures.ts";
 import { LineSplitter } from "./line-splitter.ts";
 import { oversizedId, localFailure, STREAM_ENDED, TOO_LARGE, TOO_LARGE_MESSAGE } from "./local-failures.ts";
+import { withLastingStream } from "./notification-stream.ts";
 
 const GOODBYE_MS = 1000;
 const LINE_FEED = Buffer.from("\n");
@@ -22,11 +23,12 @@ export interface Remote {
   fetch: Fetch;
 }
 
-/** The SDK's transport, plus a size limit, an answer for a request whose stream broke, and an end to the session. */
+/** The SDK's transport, plus a size limit, a stream that lasts, an answer for a request whose stream broke, and an end to the session. */
 export function streamableHttpTransport({ url, headers, fetch }: Remote): Transport {
+  const listAgain = (): void => transport.onmessage?.({ jsonrpc: "2.0", method: "notifications/tools/list_changed" });
   const transport = new StreamableHTTPClientTransport(new URL(url), {
     requestInit: { headers },
-    fetch: withSizeLimit(fetch),
+    fetch: withLastingStream(withSizeLimit(fetch), listAgain),
   });
   const [send, close] = [transport.send.bind(transport), transport.close.bind(transport)];
   /** A server does not answer a cancelled request, so its response would hold a socket for good. */

@@ -13,13 +13,12 @@ import { MODERN_PROTOCOL } from "../model/server-entry.ts";
 import { isJsonObject, type JsonObject } from "../model/tools.ts";
 import { httpStatusOf } from "./failures.ts";
 import { hasSession } from "./http-transport.ts";
+import { RELISTEN_START_MS, relistenDelayMs } from "./notification-stream.ts";
 import { PendingRequest, type Progress, type RequestContext, TIMER_MAX_MS } from "./pending-request.ts";
 import type { InputRequest, ServerRequests } from "./server-requests.ts";
 
 const INPUT_ROUNDS_MAX = 20;
 const STATE_ONLY_PAUSE_MS = 250;
-const RELISTEN_START_MS = 1000;
-const RELISTEN_MAX_MS = 30_000;
 const IDLE_POLL_MS = 100;
 const LIST_METHODS = ["tools/list", "prompts/list", "resources/list", "resources/templates/list"] as const;
 
@@ -129,7 +128,7 @@ export class UpstreamSession {
       .listen({ ...filter, resourceSubscriptions }, { signal })
       .catch(() => undefined);
     previous?.abort();
-    if (!subscription) return void again(Math.min(2 * afterMs || RELISTEN_START_MS, RELISTEN_MAX_MS));
+    if (!subscription) return void again(relistenDelayMs(afterMs));
     if (Object.keys(subscription.honoredFilter).length === 0) return;
     // Something may have changed while no stream was open.
     if (afterMs > 0) this.#parts.onNotification("notifications/tools/list_changed", {});

@@ -140,3 +140,14 @@ test("a server that keeps crashing is not started for every call, and recovers b
   rmSync(CRASH_IF);
   await expect.poll(() => server.call("echo", { text: "up" })).toEqual({ text: "up" });
 });
+
+test.each([
+  ["cannot be reopened for a while", { statuses: [503, 0] }],
+  ["ended with its session", { forget: true }],
+])("a 2025-11-25 stream that %s comes back unasked, and no change of tools is missed", async (_, how) => {
+  const server = await yard.add(await yard.entry({ transport: "http", modern: false }));
+  const names = async () => (await server.report()).tools.map(({ definition }: any) => definition.name);
+  await expect.poll(() => server.json("end_stream", { ...how, add: "meanwhile" })).toBe(true);
+  await expect.poll(names, { timeout: 20_000 }).toContain("meanwhile");
+  await expect.poll(() => server.call("add_tool", { name: "later" }).then(names)).toContain("later");
+});
