@@ -45,12 +45,13 @@ test("a first listing waits for direct tools, gives up on a server that hangs, a
   const { entry, open } = gated("direct", { exposure: "direct" });
   const [slow, quick] = [await yard.add(entry), await yard.add({ ...unruly(), exposure: "direct" })];
   const { client, toolNames } = await yard.connect();
-  const told = new Promise((resolve) => client.setNotificationHandler("notifications/tools/list_changed", resolve));
   const names = await toolNames();
   expect(names).toContain(`${quick.name}__echo`);
   expect(names).not.toContain(`${slow.name}__echo`);
   // The wait is paid once, and not by every listing after it.
   await client.listTools(undefined, { cacheMode: "refresh", timeout: 9000 });
+  // Not earlier: the quick server's arrival may be told too.
+  const told = new Promise((resolve) => client.setNotificationHandler("notifications/tools/list_changed", resolve));
   open();
   await told;
   expect(await toolNames()).toContain(`${slow.name}__echo`);
