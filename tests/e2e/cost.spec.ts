@@ -62,9 +62,7 @@ test("a server's chart follows the exposure before it is saved, and Home shows t
   await toolyard.addServer("echo", echoServer(30));
   const { now, under } = (await toolyard.api.get("/scopes/me/cost?wait=true")).total;
   await page.goto("/s/me");
-  await expect(page.getByRole("region", { name: "Context cost" })).toContainText(
-    `${shown(now.pi)} tokens per request in Pi`,
-  );
+  await expect(page.getByRole("group", { name: "Pi reading the files" }).getByRole("strong")).toHaveText(shown(now.pi));
   await page.goto("/s/me/servers/echo");
   const row = page.getByRole("region", { name: "Context cost" }).getByRole("row", { name: "Gateway client" });
   await expect(row.getByRole("cell").nth(1)).toHaveText(shown(now.gateway));

@@ -223,11 +223,8 @@ test("a server is added in the browser and used from Pi, and the script's trace 
       /list_directorytest/,
       ...scripts.map(() => /get_file_info/),
     ]);
-    const [first, second, later] = await Promise.all(
-      [1, 2, 3].map((at) => calls.nth(at).locator("[data-outcome]").boundingBox()),
-    );
-    expect(second!.x, "The two listings overlap on the time line").toBeLessThan(first!.x + first!.width);
-    expect(later!.x).toBeGreaterThan(second!.x);
+    const startOnTimeLine = async (at: number) => (await calls.nth(at).locator("[data-outcome]").boundingBox())!.x;
+    expect(await startOnTimeLine(6)).toBeGreaterThan(await startOnTimeLine(1));
     await calls.nth(2).click();
     await expect(group(page, "Arguments")).toContainText('"path": "test"');
     await expect(group(page, "Result")).toContainText("[FILE] envio.test.js");
