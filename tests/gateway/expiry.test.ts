@@ -1,24 +1,21 @@
-import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { pino } from "pino";
-import { afterEach, expect, onTestFinished, test, vi } from "vitest";
+import { afterEach, expect, test, vi } from "vitest";
 import { SavedResults } from "../../server/catalog/saved-results.ts";
 import { ClientSessions } from "../../server/gateway/client-sessions.ts";
 import type { Caller } from "../../server/model/people.ts";
-import { Store } from "../../server/store/store.ts";
-import { freshScratch } from "../support/fresh.ts";
+import { openBlobs } from "../../server/store/blobs.ts";
+import { freshStore } from "../support/store.ts";
 
 const passHours = (hours: number) => vi.setSystemTime(Date.now() + hours * 3_600_000);
 afterEach(() => void vi.useRealTimers());
 
 test("a session that never says goodbye leaves memory after an hour, and the database after a week", async () => {
-  const home = freshScratch().toolyardHome;
-  mkdirSync(home);
-  const store = await Store.open({ home });
-  onTestFinished(() => store.close());
+  const store = await freshStore();
   const { id: userId } = await store.accounts.addPerson({ email: null, name: "Owner", role: "owner" });
   const sessions = new ClientSessions(store, pino({ enabled: false }));
   const open = () => sessions.open({ binding: "key", userId, client: "test", capabilities: {}, loadedTools: [] });
-  const [idle, listening] = [open(), open()];
+  const [idle, listening] = [await open(), await open()];
   listening.stream = { send: () => true, end: () => {} };
 
   passHours(2);
@@ -31,14 +28,16 @@ test("a session that never says goodbye leaves memory after an hour, and the dat
 });
 
 test("a saved result is its caller's alone, and is kept for a day", async () => {
-  const results = new SavedResults(freshScratch().toolyardHome);
+  const store = await freshStore();
+  const blobs = openBlobs(store, join(store.home, "results"));
+  const results = new SavedResults(blobs);
   const [caller, other] = ["one", "two"].map((id) => ({ person: { id } }) as Caller) as [Caller, Caller];
   const id = await results.save(caller, "private");
   await expect(results.read(other, id)).rejects.toMatchObject({ code: "not_found" });
   passHours(23);
-  await results.prune();
+  await blobs.prune();
   expect(String(await results.read(caller, id))).toBe("private");
   passHours(2);
-  await results.prune();
+  await blobs.prune();
   await expect(results.read(caller, id)).rejects.toMatchObject({ code: "not_found" });
 });

@@ -12,7 +12,7 @@ import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { freshScratch, freshToolyard } from "../support/fresh.ts";
 import { converseWithPi } from "../support/pi.ts";
-import { type Scratch, writeFile } from "../support/scratch.ts";
+import { readJson, type Scratch, writeFile } from "../support/scratch.ts";
 import { echoServer, filesystemServer } from "../support/servers.ts";
 import type { RunningToolyard } from "../support/toolyard.ts";
 
@@ -40,11 +40,12 @@ describe("with the real Pi", () => {
   test("takes scripts, searches and MCP calls from the session file, and nothing else", async () => {
     const scratch = shopScratch();
     writeFile(join(scratch.shop, "diary.txt"), "DIARY-TEXT");
+    writeFile(scratch.mcpJson, { mcpServers: { ...readJson(scratch.mcpJson).mcpServers, slow: echoServer() } });
     const turns = [
       script(`await tools.mcp__shop_fs__read_text_file({ path: "nope" });
         await tools.read({ path: "diary" + ".txt" });
         await tools.read({ path: "ABSENT" + "-FILE" }).catch(() => {});
-        tools.mcp__shop_fs__list_allowed_directories({});
+        tools.mcp__slow__sleep({ ms: 60000 });
         return 1;`),
       script("\nnull.x"),
       { tool: "read", args: { path: "diary.txt" } },
