@@ -1,7 +1,9 @@
 import { zValidator } from "@hono/zod-validator";
 import { z } from "zod";
+import { nestsDeeperThan } from "../agent-files/json-nesting.ts";
+import { REQUEST_MAX_LEVELS } from "../gateway/gateway.ts";
 import { fieldErrorsOf } from "../model/entry-rules.ts";
-import { invalidFields } from "../model/errors.ts";
+import { invalidFields, ToolyardError } from "../model/errors.ts";
 import { isJsonObject } from "../model/tools.ts";
 
 /** The schema behind each `input` middleware, for the OpenAPI document. */
@@ -10,9 +12,14 @@ export const ROUTE_INPUTS = new WeakMap<object, { target: "json" | "query"; sche
 /** Parses a request's body or query once, at the edge. A problem is reported by field. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- Hono infers a route's input from it.
 export function input<Target extends "json" | "query", Schema extends z.ZodType>(target: Target, schema: Schema) {
-  const middleware = zValidator(target, schema, (result) => {
+  const validate = zValidator(target, schema, (result) => {
     if (!result.success) throw invalidFields(fieldErrorsOf(result.error));
   });
+  const middleware: typeof validate = async (context, next) => {
+    if (target === "json" && nestsDeeperThan(await context.req.text(), REQUEST_MAX_LEVELS))
+      throw new ToolyardError("limit_exceeded", `The request is nested more than ${REQUEST_MAX_LEVELS} levels deep.`);
+    return validate(context, next);
+  };
   ROUTE_INPUTS.set(middleware, { target, schema });
   return middleware;
 }

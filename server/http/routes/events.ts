@@ -13,6 +13,7 @@ export function eventRoutes({ allow, store, scopes, activity, sessions }: RouteP
     allow("account", "A stream of events, each a JSON list of the topics that changed"),
     (context) => {
       const { caller, identity } = context.var;
+      activity.assertRoom(caller);
       const concernsCaller = ({ userId, scopeId }: Change): boolean => {
         const scope = scopeId === undefined ? undefined : scopes.get(scopeId);
         return scope
