@@ -25,7 +25,7 @@ import { UnreadAnswers } from "./unread-answers.ts";
 const ROUTE = /^\/mcp(?:\/projects\/([^/?]+))?(?:\/servers\/([^/?]+))?(\/sse)?\/?(?:\?(.*))?$/;
 const BATCH_MAX_MESSAGES = 100;
 /** Far below the depth at which code that walks a value runs out of stack. */
-const REQUEST_MAX_LEVELS = 256;
+export const REQUEST_MAX_LEVELS = 256;
 const REFUSAL_STATUS: Partial<Record<ToolyardError["code"], number>> = {
   unauthenticated: 401,
   forbidden: 403,
