@@ -9,6 +9,9 @@ import manifest from "../package.json" with { type: "json" };
 
 const root = join(import.meta.dirname, "..");
 const only = process.argv[2];
+/** Start-up needs these, and would spend longer finding their many files than running them. */
+const BUNDLED =
+  /^(ajv|commander|diff|hono|smol-toml|zod|@hono\/.*|@opentelemetry\/api|@modelcontextprotocol\/(client|server))$/;
 
 if (only !== "backend") {
   const next = createRequire(import.meta.url).resolve("next/dist/bin/next");
@@ -33,7 +36,10 @@ if (only !== "pages") {
     platform: "node",
     target: "node24",
     // The SQLite adapter is bundled: installed on its own, it would bring an older better-sqlite3.
-    external: Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies }),
+    external: Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies }).filter(
+      (name) => !BUNDLED.test(name),
+    ),
+    mainFields: ["module", "main"],
     logLevel: "warning",
   });
   writeLibraryTypes();

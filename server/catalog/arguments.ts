@@ -1,5 +1,4 @@
-import { createRequire } from "node:module";
-import type { Ajv2020, ErrorObject, ValidateFunction } from "ajv/dist/2020.js";
+import { Ajv2020, type ErrorObject, type ValidateFunction } from "ajv/dist/2020.js";
 import { declareTool } from "../model/declarations.ts";
 import { ToolyardError } from "../model/errors.ts";
 import { isJsonObject, type JsonObject } from "../model/tools.ts";
@@ -70,8 +69,7 @@ function accepts(validate: ValidateFunction, args: JsonObject): boolean {
 function compile(schema: JsonObject, coerceTypes: boolean): ValidateFunction | null {
   let compiler = compilers.get(coerceTypes);
   if (!compiler) {
-    const ajv = createRequire(import.meta.url)("ajv/dist/2020.js") as { Ajv2020: typeof Ajv2020 };
-    compiler = new ajv.Ajv2020({
+    compiler = new Ajv2020({
       strict: false,
       allErrors: true,
       meta: false,
