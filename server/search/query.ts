@@ -22,6 +22,9 @@ const COMPOUND_STRENGTH = 0.8;
 const PREFIX_STRENGTH = 0.7;
 const TAKEN_TERM_SHARE = 0.35;
 const HALF_MIN_CHARS = 3;
+const INITIALS_STRENGTH = 0.6;
+/** Two letters would spell something by chance too often. */
+const INITIALS_WORD_COUNTS = [3, 4, 5];
 
 const INFLECTED = /(?:s|ed|ing)$/;
 const URL_HOST = /^\W?(?:https?:\/\/(?:www\.)?|www\.)([\w.-]+)\.\w/;
@@ -94,7 +97,19 @@ class QueryReader {
         if (at + 1 < texts.length) readPair(word, text, texts[at + 1]!);
       }
     }
+    for (const at of texts.keys())
+      for (const count of INITIALS_WORD_COUNTS)
+        if (at + count <= texts.length) this.#readInitials(texts.slice(at, at + count));
     return [...this.#words.values()];
+  }
+
+  /** "Return on investment" may be ROI in the catalog. */
+  #readInitials(run: readonly string[]): void {
+    const initials = run.map((text) => text[0]).join("");
+    if (!this.#list.words.has(initials) || KNOWN_WORDS.has(initials)) return;
+    if (ENGLISH_STOP_WORDS.has(run[0]!) || ENGLISH_STOP_WORDS.has(run.at(-1)!)) return;
+    for (const term of run.filter((text) => !ENGLISH_STOP_WORDS.has(text)).map(termOf))
+      this.#words.get(term)?.mayMean(termOf(initials), "initials", INITIALS_STRENGTH, term);
   }
 
   #word(text: string): QueryWord {

@@ -1,4 +1,4 @@
-import type { ListIndex } from "./list-index.ts";
+import type { ListIndex, ListPart } from "./list-index.ts";
 import { nameJudge } from "./name-fit.ts";
 import type { QueryWord, Reading } from "./query-word.ts";
 import { WEIGHT_BITS, WEIGHT_MAX } from "./server-index.ts";
@@ -6,6 +6,8 @@ import { WEIGHT_BITS, WEIGHT_MAX } from "./server-index.ts";
 /** Words give the best tool 1 point; the other signals are sized against that. */
 const MEANING_POINTS = 0.8;
 const EXACT_NAME_POINTS = 3;
+/** How much of a word's best match in a server goes to all of that server's tools, if all of them have the word. */
+const SERVER_TOPIC_SHARE = 0.3;
 const SHORTLIST_MIN_TOOLS = 50;
 /**
  * Evidence is how firmly a tool matches the query's topical words: about 0.7 for a word in its name, 0.2 for one deep
@@ -36,12 +38,12 @@ export interface RankedTool {
   /** Turns the value of a word's match into points. */
   wordScale: number;
   coveredTerms: string[];
-  points: { "exact-name": number; "name-coverage": number; action: number; meaning: number };
+  points: { "exact-name": number; "name-coverage": number; "server-topic": number; action: number; meaning: number };
 }
 
 export function rank(input: RankingInput): RankedTool[] {
   const { list, words, named, closeness, from, to, limit } = input;
-  const { values, evidence } = matchWords(list, words);
+  const { values, evidence, topics } = matchWords(list, words);
   const evidenceMin = evidenceNeeded(words, evidence.subarray(from, to));
   const candidates: number[] = [];
   let bestValue = 0;
@@ -66,6 +68,7 @@ export function rank(input: RankingInput): RankedTool[] {
     const points = {
       "exact-name": EXACT_NAME_POINTS * (named.get(tool) ?? 0),
       "name-coverage": coveragePoints,
+      "server-topic": topics[server]! * wordScale,
       action: actionShare * values[tool]! * wordScale,
       meaning: meaningOf(tool),
     };
@@ -91,11 +94,20 @@ export function valueIn(posting: number, reading: Reading): number {
   return (reading.value * (posting & WEIGHT_MAX)) / WEIGHT_MAX;
 }
 
+interface WordMatches {
+  /** By tool, with its server's topic included. */
+  values: Float32Array;
+  evidence: Float32Array;
+  /** By server: how far the query's words are what it is about. */
+  topics: Float32Array;
+}
+
 /** Each word counts once for a tool, by its best reading, so that piling up synonyms earns nothing. */
-function matchWords(list: ListIndex, words: readonly QueryWord[]): { values: Float32Array; evidence: Float32Array } {
+function matchWords(list: ListIndex, words: readonly QueryWord[]): WordMatches {
   const values = new Float32Array(list.toolCount);
   const evidence = new Float32Array(list.toolCount);
   const wordValues = new Float32Array(list.toolCount);
+  const topics = new Float32Array(list.parts.length);
   for (const word of words) {
     if (word.readings.size === 0) continue;
     wordValues.fill(0);
@@ -112,8 +124,25 @@ function matchWords(list: ListIndex, words: readonly QueryWord[]): { values: Flo
         }
       }
     }
+    if (!word.topical) continue;
+    for (const [server, part] of list.parts.entries()) topics[server]! += topicValue(wordValues, part);
   }
-  return { values, evidence };
+  for (const [server, { index, first }] of list.parts.entries())
+    for (let tool = first; tool < first + index.toolNames.length; tool++) values[tool]! += topics[server]!;
+  return { values, evidence, topics };
+}
+
+/** A word that runs through a server's tools says what the server is for, even where one tool leaves it unsaid. */
+function topicValue(wordValues: Float32Array, { index, first }: ListPart): number {
+  const toolCount = index.toolNames.length;
+  let highest = 0;
+  let holders = 0;
+  for (let tool = first; tool < first + toolCount; tool++) {
+    if (wordValues[tool] === 0) continue;
+    highest = Math.max(highest, wordValues[tool]!);
+    holders++;
+  }
+  return holders && SERVER_TOPIC_SHARE * highest * Math.sqrt(holders / toolCount);
 }
 
 /** The `count` highest, without sorting the thousands of tools that a common word matches. */

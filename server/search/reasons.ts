@@ -31,6 +31,7 @@ export function reasonsFor(
   reasons.push(
     { how: "exact-name", fields: ["name"], points: ranked.points["exact-name"] },
     { how: "name-coverage", term: covered, fields: ["name"], points: ranked.points["name-coverage"] },
+    { how: "server-topic", fields: [], points: ranked.points["server-topic"] },
     { how: "action", fields: ["name"], points: ranked.points.action },
     { how: "meaning", fields: [], points: ranked.points.meaning },
   );

@@ -18,15 +18,16 @@ export interface SearchableServer<T extends SearchableTool = SearchableTool> {
 export type SearchField = "name" | "server" | "summary" | "description" | "parameters" | "serverDescription";
 
 /** How a query word led to a term of the catalog. */
-export type WordMatch = "exact" | "synonym" | "translation" | "compound" | "prefix" | "typo";
+export type WordMatch = "exact" | "synonym" | "translation" | "compound" | "initials" | "prefix" | "typo";
 
 /** One part of a hit's score. The points of a hit's reasons add up to its score. */
 export interface SearchReason {
   /**
-   * The last four judge the whole query: it is the tool's name, it covers much of the name, it asks for what the
-   * name's verb does (negative points when the tool would make another change), or it is close in meaning.
+   * The last five judge the whole query: it is the tool's name, it covers much of the name, it is what the tool's
+   * server is about, it asks for what the name's verb does (negative points when the tool would make another change),
+   * or it is close in meaning.
    */
-  how: WordMatch | "exact-name" | "name-coverage" | "action" | "meaning";
+  how: WordMatch | "exact-name" | "name-coverage" | "server-topic" | "action" | "meaning";
   /** The query's word, in lower case and without accents. Absent when the whole query is judged. */
   word?: string;
   /** The tool's word or words that matched. */

@@ -42,6 +42,22 @@ describe("ranking", () => {
     expect((await find("my github issues")).slice(0, 2)).toEqual(["listIssues", "getIssue"]);
   });
 
+  test("words in a row find their initials", async () => {
+    const list = [{ name: "money", tools: [tool("compute_tax"), tool("compute_roi")] }];
+    const [hit] = await search.search(list, "compute the return on investment", { limit: 1, explain: true });
+    expect(hit.tool.definition.name).toBe("compute_roi");
+    expect(hit.reasons).toContainEqual(expect.objectContaining({ how: "initials", word: "investment", term: "roi" }));
+  });
+
+  test("of two like tools, the one whose server is about the query comes first", async () => {
+    const list = [
+      { name: "a", tools: [tool("export"), tool("water_plant")] },
+      { name: "b", tools: [tool("export"), tool("x", "Sums an invoice."), tool("y", "Prints an invoice.")] },
+    ];
+    const hits = await search.search(list, "export invoice", { limit: 5 });
+    expect(hits.slice(0, 2).map((hit) => list.findIndex(({ tools }) => tools.includes(hit.tool)))).toEqual([1, 0]);
+  });
+
   test("a server's description and instructions count, however long", async () => {
     expect(await find("github")).toContain("getIssue");
     expect(await find("payroll")).toContain("send_email");

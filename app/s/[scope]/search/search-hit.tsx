@@ -31,6 +31,8 @@ function explain({ how, word, term, fields, points }: SearchReason): string {
       return `“${word}” translates to “${term}” ${where}`;
     case "compound":
       return `“${word}” matches “${term}” ${where}, split or joined`;
+    case "initials":
+      return `“${word}” and the words beside it spell “${term}” ${where}`;
     case "prefix":
       return `“${word}” starts like “${term}” ${where}`;
     case "typo":
@@ -39,6 +41,8 @@ function explain({ how, word, term, fields, points }: SearchReason): string {
       return "The query is this tool's name";
     case "name-coverage":
       return `The query covers “${term}” of its name`;
+    case "server-topic":
+      return "The query's words run through its server's tools";
     case "action":
       return points > 0
         ? "Its name's verb does what the query asks"
