@@ -27,3 +27,10 @@ export function tailWithin(text: string, maxBytes: number): string {
   const reversed = [...tailOf(text, maxBytes)].reverse().join("");
   return tailOf(text, headWithin(reversed, maxBytes).length);
 }
+
+export function withoutAccents(text: string): string {
+  return text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .normalize("NFC");
+}

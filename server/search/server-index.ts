@@ -1,8 +1,9 @@
+import { withoutAccents } from "../model/text.ts";
 import { looseName } from "../model/tool-names.ts";
 import type { SearchableServer, SearchableTool, SearchField } from "./searchable.ts";
 import type { Steps } from "./time-slicer.ts";
 import { eachTerm, type FieldTexts, NAME_MAX_CHARS, serverTexts, toolTexts } from "./tool-text.ts";
-import { addTo, isPlural, withoutAccents } from "./words.ts";
+import { addTo, isPlural } from "./words.ts";
 
 /** BM25F. Typical lengths are fixed, not averaged over a catalog, so that a server's index suits every list it is in. */
 const FIELDS: Record<SearchField, { weight: number; typicalTerms?: number }> = {

@@ -1,4 +1,5 @@
 import { stem } from "porter2";
+import { withoutAccents } from "../model/text.ts";
 
 const WORD_MAX_CHARS = 40;
 const LAST_LATIN_CODE = 0x24f;
@@ -36,13 +37,6 @@ const IRREGULAR_TERMS = new Map(
 );
 
 const terms = new Map<string, string>();
-
-export function withoutAccents(text: string): string {
-  return text
-    .normalize("NFKD")
-    .replace(/[\u0300-\u036f]/g, "")
-    .normalize("NFC");
-}
 
 export function isNonLatin(word: string): boolean {
   return word.charCodeAt(0) > LAST_LATIN_CODE;

@@ -29,6 +29,8 @@ export class Replicas {
   readonly #locking: pg.Pool;
   /** Notices are acted on in the order of their commits. */
   readonly #inTurn = pLimit(1);
+  /** A connection takes one query at a time. */
+  readonly #oneQuery = pLimit(1);
   readonly #queued = new Set<string>();
   readonly #closing = new AbortController();
   #following: Promise<void> | undefined;
@@ -51,7 +53,7 @@ export class Replicas {
   /** Resolves when every change that was committed before now has been taken in. */
   async catchUp(): Promise<void> {
     // PostgreSQL delivers waiting notifications before it answers.
-    await this.#client?.query("SELECT");
+    await this.#query({ text: "SELECT" });
     await this.#inTurn(() => {});
   }
 
@@ -84,12 +86,12 @@ export class Replicas {
   async #listen(): Promise<void> {
     const client = (this.#client = await this.#listening.connect());
     client.on("notification", ({ payload = "" }) => this.#receive(payload));
-    await client.query(`LISTEN ${CHANNEL}`);
+    await this.#query({ text: `LISTEN ${CHANNEL}` });
     // The lock goes with the connection, so the slot of a replica that died is free again.
     for (let offset = 0; offset < REPLICAS_MAX; offset++) {
       const slot = (this.slot + offset) % REPLICAS_MAX;
-      const { rows } = await client.query<{ taken: boolean }>("SELECT pg_try_advisory_lock(1, $1) AS taken", [slot]);
-      if (rows[0]?.taken) return void (this.slot = slot);
+      const result = await this.#query({ text: "SELECT pg_try_advisory_lock(1, $1) AS taken", values: [slot] });
+      if (result?.rows[0]?.taken) return void (this.slot = slot);
     }
     throw new ToolyardError("limit_exceeded", `At most ${REPLICAS_MAX} Toolyard processes can share a database.`);
   }
@@ -98,8 +100,7 @@ export class Replicas {
     const { signal } = this.#closing;
     while (!signal.aborted) {
       try {
-        if (this.#client)
-          await this.#client.query({ text: "SELECT", query_timeout: HEARTBEAT_MAX_MS } as pg.QueryConfig);
+        if (this.#client) await this.#query({ text: "SELECT" });
         else {
           await this.#listen();
           // Whatever happened meanwhile was not heard.
@@ -111,6 +112,12 @@ export class Replicas {
       }
       await sleep(this.#client ? HEARTBEAT_MS : RECONNECT_MS, undefined, { signal }).catch(() => {});
     }
+  }
+
+  /** On the listening connection, if there is one. The timeout notices a database that has gone silent. */
+  #query(query: pg.QueryConfig): Promise<pg.QueryResult | undefined> {
+    const client = this.#client;
+    return this.#oneQuery(() => client?.query({ ...query, query_timeout: HEARTBEAT_MAX_MS } as pg.QueryConfig));
   }
 
   #lose(error: unknown): void {
@@ -137,9 +144,8 @@ export class Replicas {
 
   /** A replica that misses this reloads everything when it connects again. */
   #broadcast(change: Change): void {
-    if (!LOCAL_TOPICS.has(change.topic))
-      this.#client
-        ?.query("SELECT pg_notify($1, $2)", [CHANNEL, JSON.stringify({ from: this.#id, change })])
-        .catch(() => {});
+    if (LOCAL_TOPICS.has(change.topic)) return;
+    const values = [CHANNEL, JSON.stringify({ from: this.#id, change })];
+    this.#query({ text: "SELECT pg_notify($1, $2)", values }).catch(() => {});
   }
 }

@@ -1,6 +1,7 @@
 import type { TraceDetail, TraceListItem, Usage } from "../model/traces.ts";
 import type { Database } from "./database.ts";
-import { type TermQuery, TRACE_DIALECTS, type TraceDialect } from "./trace-dialects.ts";
+import { TRACE_DIALECTS, type TraceDialect } from "./trace-dialects.ts";
+import { type TermQuery, TRACE_INDEXES, type TraceIndex } from "./trace-index.ts";
 
 const DELETE_STEP_TRACES = 1000;
 
@@ -14,10 +15,12 @@ export interface TraceRow {
 export class TraceRows {
   readonly #database: Database;
   readonly #dialect: TraceDialect;
+  readonly #index: TraceIndex;
 
   constructor(database: Database) {
     this.#database = database;
     this.#dialect = TRACE_DIALECTS[database.provider];
+    this.#index = TRACE_INDEXES[database.provider];
   }
 
   /** `rows` are in order of id. */
@@ -37,7 +40,7 @@ export class TraceRows {
       )
         return;
       await this.#dialect.insertItems(tables, payloadId, items, itemsJson);
-      await this.#dialect.insertTerms(
+      await this.#index.add(
         tables,
         rows.map(({ item, terms }) => ({ id: item.id, terms })),
       );
@@ -46,8 +49,11 @@ export class TraceRows {
   }
 
   /** Newest first. */
-  async find({ before = Number.MAX_SAFE_INTEGER, ...query }: TermQuery): Promise<TraceListItem[]> {
-    const rows = await this.#database.run((tables) => this.#dialect.find(tables, { ...query, before }));
+  async find(query: TermQuery): Promise<TraceListItem[]> {
+    const rows = await this.#database.run(async (tables) => {
+      const ids = await this.#index.find(tables, query);
+      return tables.trace.findMany({ where: { id: { in: ids } }, select: { item: true }, orderBy: { id: "desc" } });
+    });
     return rows.map(({ item }) => JSON.parse(item) as TraceListItem);
   }
 

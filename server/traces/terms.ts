@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
 
 import { oneLine } from "../model/declarations.ts";
-import { headOf, shorten } from "../model/text.ts";
+import { headOf, shorten, withoutAccents } from "../model/text.ts";
 import type { TraceDetail, TraceFilter, TraceListItem, TraceSummary } from "../model/traces.ts";
-import type { TermQuery } from "../store/trace-dialects.ts";
+import { type TermQuery, WORD_START_CHARS } from "../store/trace-index.ts";
 
 const PREVIEW_CHARS = 160;
 const TOOLS_LISTED_MAX = 8;
@@ -11,8 +11,8 @@ const SOURCE_INDEXED_CHARS = 2000;
 const ARGUMENTS_INDEXED_CHARS = 500;
 const FACETS_REMEMBERED = 20_000;
 const QUERY_WORDS_MAX = 12;
-/** A shorter start would have to merge too many words' lists. */
-const PREFIX_MIN_CHARS = 3;
+/** PostgreSQL refuses a very long word, so one counts as several. */
+const WORD = /[\p{L}\p{N}]{1,100}/gu;
 
 type Facet = "user" | "scope" | "kind" | "client" | "server" | "tool" | "outcome";
 
@@ -25,6 +25,10 @@ function facet(name: Facet, value: string): string {
   let term = terms.get(value);
   if (!term) terms.set(value, (term = `§${hash("sha256", `${name}:${value}`).slice(0, 12)}`));
   return term;
+}
+
+function wordsOf(text: string): string[] {
+  return withoutAccents(text).toLowerCase().match(WORD) ?? [];
 }
 
 /** What the list shows of a trace, and the terms that its filters find it by. */
@@ -58,6 +62,7 @@ export function describeTrace(summary: TraceSummary, detail: TraceDetail): { ite
     headOf(args, ARGUMENTS_INDEXED_CHARS),
     headOf(problem ?? "", ARGUMENTS_INDEXED_CHARS),
   ];
+  for (const word of wordsOf(text.join(" ").replace(/\\[nrt]/g, " "))) terms.add(word);
   return {
     item: {
       ...summary,
@@ -65,7 +70,7 @@ export function describeTrace(summary: TraceSummary, detail: TraceDetail): { ite
       preview: previewLine(source ?? args),
       problem: problem && previewLine(problem),
     },
-    terms: `${[...terms].join(" ")} ${text.join(" ").replace(/§|\\[nrt]/g, " ")}`,
+    terms: [...terms].join(" "),
   };
 }
 
@@ -75,25 +80,25 @@ function previewLine(text: string): string {
 
 /** A person finds their own traces and those of the projects they manage, but searches the text of only their own. */
 export function termQuery(filter: TraceFilter, userId: string, managedScopeIds: readonly string[]): TermQuery {
-  const words = (filter.text?.match(/[\p{L}\p{N}]+/gu) ?? []).slice(0, QUERY_WORDS_MAX);
+  const words = wordsOf(filter.text ?? "").slice(0, QUERY_WORDS_MAX);
   const visible = [facet("user", userId), ...(words.length > 0 ? [] : managedScopeIds.map((id) => facet("scope", id)))];
   const { scopeId: scope, kind, client, server, tool, outcome } = filter;
   const facets = Object.entries({ scope, kind, client, server, tool, outcome }).flatMap(([name, value]) =>
     value ? [facet(name as Facet, value)] : [],
   );
-  const prefix = (words.at(-1)?.length ?? 0) >= PREFIX_MIN_CHARS ? words.pop() : undefined;
+  // A shorter start is in no index.
+  const prefix = [...(words.at(-1) ?? "")].length >= WORD_START_CHARS ? words.pop() : undefined;
   return {
     groups: [visible, ...[...facets, ...words].map((term) => [term])],
     prefix,
-    before: filter.before,
+    before: filter.before ?? Number.MAX_SAFE_INTEGER,
     limit: filter.limit,
   };
 }
 
 /** The same question asked of a trace that is not stored yet. */
 export function matchesTerms(terms: string, { groups, prefix }: TermQuery): boolean {
-  const text = terms.toLowerCase();
-  return [...groups, ...(prefix ? [[prefix]] : [])].every((group) =>
-    group.some((term) => text.includes(term.toLowerCase())),
-  );
+  const spaced = ` ${terms} `;
+  if (prefix && !spaced.includes(` ${prefix}`)) return false;
+  return groups.every((group) => group.some((term) => spaced.includes(` ${term} `)));
 }

@@ -79,7 +79,7 @@ export class Traces {
   async list(filter: TraceFilter, userId: string, managedScopeIds: readonly string[] = []): Promise<TraceListItem[]> {
     const query = termQuery(filter, userId, managedScopeIds);
     const running = [...this.#running.values()]
-      .filter(({ summary }) => summary.id < (filter.before ?? Infinity))
+      .filter(({ summary }) => summary.id < query.before)
       .slice(-filter.limit)
       .map((trace) => this.#snapshot(trace))
       .filter(({ terms }) => matchesTerms(terms, query));

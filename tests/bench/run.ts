@@ -1,4 +1,4 @@
-// npm run bench [-- scripts gateway search scale pages] [--suite FOLDER]. It needs Linux, a build, and an idle machine.
+// npm run bench [-- scripts gateway search scale traces pages] [--suite FOLDER]. It needs Linux, a build, and an idle machine.
 import { cpus, loadavg, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 
@@ -10,6 +10,7 @@ const benchmarks: Record<string, () => Promise<void>> = {
   gateway: async () => (await import("./gateway.ts")).benchGateway(),
   search: async () => (await import("./search-speed.ts")).benchSearch(values.suite),
   scale: async () => (await import("./scale.ts")).benchScale(),
+  traces: async () => (await import("./trace-filters.ts")).benchTraceFilters(),
   pages: async () => (await import("./pages.ts")).benchPages(),
 };
 

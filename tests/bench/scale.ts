@@ -1,15 +1,9 @@
-import { mkdirSync } from "node:fs";
-import { pino } from "pino";
-import { People } from "../../server/accounts/people.ts";
-import { Masker } from "../../server/model/masker.ts";
-import { Store } from "../../server/store/store.ts";
-import { Traces } from "../../server/traces/traces.ts";
-import { createScratch, type Scratch } from "../support/scratch.ts";
+import { createScratch } from "../support/scratch.ts";
 import { startToolyard } from "../support/toolyard.ts";
 import { madeUpCatalog, serveCatalog } from "./catalogs.ts";
 import { leanClient } from "./lean-client.ts";
+import { seedHistory } from "./made-up-history.ts";
 import { atMost, check, medianTime, memoryMb, table, timed } from "./measure.ts";
-import type { SuiteServer } from "./search-quality.ts";
 
 const SIZES = [
   { servers: 5, people: 5, traces: 1000 },
@@ -17,44 +11,11 @@ const SIZES = [
 ];
 const TOOLS_EACH = 50;
 
-/** Half of the traces are the owner's, so the lists below have half a million to choose from. */
-async function seed(scratch: Scratch, catalog: SuiteServer[], size: (typeof SIZES)[number]) {
-  mkdirSync(scratch.toolyardHome);
-  const store = await Store.open({ home: scratch.toolyardHome });
-  const people = await People.load(store);
-  for (let n = 1; n < size.people; n++)
-    await people.add({ email: `member${n}@example.com`, name: `Member ${n}`, role: "member" });
-  const ids = people.all().map(({ id }) => id);
-  const traces = await Traces.load(store, new Masker(), pino({ level: "error" }));
-  for (let n = 0; n < size.traces; n++) {
-    const userId = n % 2 ? ids[0] : ids[n % ids.length];
-    const { server, tools } = catalog[(n % 199) % catalog.length];
-    const tool = tools[n % 47].name;
-    const outcome = n % 53 === 0 ? "error" : "ok";
-    const trace = traces.begin({ kind: "call", userId, scopeId: userId, client: ["pi", "cursor", "codex"][n % 3] });
-    trace.endCall(
-      trace.startCall({
-        kind: "tool",
-        name: tool,
-        server,
-        tool,
-        args: { record: `order${n}`, page: n % 7 },
-        result: "done",
-      }),
-      outcome,
-    );
-    trace.finish(outcome);
-    if (n % 1000 === 999) await traces.list({ limit: 1 }, "nobody");
-  }
-  await traces.close();
-  await store.close();
-}
-
 async function measureAt(size: (typeof SIZES)[number]) {
   const { catalog } = madeUpCatalog(size.servers, TOOLS_EACH);
   const served = await serveCatalog(catalog);
   const scratch = createScratch({ mcpServers: served.mcpServers });
-  await seed(scratch, catalog, size);
+  await seedHistory({ home: scratch.toolyardHome }, catalog, size);
   const figures = new Map<string, { value: number; target?: number }>();
   const note = (name: string, value: number, target?: number) => figures.set(name, { value, target });
   const time = async (name: string, work: (n: number) => unknown, target?: number) =>
@@ -84,22 +45,7 @@ async function measureAt(size: (typeof SIZES)[number]) {
   await time("API: edit a server and write its file", (n) =>
     api.patch(`/scopes/me/servers/${server}`, { entry: { description: `Edit ${n}` } }),
   );
-  const filters = [
-    "",
-    "outcome=error",
-    `server=${server}`,
-    `tool=${tools[0].name}&client=pi&outcome=error`,
-    "text=order777",
-    "text=record",
-    "text=ord",
-    "kind=script",
-  ];
-  for (const filter of filters)
-    await time(
-      `API: traces ${filter && `with \`${filter.replace(server, "…").replace(tools[0].name, "…")}\``}`,
-      () => api.get(`/traces?${filter}`),
-      100,
-    );
+  await time("API: list traces", () => api.get("/traces"), 100);
   const { traces } = await api.get(`/traces?server=${server}`);
   await time("API: one trace", () => api.get(`/traces/${traces.at(-1).id}`));
   await time("API: usage of a day", () => api.get("/scopes/me/usage"));

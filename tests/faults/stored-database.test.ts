@@ -46,6 +46,7 @@ describe.each(versions)("a database written by %s", (version) => {
 
   test("has its traces, with their words, details, shares and counts", async () => {
     expect((await get("/traces?text=walruses")).traces).toMatchObject([{ kind: "call", person: "Owner" }]);
+    for (const start of ["wal", "walru"]) expect((await get(`/traces?text=${start}`)).traces).toHaveLength(1);
     expect((await get("/traces?kind=search")).traces).toHaveLength(1);
     const { detail } = await member.get(`/traces/${scriptTraceId}`);
     expect(detail.source.value).toContain("zeppelins");

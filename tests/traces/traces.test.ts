@@ -3,6 +3,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { Masker } from "../../server/model/masker.ts";
 import { MASK } from "../../server/model/secrets.ts";
 import type { Outcome } from "../../server/model/traces.ts";
+import { READ_FIRST_TRACES } from "../../server/store/trace-index.ts";
 import { VALUE_MAX_CHARS } from "../../server/traces/payloads.ts";
 import { IDS_PER_MS, Traces } from "../../server/traces/traces.ts";
 import { onBothDatabases } from "../support/store.ts";
@@ -45,6 +46,40 @@ onBothDatabases((openStore) => {
     for (const filter of [{ outcome: "error" }, { text: "factura_mar" }, { text: "envios" }, { text: '"(marzo*' }])
       expect(await ids(filter)).toEqual([failed]);
     expect(await ids({ server: "git", outcome: "error" })).toEqual([]);
+  });
+
+  test("a word's start finds every trace once, among the newest that are read and the older that are not", async () => {
+    const { record, ids } = await setUp();
+    const wanted = [];
+    for (let age = READ_FIRST_TRACES + 20; age > 0; age--) {
+      const matches = age === 1 || Math.abs(age - READ_FIRST_TRACES) < 4;
+      const id = record({ args: { word: matches ? `orchard${age}` : "orchid preorchard" } });
+      if (matches) wanted.unshift(id);
+    }
+    expect(await ids({ text: "orcha" })).toEqual(wanted);
+    expect(await ids({ text: "orcha", limit: 6 })).toEqual(wanted.slice(0, 6));
+    expect(await ids({ text: "orcha", before: wanted[2] })).toEqual(wanted.slice(3));
+    expect(await ids({ text: "orchb" })).toEqual([]);
+  });
+
+  test.each([
+    ["Envíos", "ENVIO", true],
+    ["envi\u0301os", "envíos", true],
+    ["배송조회", "배송조", true],
+    ["Доставка", "дост", true],
+    ["𠮷野家本店", "𠮷野家本", true],
+    ["line\nbreak", "break", true],
+    ["reorder", "order", false],
+    ["order", "or", false],
+    ["order form", "ord form", false],
+  ])("in %j, %j is found (%s) alike while a call runs and afterwards", async (word, text, isFound) => {
+    const { traces, ids } = await setUp();
+    const trace = traces.begin({ kind: "call", userId: "one", scopeId: "one", client: "pi" });
+    trace.startCall({ kind: "tool", name: "read", args: { word } });
+    const expected = isFound ? [trace.summary.id] : [];
+    expect(await ids({ text })).toEqual(expected);
+    trace.finish("ok");
+    expect(await ids({ text })).toEqual(expected);
   });
 
   test("a manager sees that a member called a tool, but cannot read or search what was sent", async () => {
