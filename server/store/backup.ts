@@ -9,7 +9,7 @@ import type { StoreSettings } from "./cipher-choice.ts";
 import type { Database, Tables } from "./database.ts";
 import { Prisma } from "./generated/browser.ts";
 import { DATABASE_FILE, openDatabase } from "./store.ts";
-import { TRACE_INDEXES } from "./trace-index.ts";
+import { TRACE_DIALECTS } from "./trace-dialects.ts";
 
 const PAGE_ROWS = 500;
 const PAGE_PAYLOADS = 20;
@@ -176,7 +176,7 @@ async function copyTraces(from: Tables, to: Tables, provider: Database["provider
         })),
       );
     }
-    await TRACE_INDEXES[provider].add(
+    await TRACE_DIALECTS[provider].index.add(
       to,
       indexed.sort((a, b) => a.id - b.id),
     );

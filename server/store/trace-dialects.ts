@@ -1,8 +1,12 @@
 import type { Usage } from "../model/traces.ts";
 import type { Database, Tables } from "./database.ts";
+import { postgresqlTraceIndex } from "./trace-index-postgresql.ts";
+import { sqliteTraceIndex } from "./trace-index-sqlite.ts";
+import type { TraceIndex } from "./trace-index.ts";
 
 /** The SQL of traces that differs by database. It is raw, and takes a batch at once: a Prisma row for each would cost more than the call did. */
 export interface TraceDialect {
+  index: TraceIndex;
   /** `itemsJson` is a list of list items, whose places in it are their slots in the payload. */
   insertItems(tables: Tables, payloadId: bigint, items: readonly { id: number }[], itemsJson: string): Promise<unknown>;
   addUsage(tables: Tables, usage: readonly Usage[]): Promise<unknown>;
@@ -17,6 +21,7 @@ const usageUpsert = (
   ON CONFLICT (${columns(USAGE_KEY)}) DO UPDATE SET ${USAGE_SUMS.map((sum) => `"${sum}" = "Usage"."${sum}" + excluded."${sum}"`).join(", ")}`;
 
 const sqlite: TraceDialect = {
+  index: sqliteTraceIndex,
   insertItems: (tables, payloadId, _items, itemsJson) =>
     tables.$executeRaw`INSERT INTO "Trace" SELECT value ->> 'id', value, ${payloadId}, key FROM json_each(${itemsJson})`,
   addUsage(tables, usage) {
@@ -29,6 +34,7 @@ const sqlite: TraceDialect = {
 };
 
 const postgresql: TraceDialect = {
+  index: postgresqlTraceIndex,
   // Not through PostgreSQL's JSON functions, which refuse an escaped NUL.
   insertItems: (tables, payloadId, items) => tables.$executeRaw`
     INSERT INTO "Trace" SELECT id, item, ${payloadId}, place - 1

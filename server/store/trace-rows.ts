@@ -1,7 +1,7 @@
 import type { TraceDetail, TraceListItem, Usage } from "../model/traces.ts";
 import type { Database } from "./database.ts";
 import { TRACE_DIALECTS, type TraceDialect } from "./trace-dialects.ts";
-import { type TermQuery, TRACE_INDEXES, type TraceIndex } from "./trace-index.ts";
+import type { TermQuery } from "./trace-index.ts";
 
 const DELETE_STEP_TRACES = 1000;
 
@@ -15,12 +15,10 @@ export interface TraceRow {
 export class TraceRows {
   readonly #database: Database;
   readonly #dialect: TraceDialect;
-  readonly #index: TraceIndex;
 
   constructor(database: Database) {
     this.#database = database;
     this.#dialect = TRACE_DIALECTS[database.provider];
-    this.#index = TRACE_INDEXES[database.provider];
   }
 
   /** `rows` are in order of id. */
@@ -40,7 +38,7 @@ export class TraceRows {
       )
         return;
       await this.#dialect.insertItems(tables, payloadId, items, itemsJson);
-      await this.#index.add(
+      await this.#dialect.index.add(
         tables,
         rows.map(({ item, terms }) => ({ id: item.id, terms })),
       );
@@ -51,7 +49,7 @@ export class TraceRows {
   /** Newest first. */
   async find(query: TermQuery): Promise<TraceListItem[]> {
     const rows = await this.#database.run(async (tables) => {
-      const ids = await this.#index.find(tables, query);
+      const ids = await this.#dialect.index.find(tables, query);
       return tables.trace.findMany({ where: { id: { in: ids } }, select: { item: true }, orderBy: { id: "desc" } });
     });
     return rows.map(({ item }) => JSON.parse(item) as TraceListItem);

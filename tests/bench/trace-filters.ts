@@ -13,6 +13,7 @@ const [{ server, tools }] = catalog;
 const FILTERS: [filter: string, finds: boolean][] = [
   ["", true],
   ["before=OLD", true],
+  ["before=OLD&outcome=error", true],
   ["outcome=error", true],
   [`server=${server}`, true],
   [`tool=${tools[0].name}&client=pi&outcome=error`, true],
@@ -26,6 +27,7 @@ const FILTERS: [filter: string, finds: boolean][] = [
   ["text=record page cont", true],
   [`text=order&server=${server}&outcome=error`, true],
   ["text=legacy", true],
+  ["text=account page", true],
   ["text=voucher", false],
   ["text=cons&client=cursor", false],
   ["text=ordinary", false],
