@@ -47,7 +47,9 @@ export class Replay {
       call.name === name || (resolved !== undefined && call.server === resolved.server && call.tool === resolved.tool);
     const match = this.#unused
       .values()
-      .find((call) => isSameTool(call) && isDeepStrictEqual(call.args?.value ?? {}, asRecorded));
+      .find(
+        (call) => isSameTool(call) && isDeepStrictEqual(call.args?.value ?? {}, asRecorded, { skipPrototype: true }),
+      );
     if (match) this.#unused.delete(match);
     Object.assign(traced, match && { exposure: match.exposure, rule: match.rule, failure: match.failure });
     if (match?.result && !match.result.cut) traced.result = match.result.value;
