@@ -1,9 +1,18 @@
 import { type Command, Option } from "commander";
+import type { TokenFigure } from "../cost/trace-tokens.ts";
 import { answerOf } from "../model/api-answer.ts";
 import { summaryOf } from "../model/declarations.ts";
 import { ToolyardError } from "../model/errors.ts";
 import { plural, shorten } from "../model/text.ts";
-import { OUTCOMES, type Outcome, type Payload, type TraceDetail } from "../model/traces.ts";
+import type { ContentBlock } from "../model/tools.ts";
+import {
+  OUTCOMES,
+  type Outcome,
+  type Payload,
+  TRACE_KINDS,
+  type TraceDetail,
+  type TraceKind,
+} from "../model/traces.ts";
 import { type ApiClient, withBackend } from "./backend.ts";
 import { projectHere } from "./project-here.ts";
 import {
@@ -31,6 +40,7 @@ interface TraceFlags extends CommonFlags {
   client?: string;
   server?: string;
   tool?: string;
+  kind?: TraceKind;
   outcome?: Outcome;
   text?: string;
   limit: string;
@@ -68,8 +78,7 @@ export function addScriptCommands(program: Command): void {
         );
         if (run.isError) process.exitCode = 1;
         if (flags.json) return printJson(run);
-        for (const block of run.content)
-          print(block.type === "text" ? block.text.trimEnd() : `[${block.type}: use --json to get its data]`);
+        printBlocks(run.content);
         note(`Trace ${run.traceId}`);
       });
     });
@@ -115,6 +124,7 @@ export function addScriptCommands(program: Command): void {
     .option("--client <name>", "only this client's")
     .option("--server <name>", "only those that called this server")
     .option("--tool <name>", "only those that called this tool, by the server's name for it")
+    .addOption(new Option("--kind <kind>", "only scripts, direct calls or searches").choices(TRACE_KINDS))
     .addOption(new Option("--outcome <outcome>", "only those that ended so").choices(OUTCOMES))
     .option("--text <words>", "only those with these words in the source, the arguments or the error")
     .option(...LIMIT_FLAG, "20")
@@ -122,7 +132,7 @@ export function addScriptCommands(program: Command): void {
     .option(...JSON_FLAG)
     .action((id: number | undefined, { json, project, ...filter }: TraceFlags) =>
       withBackend(async ({ api }) => {
-        if (id !== undefined) return showTrace(await getTrace(api, id), json);
+        if (id !== undefined) return showTrace(api, await getTrace(api, id), json);
         const { traces, problem } = await answerOf(api.traces.$get({ query: { ...filter, scope: project } }));
         if (problem) note(`Traces cannot be written just now: ${problem}`);
         if (json) return printJson({ traces });
@@ -153,7 +163,21 @@ function milliseconds(ms: number | null | undefined): string {
   return typeof ms === "number" ? `${ms < 10 ? ms.toFixed(1) : Math.round(ms)} ms` : "-";
 }
 
-function showTrace(trace: Trace, asJson = false): void {
+function printBlocks(blocks: readonly ContentBlock[]): void {
+  for (const block of blocks)
+    print(block.type === "text" ? block.text.trimEnd() : `[${block.type}: use --json to get its data]`);
+}
+
+async function printTokens(api: ApiClient, id: number): Promise<void> {
+  const { returned, reachedModel, tokenizer } = await answerOf(
+    api.traces[":id"].tokens.$get({ param: { id: String(id) } }),
+  );
+  if (!reachedModel || returned.tokens === 0) return;
+  const count = ({ tokens, estimated }: TokenFigure): string => (estimated ? "about " : "") + plural(tokens, "token");
+  print(`\nTools returned ${count(returned)}, and ${count(reachedModel)} reached the model (${tokenizer}).`);
+}
+
+async function showTrace(api: ApiClient, trace: Trace, asJson = false): Promise<void> {
   if (asJson) return printJson(trace);
   print(
     `${trace.kind} from ${trace.client}: ${trace.outcome}, ${milliseconds(trace.durationMs)}, ${plural(trace.calls, "call")}`,
@@ -161,7 +185,9 @@ function showTrace(trace: Trace, asJson = false): void {
   const detail = trace.detail as TraceDetail | null;
   if (!detail) return print(`Only ${trace.person} can read its arguments and results, until they share it.`);
   const shown = (label: string, payload?: Payload): string[] =>
-    payload ? [`${label} ${shorten(JSON.stringify(payload.value), VALUE_SHOWN_CHARS)}`] : [];
+    payload
+      ? [`${label}${payload.cut ? " (cut)" : ""} ${shorten(JSON.stringify(payload.value), VALUE_SHOWN_CHARS)}`]
+      : [];
   if (detail.source)
     print(
       `\n${String(detail.source.value)
@@ -185,6 +211,14 @@ function showTrace(trace: Trace, asJson = false): void {
     ];
     print(`\n${name} (${about.filter(Boolean).join(", ")})\n${indented(lines.filter(Boolean).join("\n"))}`);
   }
-  for (const line of [...shown("output", detail.output), detail.failure?.message, ...(detail.notes ?? [])])
+  // A script's output ends with its error, unless it was cut or the script never got to give one.
+  const { output, failure, notes = [] } = detail;
+  const blocks = trace.kind === "script" && !output?.cut && Array.isArray(output?.value) ? output.value : undefined;
+  if (blocks) {
+    print("");
+    printBlocks(blocks);
+  }
+  for (const line of [...(blocks ? [] : [...shown("output", output), failure?.message]), ...notes])
     if (line) print(`\n${line}`);
+  if (trace.kind === "script") await printTokens(api, trace.id);
 }

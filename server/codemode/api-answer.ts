@@ -5,7 +5,7 @@ import { plural, shorten } from "../model/text.ts";
 import { isJsonObject } from "../model/tools.ts";
 import { findServer, findTools } from "./find-named.ts";
 import type { ScriptEnvironment } from "./script.ts";
-import { type Detail, declareForScript } from "./tool-declarations.ts";
+import { type Detail, declareForScript, declareSavedScript } from "./tool-declarations.ts";
 
 const MAX_ARGUMENTS = 50;
 /** Whole descriptions often say what a tool returns, which saves a script spent on finding out. */
@@ -115,7 +115,9 @@ class ApiAnswer {
       this.#lines.push(`// No tool matches ${echo(query)}.`);
       return this.#addNamespaceNames();
     }
-    this.#lines.push(`// Best matches for ${echo(query)}:`);
+    // A tool is declared once, so after its namespace only the names can show the ranking.
+    const ranking = hits.some((tool) => this.#declared.has(tool)) ? hits.map(({ scriptName }) => scriptName) : [];
+    this.#lines.push(`// Best matches for ${echo(query)}: ${ranking.join(", ")}`.trimEnd());
     for (const [rank, tool] of hits.entries()) this.#declare(tool, rank < FULL_HITS ? "full" : "brief");
     // The tool that lists what the best match needs is often its neighbour.
     const server = this.#serverOf(hits[0]!);
@@ -142,6 +144,7 @@ class ApiAnswer {
   }
 
   #declaration(tool: CatalogTool, detail: Detail): string {
+    if (this.#environment.isSavedScript(tool)) return declareSavedScript(tool, detail);
     return declareForScript(tool, detail, this.#environment.learnedResultType(tool));
   }
 

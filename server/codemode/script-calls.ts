@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { ToolyardError } from "../model/errors.ts";
 import { plural, shorten } from "../model/text.ts";
 import { isJsonObject, textOf, type ToolResult } from "../model/tools.ts";
+import { SETTINGS } from "./guest/messages.ts";
 import type { ScriptCall, ScriptEnvironment } from "./script.ts";
 
 /** Waiting is free of the default deadline, so this is what ends a loop that polls a tool for ever. */
@@ -9,6 +10,14 @@ const MAX_CALLS = 100_000;
 const LISTED_CALLS = 20;
 const NAME_MAX_CHARS = 100;
 const ERROR_MAX_CHARS = 300;
+
+/** What models look for in `tools` although it is not there. The nearest tool's name would lead them further astray. */
+const NOT_TOOLS = new Map<string, string>([
+  ["codemode", "A script cannot start another script. Put that code in this one."],
+  ["tool_search", 'In a script, search with api("what you need").'],
+  ["tool_call", "In a script, call the tool itself: await tools.<name>({ ... })."],
+  ...SETTINGS.lookups.map((name) => [name, `${name} is a global, not a tool: write ${name}(...).`] as const),
+]);
 
 interface CallRecord {
   name: string;
@@ -29,9 +38,8 @@ export class ScriptCalls {
   }
 
   async call(call: ScriptCall, callee: Pick<ScriptEnvironment, "call"> = this.#environment): Promise<unknown> {
-    if (call.name === "codemode" && !this.#environment.catalog().find(call.name)) {
-      throw new ToolyardError("forbidden", "A script cannot start another script. Put that code in this one.");
-    }
+    const instead = NOT_TOOLS.get(call.name);
+    if (instead && !this.#environment.catalog().find(call.name)) throw new ToolyardError("forbidden", instead);
     if (this.#count >= MAX_CALLS)
       throw new ToolyardError("limit_exceeded", `A script may make ${plural(MAX_CALLS, "tool call")}.`);
     const record: CallRecord = { name: shorten(call.name, NAME_MAX_CHARS), status: "cancelled" };

@@ -1,3 +1,4 @@
+import type { Catalog } from "../catalog/catalog.ts";
 import { shorten, tailOf } from "../model/text.ts";
 import { SCRIPT_FILE, SCRIPT_OPENING } from "../sandbox/protocol.ts";
 import { OUT_OF_MEMORY, type StopKind } from "../sandbox/sandbox-job.ts";
@@ -8,18 +9,10 @@ const QUOTED_LINES = 3;
 const QUOTE_MAX_CHARS = 200;
 const CALLEE_MAX_CHARS = 80;
 const FRAME = new RegExp(`${SCRIPT_FILE}:(\\d+)(?::(\\d+))?`, "g");
-const GLOBALS = [
-  "tools",
-  "text",
-  "image",
-  "console",
-  "store",
-  "load",
-  "exit",
-  "args",
-  "ALL_TOOLS",
-  ...SETTINGS.lookups,
-];
+const GLOBAL_FUNCTIONS = ["text", "image", "store", "load", "exit", ...SETTINGS.lookups];
+const GLOBALS = ["tools", "console", "args", "ALL_TOOLS", ...GLOBAL_FUNCTIONS];
+/** A name as it is called, with its dots and with hyphens that JavaScript takes for minus signs. */
+const CALLED_NAME = /(?<![\w$.-])[\w$.-]{1,200}(?=\()/g;
 
 const UNPACKING_ERROR = /^TypeError: (cannot convert to object|value is not iterable|.* 'Symbol.iterator' of )/;
 const DECLARES_PATTERN = /\b(const|let|var) ?[[{]/;
@@ -27,6 +20,7 @@ const UNPACKS_OTHERWISE = /Object\.|Array\.from|\.\.\.| of |new (Set|Map)|[\]}]\
 const WITHOUT_POSITION = /^(\/\/|[\]});,]*$|try \{$)/;
 
 const NOT_JSON = "That text is not JSON. Return it as it is to see its layout.";
+const NOT_TEXT = "JSON.parse was given an object. The text of a call's result r is r.content[0].text.";
 const NO_MODULES =
   "Scripts have no modules and no Node. Files, commands and the network are reached through tools: api() lists them.";
 const NO_TIMERS =
@@ -63,7 +57,12 @@ export function explainStop(kind: StopKind, message: string): ScriptFailure {
 }
 
 /** The error as a model can act on it: what failed, on which lines, and what to do instead. */
-export function explainThrown({ head, stack }: Thrown, code: string, exhausted: boolean): ScriptFailure {
+export function explainThrown(
+  { head, stack }: Thrown,
+  code: string,
+  exhausted: boolean,
+  catalog: Catalog,
+): ScriptFailure {
   const lines = code.split("\n");
   const frames = framesOf(stack, lines);
   if (frames[0] && UNPACKING_ERROR.test(head)) frames[0] = moveToPattern(frames[0], lines);
@@ -74,7 +73,9 @@ export function explainThrown({ head, stack }: Thrown, code: string, exhausted: 
   const heading = memory ? OUT_OF_MEMORY : callee ? `TypeError: ${callee} is not a function` : head;
   const quotes = frames.map((frame, index) => `  ${index === 0 ? "at" : "from"} line ${frame.line}: ${quote(frame)}`);
   const hint =
-    head.startsWith("SyntaxError") && stack.includes("at parse (native)") ? NOT_JSON : hintFor(head, top?.source ?? "");
+    head.startsWith("SyntaxError") && stack.includes("at parse (native)")
+      ? jsonHint(head)
+      : hintFor(heading, top?.source ?? "", catalog);
   return {
     kind: memory ? "memory" : "script",
     message: [heading, ...quotes, ...(hint ? [hint] : [])].join("\n"),
@@ -120,14 +121,28 @@ function calleeAt({ source, offset }: Frame): string | undefined {
     .replace(/^\??\./, "(…).");
 }
 
-function hintFor(head: string, source: string): string | undefined {
+/** An object becomes the text "[object Object]". */
+function jsonHint(head: string): string {
+  return head.endsWith("'object'") ? NOT_TEXT : NOT_JSON;
+}
+
+/** The tool meant by a call that holds an undefined name: `echo()`, `shop.echo()` or `tools.get-sum()`. */
+function toolMeant(missing: string, source: string, catalog: Catalog): string | undefined {
+  const called = source.match(CALLED_NAME)?.find((name) => name.split(/[.-]/).includes(missing));
+  return called && catalog.find(called.replace(/^tools\./, ""))?.scriptName;
+}
+
+function hintFor(head: string, source: string, catalog: Catalog): string | undefined {
   const missing = /^ReferenceError: '?([\w$]+)'? is not defined$/.exec(head)?.[1];
-  if (missing?.includes("__") && missing !== "__dirname")
-    return `Tools are members of tools: await tools.${missing}({ ... }).`;
+  const meant = missing && toolMeant(missing, source, catalog);
+  if (meant) return `Write the call like this: await tools.${meant}({ ... }).`;
+  if (missing?.includes("__") && missing !== "__dirname") return "Tools are members of tools. api() lists them.";
   if (missing) return MISSING_GLOBALS.find(([names]) => names.includes(missing))?.[1];
   const hidden = /^ReferenceError: ([\w$]+) is not initialized$/.exec(head)?.[1];
-  if (hidden && GLOBALS.includes(hidden))
-    return `Your own variable ${hidden} hides the global of that name. Rename it.`;
+  const shadowed =
+    GLOBALS.find((name) => name === hidden) ??
+    GLOBAL_FUNCTIONS.find((name) => head === `TypeError: ${name} is not a function`);
+  if (shadowed) return `Your own variable ${shadowed} hides the global of that name. Rename it.`;
   if (head.startsWith("ReferenceError: could not load module")) return NO_MODULES;
   if (!head.startsWith("SyntaxError")) return undefined;
   const statement = source.trimStart();

@@ -63,7 +63,8 @@ export class ScriptRun {
     });
     if (end.kind !== "finished") return { failure: explainStop(end.kind, end.message) };
     const finish: ScriptFinish = JSON.parse(end.json);
-    if ("thrown" in finish) return { failure: explainThrown(finish.thrown, code, end.exhausted) };
+    if ("thrown" in finish)
+      return { failure: explainThrown(finish.thrown, code, end.exhausted, this.#environment.catalog()) };
     return finish.stored.length > 0
       ? { stored: { name: options.store, changes: Object.fromEntries(finish.stored) } }
       : {};

@@ -11,11 +11,18 @@ interface Sample {
   description: string;
 }
 
+const SAVED_SCRIPT_NOTE = "// A saved script. No script can start it: call it as a tool, outside codemode.";
+
 const samples = new WeakMap<CatalogTool, Sample>();
 
 /** A tool's declaration, written as a script calls it. */
 export function declareForScript(tool: CatalogTool, detail: Detail, resultType?: string): string {
   return declareTool(`tools.${tool.scriptName}`, tool.definition, { detail, resultType });
+}
+
+/** Not as a member of `tools`, where a model would call it and lose a script. */
+export function declareSavedScript(tool: CatalogTool, detail: Detail): string {
+  return `${SAVED_SCRIPT_NOTE}\n${declareTool(tool.gatewayName, tool.definition, { detail })}`;
 }
 
 /** A tool as `ALL_TOOLS` and `searchTools` list it: its description in plain text, then its signature. */
@@ -24,7 +31,10 @@ export function sampleOf(tool: CatalogTool, environment: ScriptEnvironment): { n
   let sample = samples.get(tool);
   if (!sample || sample.resultType !== resultType) {
     const { description = "", title, ...schemas } = tool.definition;
-    const signature = declareForScript({ ...tool, definition: schemas }, "full", resultType);
+    const bare = { ...tool, definition: schemas };
+    const signature = environment.isSavedScript(tool)
+      ? declareSavedScript(bare, "full")
+      : declareForScript(bare, "full", resultType);
     sample = {
       resultType,
       name: tool.scriptName,

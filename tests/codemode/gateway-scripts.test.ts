@@ -106,6 +106,15 @@ describe("a saved script", () => {
     });
   });
 
+  test.each(['api("say a word loudly")', 'describeTool("shout")'])(
+    "is not shown by %s as a member of tools",
+    async (lookup) => {
+      const { text } = await gateway.script(`return ${lookup}`);
+      expect(text).toMatch(/outside codemode[^]*\nshout\(args/);
+      expect(text).not.toContain("tools.shout");
+    },
+  );
+
   test("cannot be started by a script, and reaches only what its caller may", async () => {
     expect((await gateway.script('await tools.shout({ word: "x" })')).text).toContain("cannot start another");
     await toolyard.api.post("/scopes", { slug: "empty" });
@@ -115,6 +124,19 @@ describe("a saved script", () => {
     expect((await project.call("shout", { word: "hey" })).text).toContain("Unknown tool");
     await project.close();
   });
+});
+
+test("toolyard traces shows a script's whole output as text, a cut result and the tokens, and filters by kind", async () => {
+  await gateway.script(
+    `await tools.echo.echo({ text: "word ".repeat(60_000) });\nreturn "line\\n".repeat(200) + "end"`,
+  );
+  const { stdout } = await toolyard.cli(["traces", String((await lastTrace()).id)]);
+  expect(stdout).toContain("result (cut)");
+  expect(stdout).toContain(`${"line\n".repeat(200)}end\n`);
+  expect(stdout).toMatch(/Tools returned about [\d,]+ tokens, and \d+ tokens reached the model/);
+  await gateway.call("tool_search", { query: "echo" });
+  const { traces } = JSON.parse((await toolyard.cli(["traces", "--kind", "search", "--json"])).stdout);
+  expect(new Set(traces.map(({ kind }: any) => kind))).toEqual(new Set(["search"]));
 });
 
 test("a replay answers from the recording and its stored values, and changes nothing", async () => {

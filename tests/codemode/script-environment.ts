@@ -50,6 +50,7 @@ export function createEnvironment({ handlers = SHOP, stored = {}, servers = unde
         )
         .slice(0, limit),
     learnedResultType: () => undefined,
+    isSavedScript: () => false,
     async call(call, signal) {
       environment.calls.push({ ...call, signal });
       const tool = environment.catalog().find(call.name);

@@ -145,6 +145,12 @@ describe("api()", () => {
     expect(await show('return api("zebra")')).toContain("Namespaces: mcp__shop");
   });
 
+  test("names the best matches when their namespace has declared them", async () => {
+    expect(await show('return api("shop", "please explode")')).toMatch(
+      /\n\/\/ Best matches for "please explode": mcp__shop__explode$/,
+    );
+  });
+
   test("says why a server has no tools", async () => {
     const servers = [serverWith("docs", [], { listed: false })];
     const environment = createEnvironment({ servers, serverProblem: () => "It needs\na sign-in" });

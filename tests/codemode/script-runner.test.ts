@@ -118,6 +118,15 @@ describe("an error", () => {
     ["await fetch('x')", 1, "no network"],
     ["await new Promise((done) => setTimeout(done, 5))", 1, "no timers"],
     ["await mcp__shop__echo({})", 1, "await tools.mcp__shop__echo("],
+    ["await mcp__shop.echo({})", 1, "await tools.mcp__shop__echo("],
+    ["text(await shop.add({}))", 1, "await tools.mcp__shop__add("],
+    ["await echo({})", 1, "await tools.mcp__shop__echo("],
+    ["await tools.mcp__shop__slow-echo({})", 1, "await tools.mcp__shop__slow_echo("],
+    ["await mcp__till__open({})", 1, "members of tools"],
+    ["await tools.api('shop')", 1, "api is a global"],
+    ["await tools.tool_search({ query: 'add' })", 1, "search with api("],
+    ["JSON.parse(await tools.shop.refuse())", 1, "r.content[0].text"],
+    ["const text = 'a';\ntext(text);", 2, "variable text hides the global"],
     ["const api = await api()", 1, "hides the global"],
   ])("in %j points at line %i", async (code, line, words) => {
     expect(await failureOf(code)).toMatchObject({ kind: "script", line, message: expect.stringContaining(words) });
