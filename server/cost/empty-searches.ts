@@ -17,6 +17,8 @@ const SEARCHES_READ_MAX = 200;
 const SCRIPTS_READ_MAX = 25;
 const QUERIES_TRIED_MAX = 100;
 const QUERY_MAX_CHARS = 100;
+/** No description can make a query such as `*` find anything. */
+const HAS_WORD = /[\p{L}\p{N}]/u;
 /** One miss is no pattern. */
 const MISSES_MIN = 2;
 const QUERIES_SHOWN_MAX = 5;
@@ -74,7 +76,7 @@ export async function emptySearchAdvice(
         fixes.push(await fix(server, `Add these words to the description of ${name}`, { description }));
       }
     }
-    const evidence = `Asked ${plural(times, "time")} in the last ${days} days. ${cause}`;
+    const evidence = `Asked ${times === 1 ? "once" : plural(times, "time")} in the last ${days} days. ${cause}`;
     advice.push({
       id: `empty-search ${query}`,
       kind: "empty-search",
@@ -103,7 +105,9 @@ async function recentQueries(traces: Traces, caller: Caller, catalog: Catalog, d
     if (detail && detail.replayOf === undefined)
       queries.push(...new Set(detail.calls.flatMap((call) => queriesOf(call, catalog))));
   }
-  return queries.map(oneLine).filter((query) => query && query.length <= QUERY_MAX_CHARS && !query.includes(MASK));
+  return queries
+    .map(oneLine)
+    .filter((query) => HAS_WORD.test(query) && query.length <= QUERY_MAX_CHARS && !query.includes(MASK));
 }
 
 /** `api()` always answers with some text, so all that it searched for is tried again. */

@@ -63,6 +63,7 @@ test("advises against direct tools that were never called, counting calls made f
 test("reports searches and lookups that found nothing, and its fixes make them find something", async () => {
   const { api, advice, search, apply } = await setUp({ toolExposure: { move_file: "hidden" } });
   await search("zeppelin");
+  await search("*");
   await api.post("/scopes/me/runs", { code: 'await searchTools("zeppelin"); return api("echo", "rename")' });
   const [zeppelin, rename, ...rest] = await advice();
   expect(rest).toEqual([]);
