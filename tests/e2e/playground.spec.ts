@@ -71,6 +71,18 @@ test("replays an edited trace with no side effects, or runs it live", async ({ p
   await expect(editorOf(page)).toContainText("return api();");
 });
 
+test("saving finds the parameters however the script reads them", async ({ page }) => {
+  await page.goto("/s/me/playground");
+  await editorOf(page).fill(
+    'const { folder, depth: levels = 2, ...rest } = args;\nconst { inner } = args.options;\nreturn args["sort"];',
+  );
+  await button(page, "Save as tool").click();
+  const names = page.getByRole("dialog").getByLabel(/^Parameter \d name/);
+  await expect(names).toHaveCount(4);
+  for (const [index, name] of ["folder", "depth", "options", "sort"].entries())
+    await expect(names.nth(index)).toHaveValue(name);
+});
+
 test("a script takes arguments, and becomes a tool that agents can call", async ({ page, toolyard }) => {
   await page.goto("/s/me/playground");
   await editorOf(page).fill("return args.word.toUpperCase();");

@@ -38,6 +38,14 @@ test("shows the points that count against a tool", async ({ page }) => {
   await expectAccessible(page);
 });
 
+test("explains a match by initials, and the share of the tool's server", async ({ page, toolyard }) => {
+  await toolyard.api.post("/scopes/me/scripts", { name: "get_roi", description: "The ROI of a campaign.", code: "1" });
+  await page.goto("/s/me/search?q=return+on+investment");
+  const hit = page.getByRole("listitem", { name: "get_roi" });
+  await expect(hit).toContainText("“investment” is part of a phrase whose initials are “roi” in the name");
+  await expect(hit).toContainText("Its server's tools, taken together, match the query");
+});
+
 test("finds no hidden tool, and says what to do", async ({ page }) => {
   await page.goto("/s/me/search?q=rename");
   await expect(page.getByText("Hidden tools are never found")).toBeVisible();

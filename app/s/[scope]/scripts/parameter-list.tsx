@@ -17,13 +17,18 @@ export const BLANK_VALUES: Record<Parameter["type"], unknown> = {
 };
 const TYPE_OPTIONS = (Object.keys(BLANK_VALUES) as Parameter["type"][]).map((value) => ({ value, label: value }));
 
+const READ_ARGUMENT = /(?<![\w$.])args(?:\??\.|\[["'])([A-Za-z]\w*)/g;
+const UNPACKED_ARGUMENTS = /\{([^{}]*)\}\s*=\s*args(?![\w$.[]|\?\.)/g;
+const UNPACKED_NAME = /(?:^|,)\s*([A-Za-z]\w*)/g;
+
 function newParameter(name: string): Parameter {
   return { name, type: "string", description: "", required: true };
 }
 
-/** A parameter for each `args.name` in the script. */
+/** A parameter for each `args.name`, `args["name"]` and `const { name } = args` in the script. */
 export function parametersIn(code: string): Parameter[] {
-  const names = [...code.matchAll(/(?<![\w$.])args\??\.([A-Za-z]\w*)/g)].map(([, name = ""]) => name);
+  const unpacked = [...code.matchAll(UNPACKED_ARGUMENTS)].flatMap(([, list = ""]) => [...list.matchAll(UNPACKED_NAME)]);
+  const names = [...unpacked, ...code.matchAll(READ_ARGUMENT)].map(([, name = ""]) => name);
   return [...new Set(names)].map(newParameter);
 }
 

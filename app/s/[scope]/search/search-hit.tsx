@@ -32,7 +32,7 @@ function explain({ how, word, term, fields, points }: SearchReason): string {
     case "compound":
       return `“${word}” matches “${term}” ${where}, split or joined`;
     case "initials":
-      return `“${word}” and the words beside it spell “${term}” ${where}`;
+      return `“${word}” is part of a phrase whose initials are “${term}” ${where}`;
     case "prefix":
       return `“${word}” starts like “${term}” ${where}`;
     case "typo":
@@ -42,11 +42,9 @@ function explain({ how, word, term, fields, points }: SearchReason): string {
     case "name-coverage":
       return `The query covers “${term}” of its name`;
     case "server-topic":
-      return "The query's words run through its server's tools";
+      return "Its server's tools, taken together, match the query";
     case "action":
-      return points > 0
-        ? "Its name's verb does what the query asks"
-        : "Its name's verb makes a change that was not asked for";
+      return points > 0 ? "Its name's verb suits the query" : "Its name's verb makes a change that was not asked for";
     case "meaning":
       return points > 0 ? "It is close in meaning" : "It is far in meaning";
   }
@@ -68,8 +66,7 @@ export function SearchHit({ hit, rank, scale }: { hit: Hit; rank: number; scale:
           <span className="mono prose">{name}</span>
         )}
         <Badge tone={exposure}>{exposure}</Badge>
-        <span className="grow" />
-        <strong className="number">{twoPlaces.format(score)} points</strong>
+        <strong className="number search-score">{twoPlaces.format(score)} points</strong>
       </div>
       <p className="muted search-description">{revealInvisible(description)}</p>
       <ul className="search-reasons" aria-label="Why it ranked">
