@@ -2,9 +2,10 @@ import { hash } from "node:crypto";
 import fs from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { callbackify } from "node:util";
 import lockfile from "proper-lockfile";
 import { systemCode, ToolyardError } from "../model/errors.ts";
-import { OWN_LOCK_MODE } from "./litter.ts";
+import { makeLock, touchLock } from "./litter.ts";
 
 // Each wait outlasts the lock of a process that was killed.
 const FILE_LOCK = { staleMs: 10_000, waitMs: 12_000, retryMs: 10 };
@@ -14,8 +15,10 @@ const FOLDER_UNWRITABLE = new Set(["EROFS", "EACCES", "ENOSPC", "EDQUOT"]);
 
 const markingLocks = {
   ...fs,
-  mkdir: (path: string, done: fs.NoParamCallback): void => fs.mkdir(path, OWN_LOCK_MODE, done),
-  mkdirSync: (path: string): void => fs.mkdirSync(path, OWN_LOCK_MODE),
+  mkdirSync: makeLock,
+  mkdir: callbackify(async (path: string) => makeLock(path)),
+  utimesSync: (path: string, _: Date, modified: Date): void => touchLock(path, modified),
+  utimes: callbackify(async (path: string, _: Date, modified: Date) => touchLock(path, modified)),
 };
 
 function goOnUnlocked(error: unknown): undefined {
