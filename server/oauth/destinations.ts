@@ -1,13 +1,16 @@
-import type { ServerEntry } from "../model/server-entry.ts";
 import { destinationOf } from "../scopes/secrets.ts";
 import { requireServer } from "../scopes/server-editor.ts";
 import type { CachedDocuments } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";
 import type { SignInTarget } from "./target.ts";
 
-export const WITHHELD = "Its connection settings in this project are not the ones that you signed in with.";
+export const WITHHELD =
+  "Your sign-in was made outside this project, or its connection settings here are not the ones that you signed in with.";
 
-/** A sign-in to a project's server holds for the transport fields that it had then, since others can edit them. */
+/**
+ * A project's server gets a person's sign-in only after they have connected there, and for the transport fields that it
+ * had then. Any editor, and any key that manages the project, can give a server the name and URL of a personal one.
+ */
 export class Destinations {
   readonly #granted: CachedDocuments<string>;
 
@@ -20,13 +23,7 @@ export class Destinations {
   }
 
   allows(target: SignInTarget): boolean {
-    const { person, scope } = target;
-    if (scope.slug === null) return true;
-    const granted = this.#granted.get(grantId(target));
-    if (granted !== undefined) return granted === destinationNow(target);
-    const { headers, oauth } = writtenEntry(target);
-    // A sign-in made elsewhere, as in Pi, carries over unless someone else may have added to its name and URL.
-    return (!headers && !oauth) || (scope.members.size === 1 && scope.members.has(person.id));
+    return target.scope.slug === null || this.#granted.get(grantId(target)) === destinationNow(target);
   }
 
   async grant(target: SignInTarget): Promise<void> {
@@ -36,12 +33,8 @@ export class Destinations {
   }
 }
 
-export function destinationNow(target: SignInTarget): string {
-  return destinationOf(writtenEntry(target));
-}
-
-function writtenEntry({ scope, name }: SignInTarget): ServerEntry {
-  return requireServer(scope, name).entry;
+export function destinationNow({ scope, name }: SignInTarget): string {
+  return destinationOf(requireServer(scope, name).entry);
 }
 
 function grantId({ person, scope, name }: SignInTarget): string {

@@ -84,6 +84,14 @@ export class OAuth {
     return { token: tokens.access_token, expiresAt, scope: tokens.scope };
   }
 
+  /** True while the project's server is kept from a sign-in that the person has, or may make in one of `others`. */
+  async isWithheld(target: SignInTarget, others: readonly SignInTarget[]): Promise<boolean> {
+    const { signIns, destinations } = this.#parts;
+    if (destinations.allows(target)) return false;
+    if (others.some((other) => signInId(other) === signInId(target))) return true;
+    return (await signIns.get(target)).credential?.tokens !== undefined;
+  }
+
   /** Makes no request. */
   async status(target: SignInTarget): Promise<SignInStatus> {
     const { signIns, destinations, attempts } = this.#parts;

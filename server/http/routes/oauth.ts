@@ -57,6 +57,17 @@ export function oauthRoutes(parts: RouteParts) {
       resolve: () => launcher.oauthTarget(connections.targetOf(caller, server)),
     };
   };
+  /** Scopes share a sign-in by name and URL, so a project's key could otherwise replace or end a personal one. */
+  const assertMayChange = async ({ person, projectOnly }: Caller, target: SignInTarget): Promise<void> => {
+    if (!projectOnly) return;
+    const own = reach.serversOf({ person, scopeId: person.id }).filter(({ entry }) => usesOAuth(entry));
+    const ownTargets = own.map((server) => signInTarget({ person }, server));
+    if (await oauth.isWithheld(target, ownTargets))
+      throw new ToolyardError(
+        "forbidden",
+        `A project's key cannot change its holder's sign-in to "${target.name}", which may be in use elsewhere. Use the browser.`,
+      );
+  };
   const bearerOf = ({ person }: Caller): Bearer => ({
     person,
     resolve: (scopeId, name) => serverOf({ person, scopeId }, name).resolve(),
@@ -92,7 +103,8 @@ export function oauthRoutes(parts: RouteParts) {
       input("query", z.object({ from: z.enum(["panel", "command"]).default("panel") })),
       async (context) => {
         const { caller, identity } = context.var;
-        const { connection, resolve } = serverOf(caller, context.req.param("name"));
+        const { target, connection, resolve } = serverOf(caller, context.req.param("name"));
+        await assertMayChange(caller, target);
         // The server's refusal says where its metadata is, and which scopes it wants.
         await connection?.warm();
         const hostname = hostnameOf(context);
@@ -116,6 +128,7 @@ export function oauthRoutes(parts: RouteParts) {
       allow("viewer", "Sign out of a server, and revoke the tokens"),
       async (context) => {
         const { target, resolve } = serverOf(context.var.caller, context.req.param("name"));
+        await assertMayChange(context.var.caller, target);
         const using = () =>
           connections
             .all()
