@@ -2,6 +2,7 @@ import type { Catalog, CatalogTool } from "../catalog/catalog.ts";
 import { inlineDeclarations } from "../codemode/tool-declarations.ts";
 import { oneLine } from "../model/declarations.ts";
 import type { Exposure } from "../model/exposure.ts";
+import { hasPlainParameters } from "../model/parameter-names.ts";
 import type { ScopeSettings } from "../model/scope.ts";
 import { shorten } from "../model/text.ts";
 import type { ToolDefinition } from "../model/tools.ts";
@@ -27,7 +28,7 @@ Then do the whole task in one script: const r = await tools.mcp__server__tool({.
 
 /** The tools that a client of a scope's URL is given. */
 export function declaredTools(offer: Offer): ToolDefinition[] {
-  const direct = offer.settings.mode === "only" ? [] : directTools(offer);
+  const direct = offer.settings.mode === "only" ? [] : directTools(offer).filter(isDeclarable);
   return [...discoveryTools(offer), ...direct.map((tool) => declaration(tool))];
 }
 
@@ -60,7 +61,7 @@ export function discoveryTools(offer: Offer): ToolDefinition[] {
       inputSchema: { type: "object", properties: { code: { type: "string" } }, required: ["code"] },
     });
   }
-  if (isOffered("deferred")) {
+  if (isOffered("deferred") || leftToSearch(offer).length > 0) {
     tools.push(
       {
         name: TOOL_SEARCH,
@@ -87,8 +88,21 @@ export function discoveryTools(offer: Offer): ToolDefinition[] {
 }
 
 /** The servers that a model would not know of unless the discovery tools named them. */
-export function namedServers({ settings, servers }: Offer): Offer["servers"] {
-  return servers.filter(({ exposures }) => offers(settings, exposures, "codemode") || exposures.has("deferred"));
+export function namedServers(offer: Offer): Offer["servers"] {
+  const searched = new Set(leftToSearch(offer).map(({ server }) => server));
+  return offer.servers.filter(
+    ({ name, exposures }) =>
+      offers(offer.settings, exposures, "codemode") || exposures.has("deferred") || searched.has(name),
+  );
+}
+
+/** A tool that would make the model's provider refuse every request is left to `tool_call`. */
+export function isDeclarable({ definition }: CatalogTool): boolean {
+  return hasPlainParameters(definition.inputSchema);
+}
+
+function leftToSearch(offer: Offer): CatalogTool[] {
+  return offer.settings.mode === "only" ? [] : directTools(offer).filter((tool) => !isDeclarable(tool));
 }
 
 function offers({ mode }: ScopeSettings, exposures: ReadonlySet<Exposure>, wanted: Exposure): boolean {

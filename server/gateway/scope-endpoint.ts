@@ -7,7 +7,6 @@ import { asksForInput, type ToolCalls } from "../catalog/tool-calls.ts";
 import { SEARCH_DEFAULT_LIMIT, SEARCH_MAX_LIMIT, tracedSearch } from "../catalog/traced-search.ts";
 import type { Codemode } from "../codemode/codemode.ts";
 import { asToolyardError, ToolyardError } from "../model/errors.ts";
-import { hasPlainParameters } from "../model/parameter-names.ts";
 import type { Caller } from "../model/people.ts";
 import { type JsonObject, textResult, type ToolDefinition, type ToolResult } from "../model/tools.ts";
 import type { Traces } from "../traces/traces.ts";
@@ -25,6 +24,7 @@ import {
   CODEMODE,
   declaration,
   declaredTools,
+  isDeclarable,
   type Offer,
   searchAnswer,
   TOOL_CALL,
@@ -222,9 +222,8 @@ export class ScopeEndpoint implements Endpoint {
   }
 }
 
-/** A match that would make the model's provider refuse every later request is left to `tool_call`. */
-function isLoadable({ gatewayName, definition }: CatalogTool, declared: Declared["byName"]): boolean {
-  return !declared.has(gatewayName) && hasPlainParameters(definition.inputSchema);
+function isLoadable(tool: CatalogTool, declared: Declared["byName"]): boolean {
+  return !declared.has(tool.gatewayName) && isDeclarable(tool);
 }
 
 function required(tool: string, args: JsonObject, field: string): string {
