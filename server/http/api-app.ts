@@ -1,7 +1,9 @@
+import type { HttpBindings } from "@hono/node-server";
 import { Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
+import { UnreadAnswers } from "../gateway/unread-answers.ts";
 import { type ErrorCode, messageOf, ToolyardError } from "../model/errors.ts";
 import type { Caller } from "../model/people.ts";
 import { createAllow } from "./access.ts";
@@ -57,6 +59,7 @@ export function createApiApp(services: Services, credentials: Credentials): Hono
   const allow = createAllow(services, credentials, browser);
   const parts = { ...services, allow, credentials };
   const api = createApi(parts);
+  const unread = new UnreadAnswers(log);
   api.get("/openapi.json", allow("anyone", "This document"), (context) =>
     context.json(openApiDocument(api.routes, `${addresses.baseUrl}/api/v1`)),
   );
@@ -67,6 +70,10 @@ export function createApiApp(services: Services, credentials: Credentials): Hono
       await next();
       context.header("cache-control", "no-store");
       context.header("x-content-type-options", "nosniff");
+      // A command that found no server running has no socket. Strangers count as one person.
+      const { outgoing } = (context.env ?? {}) as Partial<HttpBindings>;
+      const personId = (context.var as { caller?: Caller }).caller?.person.id ?? "";
+      outgoing?.once("prefinish", () => unread.watch(personId, outgoing));
     })
     .route("/", monitoringRoutes(parts))
     .route("/", clientDocumentRoute(services))

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { type IncomingMessage, request } from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
@@ -57,6 +58,31 @@ test("unread results are dropped once a person has 256 MiB of them, and calls go
   await expect.poll(() => yard.toolyard.output.stderr.match(/stopped reading/g)).toHaveLength(4);
   expect((await Promise.all(responses.map(arrivesWhole))).filter(Boolean)).toHaveLength(10);
   expect(await arrivesWhole(colleagues)).toBe(true);
+});
+
+test("unread answers of the API are dropped in the same way", async () => {
+  const server = await yard.add(unruly());
+  const warnings = () => yard.toolyard.output.stderr.match(/stopped reading/g)?.length ?? 0;
+  const earlier = warnings();
+  const big = { body: { name: `${server.name}__repeat`, arguments: { times: 24 * MIB } } };
+  const responses: IncomingMessage[] = [];
+  for (let count = 0; count < 12; count++) responses.push(await unread("/api/v1/scopes/me/calls", big));
+
+  await expect.poll(warnings).toBe(earlier + 2);
+  expect((await Promise.all(responses.map(arrivesWhole))).filter(Boolean)).toHaveLength(10);
+});
+
+test("a trial that is not read skips log lines, and still ends with its outcome", async () => {
+  const lines = 1900;
+  const printed = `${yard.scratch.root}/printed`;
+  const program = `process.stderr.write(("x ".repeat(4000) + "\\n").repeat(${lines}), () =>
+    require("node:fs").writeFileSync(${JSON.stringify(printed)}, ""))`;
+  const body = { name: "chatty", entry: { command: process.execPath, args: ["-e", program] } };
+  const trial = await unread("/api/v1/scopes/me/trials", { body, headers: asOwner() });
+  await expect.poll(() => existsSync(printed)).toBe(true);
+  const events = (await text(trial)).trim().split("\n");
+  expect(events.length).toBeLessThan(lines);
+  expect(JSON.parse(events.at(-1)!).done.state).toBe("failed");
 });
 
 test("a session's stream that is not read is closed, and the session opens another", async () => {

@@ -12,6 +12,8 @@ import type { ApiEnv, RouteParts } from "../access.ts";
 import { anyObject, input } from "../input.ts";
 
 const IDLE_MS = 60_000;
+/** Past this the client is not keeping up with the log, and lines are skipped. */
+const UNSENT_LOG_MAX_CHARS = 1024 * 1024;
 
 /** One line of a trial's answer. The last is a `done`. */
 export type TrialEvent =
@@ -47,7 +49,14 @@ export function trialRoutes({ allow, scopes, launcher, masker, addresses, activi
       context.header("content-type", "application/x-ndjson");
       context.header("x-accel-buffering", "no");
       return stream(context, async (output) => {
-        const send = (event: TrialEvent): Promise<unknown> => output.writeln(JSON.stringify(event));
+        let unsentChars = 0;
+        const send = async (event: TrialEvent): Promise<void> => {
+          if ("log" in event && unsentChars > UNSENT_LOG_MAX_CHARS) return;
+          const line = JSON.stringify(event);
+          unsentChars += line.length;
+          await output.writeln(line);
+          unsentChars -= line.length;
+        };
         const connection = new Connection(
           { person, server, folder: scope.settings.folder },
           undefined,
