@@ -28,16 +28,18 @@ export class MachineLogins {
   readonly #waiting: Documents<MachineLogin>;
   /** By the hash of the poll token. Null is a refusal. */
   readonly #answers: Documents<{ machine: string; userId: string | null }>;
-  readonly #throttle = new Throttle(MACHINE_LOGIN_SECONDS * 1000);
+  readonly #throttle: Throttle;
 
   constructor(store: Store, keys: Keys) {
     this.#keys = keys;
     this.#waiting = store.documents("machine-login");
     this.#answers = store.documents("machine-login-answer");
+    this.#throttle = new Throttle(store, "machine-login", MACHINE_LOGIN_SECONDS * 1000);
   }
 
   async start(machine: string, address: string | undefined): Promise<{ code: string; pollToken: string }> {
-    if (!this.#throttle.take({ [`address ${address}`]: STARTS_PER_ADDRESS, all: STARTS_IN_ALL }))
+    const limits = { [`address ${address}`]: STARTS_PER_ADDRESS, all: STARTS_IN_ALL };
+    if ((await this.#throttle.isUsedUp(limits)) || !(await this.#throttle.take(limits)))
       throw new ToolyardError("limit_exceeded", "Too many logins were started. Try again in ten minutes.");
     const half = (): string => Array.from({ length: 4 }, () => CODE_LETTERS[randomInt(CODE_LETTERS.length)]).join("");
     const code = `${half()}-${half()}`;

@@ -5,8 +5,7 @@ import type { Person } from "../model/people.ts";
 import type { Documents } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";
 import { normalEmail, type People } from "./people.ts";
-import { Throttle } from "./throttle.ts";
-import { hashToken } from "./tokens.ts";
+import { type Limits, Throttle } from "./throttle.ts";
 
 /** 32 MiB a hash. It is stored with each password, so that it can be raised. */
 const COST = { N: 2 ** 15, r: 8, p: 3 };
@@ -35,12 +34,14 @@ const NO_PASSWORD: StoredPassword = { cost: COST, salt: "", hash: randomBytes(HA
 export class Passwords {
   readonly #people: People;
   readonly #stored: Documents<StoredPassword>;
-  readonly #throttle = new Throttle(THROTTLE_MINUTES * 60_000);
+  readonly #throttle: Throttle;
   readonly #inTurn = pLimit(HASHES_AT_ONCE);
+  #checksUnderWay = 0;
 
   constructor(store: Store, people: People) {
     this.#people = people;
     this.#stored = store.documents("password");
+    this.#throttle = new Throttle(store, "password", THROTTLE_MINUTES * 60_000);
   }
 
   async has(userId: string): Promise<boolean> {
@@ -57,14 +58,13 @@ export class Passwords {
   async check(email: string, password: string, { address, knownBrowser }: AttemptSource): Promise<Person | undefined> {
     const person = this.#people.findByEmail(email);
     const isKnown = person !== undefined && knownBrowser?.userId === person.id;
-    if (!isKnown && this.#inTurn.pendingCount >= HASHES_WAITING_MAX) throw tooMany();
     const limits = isKnown
       ? { [`browser ${knownBrowser.id}`]: FAILURES_PER_ACCOUNT }
       : {
-          [`account ${hashToken(normalEmail(email))}`]: FAILURES_PER_ACCOUNT,
+          [`account ${normalEmail(email)}`]: FAILURES_PER_ACCOUNT,
           [`address ${address}`]: FAILURES_PER_ADDRESS,
         };
-    return (await this.#matches(person?.id ?? "", password, limits)) ? person : undefined;
+    return (await this.#matches(person?.id ?? "", password, limits, { isStranger: !isKnown })) ? person : undefined;
   }
 
   /** For someone who is signed in, and must show that they are not just sitting at an open browser. */
@@ -72,14 +72,21 @@ export class Passwords {
     return this.#matches(userId, password, { [`signed-in ${userId}`]: FAILURES_PER_ACCOUNT });
   }
 
-  async #matches(userId: string, password: string, limits: Record<string, number>): Promise<boolean> {
-    // Counted before the hash, so that guesses sent at once cannot all slip under the limit.
-    const takeBack = this.#throttle.take(limits);
-    if (!takeBack) throw tooMany();
-    const stored = (await this.#stored.get(userId)) ?? NO_PASSWORD;
-    const matches = timingSafeEqual(await this.#hash(password, stored), Buffer.from(stored.hash, "base64"));
-    if (matches) takeBack();
-    return matches;
+  async #matches(userId: string, password: string, limits: Limits, { isStranger = false } = {}): Promise<boolean> {
+    if (await this.#throttle.isUsedUp(limits)) throw tooMany();
+    if (isStranger && this.#checksUnderWay >= HASHES_AT_ONCE + HASHES_WAITING_MAX) throw tooMany();
+    this.#checksUnderWay++;
+    try {
+      // Counted before the hash, so that guesses sent at once cannot all slip under the limit.
+      const takeBack = await this.#throttle.take(limits);
+      if (!takeBack) throw tooMany();
+      const stored = (await this.#stored.get(userId)) ?? NO_PASSWORD;
+      const matches = timingSafeEqual(await this.#hash(password, stored), Buffer.from(stored.hash, "base64"));
+      if (matches) await takeBack();
+      return matches;
+    } finally {
+      this.#checksUnderWay--;
+    }
   }
 
   #hash(password: string, { cost, salt }: Omit<StoredPassword, "hash">): Promise<Buffer> {

@@ -90,7 +90,14 @@ test("the audit log is bounded, and refusals cannot push out what was done", asy
 });
 
 test("a throttle opens again, even while attempts keep coming", async () => {
-  const throttle = new Throttle(200);
-  expect([throttle.take({ name: 1 }), throttle.take({ name: 1 })]).toEqual([expect.any(Function), undefined]);
-  await expect.poll(() => throttle.take({ name: 1 })).toBeDefined();
+  const throttle = new Throttle((await openAccounts()).store, "test", 2 * MINUTE_MS);
+  const take = () => throttle.take({ name: 2 });
+  const takeBackFirst = await take();
+  pass(MINUTE_MS);
+  await (await take())!();
+  expect([await take(), await take()]).toEqual([expect.any(Function), undefined]);
+  pass(MINUTE_MS);
+  expect([await take(), await take()]).toEqual([expect.any(Function), expect.any(Function)]);
+  await takeBackFirst!();
+  expect(await take()).toBeUndefined();
 });

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { getCACertificates, setDefaultCACertificates } from "node:tls";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { FAILURES_PER_ACCOUNT } from "../../server/accounts/passwords.ts";
 import { addShop } from "../oauth/sign-in-kit.ts";
 import { freshScratch, freshToolyard } from "../support/fresh.ts";
 import { connectClient } from "../support/mcp-client.ts";
@@ -8,6 +9,7 @@ import { hasNginx, startNginx } from "../support/nginx.ts";
 import { hasPostgresql, startPostgresql, TEST_SECRET, type TestPostgresql } from "../support/postgresql.ts";
 import { freePort } from "../support/processes.ts";
 import { echoServer } from "../support/servers.ts";
+import { cookieClient } from "../support/team.ts";
 import { apiClient, runToolyard } from "../support/toolyard.ts";
 
 describe.skipIf(!hasPostgresql)("replicas on PostgreSQL", () => {
@@ -30,10 +32,18 @@ describe.skipIf(!hasPostgresql)("replicas on PostgreSQL", () => {
   test("that start together migrate once, have one owner, and link no agent folder", async () => {
     const { one, two, query } = await startTwo();
     expect(await query('SELECT role FROM "User"')).toEqual([{ role: "owner" }]);
-    expect((await query('SELECT number FROM "Migration"')).map(({ number }) => number)).toEqual([1, 2, 3]);
+    expect((await query('SELECT number FROM "Migration"')).map(({ number }) => number)).toEqual([1, 2, 3, 4]);
     await two.addServer("echo", echoServer());
     await expect.poll(() => serverNames(one.api)).toEqual(["echo"]);
     expect(existsSync(two.scratch.mcpJson)).toBe(false);
+  });
+
+  test("count wrong passwords together", async () => {
+    const { one, two } = await startTwo();
+    const guesses = Array.from({ length: FAILURES_PER_ACCOUNT + 4 }, (_, index) =>
+      cookieClient((index % 2 ? one : two).url).signIn("guessed@example.com", "a guess"),
+    );
+    expect((await Promise.all(guesses)).filter((error) => error === "limit_exceeded")).toHaveLength(4);
   });
 
   test("share keys, rules, secrets, sessions' stores and traces, and each starts its own servers", async () => {
