@@ -41,6 +41,18 @@ test("the program of docs/library.md runs, ends by itself, and leaves the person
   expect(readdirSync(scratch.env.TMPDIR).filter((name) => name.startsWith("toolyard"))).toEqual([]);
 });
 
+test("importing it on an older Node names the cause, before the rest is loaded", async () => {
+  const scratch = freshScratch();
+  install(scratch);
+  const asNode20 = `
+    import { registerHooks } from "node:module";
+    Object.defineProperty(process.versions, "node", { value: "20.0.0" });
+    registerHooks({ resolve: (name, context, next) => next(name === "better-sqlite3" ? "missing" : name, context) });
+    await import("toolyard");`;
+  const { code, stderr } = await runNode(scratch, ["--input-type=module", "-e", asNode20]);
+  expect([code, stderr]).toEqual([1, expect.stringContaining("needs Node 24 or later, and this is Node 20.0.0")]);
+});
+
 test.runIf(process.env.TEST_BUILD)("the built package's types check a user's program", async () => {
   const scratch = freshScratch();
   install(scratch);
