@@ -20,7 +20,8 @@ export function addWorkspaceCommands(program: Command): void {
         );
         print(`Your scripts now have read, write, edit and bash in ${folder}.`);
         note(
-          `bash is a real shell: it can do all that Toolyard's system user can, outside that folder too. Your keys and signed-in clients for ${flags.project ?? "your own servers"} now have it, except those limited to one server.`,
+          `bash is a real shell: it can do all that Toolyard's system user can, outside that folder too. ` +
+            `Your keys and signed-in clients for ${flags.project ?? "your own servers"} now have it, except those limited to one server.`,
         );
       }),
     );

@@ -12,8 +12,12 @@ const STARTS_UNSPACED = new RegExp(`^[${UNSPACED}]`, "v");
 /** Inside `readFile` and `HTTPServer`, but not before the plural of `listPRs`. */
 const CASE_CHANGE = /(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}(?!s(?!\p{Ll}))\p{Ll})/u;
 /** Names whose halves mean something else. */
-const BRAND =
-  /Git(?:Hub|Lab)|You(?:Tube|Track)|(?:Java|Type|Apple)Script|LinkedIn|WhatsApp|Power(?:Point|Shell)|WordPress|HubSpot|PayPal|TikTok|Click(?:Up|House)|One(?:Drive|Note)|SharePoint|BigQuery|OAuth|arXiv|PubMed|WeChat|(?:My|Postgre)SQL|SQLite|GraphQL|macOS|iOS/g;
+const BRAND = new RegExp(
+  "Git(?:Hub|Lab)|You(?:Tube|Track)|(?:Java|Type|Apple)Script|LinkedIn|WhatsApp|Power(?:Point|Shell)|WordPress|" +
+    "HubSpot|PayPal|TikTok|Click(?:Up|House)|One(?:Drive|Note)|SharePoint|BigQuery|OAuth|arXiv|PubMed|WeChat|" +
+    "(?:My|Postgre)SQL|SQLite|GraphQL|macOS|iOS",
+  "g",
+);
 
 /** Words that the stemmer would merge with an unrelated one, or keep from their own kind. */
 const IRREGULAR_TERMS = new Map(

@@ -10,7 +10,10 @@ const TIMEOUT_MAX_SECONDS = 24 * 60 * 60;
 const EDITS_MAX = 1000;
 
 /** For the `codemode` tool's description, where every word is paid for in every request. */
-export const WORKSPACE_SUMMARY = `Workspace tools, for one folder; they throw on failure: tools.read({path, offset?, limit?}) gives the text, tools.write({path, content}), tools.edit({path, edits: [{oldText, newText}]}), and the real shell tools.bash({command, timeout?}) gives {output, exit_code}.`;
+export const WORKSPACE_SUMMARY =
+  "Workspace tools, for one folder; they throw on failure: tools.read({path, offset?, limit?}) gives the text, " +
+  "tools.write({path, content}), tools.edit({path, edits: [{oldText, newText}]}), " +
+  "and the real shell tools.bash({command, timeout?}) gives {output, exit_code}.";
 
 const text = { type: "string" };
 const path = { type: "string", minLength: 1, maxLength: PATH_MAX_CHARS };
