@@ -6,7 +6,10 @@ RUN npm ci && npm pack --ignore-scripts --pack-destination /tmp
 
 FROM node:24-slim
 COPY --from=build /tmp/toolyard-*.tgz /tmp/
-RUN npm install --global --omit=optional /tmp/toolyard-*.tgz && rm /tmp/toolyard-*.tgz && install -d -o node /data
+# The image has Node 24, so the copy that Toolyard installs for older machines goes, with npm's cache.
+RUN npm install --global --ignore-scripts --cache /tmp/npm /tmp/toolyard-*.tgz \
+  && rm -r /tmp/npm /tmp/toolyard-*.tgz "$(npm root --global)"/toolyard/node_modules/node-linux-* \
+  && install -d -o node /data
 USER node
 ENV TOOLYARD_HOME=/data
 VOLUME /data
