@@ -143,7 +143,12 @@ export class Meter {
             ...servers.map((server) => server.direct),
           );
     const { total, hasScriptNotes } = await piRequestCost(this.#counter, [
-      { name: PRODUCT.name, written: new Set(["direct"]), direct, hasDirectResources: false },
+      {
+        name: PRODUCT.name,
+        written: new Set(["direct"]),
+        direct: direct.filter(({ declarable }) => declarable),
+        hasDirectResources: false,
+      },
     ]);
     const lines = new Map(named.map(({ name }, index) => [name, lineCounts[index] ?? 0]));
     const byServer = new Map(
