@@ -82,7 +82,8 @@ export function weigh(
       description: entry.description,
       exposures: listing ? new Set(tools.map(({ exposure }) => exposure.gateway)) : possibleLayeredExposures(reached),
       tools: tools.map(({ tool, exposure }) => ({ ...tool, exposure: exposure.gateway })),
-      direct: direct("gateway"),
+      // The gateway leaves the others to tool search, so they do not switch Pi's codemode on.
+      direct: direct("gateway").filter(({ declarable }) => declarable),
     };
   return weighed;
 }
