@@ -50,11 +50,16 @@ export function isUnspaced(word: string): boolean {
   return isNonLatin(word) && STARTS_UNSPACED.test(word);
 }
 
+/** The stretches of letters and digits, cut where an unspaced script begins or ends. */
+export function runsOf(text: string): string[] {
+  return text.match(RUN) ?? [];
+}
+
 /** Lower-case words without accents, with identifiers split. A run of an unspaced script stays whole. */
 export function wordsOf(text: string): string[] {
   const words: string[] = [];
   const plain = withoutAccents(text).replace(BRAND, (brand) => ` ${brand.toLowerCase()}`);
-  for (const run of plain.match(RUN) ?? []) {
+  for (const run of runsOf(plain)) {
     const lower = run.toLowerCase();
     if (run.length > WORD_MAX_CHARS && lower === run && !isUnspaced(run)) continue;
     if (lower === run) words.push(run);

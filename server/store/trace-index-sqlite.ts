@@ -1,4 +1,7 @@
-import { idsOf, READ_FIRST_TRACES, type TraceIndex, WORD_START_CHARS } from "./trace-index.ts";
+import { idsOf, READ_FIRST_TRACES, type TraceIndex } from "./trace-index.ts";
+
+/** Starts up to this length are in the index. */
+const WORD_START_CHARS = 3;
 
 function fts5Query(groups: string[][], prefix?: string): string {
   const all = groups.map((terms) => `("${terms.join('" OR "')}")`);

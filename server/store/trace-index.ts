@@ -1,7 +1,5 @@
 import type { Tables } from "./database.ts";
 
-/** The length of the word starts that SQLite indexes. */
-export const WORD_START_CHARS = 3;
 /** How many of the newest traces are read one by one before the index is asked: a few milliseconds' worth. */
 export const READ_FIRST_TRACES = 10_000;
 

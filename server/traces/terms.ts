@@ -3,7 +3,8 @@ import { hash } from "node:crypto";
 import { oneLine } from "../model/declarations.ts";
 import { headOf, shorten, withoutAccents } from "../model/text.ts";
 import type { TraceDetail, TraceFilter, TraceListItem, TraceSummary } from "../model/traces.ts";
-import { type TermQuery, WORD_START_CHARS } from "../store/trace-index.ts";
+import { isUnspaced, pairsOf, runsOf } from "../search/words.ts";
+import type { TermQuery } from "../store/trace-index.ts";
 
 const PREVIEW_CHARS = 160;
 const TOOLS_LISTED_MAX = 8;
@@ -11,8 +12,10 @@ const SOURCE_INDEXED_CHARS = 2000;
 const ARGUMENTS_INDEXED_CHARS = 500;
 const FACETS_REMEMBERED = 20_000;
 const QUERY_WORDS_MAX = 12;
-/** PostgreSQL refuses a very long word, so one counts as several. */
-const WORD = /[\p{L}\p{N}]{1,100}/gu;
+/** PostgreSQL refuses a very long word. */
+const WORD_MAX_CHARS = 100;
+const JSON_ESCAPE = /\\(?:u\w{4}|.)/g;
+const IN_NO_TRACE = "§none";
 
 type Facet = "user" | "scope" | "kind" | "client" | "server" | "tool" | "outcome";
 
@@ -28,7 +31,12 @@ function facet(name: Facet, value: string): string {
 }
 
 function wordsOf(text: string): string[] {
-  return withoutAccents(text).toLowerCase().match(WORD) ?? [];
+  const words: string[] = [];
+  for (const run of runsOf(withoutAccents(text).toLowerCase())) {
+    if (isUnspaced(run)) words.push(...pairsOf(run));
+    else words.push(headOf(run, WORD_MAX_CHARS));
+  }
+  return words;
 }
 
 /** What the list shows of a trace, and the terms that its filters find it by. */
@@ -58,11 +66,15 @@ export function describeTrace(summary: TraceSummary, detail: TraceDetail): { ite
   const problem = (detail.failure ?? detail.calls.find((call) => call.failure)?.failure)?.message;
   const text = [
     ...tools,
-    headOf(source ?? "", SOURCE_INDEXED_CHARS),
-    headOf(args, ARGUMENTS_INDEXED_CHARS),
+    headOf(source ?? "", SOURCE_INDEXED_CHARS).replace(/\\[\\nrt]/g, " "),
+    headOf(args, ARGUMENTS_INDEXED_CHARS).replace(JSON_ESCAPE, " "),
     headOf(problem ?? "", ARGUMENTS_INDEXED_CHARS),
   ];
-  for (const word of wordsOf(text.join(" ").replace(/\\[nrt]/g, " "))) terms.add(word);
+  for (const word of wordsOf(text.join(" "))) {
+    terms.add(word);
+    // The last character of a run starts no pair.
+    if (isUnspaced(word)) terms.add([...word].at(-1)!);
+  }
   return {
     item: {
       ...summary,
@@ -81,13 +93,13 @@ function previewLine(text: string): string {
 /** A person finds their own traces and those of the projects they manage, but searches the text of only their own. */
 export function termQuery(filter: TraceFilter, userId: string, managedScopeIds: readonly string[]): TermQuery {
   const words = wordsOf(filter.text ?? "").slice(0, QUERY_WORDS_MAX);
+  if (words.length === 0 && filter.text?.trim()) words.push(IN_NO_TRACE);
   const visible = [facet("user", userId), ...(words.length > 0 ? [] : managedScopeIds.map((id) => facet("scope", id)))];
   const { scopeId: scope, kind, client, server, tool, outcome } = filter;
   const facets = Object.entries({ scope, kind, client, server, tool, outcome }).flatMap(([name, value]) =>
     value ? [facet(name as Facet, value)] : [],
   );
-  // A shorter start is in no index.
-  const prefix = [...(words.at(-1) ?? "")].length >= WORD_START_CHARS ? words.pop() : undefined;
+  const prefix = words.pop();
   return {
     groups: [visible, ...[...facets, ...words].map((term) => [term])],
     prefix,

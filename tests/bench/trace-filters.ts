@@ -21,6 +21,7 @@ const FILTERS: [filter: string, finds: boolean][] = [
   ["kind=script&client=cursor", false],
   ["text=order777", true],
   ["text=order1", true],
+  ["text=o", true],
   ["text=ord", true],
   ["text=order", true],
   ["text=record", true],

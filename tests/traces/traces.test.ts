@@ -70,7 +70,16 @@ onBothDatabases((openStore) => {
     ["𠮷野家本店", "𠮷野家本", true],
     ["line\nbreak", "break", true],
     ["reorder", "order", false],
-    ["order", "or", false],
+    ["write_file", "write_f", true],
+    ["order", "o", true],
+    ["C:\\new\\temp", "temp", true],
+    ["\u0007bell", "bell", true],
+    ["長いテキストの黒猫", "テキスト", true],
+    ["長いテキストの黒猫", "猫", true],
+    ["長いテキストの黒猫", "ストテキ", false],
+    ["किताबें", "किता", true],
+    ["a == b", "==", false],
+    ["order", "  ", true],
     ["order form", "ord form", false],
   ])("in %j, %j is found (%s) alike while a call runs and afterwards", async (word, text, isFound) => {
     const { traces, ids } = await setUp();
