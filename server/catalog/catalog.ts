@@ -14,6 +14,8 @@ export interface CatalogTool extends ToolNames {
   server: string;
   definition: ToolDefinition;
   exposure: Exposure;
+  /** A saved script, which no script can call. */
+  isScript?: boolean;
   /** The `toolExposure` key that decided the exposure. */
   rule?: string;
   /** Why it is hidden although its exposure rules would show it. */

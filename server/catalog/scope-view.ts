@@ -28,10 +28,11 @@ export class ScopeView {
     this.servers = servers;
     this.#byName = new Map(servers.map((server) => [server.reached.name, server]));
     for (const own of ownTools) {
-      const { definition, exposure } = own;
-      this.#own.set(definition.name, {
+      const { definition, exposure, isScript } = own;
+      const { name } = definition;
+      this.#own.set(name, {
         own,
-        tool: { server: "", definition, exposure, scriptName: definition.name, gatewayName: definition.name },
+        tool: { server: "", definition, exposure, isScript, scriptName: name, gatewayName: name },
       });
     }
     const listed = [...this.#own.values()]

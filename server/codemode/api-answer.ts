@@ -144,7 +144,7 @@ class ApiAnswer {
   }
 
   #declaration(tool: CatalogTool, detail: Detail): string {
-    if (this.#environment.isSavedScript(tool)) return declareSavedScript(tool, detail);
+    if (tool.isScript) return declareSavedScript(tool, detail);
     return declareForScript(tool, detail, this.#environment.learnedResultType(tool));
   }
 

@@ -122,7 +122,6 @@ export class Codemode {
       serverProblem: (name) => catalogs.view(caller).server(name)?.connection.problem?.message,
       search: async (query, options) => (await catalogs.search(caller, query, options)).map(({ tool }) => tool),
       learnedResultType: (tool) => catalogs.view(caller).ownTool(tool)?.inScripts?.type ?? shapes.typeOf(caller, tool),
-      isSavedScript: (tool) => catalogs.view(caller).ownTool(tool)?.isScript === true,
       keepFullOutput: async (text) => origin.howToRead(await savedResults.save(caller, text)),
       loadStore: async (name) =>
         (trace.detail.store = replay?.storedValues() ?? (await scriptStore.load(origin, name))),

@@ -6,6 +6,7 @@ const STORE_NAME_MAX_CHARS = 100;
 /** The longest delay that a timer takes. */
 const TIMEOUT_MAX_MS = 2 ** 31 - 1;
 const OPTIONS_PREFIX = "// @options:";
+const OPTIONS_START = /^\s*\/\/\s*@options\s*:/;
 const OPTIONS_EXAMPLE = `${OPTIONS_PREFIX} {"max_output_tokens": 2000, "timeout_ms": 60000, "store": "name"}`;
 
 const optionsSchema = z.strictObject({
@@ -27,7 +28,7 @@ export function parseScriptSource(input: string): ScriptSource {
     throw new ToolyardError("limit_exceeded", `The script is longer than ${SOURCE_MAX_CHARS} characters.`);
   }
   const lines = input.split("\n");
-  const isOptions = (line: string): boolean => line.trimStart().startsWith(OPTIONS_PREFIX);
+  const isOptions = (line: string): boolean => OPTIONS_START.test(line);
   const isCode = (line: string): boolean => line.trim() !== "" && !isOptions(line);
   const [first, last] = [lines.findIndex(isCode), lines.findLastIndex(isCode)];
   const fence = /^(`{3,}|~{3,})[\w ]*$/.exec(lines[first]?.trim() ?? "")?.[1];
@@ -45,7 +46,7 @@ export function parseScriptSource(input: string): ScriptSource {
 
 function parseOptions(line: string): ScriptOptions {
   try {
-    return optionsSchema.parse(JSON.parse(line.trim().slice(OPTIONS_PREFIX.length)));
+    return optionsSchema.parse(JSON.parse(line.replace(OPTIONS_START, "")));
   } catch (error) {
     const cause = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
     throw invalid(`The options line is not valid.\n${cause}\nWrite it like this: ${OPTIONS_EXAMPLE}`);

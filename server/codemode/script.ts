@@ -14,8 +14,6 @@ export interface ScriptEnvironment {
   search(query: string, options: { limit: number; server?: string }): Promise<CatalogTool[]>;
   /** The TypeScript type of a tool's earlier results, when there were any. */
   learnedResultType(tool: CatalogTool): string | undefined;
-  /** A saved script is a tool too, but one that no script can start. */
-  isSavedScript(tool: CatalogTool): boolean;
   /** Resolves to what the script gets. A rejection becomes an `Error` in the script, with the same message. */
   call(call: ScriptCall, signal: AbortSignal): Promise<unknown>;
   /** Behind the `models` global. It is made when first asked for. */

@@ -32,9 +32,7 @@ export function sampleOf(tool: CatalogTool, environment: ScriptEnvironment): { n
   if (!sample || sample.resultType !== resultType) {
     const { description = "", title, ...schemas } = tool.definition;
     const bare = { ...tool, definition: schemas };
-    const signature = environment.isSavedScript(tool)
-      ? declareSavedScript(bare, "full")
-      : declareForScript(bare, "full", resultType);
+    const signature = tool.isScript ? declareSavedScript(bare, "full") : declareForScript(bare, "full", resultType);
     sample = {
       resultType,
       name: tool.scriptName,
@@ -47,7 +45,7 @@ export function sampleOf(tool: CatalogTool, environment: ScriptEnvironment): { n
 
 /**
  * As many declarations as fit a token budget, for the `inlineBudget` setting. Servers take turns, so that one large
- * server cannot crowd out the rest. Empty when none fits.
+ * server cannot crowd out the rest. Each starts a line, and the budget leaves room for `CALL_RESULT_TYPE`.
  */
 export function inlineDeclarations(tools: readonly CatalogTool[], budgetTokens: number): string {
   let chars = budgetTokens * CHARS_PER_TOKEN - CALL_RESULT_TYPE.length;
@@ -64,5 +62,5 @@ export function inlineDeclarations(tools: readonly CatalogTool[], budgetTokens: 
       return tool !== undefined;
     });
   }
-  return chosen.size === 0 ? "" : CALL_RESULT_TYPE + tools.map((tool) => chosen.get(tool) ?? "").join("");
+  return tools.map((tool) => chosen.get(tool) ?? "").join("");
 }

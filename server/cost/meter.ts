@@ -3,7 +3,7 @@ import type { Catalogs } from "../catalog/catalogs.ts";
 import { RESOURCE_TOOL_NAMES, resourceTools } from "../catalog/resource-tools.ts";
 import type { ViewedServer } from "../catalog/scope-view.ts";
 import { whyWithheld } from "../catalog/server-tools.ts";
-import { discoveryTools, namedServers, type Offer, serverSummary } from "../gateway/gateway-tools.ts";
+import { directTools, discoveryTools, namedServers, type Offer, serverSummary } from "../gateway/gateway-tools.ts";
 import { type ExposureSettings, possibleExposures } from "../model/exposure.ts";
 import type { Narrowing } from "../model/layers.ts";
 import type { Caller } from "../model/people.ts";
@@ -129,19 +129,16 @@ export class Meter {
     const tools = ownTools.concat(...servers.map((server) => server.tools));
     const offer: Offer = { settings, servers, catalog: { tools } };
     const named = namedServers(offer);
-    const ownDirect = ownTools.filter(({ exposure }) => exposure === "direct");
+    const ownDirect = directTools({ ...offer, catalog: { tools: ownTools } }).outsideScripts;
     const [discovery, own, lineCounts] = await Promise.all([
       gatewayPrices(this.#counter, discoveryTools(offer)),
-      this.#prices.price(ownDirect, settings),
+      this.#prices.price(ownDirect, { mode: "on" }),
       this.#counter.count(named.map((server) => ` ${serverSummary(server)};`)),
     ]);
-    const direct =
-      settings.mode === "only"
-        ? discovery
-        : discovery.concat(
-            own.map(({ gateway }) => gateway),
-            ...servers.map((server) => server.direct),
-          );
+    const direct = discovery.concat(
+      own.map(({ gateway }) => gateway),
+      ...(settings.mode === "only" ? [] : servers.map((server) => server.direct)),
+    );
     const { total, hasScriptNotes } = await piRequestCost(this.#counter, [
       {
         name: PRODUCT.name,

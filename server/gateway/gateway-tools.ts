@@ -1,6 +1,6 @@
 import type { Catalog, CatalogTool } from "../catalog/catalog.ts";
 import { inlineDeclarations } from "../codemode/tool-declarations.ts";
-import { oneLine } from "../model/declarations.ts";
+import { CALL_RESULT_TYPE, oneLine } from "../model/declarations.ts";
 import type { Exposure } from "../model/exposure.ts";
 import { hasPlainParameters } from "../model/parameter-names.ts";
 import type { ScopeSettings } from "../model/scope.ts";
@@ -28,14 +28,13 @@ Then do the whole task in one script: const r = await tools.mcp__server__tool({.
 
 /** The tools that a client of a scope's URL is given. */
 export function declaredTools(offer: Offer): ToolDefinition[] {
-  const direct = offer.settings.mode === "only" ? [] : directTools(offer).filter(isDeclarable);
+  const direct = directTools(offer).outsideScripts.filter(isDeclarable);
   return [...discoveryTools(offer), ...direct.map((tool) => declaration(tool))];
 }
 
 /** Those that lead to the undeclared tools: `codemode`, and the search pair. */
 export function discoveryTools(offer: Offer): ToolDefinition[] {
   const { settings, catalog, servers } = offer;
-  const scriptsOnly = settings.mode === "only";
   const ownExposures = new Set(catalog.tools.filter(({ server }) => server === "").map(({ exposure }) => exposure));
   const isOffered = (wanted: Exposure): boolean =>
     offers(settings, ownExposures, wanted) || servers.some(({ exposures }) => offers(settings, exposures, wanted));
@@ -44,17 +43,20 @@ export function discoveryTools(offer: Offer): ToolDefinition[] {
 
   const tools: ToolDefinition[] = [];
   if (isOffered("codemode")) {
-    const inlined = [
-      catalog.tools.some(({ scriptName }) => scriptName === "bash") ? WORKSPACE_SUMMARY : "",
-      scriptsOnly ? inlineDeclarations(directTools(offer), Infinity) : "",
-      settings.inlineBudget
-        ? inlineDeclarations(
-            catalog.tools.filter(({ server, exposure }) => server !== "" && exposure === "codemode"),
-            settings.inlineBudget,
-          )
-        : "",
-    ];
-    const description = [CODEMODE_TEXT + serverLines, ...inlined].filter(Boolean).join("\n");
+    const declarations = [
+      inlineDeclarations(directTools(offer).inlined, Infinity),
+      inlineDeclarations(
+        catalog.tools.filter(({ server, exposure }) => server !== "" && exposure === "codemode"),
+        settings.inlineBudget ?? 0,
+      ),
+    ].join("");
+    const description = [
+      CODEMODE_TEXT + serverLines,
+      catalog.tools.some(({ scriptName }) => scriptName === "bash") && WORKSPACE_SUMMARY,
+      declarations && CALL_RESULT_TYPE + declarations,
+    ]
+      .filter(Boolean)
+      .join("\n");
     tools.push({
       name: CODEMODE,
       description,
@@ -102,15 +104,20 @@ export function isDeclarable({ definition }: CatalogTool): boolean {
 }
 
 function leftToSearch(offer: Offer): CatalogTool[] {
-  return offer.settings.mode === "only" ? [] : directTools(offer).filter((tool) => !isDeclarable(tool));
+  return directTools(offer).outsideScripts.filter((tool) => !isDeclarable(tool));
 }
 
 function offers({ mode }: ScopeSettings, exposures: ReadonlySet<Exposure>, wanted: Exposure): boolean {
   return exposures.has(wanted) || (wanted === "codemode" && mode === "only" && exposures.has("direct"));
 }
 
-function directTools({ catalog }: Offer): CatalogTool[] {
-  return catalog.tools.filter(({ exposure }) => exposure === "direct");
+/** In the mode `only`, direct tools are described inside `codemode`. No script can start a saved one, so those stay out. */
+export function directTools({ catalog, settings }: Offer): Record<"inlined" | "outsideScripts", CatalogTool[]> {
+  const direct = catalog.tools.filter(({ exposure }) => exposure === "direct");
+  const { inlined = [], outsideScripts = [] } = Object.groupBy(direct, ({ isScript }) =>
+    settings.mode === "only" && !isScript ? "inlined" : "outsideScripts",
+  );
+  return { inlined, outsideScripts };
 }
 
 /** A tool under the given name, fit for clients of every revision. */

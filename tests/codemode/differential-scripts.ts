@@ -135,5 +135,6 @@ export const FORGIVEN = {
   "web globals": ['return new URL("https://example.com/a?b=42").searchParams.get("b")', "42"],
   "a changed built-in": ["Array.prototype.last = function () { return this.at(-1) }; return [1, 42].last()", "42"],
   "the store option": ['// @options: {"store": "mine"}\nreturn 42', "42"],
+  "an options line with other spacing": ['//@options : {"max_output_tokens": 1}\nreturn "x".repeat(99)', "truncated"],
   "reading an unknown tool": ["return typeof tools.nope", "function"],
 };

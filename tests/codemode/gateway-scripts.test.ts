@@ -169,6 +169,13 @@ test("mode only puts direct tools behind scripts, and inlineBudget declares some
   expect(await gateway.toolNames()).not.toContain("echo__sleep");
   expect(await description()).toMatch(/mcp__echo__sleep\([^]*mcp__echo__echo\(/);
   expect(await description()).not.toContain("mcp__files__move_file");
+  expect((await description()).match(/type CallToolResult/g)).toHaveLength(1);
+
+  const saved = { name: "greet", description: "Greets.", code: 'return "hello"', exposure: "direct" };
+  await toolyard.api.post("/scopes/me/scripts", saved);
+  expect(await description()).not.toContain("greet");
+  expect(await gateway.toolNames()).toContain("greet");
+  expect((await gateway.call("greet")).text).toContain("hello");
 });
 
 test("stored values belong to the session, or to the key, or to a name, and survive a restart", async () => {

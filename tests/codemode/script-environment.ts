@@ -50,7 +50,6 @@ export function createEnvironment({ handlers = SHOP, stored = {}, servers = unde
         )
         .slice(0, limit),
     learnedResultType: () => undefined,
-    isSavedScript: () => false,
     async call(call, signal) {
       environment.calls.push({ ...call, signal });
       const tool = environment.catalog().find(call.name);
