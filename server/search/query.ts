@@ -106,7 +106,8 @@ class QueryReader {
   /** "Return on investment" may be ROI in the catalog. */
   #readInitials(run: readonly string[]): void {
     const initials = run.map((text) => text[0]).join("");
-    if (!this.#list.words.has(initials) || KNOWN_WORDS.has(initials)) return;
+    // "Get every ticket" does not spell "get".
+    if (!this.#list.words.has(initials) || (KNOWN_WORDS.has(initials) && /[aeou]/.test(initials))) return;
     if (ENGLISH_STOP_WORDS.has(run[0]!) || ENGLISH_STOP_WORDS.has(run.at(-1)!)) return;
     for (const term of run.filter((text) => !ENGLISH_STOP_WORDS.has(text)).map(termOf))
       this.#words.get(term)?.mayMean(termOf(initials), "initials", INITIALS_STRENGTH, term);

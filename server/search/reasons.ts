@@ -3,6 +3,7 @@ import { type RankedTool, valueIn } from "./ranking.ts";
 import type { SearchableServer, SearchField, SearchReason } from "./searchable.ts";
 import { type ServerIndex, WEIGHT_BITS } from "./server-index.ts";
 import { eachTerm, serverTexts, toolTexts } from "./tool-text.ts";
+import { isUnspaced } from "./words.ts";
 
 /** Why the tool at `position` of a server got its score, the weightiest reason first. */
 export function reasonsFor(
@@ -23,11 +24,13 @@ export function reasonsFor(
       if (!source) return [];
       const posting = index.postings.get(reading.term)!.find((entry) => entry >> WEIGHT_BITS === position)!;
       const points = valueIn(posting, reading) * ranked.wordScale;
-      return [{ how: reading.how, word: word.text, term: source.word, fields: [...source.fields], points }];
+      // The index has Chinese words under their English meaning too.
+      const how = isUnspaced(source.word) && !isUnspaced(reading.term) ? "translation" : reading.how;
+      return [{ how, word: word.text, term: source.word, fields: [...source.fields], points }];
     });
     return matches.sort(byPoints).slice(0, 1);
   });
-  const covered = ranked.coveredTerms.map((term) => sources.get(term)!.word).join(" ");
+  const covered = [...new Set(ranked.coveredTerms.map((term) => sources.get(term)!.word))].join(" ");
   reasons.push(
     { how: "exact-name", fields: ["name"], points: ranked.points["exact-name"] },
     { how: "name-coverage", term: covered, fields: ["name"], points: ranked.points["name-coverage"] },

@@ -28,7 +28,7 @@ describe("ranking", () => {
     ["Spanish with English terms", "fusiona el pull request", "merge_pull_request", "translation"],
     ["Chinese", "天气预报", "tq", "exact"],
     ["Chinese for an English tool", "删除文件", "delete_file", "translation"],
-    ["English for a Chinese tool", "weather", "tq", "exact"],
+    ["English for a Chinese tool", "weather", "tq", "translation"],
     ["Japanese", "レストラン予約", "yoyaku", "exact"],
     ["Korean", "결제 취소", "gyeolje", "exact"],
     ["another ending in Russian", "ПЕРЕВОДЧИК", "perevod", "prefix"],
@@ -47,6 +47,9 @@ describe("ranking", () => {
     const [hit] = await search.search(list, "compute the return on investment", { limit: 1, explain: true });
     expect(hit.tool.definition.name).toBe("compute_roi");
     expect(hit.reasons).toContainEqual(expect.objectContaining({ how: "initials", word: "investment", term: "roi" }));
+    const network = [{ name: "net", tools: [tool("ping"), tool("dns")] }];
+    const [{ reasons }] = await search.search(network, "domain name system", { limit: 1, explain: true });
+    expect(reasons).toContainEqual(expect.objectContaining({ how: "initials", word: "system", term: "dns" }));
   });
 
   test("of two like tools, the one whose server is about the query comes first", async () => {
