@@ -4,6 +4,7 @@ import tseslint from "typescript-eslint";
 // A folder of server/ imports only from the folders after it. docs/architecture.md says what each is for.
 const LAYERS = [
   "library.ts",
+  "embed.ts",
   "cli",
   "main.ts",
   "assemble.ts",
