@@ -23,9 +23,9 @@ export async function openSqlite(file: string, unlock: Unlock): Promise<Database
   } finally {
     sqlite.close();
   }
-  const client = new PrismaClient({ adapter: new PrismaBetterSqlite3({ url: file }) });
+  const client = await connect(file);
   // In WAL mode the default acknowledges a commit before it is on disk.
-  await client.$executeRaw`PRAGMA synchronous = FULL`;
+  await client.$executeRawUnsafe("PRAGMA synchronous = FULL");
   const inTurn = pLimit(1);
   return {
     provider: "sqlite",
@@ -34,6 +34,23 @@ export async function openSqlite(file: string, unlock: Unlock): Promise<Database
       inTurn(() => client.$transaction(work, { timeout: maxMs })).catch(explainFailure),
     close: () => inTurn(() => client.$disconnect()),
   };
+}
+
+/**
+ * Prisma turns the parameters of raw SQL into JSON and back, which for a batch of traces takes as long as storing it.
+ * So `$executeRaw` goes straight to the adapter's one connection, where it is part of any open transaction.
+ */
+async function connect(file: string): Promise<PrismaClient> {
+  const factory = new PrismaBetterSqlite3({ url: file });
+  const connection = await factory.connect();
+  const $executeRaw = (strings: TemplateStringsArray, ...args: (string | number | bigint)[]): Promise<number> =>
+    connection.executeRaw({
+      sql: strings.join("?"),
+      args,
+      argTypes: args.map(() => ({ scalarType: "unknown", arity: "scalar" })),
+    });
+  const adapter = Object.assign(factory, { connect: async () => connection });
+  return new PrismaClient({ adapter }).$extends({ client: { $executeRaw } }) as unknown as PrismaClient;
 }
 
 function appliedCount(sqlite: Sqlite.Database): number {

@@ -13,6 +13,9 @@ const FAILURE_MAX_CHARS = 8 * 1024;
 const CREDENTIAL_ARGUMENT =
   /passw|passphrase|secret|authorization|(api|private)[_-]?key|(access|refresh|auth|api)[_-]?token/i;
 
+/** Under this prototype `__proto__` is an ordinary key. With none at all, V8 would make the copies slow to write. */
+const NO_PROPERTIES: object = Object.create(null);
+
 /** Turns the live values of one trace into what is kept: masked, and cut to size. */
 export class PayloadWriter {
   readonly #masker: Masker;
@@ -86,18 +89,29 @@ export class PayloadWriter {
       return null;
     }
     this.#spend(2);
-    const isList = Array.isArray(value);
-    const kept: [string, unknown][] = [];
-    for (const [key, item] of Object.entries(value)) {
+    if (Array.isArray(value)) return this.#copyList(value, depth + 1);
+    const kept: Record<string, unknown> = Object.create(NO_PROPERTIES);
+    for (const key of Object.keys(value)) {
+      const item = (value as Record<string, unknown>)[key];
       const fits = this.#room > 0;
-      this.#spend(isList ? 1 : key.length + 4);
+      this.#spend(key.length + 4);
       const copy = this.#copy(item, depth + 1);
-      if (fits) kept.push([key, this.#isCredential(key, item) ? MASK : copy]);
+      if (fits) kept[this.#text(key, VALUE_MIN_CHARS)] = this.#isCredential(key, item) ? MASK : copy;
       else this.#cut = true;
     }
-    return isList
-      ? kept.map(([, item]) => item)
-      : Object.fromEntries(kept.map(([key, item]) => [this.#text(key, VALUE_MIN_CHARS), item]));
+    return kept;
+  }
+
+  #copyList(items: unknown[], depth: number): unknown[] {
+    const kept: unknown[] = [];
+    for (const item of items) {
+      const fits = this.#room > 0;
+      this.#spend(1);
+      const copy = this.#copy(item, depth);
+      if (fits) kept.push(copy);
+      else this.#cut = true;
+    }
+    return kept;
   }
 
   #isCredential(key: string, value: unknown): boolean {
