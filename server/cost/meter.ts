@@ -86,11 +86,11 @@ export class Meter {
     await Promise.all(declaredByPi.map(({ connection }) => this.#piListings.learn(connection)));
   }
 
-  /** It starts no server. */
-  async open(caller: Caller): Promise<MeteredScope> {
+  /** It starts no server. `unsaved` takes the place of the scope's saved settings. */
+  async open(caller: Caller, unsaved: ScopeSettings = {}): Promise<MeteredScope> {
     const { catalogs, reach, connections } = this.#parts;
     const view = catalogs.view(caller);
-    const { settings } = view;
+    const settings = { ...view.settings, ...unsaved };
     const withheld = new Map<string, Set<string>>();
     const weighed = async (reached: ReachedServer, listing: Listing | undefined): Promise<WeighedServer> => {
       const priced = listing ? await this.#prices.of(reached, listing, settings) : [];
