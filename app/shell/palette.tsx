@@ -34,7 +34,8 @@ function useEntries(onNewProject: () => void): Entry[] {
   ];
   const servers = useServers().data?.servers ?? [];
   const tools =
-    useApi(["tools", scope], ["servers", "status"], () => scopeApi.tools.$get({ param: { scope } })).data?.tools ?? [];
+    useApi(["tools", scope], ["servers", "status"], () => scopeApi.tools.$get({ param: { scope }, query: {} })).data
+      ?.tools ?? [];
   const action = (label: string, target: Entry["target"]): Entry => ({ label, note: "Action", icon: Plus, target });
   return [
     ...(canEdit ? [action("Add server", scopePath(scope, "servers/new"))] : []),

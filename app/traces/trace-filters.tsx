@@ -34,7 +34,7 @@ export function TraceFilters({ filters, shown }: { filters: Filters; shown: read
     useApi(["recent-traces"], [], () => api.traces.$get({ query: { limit: RECENT_TRACES } })).data?.traces ?? [];
   const configured = useServers().data?.servers ?? [];
   const param = { scope: filters.scope ?? scope.slug };
-  const catalog = useApi(["trace-filter-tools", param], [], () => scopeApi.tools.$get({ param }), {
+  const catalog = useApi(["trace-filter-tools", param], [], () => scopeApi.tools.$get({ param, query: {} }), {
     enabled: Boolean(filters.server),
   });
   const seen = [...shown, ...recent];

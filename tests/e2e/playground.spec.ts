@@ -1,6 +1,7 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
+import { ORDER_TOOL } from "../app/order-tool.ts";
 import { echoServer, filesystemServer } from "../support/servers.ts";
 import { expect, expectAccessible, test } from "./fixtures.ts";
 
@@ -40,6 +41,56 @@ test("completes real tools and their arguments, runs from the keyboard, and keep
 
   await page.reload();
   await expect(editor).toHaveText(`return tools.mcp__shop__read_text_file({ path: "${scratch.shop}/README.md" })`);
+});
+
+test("completes a server's tools, nested arguments, allowed values and results", async ({
+  page,
+  toolyard,
+  scratch,
+}) => {
+  const listing = join(scratch.shop, "tools.json");
+  writeFileSync(listing, JSON.stringify({ tools: [ORDER_TOOL] }));
+  const args = [join(import.meta.dirname, "../cost/listing-server.js"), listing];
+  await toolyard.addServer("my-shop", { command: process.execPath, args });
+  await toolyard.addServer("echo", echoServer());
+  await toolyard.api.get("/scopes/me/cost?wait=true");
+  await page.goto("/s/me/playground");
+  const editor = editorOf(page);
+  const labels = page.getByRole("listbox", { name: "Completions" }).locator(".cm-completionLabel");
+  const choose = async (label: string, offered: string[]) => {
+    await expect(labels).toHaveText(offered);
+    await labels.getByText(label, { exact: true }).click();
+  };
+
+  await editor.fill("");
+  await editor.pressSequentially("const r = await tools.my_s");
+  await choose("my_shop", ["my_shop", "mcp__my_shop__place_order"]);
+  await page.keyboard.type(".");
+  await expect(page.locator(".script-declaration")).toContainText("lines: {");
+  await choose("place_order", ["place_order"]);
+  await choose("lines", ["lines", "address", "speed"]);
+  await page.keyboard.type("[{ s");
+  await choose("size", ["size", "sku"]);
+  await choose('"small"', ['"large"', '"small"']);
+  await page.keyboard.press("ArrowRight");
+  await page.keyboard.press("ArrowRight");
+  await page.keyboard.type(", speed: 'ex");
+  await choose("express", ["express"]);
+  await expect(editor).toHaveText(
+    'const r = await tools.my_shop.place_order({ lines: [{ size: "small"}], speed: "express" })',
+  );
+
+  await page.keyboard.press("End");
+  await page.keyboard.type(";\nreturn r.");
+  await choose("structuredContent", ["content", "isError", "structuredContent"]);
+  await page.keyboard.type(".");
+  await choose("order-id", ["lines", "order-id"]);
+  await expect(editor).toContainText('return r.structuredContent["order-id"]');
+  await page.keyboard.type(" + r.content[0].te");
+  await choose("text", ["text"]);
+
+  await editor.getByText("place_order").hover();
+  await expect(page.locator(".cm-tooltip-hover")).toContainText("Places an order.");
 });
 
 test("shows a script's calls while it runs, and stops it", async ({ page, toolyard }) => {

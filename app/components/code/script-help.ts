@@ -1,23 +1,15 @@
-import {
-  type Completion,
-  type CompletionContext,
-  type CompletionResult,
-  snippet,
-  startCompletion,
-} from "@codemirror/autocomplete";
+import type { Completion, CompletionContext, CompletionResult } from "@codemirror/autocomplete";
 import { localCompletionSource } from "@codemirror/lang-javascript";
 import { syntaxTree } from "@codemirror/language";
-import { type EditorView, hoverTooltip } from "@codemirror/view";
+import { hoverTooltip } from "@codemirror/view";
 import type { QueryClient } from "@tanstack/react-query";
 import { answerOf } from "../../../server/model/api-answer.ts";
-import { schemaToType } from "../../../server/model/declarations.ts";
-import { shorten } from "../../../server/model/text.ts";
-import { isJsonObject } from "../../../server/model/tools.ts";
 import { type Answer, scopeApi } from "../../client/api.ts";
 import { highlightLines } from "./highlight.ts";
+import { ScriptPaths } from "./script-paths.ts";
+import { applyMember, type Place, placeAt, splitPath, typedOptions } from "./typed-completion.ts";
 
 const FRESH_MS = 5000;
-const TYPE_SHOWN_CHARS = 40;
 const WORD = /^[\w$]*$/;
 
 const GLOBALS: Completion[] = [
@@ -54,13 +46,6 @@ function declarationBox({ declaration }: Tool): HTMLElement {
   return box;
 }
 
-/** Writes the call's brackets too, and goes on to its arguments. */
-function applyTool(view: EditorView, completion: Completion, from: number, to: number): void {
-  const hasBrackets = view.state.sliceDoc(to, to + 1) === "(";
-  snippet(hasBrackets ? completion.label : `${completion.label}({ \${} })`)(view, completion, from, to);
-  if (!hasBrackets) startCompletion(view);
-}
-
 /** Completion and hover text from the tools that the person can really call. */
 export class ScriptHelp {
   readonly #client: QueryClient;
@@ -76,61 +61,61 @@ export class ScriptHelp {
   readonly complete = async (context: CompletionContext): Promise<CompletionResult | null> => {
     const { state, pos, explicit } = context;
     const node = syntaxTree(state).resolveInner(pos, -1);
-    if (/String|Comment|RegExp|VariableDefinition/.test(node.name)) return null;
+    if (/TemplateString|Comment|RegExp|VariableDefinition|Escape/.test(node.name)) return null;
+    if (node.name === "String") {
+      const isPastIt = pos === node.to && !node.lastChild?.type.isError;
+      return isPastIt ? null : { from: node.from + 1, options: await this.#options(placeAt(state, node.from), true) };
+    }
     const from = context.matchBefore(/[\w$]*/)?.from ?? pos;
-    const offer = (options: Completion[]): CompletionResult => ({ from, options, validFor: WORD });
-    const before = state.sliceDoc(Math.max(0, from - 200), from);
-    if (/(?<![\w$.])tools\.$/.test(before)) return offer(await this.#toolOptions());
-    if (/(?<![\w$.])args\.$/.test(before))
-      return offer(this.#argumentNames().map((label) => ({ label, type: "property" })));
-    if (before.endsWith(".") || (from === pos && !explicit)) return null;
-    const object =
-      node.name === "PropertyDefinition" ? node.parent?.parent : node.name === "ObjectExpression" ? node : node.parent;
-    const list = object?.name === "ObjectExpression" && /[{,]\s*$/.test(before) ? object.parent : undefined;
-    const called =
-      list?.name === "ArgList" && /^tools\.([\w$.]+)$/.exec(state.sliceDoc(list.parent?.from, list.from))?.[1];
-    if (!object || !called) return offer([...GLOBALS, ...(localCompletionSource(context)?.options ?? [])]);
-    const given = object
-      .getChildren("Property")
-      .flatMap(({ firstChild: key }) => (key && key.from !== from ? [state.sliceDoc(key.from, key.to)] : []));
-    return offer((await this.#argumentOptions(called)).filter(({ label }) => !given.includes(label)));
+    const place = placeAt(state, from);
+    const isAsked = from < pos || explicit;
+    // A list that opened by itself after a brace or comma would take the Enter meant for a new line.
+    if (!isAsked && !context.matchBefore(/\.|[:=] /)) return null;
+    const typed = await this.#options(place, false);
+    const isOnlyTyped = place?.kind === "member" || (typed.length > 0 && (place?.kind === "key" || from === pos));
+    const names = isOnlyTyped || !isAsked ? [] : [...GLOBALS, ...(localCompletionSource(context)?.options ?? [])];
+    // Variables join a value's options with the first letter, so that list is asked for again.
+    return { from, options: [...typed, ...names], validFor: from < pos || place?.kind !== "value" ? WORD : undefined };
   };
 
-  readonly hover = hoverTooltip(async ({ state }, position) => {
-    const word = state.wordAt(position);
-    const isTool = word && state.sliceDoc(Math.max(0, word.from - "tools.".length), word.from) === "tools.";
-    const tool = isTool ? await this.#tool(state.sliceDoc(word.from, word.to)) : undefined;
-    return word && tool ? { pos: word.from, end: word.to, create: () => ({ dom: declarationBox(tool) }) } : null;
+  readonly hover = hoverTooltip(async ({ state }, position, side) => {
+    const { name, parent, from, to } = syntaxTree(state).resolveInner(position, side);
+    const named = name === "PropertyName" ? splitPath(new ScriptPaths(state.sliceDoc()).origin(parent)) : undefined;
+    const tool = named?.rest.length === 0 ? await this.#tool(named.spelling) : undefined;
+    return tool ? { pos: from, end: to, create: () => ({ dom: declarationBox(tool) }) } : null;
   });
 
-  async #toolOptions(): Promise<Completion[]> {
-    const param = { scope: this.#scope };
-    const answer = await this.#read(["tools"], () => answerOf(scopeApi.tools.$get({ param })));
-    const info = async ({ label }: Completion): Promise<HTMLElement | null> => {
-      const tool = await this.#tool(label);
-      return tool ? declarationBox(tool) : null;
-    };
-    return (answer?.tools ?? []).map(({ scriptName }) => ({
-      label: scriptName,
-      type: "function",
-      info,
-      apply: applyTool,
-    }));
+  async #options(place: Place | undefined, inString: boolean): Promise<Completion[]> {
+    if (!place) return [];
+    const isMember = place.kind === "member" && !inString;
+    if (isMember && place.path.length === 1 && place.path[0] === "args")
+      return this.#argumentNames().map((label) => ({ label, type: "property", apply: applyMember() }));
+    const named = splitPath(place.path);
+    if (!named) return [];
+    if (named.rest.length === 0) return isMember ? this.#toolOptions(named.spelling) : [];
+    const tool = await this.#tool(named.spelling);
+    return tool ? typedOptions(tool.definition, named.rest, place, inString) : [];
   }
 
-  async #argumentOptions(name: string): Promise<Completion[]> {
-    const { properties, required } = (await this.#tool(name))?.definition.inputSchema ?? {};
-    return Object.entries(isJsonObject(properties) ? properties : {}).map(([label, schema]) => {
-      const isRequired = Array.isArray(required) && required.includes(label);
-      return {
-        label,
-        type: "property",
-        apply: `${/^[A-Za-z_$][\w$]*$/.test(label) ? label : JSON.stringify(label)}: `,
-        detail: `${shorten(schemaToType(schema), TYPE_SHOWN_CHARS)}${isRequired ? "" : ", optional"}`,
-        info: isJsonObject(schema) && typeof schema.description === "string" ? schema.description : undefined,
-        boost: isRequired ? 3 : 2,
-      };
-    });
+  /** One server's tools under their own names. With no server, all servers and tools. */
+  async #toolOptions(server: string): Promise<Completion[]> {
+    const request = { param: { scope: this.#scope }, query: server ? { server } : {} };
+    const { tools = [] } = (await this.#read(["tools", server], () => answerOf(scopeApi.tools.$get(request)))) ?? {};
+    const info = async ({ label }: Completion): Promise<HTMLElement | null> => {
+      const tool = await this.#tool(server ? `${server}.${label}` : label);
+      return tool ? declarationBox(tool) : null;
+    };
+    const [apply, spell] = [applyMember(true), (name: string): string => name.replaceAll("-", "_")];
+    const servers = server ? [] : [...new Set(tools.map((tool) => tool.server))].filter(Boolean);
+    return [
+      ...servers.map((name) => ({ label: spell(name), detail: "server", apply: applyMember(), boost: 1 })),
+      ...tools.map(({ name, scriptName }) => ({
+        label: server ? spell(name) : scriptName,
+        type: "function",
+        info,
+        apply,
+      })),
+    ];
   }
 
   #tool(name: string): Promise<Tool | undefined> {

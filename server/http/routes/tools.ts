@@ -31,18 +31,25 @@ const browseRequest = z.object({
 export function toolRoutes(parts: RouteParts) {
   const { allow, catalogs, calls, shapes, savedResults } = parts;
   return new Hono<ApiEnv>()
-    .get("/scopes/:scope/tools", allow("use", "The names of the tools that the caller can call"), (context) => {
-      const { tools } = catalogs.view(context.var.caller).catalog;
-      return context.json({
-        tools: tools.map(({ server, definition, scriptName, exposure }) => ({
-          server,
-          name: definition.name,
-          scriptName,
-          exposure,
-          summary: summaryOf(definition),
-        })),
-      });
-    })
+    .get(
+      "/scopes/:scope/tools",
+      allow("use", "The names of the tools that the caller can call, or those of one server by any spelling"),
+      input("query", z.object({ server: z.string().optional() })),
+      (context) => {
+        const { catalog } = catalogs.view(context.var.caller);
+        const { server: spelling } = context.req.valid("query");
+        const tools = spelling === undefined ? catalog.tools : (catalog.findServer(spelling)?.tools ?? []);
+        return context.json({
+          tools: tools.map(({ server, definition, scriptName, exposure }) => ({
+            server,
+            name: definition.name,
+            scriptName,
+            exposure,
+            summary: summaryOf(definition),
+          })),
+        });
+      },
+    )
     .get(
       "/scopes/:scope/tools/:name",
       allow("use", "One tool, by any spelling, with its TypeScript declaration"),
