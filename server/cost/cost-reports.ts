@@ -48,6 +48,8 @@ export interface DraftCost {
   saved: Tokens;
   /** The whole scope with the draft. */
   total: Tokens;
+  /** The whole scope with the draft and each value of this server's `exposure`. */
+  totalUnder: Figures["under"];
   tools: ToolCost[];
 }
 
@@ -105,12 +107,14 @@ export async function draftCost(scope: MeteredScope, saved: WeighedServer, draft
   const without = totalOf(await readWith({ entry: { enabled: false } }));
   const added = (reading: Reading): Tokens => difference(totalOf(reading), without);
   const now = await scope.read(server);
+  const under = await underEach((exposure) => readWith(exposedAs(exposure)));
   return {
     tokenizer: TOKENIZER,
     listed: server.listing !== undefined,
-    adds: figuresOf(now, await underEach((exposure) => readWith(exposedAs(exposure))), added),
+    adds: figuresOf(now, under, added),
     saved: added(await scope.read()),
     total: totalOf(now),
+    totalUnder: figuresOf(now, under, totalOf).under,
     tools: toolCosts(server, now),
   };
 }

@@ -27,6 +27,36 @@ test("a draft costs what the scope costs once it is saved, and saves nothing", a
   }
 });
 
+test("a scope's settings cost what they will once saved, and a bad one is named", async () => {
+  const { api, addServer } = await freshToolyard();
+  await addServer("echo", { ...echoServer(30), toolExposure: { echo: "direct" } });
+  let before = (await api.get("/scopes/me/cost?wait=true")).total;
+  for (const settings of [{ inlineBudget: 300 }, { mode: "only" }, { mode: "on", inlineBudget: 0 }]) {
+    const { total } = await api.get(`/scopes/me/cost?${new URLSearchParams(settings as any)}`);
+    expect(total.now.gateway).not.toBe(before.now.gateway);
+    expect((await api.get("/scopes/me/cost")).total).toEqual(before);
+    await api.patch("/scopes/me", settings);
+    expect((before = (await api.get("/scopes/me/cost")).total), JSON.stringify(settings)).toEqual(total);
+  }
+  for (const budget of ["", "many", "-1", "1.5", "100001"]) {
+    const { body } = await api.request("GET", `/scopes/me/cost?inlineBudget=${budget}`);
+    expect(body.error.fields).toEqual({ inlineBudget: expect.stringContaining("whole number") });
+  }
+});
+
+test("a server's draft gives the whole scope under each of that server's exposures", async () => {
+  const { api, addServer } = await freshToolyard();
+  await addServer("echo", echoServer());
+  await addServer("other", { ...echoServer(), exposure: "direct" });
+  await api.get("/scopes/me/cost?wait=true");
+  const toolExposure = { about: "direct" };
+  const { totalUnder } = await api.post("/scopes/me/servers/echo/cost", { entry: { toolExposure } });
+  for (const exposure of ["codemode", "deferred", "direct", "hidden"]) {
+    await api.patch("/scopes/me/servers/echo", { entry: { exposure, toolExposure } });
+    expect((await api.get("/scopes/me/cost")).total.now, exposure).toEqual(totalUnder[exposure]);
+  }
+});
+
 test("each of the four exposures costs what it would once chosen, and the parts add up", async () => {
   const { api, addServer } = await freshToolyard();
   await addServer("echo", { ...echoServer(), toolExposure: { about: "hidden" } });

@@ -1,3 +1,4 @@
+import type { Locator } from "@playwright/test";
 import { echoServer, filesystemServer } from "../support/servers.ts";
 import { expect, expectAccessible, test } from "./fixtures.ts";
 
@@ -79,4 +80,58 @@ test("a server's chart follows the exposure before it is saved, and Home shows t
   await expect(row.getByRole("cell").nth(1)).toHaveText(`+${change} ${shown(total.gateway)}`);
   await expect(page.getByRole("rowheader", { name: /^echo/ })).toContainText(`${change} tokens`);
   expect((await toolyard.api.get("/scopes/me/cost")).total.now).toEqual(now);
+});
+
+test("the whole scope's figure follows a server's exposure, a rewording and the scope's settings", async ({
+  page,
+  toolyard,
+}) => {
+  await toolyard.addServer("echo", { ...echoServer(30), toolExposure: { sleep: "direct" } });
+  await toolyard.addServer("other", { ...echoServer(), exposure: "direct" });
+  const saved = async () => (await toolyard.api.get("/scopes/me/cost?wait=true")).total.now.gateway;
+  const name = "Whole scope at the gateway";
+  const inChart = page.getByRole("row", { name }).locator(".cost-now");
+  /** The figure that was shown before the save must be the one in force after it. */
+  async function expectForetold(figure: Locator, edit: () => Promise<void>, save: string) {
+    const before = await saved();
+    await expect(figure).toHaveText(shown(before));
+    await edit();
+    await expect(figure).toHaveText(/^[+−]/);
+    const foretold = await figure.textContent();
+    expect(await saved()).toBe(before);
+    await page.getByRole("button", { name: save, exact: true }).click();
+    await expect(page.getByRole("button", { name: save, exact: true })).toBeHidden();
+    const after = await saved();
+    expect(foretold).toBe(`${after > before ? "+" : "−"}${shown(Math.abs(after - before))} ${shown(after)}`);
+  }
+
+  await saved();
+  await page.goto("/s/me/servers/echo");
+  const exposure = page.getByRole("radiogroup", { name: "Exposure of echo", exact: true });
+  await expectForetold(inChart, () => exposure.getByRole("radio", { name: "direct" }).click(), "Save");
+
+  await page.goto("/s/me/servers/echo?tool=sleep");
+  await page.getByRole("button", { name: "Reword" }).click();
+  const inDialog = page.getByRole("dialog").getByRole("group", { name }).locator(".cost-now");
+  const reword = async () => {
+    await page.getByLabel("Tool description").fill("Waits for a while. ".repeat(10));
+    await expect(page.getByRole("group", { name: "This tool when direct" })).toContainText(/\+\d+/);
+    await expectAccessible(page);
+  };
+  await expectForetold(inDialog, reword, "Save wording");
+
+  await page.goto("/s/me/servers/echo?edit=description");
+  await expectForetold(
+    inDialog,
+    () => page.getByRole("dialog").getByLabel("Description").fill("Repeats things"),
+    "Save description",
+  );
+
+  await page.goto("/s/me/settings");
+  const budget = page.getByLabel("Tokens of inline declarations");
+  await expectForetold(inChart, () => budget.fill("500"), "Save");
+  await expectForetold(inChart, () => page.getByRole("switch", { name: "Scripts only" }).click(), "Save");
+  await budget.fill("many");
+  await expect(page.getByText("The cost shows again")).toBeVisible();
+  await expect(inChart).toBeHidden();
 });

@@ -11,6 +11,7 @@ import { EXPOSURES } from "../../model/exposure.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
 import { noSuchTrace, seenTrace } from "../trace-access.ts";
+import { scopeChanges } from "./projects.ts";
 
 const exposure = z.enum([...EXPOSURES, "codemode-deferred"], `Choose one of ${EXPOSURES.join(", ")}.`);
 const toolExposure = z.record(z.string(), exposure);
@@ -32,7 +33,16 @@ const draft = z.object({
     .partial()
     .optional(),
 });
-const costQuery = z.object({ wait: z.stringbool().default(false), tools: z.stringbool().default(false) });
+const costQuery = z.object({
+  wait: z.stringbool().default(false),
+  tools: z.stringbool().default(false),
+  mode: scopeChanges.shape.mode,
+  inlineBudget: z
+    .string()
+    .transform((text) => (text.trim() ? Number(text) : NaN))
+    .pipe(scopeChanges.shape.inlineBudget.unwrap())
+    .optional(),
+});
 
 export function costRoutes(parts: RouteParts) {
   const { allow, catalogs } = parts;
@@ -41,13 +51,16 @@ export function costRoutes(parts: RouteParts) {
   return new Hono<ApiEnv>()
     .get(
       "/scopes/:scope/cost",
-      allow("viewer", "The tokens that the scope adds to each request. With wait, unknown servers are started first"),
+      allow(
+        "viewer",
+        "The tokens that the scope adds to each request. With wait, unknown servers are started first. mode and inlineBudget try settings that are not saved",
+      ),
       input("query", costQuery),
       async (context) => {
         const { caller } = context.var;
-        const { wait, tools } = context.req.valid("query");
+        const { wait, tools, ...unsaved } = context.req.valid("query");
         if (wait) await meter.learn(caller);
-        return context.json(await scopeCost(await meter.open(caller), catalogs.view(caller), tools));
+        return context.json(await scopeCost(await meter.open(caller, unsaved), catalogs.view(caller), tools));
       },
     )
     .post(

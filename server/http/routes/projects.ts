@@ -8,7 +8,7 @@ import { input } from "../input.ts";
 
 const name = z.string().trim().min(1, "Enter a name.").max(100);
 const BUDGET_MESSAGE = "Enter a whole number of tokens, from 0 to 100,000.";
-const scopeChanges = z
+export const scopeChanges = z
   .object({
     name,
     mode: z.enum(["on", "only"]),

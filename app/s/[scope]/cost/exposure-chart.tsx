@@ -1,9 +1,8 @@
 import type { ReactNode } from "react";
 import type { Figures } from "../../../../server/cost/cost-reports.ts";
 import { type Exposure, EXPOSURES } from "../../../../server/model/exposure.ts";
-import { formatNumber } from "../../../client/format.ts";
 import { type Column, Table } from "../../../components/table.tsx";
-import { TokenBar, TokenChange } from "./token-bar.tsx";
+import { TokenBar, TokensNow } from "./token-bar.tsx";
 import type { Client } from "./use-cost.ts";
 
 export interface ChartRow {
@@ -34,11 +33,7 @@ export function ExposureChart({
     {
       header: "Now",
       kind: "number",
-      cell: ({ figures, client, change }) => (
-        <span className="cost-now">
-          {change ? <TokenChange tokens={change} /> : null} <strong>{formatNumber(figures.now[client])}</strong>
-        </span>
-      ),
+      cell: ({ figures, client, change }) => <TokensNow tokens={figures.now[client]} change={change} />,
     },
     ...EXPOSURES.map((exposure) => ({
       header: exposure,

@@ -37,20 +37,28 @@ export function ServerCost(): ReactNode {
   return (
     <section className="stack tight cost-compact" aria-label="Context cost">
       <Loaded query={useOpenServerCost()}>
-        {({ adds, saved, listed, tokenizer }) => (
+        {({ adds, saved, total, totalUnder, listed, tokenizer }) => (
           <>
             <ExposureChart
-              label="Tokens that this server adds"
+              label="Tokens of this server and of the whole scope"
               heading="Tokens per request"
-              rows={CLIENTS.map(({ value: client, label }) => ({
-                ...{ key: client, label, client, chosen, figures: adds, isUnlisted: !listed },
-                change: adds.now[client] - saved[client],
+              rows={[
+                ...CLIENTS.map(({ value, label }) => ({ client: value, label, figures: adds })),
+                ...CLIENTS.map(({ value, wholeScope }) => ({
+                  client: value,
+                  label: wholeScope,
+                  figures: { now: total, under: totalUnder },
+                })),
+              ].map((row) => ({
+                ...row,
+                ...{ key: row.label, chosen, isUnlisted: !listed },
+                change: adds.now[row.client] - saved[row.client],
               }))}
             />
             <p className="hint">
               {!listed && "It has not listed its tools yet, so they are left out. "}
-              Each column tries another default, with the rules in force. Codemode and tool search count where only this
-              server needs them. Counted with {tokenizer}.
+              The first two rows are what this server adds, with codemode and tool search where only it needs them. Each
+              column tries another default for it, with the rules in force. Counted with {tokenizer}.
             </p>
           </>
         )}

@@ -31,3 +31,12 @@ export function TokenChange({ tokens, unit = "" }: { tokens: number; unit?: stri
     <Badge tone={tokens < 0 ? "success" : tokens > 0 ? "warning" : "neutral"}>{formatChange(tokens) + unit}</Badge>
   );
 }
+
+/** A figure, after its change against what is saved. */
+export function TokensNow({ tokens, change }: { tokens: number; change?: number }): ReactNode {
+  return (
+    <span className="cost-now">
+      {change ? <TokenChange tokens={change} /> : null} <strong>{formatNumber(tokens)}</strong>
+    </span>
+  );
+}

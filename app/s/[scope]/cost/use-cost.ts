@@ -8,17 +8,26 @@ import { useApi } from "../../../client/use-api.ts";
 
 export type Client = keyof Tokens;
 
-export const CLIENTS: readonly { value: Client; label: string }[] = [
-  { value: "pi", label: "Pi reading the files" },
-  { value: "gateway", label: "Gateway client" },
+export const CLIENTS: readonly { value: Client; label: string; wholeScope: string }[] = [
+  { value: "pi", label: "Pi reading the files", wholeScope: "Whole scope in Pi" },
+  { value: "gateway", label: "Gateway client", wholeScope: "Whole scope at the gateway" },
 ];
 
 export const COST_TOPICS = ["servers", "status", "scripts"] as const;
 
+/** Settings of a scope to try in place of the saved ones. */
+export interface UnsavedSettings {
+  mode: "on" | "only";
+  inlineBudget: string;
+}
+
 /** It starts no server. */
-export function useScopeCost(): UseQueryResult<ScopeCost> {
+export function useScopeCost(unsaved?: UnsavedSettings): UseQueryResult<ScopeCost> {
   const { slug: scope } = useScope();
-  return useApi(["cost", scope], COST_TOPICS, () => scopeApi.cost.$get({ param: { scope }, query: {} }));
+  const request = { param: { scope }, query: unsaved ?? {} };
+  return useApi(["cost", request], COST_TOPICS, () => scopeApi.cost.$get(request), {
+    keepPrevious: unsaved !== undefined,
+  });
 }
 
 /** The last figures stay while those of a newer draft are on their way. */

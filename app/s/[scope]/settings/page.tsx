@@ -17,6 +17,7 @@ import { Notice } from "../../../components/notice.tsx";
 import { Page, Section } from "../../../components/page-frame.tsx";
 import { SaveBar } from "../../../components/save-bar.tsx";
 import { useToast } from "../../../components/toast.tsx";
+import { SettingsCost } from "../cost/edit-cost.tsx";
 import { WorkspaceSection } from "./workspace-section.tsx";
 
 export default function ScopeSettingsPage(): ReactNode {
@@ -71,6 +72,7 @@ export default function ScopeSettingsPage(): ReactNode {
               onChange={(inlineBudget) => set({ ...value, inlineBudget })}
               error={save.fields.inlineBudget}
             />
+            <SettingsCost mode={value.mode} inlineBudget={value.inlineBudget} />
           </Section>
         </fieldset>
         <SaveBar draft={draft} pending={save.pending} onDiscard={save.reset} />

@@ -17,6 +17,7 @@ import { Form, SubmitRow } from "../../../../components/form.tsx";
 import { ErrorNotice, Notice } from "../../../../components/notice.tsx";
 import { ServerStatus } from "../../../../components/server-status.tsx";
 import { isSignInProblem, SignInNotice } from "../../../../components/sign-in-notice.tsx";
+import { ServerEditCost } from "../../cost/edit-cost.tsx";
 import { isUnmet, useSecrets } from "../../secrets/use-secrets.ts";
 import { useServer } from "./server-context.ts";
 
@@ -112,6 +113,7 @@ function DescriptionDialog({ onClose }: { onClose(): void }): ReactNode {
           error={save.fields.description}
           hint="One line on what it is for. Agents read it, and search ranks by it."
         />
+        <ServerEditCost draft={{ entry: { description: text.trim() || null } }} />
         <SubmitRow pending={save.pending}>Save description</SubmitRow>
       </Form>
     </Dialog>

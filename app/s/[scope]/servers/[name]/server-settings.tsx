@@ -19,6 +19,7 @@ import { Form } from "../../../../components/form.tsx";
 import { Notice } from "../../../../components/notice.tsx";
 import { Section } from "../../../../components/page-frame.tsx";
 import { SaveBar } from "../../../../components/save-bar.tsx";
+import { ServerEditCost } from "../../cost/edit-cost.tsx";
 import { TransportFields } from "../transport-fields.tsx";
 import { focusRepeatedName, toEntry, toValues, type TransportValues } from "../transport-values.ts";
 import { useServer } from "./server-context.ts";
@@ -190,6 +191,9 @@ export function ServerSettings({ draft }: { draft: Draft<SettingsValues> }): Rea
             hint="Pi's file then points at this server's gateway URL. Every call is traced, and Toolyard must be running."
             {...option("throughToolyard")}
           />
+          {Boolean(value.options.throughToolyard) !== Boolean(server.options.throughToolyard) && (
+            <ServerEditCost draft={{ options: { throughToolyard: value.options.throughToolyard ?? null } }} />
+          )}
           {gatewayOnly.length > 0 && !value.options.throughToolyard && (
             <Notice tone="warning">
               While this is off, Pi goes without {new Intl.ListFormat("en").format(gatewayOnly)}: only the gateway has

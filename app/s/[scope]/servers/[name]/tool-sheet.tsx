@@ -19,6 +19,7 @@ import { ErrorNotice, Notice } from "../../../../components/notice.tsx";
 import { ArgumentsForm } from "../../../../components/schema-form.tsx";
 import { Tabs } from "../../../../components/tabs.tsx";
 import { ToolResultView } from "../../../../components/tool-result.tsx";
+import { ServerEditCost } from "../../cost/edit-cost.tsx";
 import { useServer } from "./server-context.ts";
 import { Annotations, rewordingOf } from "./tool-row.tsx";
 import { revealInvisible } from "../../../../../server/model/invisible.ts";
@@ -90,12 +91,13 @@ function ToolDescription({
   const { descriptions, throughToolyard } = server.options;
   const reworded = rewordingOf(descriptions, name);
   const [text, setText] = useState<string>();
+  function optionsWith(wording: string): { descriptions: Record<string, string> | null } {
+    const next = withChanges(descriptions ?? {}, { [name]: wording && wording !== original ? wording : null });
+    return { descriptions: Object.keys(next).length > 0 ? next : null };
+  }
   const save = useAction(
-    (wording: string) => {
-      const next = withChanges(descriptions ?? {}, { [name]: wording && wording !== original ? wording : null });
-      const options = { descriptions: Object.keys(next).length > 0 ? next : null };
-      return serverApi.$patch({ param: definition, json: { options, revision: server.revision } });
-    },
+    (wording: string) =>
+      serverApi.$patch({ param: definition, json: { options: optionsWith(wording), revision: server.revision } }),
     { inline: true, onDone: () => setText(undefined) },
   );
   if (text !== undefined)
@@ -109,6 +111,7 @@ function ToolDescription({
           onChange={setText}
           error={save.fields["options.descriptions"]}
         />
+        <ServerEditCost draft={{ options: optionsWith(text.trim()) }} tool={name} />
         <div className="row end">
           <Button variant="ghost" onClick={() => (setText(undefined), save.reset())}>
             Cancel
