@@ -1,4 +1,5 @@
 import { hasUsefulOutputSchema } from "./result-shape.ts";
+import { resolveLocalReference } from "./json-pointer.ts";
 import { shorten } from "./text.ts";
 import { isJsonObject, type JsonObject, type ToolDefinition } from "./tools.ts";
 
@@ -8,7 +9,6 @@ const TYPE_MAX_NODES = 2_000;
 const TYPE_MAX_DEPTH = 16;
 const LITERAL_MAX_CHARS = 200;
 const NAME_MAX_CHARS = 200;
-const REFERENCE_MAX_CHARS = 1_000;
 const NOTE_MAX_CHARS = 1_000;
 const DESCRIPTION_MAX_CHARS = 8_000;
 const BRIEF_NOTE_CHARS = 120;
@@ -122,7 +122,7 @@ class TypeWriter {
     this.#open.add(schema);
     const child = (inner: unknown): Written => this.write(inner, depth + 1, objects);
     const parts: Written[] = [];
-    if (typeof schema.$ref === "string") parts.push(child(this.#resolve(schema.$ref)));
+    if (typeof schema.$ref === "string") parts.push(child(resolveLocalReference(this.#root, schema.$ref)));
     for (const choices of [schema.anyOf, schema.oneOf]) {
       if (Array.isArray(choices)) parts.push(combine(this.#each(choices, child), "|"));
     }
@@ -188,7 +188,7 @@ class TypeWriter {
 
   #note(property: unknown): string {
     if (this.#noteChars === 0 || !isJsonObject(property)) return "";
-    const target = typeof property.$ref === "string" ? this.#resolve(property.$ref) : undefined;
+    const target = resolveLocalReference(this.#root, property.$ref);
     const description = property.description ?? (isJsonObject(target) ? target.description : undefined);
     const facts = typeof description === "string" ? [oneLine(shorten(description, this.#noteChars))] : [];
     for (const key of ["format", "minimum", "maximum", "default"]) {
@@ -218,23 +218,6 @@ class TypeWriter {
       written.push(write(item));
     }
     return written;
-  }
-
-  #resolve(reference: string): unknown {
-    if (reference.length > REFERENCE_MAX_CHARS) return undefined;
-    if (reference !== "#" && !reference.startsWith("#/")) return undefined;
-    let target = this.#root;
-    for (const step of reference.split("/").slice(1)) {
-      let key: string;
-      try {
-        key = decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~");
-      } catch {
-        return undefined;
-      }
-      if (typeof target !== "object" || target === null || !Object.hasOwn(target, key)) return undefined;
-      target = (target as JsonObject)[key];
-    }
-    return target;
   }
 
   #isFull(): boolean {

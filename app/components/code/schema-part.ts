@@ -1,4 +1,5 @@
 import { schemaToType } from "../../../server/model/declarations.ts";
+import { ownMember, resolveLocalReference } from "../../../server/model/json-pointer.ts";
 import { isJsonObject, type JsonObject } from "../../../server/model/tools.ts";
 import type { Step } from "./script-paths.ts";
 
@@ -20,16 +21,20 @@ export class SchemaPart {
     // A set visits what is added meanwhile, and each schema once, so a cycle ends.
     const found = new Set(given.filter(isJsonObject));
     for (const { $ref, anyOf, oneOf, allOf } of found)
-      for (const inner of [this.#resolve($ref), anyOf, oneOf, allOf].flat()) if (isJsonObject(inner)) found.add(inner);
+      for (const inner of [resolveLocalReference(this.#root, $ref), anyOf, oneOf, allOf].flat())
+        if (isJsonObject(inner)) found.add(inner);
     this.#schemas = [...found];
   }
 
   at([step, ...rest]: Step[]): SchemaPart {
     if (step === undefined) return this;
     const inner = this.#schemas.map(({ properties, additionalProperties, prefixItems, items }) => {
-      if (typeof step === "string") return own(properties, step) ?? additionalProperties;
+      if (typeof step === "string") return ownMember(properties, step) ?? additionalProperties;
       if (typeof step !== "number") return undefined;
-      return own(prefixItems, step) ?? (Array.isArray(items) ? own(items, step) : (items ?? additionalProperties));
+      return (
+        ownMember(prefixItems, step) ??
+        (Array.isArray(items) ? ownMember(items, step) : (items ?? additionalProperties))
+      );
     });
     return new SchemaPart(this.#root, inner.filter(isJsonObject)).at(rest);
   }
@@ -52,25 +57,11 @@ export class SchemaPart {
 
   type(): string {
     const { $defs, definitions } = this.#root;
-    const anyOf = this.#given.map((schema) => this.#resolve(own(schema, "$ref")) ?? schema);
+    const anyOf = this.#given.map((schema) => resolveLocalReference(this.#root, ownMember(schema, "$ref")) ?? schema);
     return schemaToType({ $defs, definitions, anyOf }, { noteChars: 0, objectDepth: 1 });
   }
 
   description(): string | undefined {
     return this.#schemas.map(({ description }) => description).find((text) => typeof text === "string");
   }
-
-  #resolve(reference: unknown): unknown {
-    if (typeof reference !== "string" || !/^#(\/|$)/.test(reference)) return undefined;
-    try {
-      const keys = reference.split("/").slice(1).map(decodeURIComponent);
-      return keys.reduce<unknown>((at, key) => own(at, key.replaceAll("~1", "/").replaceAll("~0", "~")), this.#root);
-    } catch {
-      return undefined;
-    }
-  }
-}
-
-function own(holder: unknown, key: string | number): unknown {
-  return typeof holder === "object" && holder && Object.hasOwn(holder, key) ? (holder as JsonObject)[key] : undefined;
 }
