@@ -3,7 +3,13 @@ import type { Catalogs } from "../catalog/catalogs.ts";
 import { RESOURCE_TOOL_NAMES, resourceTools } from "../catalog/resource-tools.ts";
 import type { ViewedServer } from "../catalog/scope-view.ts";
 import { whyWithheld } from "../catalog/server-tools.ts";
-import { directTools, discoveryTools, namedServers, type Offer, serverSummary } from "../gateway/gateway-tools.ts";
+import {
+  directOutsideScripts,
+  discoveryTools,
+  namedServers,
+  type Offer,
+  serverSummary,
+} from "../gateway/gateway-tools.ts";
 import { type ExposureSettings, possibleExposures } from "../model/exposure.ts";
 import type { Narrowing } from "../model/layers.ts";
 import type { Caller } from "../model/people.ts";
@@ -129,7 +135,7 @@ export class Meter {
     const tools = ownTools.concat(...servers.map((server) => server.tools));
     const offer: Offer = { settings, servers, catalog: { tools } };
     const named = namedServers(offer);
-    const ownDirect = directTools({ ...offer, catalog: { tools: ownTools } }).outsideScripts;
+    const ownDirect = directOutsideScripts({ ...offer, catalog: { tools: ownTools } });
     const [discovery, own, lineCounts] = await Promise.all([
       gatewayPrices(this.#counter, discoveryTools(offer)),
       this.#prices.price(ownDirect, { mode: "on" }),

@@ -14,6 +14,9 @@ export const TOOL_CALL = "tool_call";
 
 const SERVER_SUMMARY_MAX_CHARS = 120;
 
+/** The cost meter asks about every tool, for each exposure that it tries. */
+const declarableSchemas = new WeakMap<object, boolean>();
+
 /** What decides the tool list. It holds no connection, so the cost meter can ask about settings that are not saved yet. */
 export interface Offer {
   settings: ScopeSettings;
@@ -28,7 +31,7 @@ Then do the whole task in one script: const r = await tools.mcp__server__tool({.
 
 /** The tools that a client of a scope's URL is given. */
 export function declaredTools(offer: Offer): ToolDefinition[] {
-  const direct = directTools(offer).outsideScripts.filter(isDeclarable);
+  const direct = directOutsideScripts(offer).filter(isDeclarable);
   return [...discoveryTools(offer), ...direct.map((tool) => declaration(tool))];
 }
 
@@ -43,13 +46,7 @@ export function discoveryTools(offer: Offer): ToolDefinition[] {
 
   const tools: ToolDefinition[] = [];
   if (isOffered("codemode")) {
-    const declarations = [
-      inlineDeclarations(directTools(offer).inlined, Infinity),
-      inlineDeclarations(
-        catalog.tools.filter(({ server, exposure }) => server !== "" && exposure === "codemode"),
-        settings.inlineBudget ?? 0,
-      ),
-    ].join("");
+    const declarations = inlinedDeclarations(offer);
     const description = [
       CODEMODE_TEXT + serverLines,
       catalog.tools.some(({ scriptName }) => scriptName === "bash") && WORKSPACE_SUMMARY,
@@ -99,12 +96,14 @@ export function namedServers(offer: Offer): Offer["servers"] {
 }
 
 /** A tool that would make the model's provider refuse every request is left to `tool_call`. */
-export function isDeclarable({ definition }: CatalogTool): boolean {
-  return hasPlainParameters(definition.inputSchema);
+export function isDeclarable({ definition: { inputSchema } }: CatalogTool): boolean {
+  let declarable = declarableSchemas.get(inputSchema);
+  if (declarable === undefined) declarableSchemas.set(inputSchema, (declarable = hasPlainParameters(inputSchema)));
+  return declarable;
 }
 
 function leftToSearch(offer: Offer): CatalogTool[] {
-  return directTools(offer).outsideScripts.filter((tool) => !isDeclarable(tool));
+  return directOutsideScripts(offer).filter((tool) => !isDeclarable(tool));
 }
 
 function offers({ mode }: ScopeSettings, exposures: ReadonlySet<Exposure>, wanted: Exposure): boolean {
@@ -112,12 +111,19 @@ function offers({ mode }: ScopeSettings, exposures: ReadonlySet<Exposure>, wante
 }
 
 /** In the mode `only`, direct tools are described inside `codemode`. No script can start a saved one, so those stay out. */
-export function directTools({ catalog, settings }: Offer): Record<"inlined" | "outsideScripts", CatalogTool[]> {
-  const direct = catalog.tools.filter(({ exposure }) => exposure === "direct");
-  const { inlined = [], outsideScripts = [] } = Object.groupBy(direct, ({ isScript }) =>
-    settings.mode === "only" && !isScript ? "inlined" : "outsideScripts",
+export function directOutsideScripts({ catalog, settings }: Offer): CatalogTool[] {
+  return catalog.tools.filter(
+    ({ exposure, isScript }) => exposure === "direct" && (settings.mode !== "only" || isScript),
   );
-  return { inlined, outsideScripts };
+}
+
+function inlinedDeclarations({ catalog, settings: { mode, inlineBudget } }: Offer): string {
+  const direct =
+    mode === "only" ? catalog.tools.filter(({ exposure, isScript }) => exposure === "direct" && !isScript) : [];
+  const others = inlineBudget
+    ? catalog.tools.filter(({ server, exposure }) => server !== "" && exposure === "codemode")
+    : [];
+  return inlineDeclarations(direct, Infinity) + inlineDeclarations(others, inlineBudget ?? 0);
 }
 
 /** A tool under the given name, fit for clients of every revision. */
