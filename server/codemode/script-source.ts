@@ -27,7 +27,7 @@ export function parseScriptSource(input: string): ScriptSource {
   if (input.length > SOURCE_MAX_CHARS) {
     throw new ToolyardError("limit_exceeded", `The script is longer than ${SOURCE_MAX_CHARS} characters.`);
   }
-  const lines = input.split("\n");
+  const lines = input.split(/\r\n?|\n/);
   const isOptions = (line: string): boolean => OPTIONS_START.test(line);
   const isCode = (line: string): boolean => line.trim() !== "" && !isOptions(line);
   const [first, last] = [lines.findIndex(isCode), lines.findLastIndex(isCode)];
@@ -41,7 +41,7 @@ export function parseScriptSource(input: string): ScriptSource {
   if (optionsAt > lines.findIndex((line) => line.trim() !== "")) {
     throw invalid(`The ${OPTIONS_PREFIX} line has to come first, but there is one on line ${optionsAt + 1}.`);
   }
-  return { code: fence ? lines.join("\n") : input, options: optionsAt < 0 ? {} : parseOptions(lines[optionsAt]!) };
+  return { code: lines.join("\n"), options: optionsAt < 0 ? {} : parseOptions(lines[optionsAt]!) };
 }
 
 function parseOptions(line: string): ScriptOptions {

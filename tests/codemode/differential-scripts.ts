@@ -136,5 +136,6 @@ export const FORGIVEN = {
   "a changed built-in": ["Array.prototype.last = function () { return this.at(-1) }; return [1, 42].last()", "42"],
   "the store option": ['// @options: {"store": "mine"}\nreturn 42', "42"],
   "an options line with other spacing": ['//@options : {"max_output_tokens": 1}\nreturn "x".repeat(99)', "truncated"],
+  "lines that end in a bare CR": ['// @options: {"timeout_ms": 50000}\r// a note\rreturn 42', "42"],
   "reading an unknown tool": ["return typeof tools.nope", "function"],
 };
