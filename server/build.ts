@@ -10,8 +10,11 @@ import manifest from "../package.json" with { type: "json" };
 const root = join(import.meta.dirname, "..");
 const only = process.argv[2];
 /** Start-up needs these, and would spend longer finding their many files than running them. */
-const BUNDLED =
-  /^(ajv|commander|diff|hono|smol-toml|zod|@hono\/.*|@opentelemetry\/api|@modelcontextprotocol\/(client|server))$/;
+const BUNDLED = new Set([
+  ...["ajv", "commander", "diff", "hono", "jsonc-parser", "lru-cache", "p-limit", "porter2", "smol-toml", "zod"],
+  ...["@hono/node-server", "@hono/zod-validator", "@opentelemetry/api"],
+  ...["@modelcontextprotocol/client", "@modelcontextprotocol/server"],
+]);
 
 if (only !== "backend") {
   const next = createRequire(import.meta.url).resolve("next/dist/bin/next");
@@ -37,7 +40,7 @@ if (only !== "pages") {
     target: "node24",
     // The SQLite adapter is bundled: installed on its own, it would bring an older better-sqlite3.
     external: Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies }).filter(
-      (name) => !BUNDLED.test(name),
+      (name) => !BUNDLED.has(name),
     ),
     mainFields: ["module", "main"],
     logLevel: "warning",
