@@ -20,8 +20,7 @@ function NoTraces({ isFiltered }: { isFiltered: boolean }): ReactNode {
   if (isFiltered)
     return (
       <Empty icon={SearchX} title="No trace matches">
-        Try fewer filters. Search finds whole words in your own traces. The last may be just its first three letters or
-        more.
+        Try fewer filters. Search finds whole words and the start of the last one, in your own traces.
       </Empty>
     );
   const actions = (
