@@ -14,9 +14,6 @@ export const TOOL_CALL = "tool_call";
 
 const SERVER_SUMMARY_MAX_CHARS = 120;
 
-/** The cost meter asks about every tool, for each exposure that it tries. */
-const declarableSchemas = new WeakMap<object, boolean>();
-
 /** What decides the tool list. It holds no connection, so the cost meter can ask about settings that are not saved yet. */
 export interface Offer {
   settings: ScopeSettings;
@@ -96,10 +93,8 @@ export function namedServers(offer: Offer): Offer["servers"] {
 }
 
 /** A tool that would make the model's provider refuse every request is left to `tool_call`. */
-export function isDeclarable({ definition: { inputSchema } }: CatalogTool): boolean {
-  let declarable = declarableSchemas.get(inputSchema);
-  if (declarable === undefined) declarableSchemas.set(inputSchema, (declarable = hasPlainParameters(inputSchema)));
-  return declarable;
+export function isDeclarable({ definition }: CatalogTool): boolean {
+  return hasPlainParameters(definition.inputSchema);
 }
 
 function leftToSearch(offer: Offer): CatalogTool[] {
