@@ -152,7 +152,8 @@ test("of thousands of tools only those near the screen are drawn, and the last c
 }) => {
   await toolyard.addServer("files", echoServer(5000));
   await page.goto("/s/me/servers/files");
-  await expect(page.getByRole("table")).toHaveAttribute("aria-rowcount", "5001");
+  const table = page.getByRole("table", { name: "Tools and their exposure" });
+  await expect(table).toHaveAttribute("aria-rowcount", "5001");
   await addRule(page, "*");
   await expect(rule(page, 1)).toContainText("5,000 tools");
   expect(await page.getByRole("row").count()).toBeLessThan(60);
