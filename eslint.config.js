@@ -1,50 +1,37 @@
+import { dirname, join, relative } from "node:path";
 import reactHooks from "eslint-plugin-react-hooks";
 import tseslint from "typescript-eslint";
 
-// A folder of server/ imports only from the folders after it. docs/architecture.md says what each is for.
+// A part of server/ imports only from the parts after it. docs/architecture.md says what each is for.
 const LAYERS = [
-  "library.ts",
-  "embed.ts",
-  "cli",
-  "main.ts",
-  "assemble.ts",
-  "http",
-  "monitoring",
-  "cost",
-  "gateway",
-  "links",
-  "codemode",
-  "models",
-  "workspace",
-  "guardrails",
-  "catalog",
-  "upstream",
-  "oauth",
-  "scopes",
-  "accounts",
-  "traces",
-  "store",
-  "agent-files",
-  "formats",
-  "search",
-  "sandbox",
-  "model",
+  ...["library.ts", "cli", "host", "api", "gateway", "agents"],
+  ...["tools/cost", "tools/presentation", "tools/codemode", "tools/ai-providers", "tools/workspace"],
+  ...["tools/guardrails", "tools/catalog", "tools/search"],
+  ...["upstream", "upstream/oauth", "upstream/network", "team/scopes", "team/accounts"],
+  ...["traces", "store", "files", "sandbox", "domain"],
 ];
+
+const SERVER = join(import.meta.dirname, "server");
+const layerOf = (file) => LAYERS.findLastIndex((layer) => `${relative(SERVER, file)}/`.startsWith(`${layer}/`));
+
+/** Refuses an import from a higher layer, also one of types alone or one made on first use. */
+const layerOrder = {
+  create(context) {
+    const from = layerOf(context.filename);
+    const check = ({ source }) => {
+      if (!source?.value?.startsWith(".")) return;
+      const to = layerOf(join(dirname(context.filename), source.value));
+      if (to >= 0 && to < from) context.report({ node: source, message: `${LAYERS[from]} lies below ${LAYERS[to]}.` });
+    };
+    return {
+      Program: (node) => from < 0 && context.report({ node, message: "Give this folder its place in LAYERS." }),
+      "ImportDeclaration, ImportExpression, ExportAllDeclaration, ExportNamedDeclaration": check,
+    };
+  },
+};
 
 const forbid = (...patterns) => ({ "@typescript-eslint/no-restricted-imports": ["error", { patterns }] });
 const prisma = { regex: "^@prisma/|/store/generated", message: "Only server/store uses Prisma." };
-
-const importOrder = LAYERS.slice(1).map((layer, index) => ({
-  files: [layer.endsWith(".ts") ? `server/${layer}` : `server/${layer}/**`],
-  rules: forbid(
-    {
-      regex: `^(\\.{1,2}/)+(${LAYERS.slice(0, index + 1).join("|")})(/|$)`,
-      message: `server/${layer} may import only from the layers below it.`,
-    },
-    ...(layer === "store" ? [] : [prisma]),
-    ...(layer === "model" ? [{ regex: "^node:(?!crypto$)", message: "server/model does no I/O." }] : []),
-  ),
-}));
 
 export default tseslint.config(
   { ignores: ["dist", ".next", "next-env.d.ts", "server/store/generated*", "test-results"] },
@@ -60,18 +47,27 @@ export default tseslint.config(
   },
   // Hono infers the API's types from these functions' results.
   {
-    files: ["server/http/routes/**", "server/http/api.ts"],
+    files: ["server/api/routes/**", "server/api/api.ts"],
     rules: { "@typescript-eslint/explicit-function-return-type": "off" },
   },
   { files: ["tests/**"], rules: { "@typescript-eslint/no-explicit-any": "off" } },
-  importOrder,
+  {
+    files: ["server/*/**/*.ts", "server/library.ts"],
+    plugins: { toolyard: { rules: { "layer-order": layerOrder } } },
+    rules: { "toolyard/layer-order": "error" },
+  },
+  { files: ["server/**"], ignores: ["server/store/**"], rules: forbid(prisma) },
+  {
+    files: ["server/domain/**"],
+    rules: forbid(prisma, { regex: "^node:(?!crypto$)", message: "server/domain does no I/O." }),
+  },
   { files: ["app/**"], ...reactHooks.configs.flat.recommended },
   {
     files: ["app/**"],
     rules: forbid({
-      regex: "/server/(?!model/)",
+      regex: "/server/(?!domain/)",
       allowTypeImports: true,
-      message: "Pages import only server/model and the API's types.",
+      message: "Pages import only server/domain and the API's types.",
     }),
   },
 );

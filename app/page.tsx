@@ -1,5 +1,5 @@
 import { redirect } from "next/navigation";
-import { OWN_SCOPE } from "../server/model/scope.ts";
+import { OWN_SCOPE } from "../server/domain/scope.ts";
 import { scopePath } from "./client/paths.ts";
 
 export default function StartPage(): never {

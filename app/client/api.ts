@@ -1,6 +1,6 @@
 import { hc } from "hono/client";
-import type { Api } from "../../server/http/api.ts";
-import { ToolyardError } from "../../server/model/errors.ts";
+import type { Api } from "../../server/api/api.ts";
+import { ToolyardError } from "../../server/domain/errors.ts";
 import { isOpenPath } from "./paths.ts";
 
 export const API_ROOT = "/api/v1";

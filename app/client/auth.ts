@@ -1,4 +1,4 @@
-import { answerOf } from "../../server/model/api-answer.ts";
+import { answerOf } from "../../server/domain/api-answer.ts";
 import { panelFetch } from "./api.ts";
 
 /** Posts to next-auth with its CSRF token. Its own client is not used, because that needs an absolute URL. */

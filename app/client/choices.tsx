@@ -1,6 +1,6 @@
 import { type ReactNode, useEffect, useState } from "react";
-import type { Resolution } from "../../server/model/conflicts.ts";
-import type { Choices, Conflict } from "../../server/model/merge.ts";
+import type { Resolution } from "../../server/domain/conflicts.ts";
+import type { Choices, Conflict } from "../../server/domain/merge.ts";
 import { ConflictDialog, type SideNames } from "../components/conflict-dialog.tsx";
 import { Declined } from "./declined.ts";
 

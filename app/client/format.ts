@@ -1,4 +1,4 @@
-import type { ServerConfig } from "../../server/model/server-entry.ts";
+import type { ServerConfig } from "../../server/domain/server-entry.ts";
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });

@@ -1,8 +1,8 @@
 import type { InferRequestType } from "hono/client";
-import type { ServerSummary } from "../../server/http/server-reports.ts";
-import { answerOf } from "../../server/model/api-answer.ts";
-import type { Narrowing } from "../../server/model/layers.ts";
-import { withChanges } from "../../server/model/server-entry.ts";
+import type { ServerSummary } from "../../server/api/server-reports.ts";
+import { answerOf } from "../../server/domain/api-answer.ts";
+import type { Narrowing } from "../../server/domain/layers.ts";
+import { withChanges } from "../../server/domain/server-entry.ts";
 import { scopeApi, serverApi } from "./api.ts";
 import { askForChoices, REVERTING, withChoices } from "./choices.tsx";
 import { Declined } from "./declined.ts";

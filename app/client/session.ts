@@ -1,7 +1,7 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { createContext, use } from "react";
-import { hasProjectRole, mayRunPrograms } from "../../server/model/people.ts";
-import { OWN_SCOPE } from "../../server/model/scope.ts";
+import { hasProjectRole, mayRunPrograms } from "../../server/domain/people.ts";
+import { OWN_SCOPE } from "../../server/domain/scope.ts";
 import { type Answer, type api, scopeApi } from "./api.ts";
 import { useApi } from "./use-api.ts";
 

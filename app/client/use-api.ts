@@ -1,6 +1,6 @@
 import { keepPreviousData, useMutation, useQuery, useQueryClient, type UseQueryResult } from "@tanstack/react-query";
-import { answerOf } from "../../server/model/api-answer.ts";
-import { asToolyardError, type FieldErrors, type ToolyardError } from "../../server/model/errors.ts";
+import { answerOf } from "../../server/domain/api-answer.ts";
+import { asToolyardError, type FieldErrors, type ToolyardError } from "../../server/domain/errors.ts";
 import type { Topic } from "../../server/store/changes.ts";
 import { useToast } from "../components/toast.tsx";
 import { Declined } from "./declined.ts";

@@ -1,4 +1,4 @@
-import { answerOf } from "../../server/model/api-answer.ts";
+import { answerOf } from "../../server/domain/api-answer.ts";
 import { useToast } from "../components/toast.tsx";
 import { revertChange } from "./server-edits.ts";
 

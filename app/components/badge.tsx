@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Exposure } from "../../server/model/exposure.ts";
+import type { Exposure } from "../../server/domain/exposure.ts";
 
 export type Tone = "neutral" | "accent" | "success" | "warning" | "danger";
 

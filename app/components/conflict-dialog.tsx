@@ -1,8 +1,8 @@
 "use client";
 import "./conflict-dialog.css";
 import { type ReactNode, useId, useState } from "react";
-import type { Choice, Choices, Conflict } from "../../server/model/merge.ts";
-import type { ServerConfig } from "../../server/model/server-entry.ts";
+import type { Choice, Choices, Conflict } from "../../server/domain/merge.ts";
+import type { ServerConfig } from "../../server/domain/server-entry.ts";
 import { formatJson, formatServer } from "../client/format.ts";
 import { Button } from "./button.tsx";
 import { Destination } from "./destination.tsx";

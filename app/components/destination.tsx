@@ -1,5 +1,5 @@
 import { Fragment, type ReactNode } from "react";
-import type { ServerEntry } from "../../server/model/server-entry.ts";
+import type { ServerEntry } from "../../server/domain/server-entry.ts";
 
 /** A word that holds a space is quoted, so that it cannot pass for two. */
 function commandLine({ command = "", args = [] }: ServerEntry): string {

@@ -1,6 +1,6 @@
 "use client";
 import { type ComponentProps, type ReactNode, useEffect, useRef } from "react";
-import type { ToolyardError } from "../../server/model/errors.ts";
+import type { ToolyardError } from "../../server/domain/errors.ts";
 import { useUnsavedChanges } from "../client/unsaved-changes.ts";
 import { Button } from "./button.tsx";
 import { ErrorNotice } from "./notice.tsx";

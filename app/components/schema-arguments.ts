@@ -1,7 +1,7 @@
-import { schemaToType } from "../../server/model/declarations.ts";
-import type { FieldErrors } from "../../server/model/errors.ts";
-import { parseJson } from "../../server/model/json.ts";
-import { isJsonObject, type JsonObject } from "../../server/model/tools.ts";
+import { schemaToType } from "../../server/domain/declarations.ts";
+import type { FieldErrors } from "../../server/domain/errors.ts";
+import { parseJson } from "../../server/domain/json.ts";
+import { isJsonObject, type JsonObject } from "../../server/domain/tools.ts";
 
 export interface Argument {
   name: string;

@@ -1,10 +1,10 @@
 "use client";
 import { Play } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { type FieldErrors, messageOf, type ToolyardError } from "../../server/model/errors.ts";
-import { parseJson } from "../../server/model/json.ts";
-import { shorten } from "../../server/model/text.ts";
-import { isJsonObject, type JsonObject } from "../../server/model/tools.ts";
+import { type FieldErrors, messageOf, type ToolyardError } from "../../server/domain/errors.ts";
+import { parseJson } from "../../server/domain/json.ts";
+import { shorten } from "../../server/domain/text.ts";
+import { isJsonObject, type JsonObject } from "../../server/domain/tools.ts";
 import { formatJson } from "../client/format.ts";
 import { Button } from "./button.tsx";
 import { Select, TextArea } from "./field.tsx";

@@ -1,7 +1,7 @@
 "use client";
 import { CircleAlert, CircleCheck, X } from "lucide-react";
 import { createContext, type ReactNode, use, useCallback, useEffect, useRef, useState } from "react";
-import { messageOf } from "../../server/model/errors.ts";
+import { messageOf } from "../../server/domain/errors.ts";
 import { Declined } from "../client/declined.ts";
 import { Button, IconButton } from "./button.tsx";
 

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { shorten } from "../../server/model/text.ts";
-import type { ContentBlock, ResourceContents, ToolResult } from "../../server/model/tools.ts";
+import { shorten } from "../../server/domain/text.ts";
+import type { ContentBlock, ResourceContents, ToolResult } from "../../server/domain/tools.ts";
 import { formatJson, formatNumber } from "../client/format.ts";
 import { CodeBlock } from "./code-block.tsx";
 

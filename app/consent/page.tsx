@@ -1,6 +1,6 @@
 "use client";
 import type { ReactNode } from "react";
-import { isLoopbackHost } from "../../server/model/server-entry.ts";
+import { isLoopbackHost } from "../../server/domain/server-entry.ts";
 import { api } from "../client/api.ts";
 import { useAction, useApi } from "../client/use-api.ts";
 import { useQueryParam } from "../client/use-query-param.ts";

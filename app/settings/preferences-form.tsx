@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react";
-import { answerOf } from "../../server/model/api-answer.ts";
-import { plural } from "../../server/model/text.ts";
-import { mergeFields } from "../../server/model/merge.ts";
+import { answerOf } from "../../server/domain/api-answer.ts";
+import { plural } from "../../server/domain/text.ts";
+import { mergeFields } from "../../server/domain/merge.ts";
 import { askForChoices } from "../client/choices.tsx";
 import { type Answer, api } from "../client/api.ts";
 import { Declined } from "../client/declined.ts";

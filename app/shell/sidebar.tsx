@@ -2,7 +2,7 @@ import { Check, ChevronsUpDown, Command, LogOut, Monitor, Moon, Plus, Sun } from
 import Link from "next/link";
 import { usePathname } from "next/navigation";
 import { type ReactNode, useState } from "react";
-import { messageOf } from "../../server/model/errors.ts";
+import { messageOf } from "../../server/domain/errors.ts";
 import { signOut } from "../client/auth.ts";
 import { scopePath } from "../client/paths.ts";
 import { scopeLabel, useSession } from "../client/session.ts";

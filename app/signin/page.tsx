@@ -1,6 +1,6 @@
 "use client";
 import { type ReactNode, useEffect, useState } from "react";
-import { messageOf } from "../../server/model/errors.ts";
+import { messageOf } from "../../server/domain/errors.ts";
 import { pageAfterSignIn, postToAuth } from "../client/auth.ts";
 import { useQueryParam } from "../client/use-query-param.ts";
 import { CodeBlock } from "../components/code-block.tsx";

@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { asToolyardError, ToolyardError } from "../../server/model/errors.ts";
+import { asToolyardError, ToolyardError } from "../../server/domain/errors.ts";
 import { pageAfterSignIn, postToAuth } from "../client/auth.ts";
 import { Button } from "../components/button.tsx";
 import { TextField } from "../components/field.tsx";

@@ -1,6 +1,6 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { answerOf } from "../../server/model/api-answer.ts";
+import { answerOf } from "../../server/domain/api-answer.ts";
 import { panelFetch } from "../client/api.ts";
 import { postToAuth } from "../client/auth.ts";
 import { Button } from "../components/button.tsx";

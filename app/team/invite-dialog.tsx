@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
-import type { ProjectRole } from "../../server/model/people.ts";
-import { OWN_SCOPE } from "../../server/model/scope.ts";
+import type { ProjectRole } from "../../server/domain/people.ts";
+import { OWN_SCOPE } from "../../server/domain/scope.ts";
 import { type Answer, api } from "../client/api.ts";
 import { useSession } from "../client/session.ts";
 import { useAction } from "../client/use-api.ts";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { ProjectRole } from "../../server/model/people.ts";
+import type { ProjectRole } from "../../server/domain/people.ts";
 import { type Option, Select } from "../components/field.tsx";
 
 const OPTIONS: Option<ProjectRole>[] = [

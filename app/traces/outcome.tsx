@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { plural } from "../../server/model/text.ts";
-import type { Outcome, TraceKind } from "../../server/model/traces.ts";
+import { plural } from "../../server/domain/text.ts";
+import type { Outcome, TraceKind } from "../../server/domain/traces.ts";
 import { StatusDot, type Tone } from "../components/badge.tsx";
 
 export const KIND_LABELS: Record<TraceKind, string> = { script: "Script", call: "Call", search: "Search" };

@@ -1,7 +1,7 @@
 "use client";
 import { Activity, Pause, Play, SearchX } from "lucide-react";
 import type { ReactNode } from "react";
-import { plural } from "../../server/model/text.ts";
+import { plural } from "../../server/domain/text.ts";
 import { scopePath } from "../client/paths.ts";
 import { useSession } from "../client/session.ts";
 import { Badge } from "../components/badge.tsx";

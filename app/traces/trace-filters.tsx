@@ -1,5 +1,5 @@
 import { type ReactNode, useEffect, useState } from "react";
-import { OUTCOMES, TRACE_KINDS } from "../../server/model/traces.ts";
+import { OUTCOMES, TRACE_KINDS } from "../../server/domain/traces.ts";
 import { api, scopeApi } from "../client/api.ts";
 import { scopeLabel, useServers, useSession } from "../client/session.ts";
 import { useApi } from "../client/use-api.ts";

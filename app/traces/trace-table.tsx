@@ -1,8 +1,8 @@
 import { Braces, Search, Wrench } from "lucide-react";
 import Link from "next/link";
 import type { ReactNode } from "react";
-import { OWN_SCOPE } from "../../server/model/scope.ts";
-import { plural } from "../../server/model/text.ts";
+import { OWN_SCOPE } from "../../server/domain/scope.ts";
+import { plural } from "../../server/domain/text.ts";
 import { formatDuration } from "../client/format.ts";
 import { tracePath } from "../client/paths.ts";
 import { useSession } from "../client/session.ts";

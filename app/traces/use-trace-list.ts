@@ -1,7 +1,7 @@
 import { type InfiniteData, keepPreviousData, useInfiniteQuery, useQueryClient } from "@tanstack/react-query";
 import { useSearchParams } from "next/navigation";
 import { useState } from "react";
-import { answerOf } from "../../server/model/api-answer.ts";
+import { answerOf } from "../../server/domain/api-answer.ts";
 import { type Answer, api } from "../client/api.ts";
 
 const PAGE_SIZE = 50;

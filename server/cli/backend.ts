@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { hc } from "hono/client";
-import type { Api } from "../http/api.ts";
-import { type Login, readLogin } from "../links/laptop/laptop-home.ts";
-import { messageOf, ToolyardError } from "../model/errors.ts";
-import { FOLDER_HEADER, KEY_PREFIX, type Settings } from "../model/settings.ts";
-import type { Fetch } from "../oauth/outbound.ts";
+import type { Api } from "../api/api.ts";
+import { type Login, readLogin } from "../agents/sync/laptop/laptop-home.ts";
+import { messageOf, ToolyardError } from "../domain/errors.ts";
+import { FOLDER_HEADER, KEY_PREFIX, type Settings } from "../domain/settings.ts";
+import type { Fetch } from "../upstream/network/outbound.ts";
 import { claimHome } from "./home-claim.ts";
-import { readSettings } from "./read-settings.ts";
+import { readSettings } from "../host/read-settings.ts";
 
 export type ApiClient = ReturnType<typeof hc<Api>>;
 
@@ -54,8 +54,8 @@ export function accessHeaders(token: string): Record<string, string> {
 /** The Toolyard of this home folder is reached directly, on whichever address it listens. */
 export async function fetchFor({ isLocal }: { isLocal: boolean }): Promise<Fetch> {
   const [{ Outbound }, { Proxies }] = await Promise.all([
-    import("../oauth/outbound.ts"),
-    import("../oauth/proxies.ts"),
+    import("../upstream/network/outbound.ts"),
+    import("../upstream/network/proxies.ts"),
   ]);
   return new Outbound(new Proxies(isLocal ? {} : process.env)).client({ guarded: false });
 }
@@ -90,7 +90,7 @@ export async function withBackend<T>(work: (backend: Backend) => Promise<T>): Pr
   const { running, lock } = await claimHome(settings.home);
   if (running) return work(overNetwork(running.url, key ?? running.token, true));
 
-  const toolyard = await (await import("../main.ts")).openToolyard(settings, lock);
+  const toolyard = await (await import("../host/main.ts")).openToolyard(settings, lock);
   // The servers that this command started must not outlive it.
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"])
     process.once(signal, () => void toolyard.close({ graceMs: 0 }).finally(() => process.exit(130)));

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { ToolyardError } from "../model/errors.ts";
+import { ToolyardError } from "../domain/errors.ts";
 import { claimHome } from "./home-claim.ts";
-import { readSettings } from "./read-settings.ts";
+import { readSettings } from "../host/read-settings.ts";
 import { note, print } from "./terminal.ts";
 
 export function addBackupCommands(program: Command): void {

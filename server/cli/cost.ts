@@ -1,9 +1,9 @@
 import { type Command, Option } from "commander";
-import type { Figures, ScopeCost } from "../cost/cost-reports.ts";
-import type { Tokens } from "../cost/meter.ts";
-import { answerOf } from "../model/api-answer.ts";
-import { EXPOSURES } from "../model/exposure.ts";
-import { plural } from "../model/text.ts";
+import type { Figures, ScopeCost } from "../tools/cost/cost-reports.ts";
+import type { Tokens } from "../tools/cost/meter.ts";
+import { answerOf } from "../domain/api-answer.ts";
+import { EXPOSURES } from "../domain/exposure.ts";
+import { plural } from "../domain/text.ts";
 import { withBackend } from "./backend.ts";
 import { projectHere } from "./project-here.ts";
 import { JSON_FLAG, note, print, printJson, printTable, PROJECT_FLAG, scopeParam, wholeNumber } from "./terminal.ts";

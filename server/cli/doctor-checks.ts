@@ -3,18 +3,18 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { createServer } from "node:net";
 import { isAbsolute, join } from "node:path";
 import which from "which";
-import type { ServerSummary } from "../http/server-reports.ts";
-import { answerOf } from "../model/api-answer.ts";
-import { WAIVER_WARNING } from "../model/confinement.ts";
-import { messageOf } from "../model/errors.ts";
-import { secretsInText } from "../model/secrets.ts";
-import type { Settings } from "../model/settings.ts";
+import type { ServerSummary } from "../api/server-reports.ts";
+import { answerOf } from "../domain/api-answer.ts";
+import { WAIVER_WARNING } from "../domain/confinement.ts";
+import { messageOf } from "../domain/errors.ts";
+import { secretsInText } from "../domain/secrets.ts";
+import type { Settings } from "../domain/settings.ts";
 import { damageIn, databaseFile } from "../store/database-file.ts";
 import { confiningTool } from "../upstream/confinement/confine.ts";
 import { expandHome } from "../upstream/folders.ts";
 import { type ApiClient, withBackend } from "./backend.ts";
 import { readRunningServer } from "./home-claim.ts";
-import { readSettings } from "./read-settings.ts";
+import { readSettings } from "../host/read-settings.ts";
 
 export interface Finding {
   /** Only a problem makes the command fail. */

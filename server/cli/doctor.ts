@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { DEFAULT_PORT } from "../model/settings.ts";
+import { DEFAULT_PORT } from "../domain/settings.ts";
 import { JSON_FLAG, print, printJson, wholeNumber } from "./terminal.ts";
 
 export function addDoctorCommand(program: Command): void {

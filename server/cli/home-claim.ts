@@ -1,7 +1,7 @@
 import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { systemCode, ToolyardError } from "../model/errors.ts";
+import { systemCode, ToolyardError } from "../domain/errors.ts";
 import { type HomeLock, tryLockHome } from "../store/home-lock.ts";
 
 const POLL_MS = 40;

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
-import { type Client, CLIENTS } from "../formats/clients.ts";
-import { answerOf } from "../model/api-answer.ts";
-import { plural } from "../model/text.ts";
+import { type Client, CLIENTS } from "../agents/formats/clients.ts";
+import { answerOf } from "../domain/api-answer.ts";
+import { plural } from "../domain/text.ts";
 import { withBackend } from "./backend.ts";
 import { note, print, printJson, PROJECT_FLAG, readInput, scopeParam } from "./terminal.ts";
 
@@ -24,7 +24,7 @@ export function addImportCommands(program: Command): void {
     .action(async (file: string, { dryRun, replace, from, ...flags }: ImportFlags) => {
       const text = await readInput(file);
       if (dryRun) {
-        const { servers, skipped, warnings } = (await import("../formats/import-config.ts")).importConfig(text, {
+        const { servers, skipped, warnings } = (await import("../agents/formats/import-config.ts")).importConfig(text, {
           from,
         });
         printJson({ mcpServers: Object.fromEntries(servers.map(({ name, entry }) => [name, entry])) });

@@ -1,17 +1,17 @@
 import { existsSync } from "node:fs";
-import type { LaptopLink } from "../links/laptop/laptop-file.ts";
-import { type Login, withState } from "../links/laptop/laptop-home.ts";
-import { linksOf, runLaptopRound } from "../links/laptop/laptop-round.ts";
-import { linkableFolder, ownFileIn, projectFileIn } from "../links/project-folder.ts";
-import { answerOf } from "../model/api-answer.ts";
-import { messageOf, ToolyardError } from "../model/errors.ts";
-import { OWN_SCOPE } from "../model/scope.ts";
+import type { LaptopLink } from "../agents/sync/laptop/laptop-file.ts";
+import { type Login, withState } from "../agents/sync/laptop/laptop-home.ts";
+import { linksOf, runLaptopRound } from "../agents/sync/laptop/laptop-round.ts";
+import { linkableFolder, ownFileIn, projectFileIn } from "../agents/sync/project-folder.ts";
+import { answerOf } from "../domain/api-answer.ts";
+import { messageOf, ToolyardError } from "../domain/errors.ts";
+import { OWN_SCOPE } from "../domain/scope.ts";
 import { loginApi } from "./backend.ts";
 import { outcomeText } from "./laptop-report.ts";
 import { teamServer } from "./laptop-server.ts";
 import type { LinkFlags } from "./links.ts";
 import { realFolder } from "./project-here.ts";
-import { readSettings } from "./read-settings.ts";
+import { readSettings } from "../host/read-settings.ts";
 import { note, print } from "./terminal.ts";
 
 const invalid = (message: string): ToolyardError => new ToolyardError("invalid_input", message);

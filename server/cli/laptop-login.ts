@@ -1,14 +1,14 @@
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { takeBack } from "../links/link-keys.ts";
-import { forgetLogin, type Login, readLogin, saveLogin, withState } from "../links/laptop/laptop-home.ts";
-import { answerOf } from "../model/api-answer.ts";
-import { asToolyardError, messageOf, ToolyardError } from "../model/errors.ts";
-import { isLoopbackHost } from "../model/server-entry.ts";
-import { headOf } from "../model/text.ts";
+import { takeBack } from "../agents/sync/link-keys.ts";
+import { forgetLogin, type Login, readLogin, saveLogin, withState } from "../agents/sync/laptop/laptop-home.ts";
+import { answerOf } from "../domain/api-answer.ts";
+import { asToolyardError, messageOf, ToolyardError } from "../domain/errors.ts";
+import { isLoopbackHost } from "../domain/server-entry.ts";
+import { headOf } from "../domain/text.ts";
 import { remoteApi } from "./backend.ts";
 import { readRunningServer } from "./home-claim.ts";
-import { readSettings } from "./read-settings.ts";
+import { readSettings } from "../host/read-settings.ts";
 import { note, print } from "./terminal.ts";
 
 const MACHINE_NAME_MAX_CHARS = 100;

@@ -1,8 +1,8 @@
-import type { FileOutcome, Question } from "../links/laptop/laptop-file.ts";
-import { variablesOf } from "../links/laptop/secret-advice.ts";
-import { entryProblems } from "../model/entry-rules.ts";
-import { revealInvisible, visibleJson } from "../model/invisible.ts";
-import { maskEntry } from "../model/secrets.ts";
+import type { FileOutcome, Question } from "../agents/sync/laptop/laptop-file.ts";
+import { variablesOf } from "../agents/sync/laptop/secret-advice.ts";
+import { entryProblems } from "../domain/entry-rules.ts";
+import { revealInvisible, visibleJson } from "../domain/invisible.ts";
+import { maskEntry } from "../domain/secrets.ts";
 import { indented } from "./terminal.ts";
 
 /** Pi reads its tokens anew by itself. */

@@ -1,8 +1,8 @@
-import type { Login } from "../links/laptop/laptop-home.ts";
-import type { TeamServer } from "../links/laptop/laptop-round.ts";
-import type { MembersFile } from "../links/laptop/team-file.ts";
-import { answerOf } from "../model/api-answer.ts";
-import { shorten } from "../model/text.ts";
+import type { Login } from "../agents/sync/laptop/laptop-home.ts";
+import type { TeamServer } from "../agents/sync/laptop/laptop-round.ts";
+import type { MembersFile } from "../agents/sync/laptop/team-file.ts";
+import { answerOf } from "../domain/api-answer.ts";
+import { shorten } from "../domain/text.ts";
 import { loginApi } from "./backend.ts";
 import { scopeParam } from "./terminal.ts";
 

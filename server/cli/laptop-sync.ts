@@ -1,15 +1,15 @@
-import { readMcpFile } from "../agent-files/mcp-file.ts";
-import type { FileOutcome } from "../links/laptop/laptop-file.ts";
-import type { Login } from "../links/laptop/laptop-home.ts";
-import { runLaptopRound, UNTOUCHED } from "../links/laptop/laptop-round.ts";
-import { entryDigest } from "../links/laptop/team-file.ts";
-import { projectFileIn } from "../links/project-folder.ts";
-import { answerOf } from "../model/api-answer.ts";
+import { readMcpFile } from "../agents/pi/mcp-file.ts";
+import type { FileOutcome } from "../agents/sync/laptop/laptop-file.ts";
+import type { Login } from "../agents/sync/laptop/laptop-home.ts";
+import { runLaptopRound, UNTOUCHED } from "../agents/sync/laptop/laptop-round.ts";
+import { entryDigest } from "../agents/sync/laptop/team-file.ts";
+import { projectFileIn } from "../agents/sync/project-folder.ts";
+import { answerOf } from "../domain/api-answer.ts";
 import type { ApiClient } from "./backend.ts";
 import { outcomeText, questionText } from "./laptop-report.ts";
 import { teamServer } from "./laptop-server.ts";
 import { watchServer } from "./laptop-watch.ts";
-import { readSettings } from "./read-settings.ts";
+import { readSettings } from "../host/read-settings.ts";
 import { confirms, note, print, printJson, scopeParam } from "./terminal.ts";
 
 export interface SyncFlags {

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { ToolyardError } from "../model/errors.ts";
-import type { OAuthSettings, ServerEntry, ServerOptions } from "../model/server-entry.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import type { OAuthSettings, ServerEntry, ServerOptions } from "../domain/server-entry.ts";
 
 /** The flags of `pi mcp add`. */
 export interface EntryFlags {

@@ -1,9 +1,9 @@
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, InvalidArgumentError } from "commander";
-import { answerOf } from "../model/api-answer.ts";
-import { messageOf, ToolyardError } from "../model/errors.ts";
-import { plural } from "../model/text.ts";
+import { answerOf } from "../domain/api-answer.ts";
+import { messageOf, ToolyardError } from "../domain/errors.ts";
+import { plural } from "../domain/text.ts";
 import { type ApiClient, withBackend } from "./backend.ts";
 import { LOCAL_FLAG, projectHere, type ScopeFlags, scopeOf } from "./project-here.ts";
 import { note, print, PROJECT_FLAG } from "./terminal.ts";

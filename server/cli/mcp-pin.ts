@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import type { DefinitionChange } from "../guardrails/pins.ts";
-import { answerOf } from "../model/api-answer.ts";
-import { ToolyardError } from "../model/errors.ts";
-import { countInvisible, reviewText, revealInvisible } from "../model/invisible.ts";
-import { plural } from "../model/text.ts";
+import type { DefinitionChange } from "../tools/guardrails/pins.ts";
+import { answerOf } from "../domain/api-answer.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import { countInvisible, reviewText, revealInvisible } from "../domain/invisible.ts";
+import { plural } from "../domain/text.ts";
 import { withBackend } from "./backend.ts";
 import { LOCAL_FLAG, type ScopeFlags, serverToChange } from "./project-here.ts";
 import { confirms, note, print, PROJECT_FLAG } from "./terminal.ts";

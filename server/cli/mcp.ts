@@ -1,11 +1,11 @@
 import { type Command, Option } from "commander";
-import type { ServerReport } from "../http/server-reports.ts";
-import { answerOf } from "../model/api-answer.ts";
-import { WAIVER_WARNING } from "../model/confinement.ts";
-import { type Exposure, readExposure } from "../model/exposure.ts";
-import { OWN_SCOPE } from "../model/scope.ts";
-import { describeTransport, usesOAuth } from "../model/server-entry.ts";
-import { plural } from "../model/text.ts";
+import type { ServerReport } from "../api/server-reports.ts";
+import { answerOf } from "../domain/api-answer.ts";
+import { WAIVER_WARNING } from "../domain/confinement.ts";
+import { type Exposure, readExposure } from "../domain/exposure.ts";
+import { OWN_SCOPE } from "../domain/scope.ts";
+import { describeTransport, usesOAuth } from "../domain/server-entry.ts";
+import { plural } from "../domain/text.ts";
 import { withBackend } from "./backend.ts";
 import { type ConfineFlags, confineFromFlags, type EntryFlags, entryFromFlags } from "./mcp-entry.ts";
 import { addLoginCommands } from "./mcp-login.ts";

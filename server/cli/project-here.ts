@@ -1,10 +1,10 @@
 import { existsSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
-import { readState } from "../links/laptop/laptop-home.ts";
-import { answerOf } from "../model/api-answer.ts";
-import { ToolyardError } from "../model/errors.ts";
+import { readState } from "../agents/sync/laptop/laptop-home.ts";
+import { answerOf } from "../domain/api-answer.ts";
+import { ToolyardError } from "../domain/errors.ts";
 import { activeLogin, type ApiClient } from "./backend.ts";
-import { readSettings } from "./read-settings.ts";
+import { readSettings } from "../host/read-settings.ts";
 import { note, scopeParam } from "./terminal.ts";
 
 export const LOCAL_FLAG = ["-l, --local", "the project that is linked to this folder"] as const;

@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
-import type { TokenFigure } from "../cost/trace-tokens.ts";
-import { answerOf } from "../model/api-answer.ts";
-import { summaryOf } from "../model/declarations.ts";
-import { ToolyardError } from "../model/errors.ts";
-import { plural, shorten } from "../model/text.ts";
-import type { ContentBlock } from "../model/tools.ts";
+import type { TokenFigure } from "../tools/cost/trace-tokens.ts";
+import { answerOf } from "../domain/api-answer.ts";
+import { summaryOf } from "../domain/declarations.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import { plural, shorten } from "../domain/text.ts";
+import type { ContentBlock } from "../domain/tools.ts";
 import {
   OUTCOMES,
   type Outcome,
@@ -13,7 +13,7 @@ import {
   TRACE_KINDS,
   type TraceDetail,
   type TraceKind,
-} from "../model/traces.ts";
+} from "../domain/traces.ts";
 import { type ApiClient, withBackend } from "./backend.ts";
 import { projectHere } from "./project-here.ts";
 import {

@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline/promises";
 import type { Command } from "commander";
-import { answerOf } from "../model/api-answer.ts";
-import { ToolyardError } from "../model/errors.ts";
+import { answerOf } from "../domain/api-answer.ts";
+import { ToolyardError } from "../domain/errors.ts";
 import { withBackend } from "./backend.ts";
 import { note, print, readInput, scopeParam } from "./terminal.ts";
 

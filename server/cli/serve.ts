@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { answerOf } from "../model/api-answer.ts";
-import { ToolyardError } from "../model/errors.ts";
-import { DEFAULT_HOST, DEFAULT_PORT } from "../model/settings.ts";
+import { answerOf } from "../domain/api-answer.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import { DEFAULT_HOST, DEFAULT_PORT } from "../domain/settings.ts";
 import type { HomeLock } from "../store/home-lock.ts";
 import { activeLogin, withBackend } from "./backend.ts";
 import { advertise, claimHome, withdraw } from "./home-claim.ts";
-import { readSettings } from "./read-settings.ts";
+import { readSettings } from "../host/read-settings.ts";
 import { note, print, PROJECT_FLAG, wholeNumber } from "./terminal.ts";
 
 /** Asks a temporary host to give up the home folder. */
@@ -60,7 +60,7 @@ async function serve({ dev, ...address }: { port: number; host: string; dev?: bo
   // With much free memory V8 lets the heap reach four times what is live before it collects.
   (await import("node:v8")).setFlagsFromString("--heap-growing-percent=50");
   const settings = readSettings(address);
-  const [lock, { openToolyard }] = await Promise.all([takeHome(settings.home), import("../main.ts")]);
+  const [lock, { openToolyard }] = await Promise.all([takeHome(settings.home), import("../host/main.ts")]);
   const toolyard = await openToolyard(settings, lock, { dev });
   // One request's stray failure must not end everybody's sessions.
   process.on("unhandledRejection", (err) => toolyard.log.error({ err }, "A failure was not handled"));

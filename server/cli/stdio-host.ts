@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Toolyard } from "../main.ts";
-import type { Settings } from "../model/settings.ts";
+import type { Toolyard } from "../host/main.ts";
+import type { Settings } from "../domain/settings.ts";
 import { remoteAccess } from "./backend.ts";
 import { advertise, claimHome, withdraw } from "./home-claim.ts";
 import { STEP_DOWN_SIGNAL } from "./serve.ts";
@@ -33,7 +33,7 @@ export class StdioHost {
     await this.#steppedDown;
     const { running, lock } = await claimHome(home);
     if (running) return { url: running.url, token: key ?? running.token, isLocal: true };
-    const toolyard = (this.#own = await (await import("../main.ts")).openToolyard(this.#settings, lock));
+    const toolyard = (this.#own = await (await import("../host/main.ts")).openToolyard(this.#settings, lock));
     const own = { url: await toolyard.listen({ temporary: true }), token: toolyard.site.localToken };
     advertise(home, { ...own, pid: process.pid, temporary: true });
     return { ...own, token: key ?? own.token, isLocal: true };

@@ -10,17 +10,17 @@ import {
   type RequestId,
   RpcError,
 } from "../gateway/client-request.ts";
-import { messageOf } from "../model/errors.ts";
-import { parseMessage, withLargeIds } from "../model/messages.ts";
-import { encodeHeaderValue, type HeaderParam, headerParamsOf, paramHeaderValues } from "../model/param-headers.ts";
-import { MESSAGE_MAX_BYTES } from "../model/settings.ts";
-import { isJsonObject, type JsonObject, type ToolDefinition } from "../model/tools.ts";
+import { messageOf } from "../domain/errors.ts";
+import { parseMessage, withLargeIds } from "../domain/messages.ts";
+import { encodeHeaderValue, type HeaderParam, headerParamsOf, paramHeaderValues } from "../domain/param-headers.ts";
+import { MESSAGE_MAX_BYTES } from "../domain/settings.ts";
+import { isJsonObject, type JsonObject, type ToolDefinition } from "../domain/tools.ts";
 import { httpStatusOf, isPassing, neverArrived } from "../upstream/failures.ts";
 import { HttpMessages } from "../upstream/http-messages.ts";
 import { asLine, LineSplitter } from "../upstream/line-splitter.ts";
 import { oversizedId } from "../upstream/local-failures.ts";
 import { accessHeaders, fetchFor } from "./backend.ts";
-import { readSettings } from "./read-settings.ts";
+import { readSettings } from "../host/read-settings.ts";
 import { StdioHost } from "./stdio-host.ts";
 import { note } from "./terminal.ts";
 

@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
-import { answerOf } from "../model/api-answer.ts";
-import { ToolyardError } from "../model/errors.ts";
-import { PROJECT_ROLES, type ProjectRole } from "../model/people.ts";
-import { OWN_SCOPE } from "../model/scope.ts";
+import { answerOf } from "../domain/api-answer.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import { PROJECT_ROLES, type ProjectRole } from "../domain/people.ts";
+import { OWN_SCOPE } from "../domain/scope.ts";
 import { withBackend } from "./backend.ts";
 import { JSON_FLAG, note, print, printJson, printTable, scopeParam } from "./terminal.ts";
 

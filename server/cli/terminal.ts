@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { text } from "node:stream/consumers";
 import { InvalidArgumentError } from "commander";
-import { messageOf, systemCode, ToolyardError } from "../model/errors.ts";
-import { OWN_SCOPE } from "../model/scope.ts";
+import { messageOf, systemCode, ToolyardError } from "../domain/errors.ts";
+import { OWN_SCOPE } from "../domain/scope.ts";
 
 /** Text from servers and scripts must not steer the terminal. */
 function asText(line: string): string {

@@ -1,6 +1,6 @@
 import { Command } from "commander";
-import { ToolyardError } from "../model/errors.ts";
-import { PRODUCT } from "../model/product.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import { PRODUCT } from "../domain/product.ts";
 import { addBackupCommands } from "./backup.ts";
 import { addCostCommand } from "./cost.ts";
 import { addDoctorCommand } from "./doctor.ts";

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { answerOf } from "../model/api-answer.ts";
+import { answerOf } from "../domain/api-answer.ts";
 import { withBackend } from "./backend.ts";
 import { note, print, scopeParam } from "./terminal.ts";
 

@@ -5,12 +5,12 @@ import {
   PROTOCOL_VERSION_META_KEY,
   type ServerCapabilities,
 } from "@modelcontextprotocol/server";
-import type { CallOrigin } from "../catalog/call-origin.ts";
-import { asToolyardError } from "../model/errors.ts";
-import { writeJson } from "../model/json-writer.ts";
-import { withLargeIds } from "../model/messages.ts";
-import type { Caller } from "../model/people.ts";
-import { isJsonObject, type JsonObject, type ToolDefinition } from "../model/tools.ts";
+import type { CallOrigin } from "../tools/catalog/call-origin.ts";
+import { asToolyardError } from "../domain/errors.ts";
+import { writeJson } from "../domain/json-writer.ts";
+import { withLargeIds } from "../domain/messages.ts";
+import type { Caller } from "../domain/people.ts";
+import { isJsonObject, type JsonObject, type ToolDefinition } from "../domain/tools.ts";
 import { serverErrorOf, URL_ELICITATION_REQUIRED } from "../upstream/failures.ts";
 import type { RequestContext } from "../upstream/pending-request.ts";
 import type { ClientSession } from "./client-session.ts";

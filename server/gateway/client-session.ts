@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ClientCapabilities } from "@modelcontextprotocol/server";
-import { ToolyardError } from "../model/errors.ts";
-import type { JsonObject } from "../model/tools.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import type { JsonObject } from "../domain/tools.ts";
 import { untilAborted } from "../upstream/pending-request.ts";
 import type { InputRequest } from "../upstream/server-requests.ts";
 import { type ClientRequest, notificationJson, type RequestId } from "./client-request.ts";

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { ToolyardError } from "../model/errors.ts";
-import { isJsonObject, type JsonObject } from "../model/tools.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import { isJsonObject, type JsonObject } from "../domain/tools.ts";
 import type { InputRequest } from "../upstream/server-requests.ts";
 import { type Answer, INVALID_PARAMS, RpcError } from "./client-request.ts";
 import type { Channel } from "./reply.ts";

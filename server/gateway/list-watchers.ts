@@ -1,6 +1,6 @@
-import type { Catalogs } from "../catalog/catalogs.ts";
-import { type ScopeView, sharesExtras } from "../catalog/scope-view.ts";
-import type { Caller } from "../model/people.ts";
+import type { Catalogs } from "../tools/catalog/catalogs.ts";
+import { type ScopeView, sharesExtras } from "../tools/catalog/scope-view.ts";
+import type { Caller } from "../domain/people.ts";
 import type { Connections, ListKind } from "../upstream/connections.ts";
 
 /** Changes come in bursts, as when many servers connect. */

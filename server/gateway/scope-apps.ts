@@ -1,13 +1,13 @@
-import type { CatalogTool } from "../catalog/catalog.ts";
-import type { Catalogs } from "../catalog/catalogs.ts";
-import { type ScopeView, sharesExtras, type ViewedServer } from "../catalog/scope-view.ts";
-import type { ServerExtras } from "../catalog/server-extras.ts";
-import { appLinkOf, onlyFor, withAppLink } from "../model/apps.ts";
-import { ToolyardError } from "../model/errors.ts";
-import { isJsonObject, type JsonObject, type ToolDefinition } from "../model/tools.ts";
+import type { CatalogTool } from "../tools/catalog/catalog.ts";
+import type { Catalogs } from "../tools/catalog/catalogs.ts";
+import { type ScopeView, sharesExtras, type ViewedServer } from "../tools/catalog/scope-view.ts";
+import type { ServerExtras } from "../tools/catalog/server-extras.ts";
+import { appLinkOf, onlyFor, withAppLink } from "../domain/apps.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import { isJsonObject, type JsonObject, type ToolDefinition } from "../domain/tools.ts";
 import { allPages } from "../upstream/listing.ts";
 import { type ClientRequest, methodNotFound, originOf, RpcError, textParam } from "./client-request.ts";
-import { declaration } from "./fit-definition.ts";
+import { declaration } from "../tools/presentation/fit-definition.ts";
 
 const RESOURCE_NOT_FOUND = -32002;
 

@@ -1,17 +1,17 @@
-import type { CallOrigin } from "../catalog/call-origin.ts";
-import type { CatalogTool } from "../catalog/catalog.ts";
-import type { Catalogs } from "../catalog/catalogs.ts";
-import { READ_SAVED_RESULT, type SavedResults } from "../catalog/saved-results.ts";
-import type { ScopeView } from "../catalog/scope-view.ts";
-import type { ServerExtras } from "../catalog/server-extras.ts";
-import { asksForInput, type ToolCalls } from "../catalog/tool-calls.ts";
-import { SEARCH_DEFAULT_LIMIT, SEARCH_MAX_LIMIT, tracedSearch } from "../catalog/traced-search.ts";
-import type { Codemode } from "../codemode/codemode.ts";
-import { appLinkOf, APPS_CAPABILITY } from "../model/apps.ts";
-import { asToolyardError, ToolyardError } from "../model/errors.ts";
-import { parseJson } from "../model/json.ts";
-import type { Caller } from "../model/people.ts";
-import { type JsonObject, textResult, type ToolDefinition, type ToolResult } from "../model/tools.ts";
+import type { CallOrigin } from "../tools/catalog/call-origin.ts";
+import type { CatalogTool } from "../tools/catalog/catalog.ts";
+import type { Catalogs } from "../tools/catalog/catalogs.ts";
+import { READ_SAVED_RESULT, type SavedResults } from "../tools/catalog/saved-results.ts";
+import type { ScopeView } from "../tools/catalog/scope-view.ts";
+import type { ServerExtras } from "../tools/catalog/server-extras.ts";
+import { asksForInput, type ToolCalls } from "../tools/catalog/tool-calls.ts";
+import { SEARCH_DEFAULT_LIMIT, SEARCH_MAX_LIMIT, tracedSearch } from "../tools/catalog/traced-search.ts";
+import type { Codemode } from "../tools/codemode/codemode.ts";
+import { appLinkOf, APPS_CAPABILITY } from "../domain/apps.ts";
+import { asToolyardError, ToolyardError } from "../domain/errors.ts";
+import { parseJson } from "../domain/json.ts";
+import type { Caller } from "../domain/people.ts";
+import { type JsonObject, textResult, type ToolDefinition, type ToolResult } from "../domain/tools.ts";
 import type { Traces } from "../traces/traces.ts";
 import { serverErrorOf, URL_ELICITATION_REQUIRED } from "../upstream/failures.ts";
 import {
@@ -23,8 +23,14 @@ import {
   textParam,
 } from "./client-request.ts";
 import type { ClientSession } from "./client-session.ts";
-import { declaration } from "./fit-definition.ts";
-import { errorResult, fitForModel, fitsModel, forOlderClient, type ResultFitting } from "./fit-result.ts";
+import { declaration } from "../tools/presentation/fit-definition.ts";
+import {
+  errorResult,
+  fitForModel,
+  fitsModel,
+  forOlderClient,
+  type ResultFitting,
+} from "../tools/presentation/fit-result.ts";
 import {
   CODEMODE,
   declaredTools,
@@ -33,7 +39,7 @@ import {
   searchAnswer,
   TOOL_CALL,
   TOOL_SEARCH,
-} from "./gateway-tools.ts";
+} from "../tools/presentation/gateway-tools.ts";
 import { connectUnlisted } from "./list-watchers.ts";
 import { hasApps, listedForApps, ScopeApps, toolCalledByApp } from "./scope-apps.ts";
 import { FIRST_LISTING_WAIT_MS, isWorthWaitingFor, ScopePrompts } from "./scope-prompts.ts";

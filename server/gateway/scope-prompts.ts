@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Catalogs } from "../catalog/catalogs.ts";
-import { sharesExtras, type ViewedServer } from "../catalog/scope-view.ts";
-import type { ServerExtras } from "../catalog/server-extras.ts";
-import type { JsonObject } from "../model/tools.ts";
+import type { Catalogs } from "../tools/catalog/catalogs.ts";
+import { sharesExtras, type ViewedServer } from "../tools/catalog/scope-view.ts";
+import type { ServerExtras } from "../tools/catalog/server-extras.ts";
+import type { JsonObject } from "../domain/tools.ts";
 import { allPages } from "../upstream/listing.ts";
 import { type ClientRequest, INVALID_PARAMS, objectAt, originOf, RpcError, textParam } from "./client-request.ts";
 

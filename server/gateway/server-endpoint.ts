@@ -1,11 +1,11 @@
 import type { ServerCapabilities } from "@modelcontextprotocol/server";
-import type { CatalogServer, CatalogTool } from "../catalog/catalog.ts";
-import { sharesExtras, type ViewedServer } from "../catalog/scope-view.ts";
-import { asksForInput } from "../catalog/tool-calls.ts";
-import { APPS_CAPABILITY, isVisibleTo } from "../model/apps.ts";
-import { asToolyardError, ToolyardError } from "../model/errors.ts";
-import type { Caller } from "../model/people.ts";
-import { textOf, textResult, type ToolDefinition } from "../model/tools.ts";
+import type { CatalogServer, CatalogTool } from "../tools/catalog/catalog.ts";
+import { sharesExtras, type ViewedServer } from "../tools/catalog/scope-view.ts";
+import { asksForInput } from "../tools/catalog/tool-calls.ts";
+import { APPS_CAPABILITY, isVisibleTo } from "../domain/apps.ts";
+import { asToolyardError, ToolyardError } from "../domain/errors.ts";
+import type { Caller } from "../domain/people.ts";
+import { textOf, textResult, type ToolDefinition } from "../domain/tools.ts";
 import { serverErrorOf } from "../upstream/failures.ts";
 import {
   type Answer,
@@ -17,8 +17,8 @@ import {
   RpcError,
   textParam,
 } from "./client-request.ts";
-import { declaration, fitInstructions, isCut } from "./fit-definition.ts";
-import { errorResult, fitForModel, forOlderClient } from "./fit-result.ts";
+import { declaration, fitInstructions, isCut } from "../tools/presentation/fit-definition.ts";
+import { errorResult, fitForModel, forOlderClient } from "../tools/presentation/fit-result.ts";
 import type { EndpointParts } from "./scope-endpoint.ts";
 import { FIRST_LISTING_WAIT_MS, isWorthWaitingFor } from "./scope-prompts.ts";
 

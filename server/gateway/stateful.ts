@@ -1,12 +1,12 @@
 import { type ClientCapabilities, SUPPORTED_PROTOCOL_VERSIONS } from "@modelcontextprotocol/server";
-import { declaresApps } from "../model/apps.ts";
-import { ToolyardError } from "../model/errors.ts";
-import type { Caller } from "../model/people.ts";
-import { PRODUCT } from "../model/product.ts";
-import { MODERN_PROTOCOL } from "../model/server-entry.ts";
-import { shorten } from "../model/text.ts";
-import { isJsonObject, type JsonObject } from "../model/tools.ts";
-import type { Activity, Ongoing } from "../scopes/activity.ts";
+import { declaresApps } from "../domain/apps.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import type { Caller } from "../domain/people.ts";
+import { PRODUCT } from "../domain/product.ts";
+import { MODERN_PROTOCOL } from "../domain/server-entry.ts";
+import { shorten } from "../domain/text.ts";
+import { isJsonObject, type JsonObject } from "../domain/tools.ts";
+import type { Activity, Ongoing } from "../team/scopes/activity.ts";
 import type { SessionProcesses } from "../upstream/session-processes.ts";
 import {
   type Answer,

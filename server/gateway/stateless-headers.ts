@@ -6,9 +6,9 @@ import {
   headerParamsOf,
   PARAM_HEADER_PREFIX,
   paramHeaderValues,
-} from "../model/param-headers.ts";
-import { MODERN_PROTOCOL } from "../model/server-entry.ts";
-import type { JsonObject, ToolDefinition } from "../model/tools.ts";
+} from "../domain/param-headers.ts";
+import { MODERN_PROTOCOL } from "../domain/server-entry.ts";
+import type { JsonObject, ToolDefinition } from "../domain/tools.ts";
 import { RpcError } from "./client-request.ts";
 
 const HEADER_MISMATCH = -32020;

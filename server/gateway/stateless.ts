@@ -6,11 +6,11 @@ import {
   SERVER_INFO_META_KEY,
   SUBSCRIPTION_ID_META_KEY,
 } from "@modelcontextprotocol/server";
-import { declaresApps } from "../model/apps.ts";
-import { PRODUCT } from "../model/product.ts";
-import { MODERN_PROTOCOL } from "../model/server-entry.ts";
-import { isJsonObject, type JsonObject } from "../model/tools.ts";
-import type { Activity, Ongoing } from "../scopes/activity.ts";
+import { declaresApps } from "../domain/apps.ts";
+import { PRODUCT } from "../domain/product.ts";
+import { MODERN_PROTOCOL } from "../domain/server-entry.ts";
+import { isJsonObject, type JsonObject } from "../domain/tools.ts";
+import type { Activity, Ongoing } from "../team/scopes/activity.ts";
 import {
   type Answer,
   answerJson,

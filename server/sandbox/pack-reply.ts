@@ -1,5 +1,5 @@
-import { messageOf } from "../model/errors.ts";
-import { writeJson } from "../model/json-writer.ts";
+import { messageOf } from "../domain/errors.ts";
+import { writeJson } from "../domain/json-writer.ts";
 import type { Reply, ReplyBody } from "./protocol.ts";
 
 /** From this length, copying a string into the VM beats escaping it and parsing it there. */

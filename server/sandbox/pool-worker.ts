@@ -1,6 +1,6 @@
 import { extname } from "node:path";
 import { Worker } from "node:worker_threads";
-import { messageOf } from "../model/errors.ts";
+import { messageOf } from "../domain/errors.ts";
 import { packError } from "./pack-reply.ts";
 import {
   type HostMessage,

@@ -1,4 +1,4 @@
-import { ToolyardError } from "../model/errors.ts";
+import { ToolyardError } from "../domain/errors.ts";
 import { packError, packValue } from "./pack-reply.ts";
 import type { PoolWorker } from "./pool-worker.ts";
 import type { GuestEvent, MemoryImage, Reply, Slice } from "./protocol.ts";

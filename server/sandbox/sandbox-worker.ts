@@ -1,5 +1,5 @@
 import { parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
-import { messageOf } from "../model/errors.ts";
+import { messageOf } from "../domain/errors.ts";
 import {
   type GuestEvent,
   type HostMessage,

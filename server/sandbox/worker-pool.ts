@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { availableParallelism } from "node:os";
-import { messageOf } from "../model/errors.ts";
+import { messageOf } from "../domain/errors.ts";
 import { type ShareRule, shareRule } from "./fair-shares.ts";
 import { PoolWorker, type WorkerListener } from "./pool-worker.ts";
 import { MIB, type SandboxLimits } from "./sandbox-limits.ts";

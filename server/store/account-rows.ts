@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { AccountRole, Person } from "../model/people.ts";
+import type { AccountRole, Person } from "../domain/people.ts";
 import type { Database } from "./database.ts";
 
 /** `machine` comes from `toolyard login`, and `oauth` from a client that signed in. */

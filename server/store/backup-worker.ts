@@ -1,7 +1,7 @@
 // Copies an SQLite file that stays in use, off the main thread.
 import { workerData } from "node:worker_threads";
 import Sqlite from "better-sqlite3";
-import { messageOf, systemCode } from "../model/errors.ts";
+import { messageOf, systemCode } from "../domain/errors.ts";
 
 const { file, draft } = workerData as { file: string; draft: string };
 const sqlite = new Sqlite(file, { readonly: true });

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { copyFile, rename, rm } from "node:fs/promises";
-import { ToolyardError } from "../model/errors.ts";
-import type { TraceDetail } from "../model/traces.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import type { TraceDetail } from "../domain/traces.ts";
 import { Changes } from "./changes.ts";
 import { chooseCipher, type StoreSettings } from "./cipher-choice.ts";
 import { damageIn, databaseFile, inspectDatabaseFile } from "./database-file.ts";

@@ -1,8 +1,8 @@
 import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { fileProblem } from "../agent-files/file-problem.ts";
-import { systemCode } from "../model/errors.ts";
-import { overflowOf } from "../model/fair-share.ts";
+import { fileProblem } from "../files/file-problem.ts";
+import { systemCode } from "../domain/errors.ts";
+import { overflowOf } from "../domain/fair-share.ts";
 import type { Store } from "./store.ts";
 
 const KEPT_MS = 24 * 3_600_000;

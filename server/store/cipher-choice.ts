@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ToolyardError } from "../model/errors.ts";
-import type { Settings } from "../model/settings.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import type { Settings } from "../domain/settings.ts";
 import { Cipher } from "./cipher.ts";
 
 export type StoreSettings = Pick<Settings, "home" | "secret" | "databaseUrl">;

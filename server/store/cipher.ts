@@ -1,5 +1,5 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from "node:crypto";
-import { parseJson } from "../model/json.ts";
+import { parseJson } from "../domain/json.ts";
 
 const IV_BYTES = 12;
 const TAG_BYTES = 16;

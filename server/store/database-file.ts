@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
-import { messageOf, ToolyardError } from "../model/errors.ts";
+import { messageOf, ToolyardError } from "../domain/errors.ts";
 import { isDamage } from "./failures.ts";
 import { localBackups } from "./local-backups.ts";
 

@@ -1,6 +1,6 @@
 import { link, open, rm } from "node:fs/promises";
 import Sqlite from "better-sqlite3";
-import { systemCode, ToolyardError } from "../model/errors.ts";
+import { systemCode, ToolyardError } from "../domain/errors.ts";
 
 /** An SQLite file and those that it may have beside it. */
 export const SQLITE_SUFFIXES = ["", "-wal", "-shm", "-journal"];

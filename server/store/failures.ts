@@ -1,4 +1,4 @@
-import { messageOf, ToolyardError } from "../model/errors.ts";
+import { messageOf, ToolyardError } from "../domain/errors.ts";
 
 /** Prisma's codes, the drivers' kinds, system codes, and PostgreSQL's classes 08 and 57P, which all mean no connection. */
 const UNREACHABLE =

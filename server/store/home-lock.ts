@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
-import { systemCode } from "../model/errors.ts";
+import { systemCode } from "../domain/errors.ts";
 
 export interface HomeLock {
   release(): void;

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, rmSync, statfsSync, statSync } from "node:fs";
 import { extname, join } from "node:path";
 import { Worker } from "node:worker_threads";
-import { messageOf, ToolyardError } from "../model/errors.ts";
+import { messageOf, ToolyardError } from "../domain/errors.ts";
 import { throughDraft } from "./draft-file.ts";
 import { isDamage } from "./failures.ts";
 

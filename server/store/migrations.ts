@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { ToolyardError } from "../model/errors.ts";
+import { ToolyardError } from "../domain/errors.ts";
 import type { Database } from "./database.ts";
 import { PACKAGE_ROOT } from "./package-root.ts";
 

@@ -1,4 +1,4 @@
-import type { TraceDetail, TraceListItem } from "../model/traces.ts";
+import type { TraceDetail, TraceListItem } from "../domain/traces.ts";
 import type { Database, Tables } from "./database.ts";
 import { TRACE_DIALECTS } from "./trace-dialects.ts";
 import { traceRow, TraceWrites } from "./trace-writes.ts";

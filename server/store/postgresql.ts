@@ -1,6 +1,6 @@
 import { PrismaPg } from "@prisma/adapter-pg";
 import pg from "pg";
-import { messageOf, ToolyardError } from "../model/errors.ts";
+import { messageOf, ToolyardError } from "../domain/errors.ts";
 import { type Database, SAMPLE_QUERY, TRANSACTION_MAX_MS, type Unlock } from "./database.ts";
 import { explainFailure } from "./failures.ts";
 import { PrismaClient } from "./generated-postgresql/client.ts";

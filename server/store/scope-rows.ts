@@ -1,6 +1,6 @@
-import type { ProjectRole } from "../model/people.ts";
-import { identityOf, type Scope, type ScopeSettings, type ServerChange, type StoredServer } from "../model/scope.ts";
-import type { ServerConfig } from "../model/server-entry.ts";
+import type { ProjectRole } from "../domain/people.ts";
+import { identityOf, type Scope, type ScopeSettings, type ServerChange, type StoredServer } from "../domain/scope.ts";
+import type { ServerConfig } from "../domain/server-entry.ts";
 import type { Cipher } from "./cipher.ts";
 import type { Database } from "./database.ts";
 

@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 import { chmodSync } from "node:fs";
-import { messageOf } from "../model/errors.ts";
+import { messageOf } from "../domain/errors.ts";
 import { AccountRows } from "./account-rows.ts";
 import { Changes, type Topic } from "./changes.ts";
 import { chooseCipher, type StoreSettings } from "./cipher-choice.ts";

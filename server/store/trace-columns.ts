@@ -1,4 +1,4 @@
-import type { TraceListItem } from "../model/traces.ts";
+import type { TraceListItem } from "../domain/traces.ts";
 import { prepared, type Tables } from "./database.ts";
 
 export interface TraceRow {

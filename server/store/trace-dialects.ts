@@ -1,4 +1,4 @@
-import type { Usage } from "../model/traces.ts";
+import type { Usage } from "../domain/traces.ts";
 import { type Database, prepared, PROCESS_LOCKS, type Tables } from "./database.ts";
 import { INTO_TRACE, insertIntoSqlite, TRACE_COLUMNS, type TraceRow, valuesOf } from "./trace-columns.ts";
 import { postgresqlTraceIndex } from "./trace-index-postgresql.ts";

@@ -1,5 +1,5 @@
-import { parseJson } from "../model/json.ts";
-import type { StoredTrace, TraceDetail, TracedCall, TraceListItem, Usage } from "../model/traces.ts";
+import { parseJson } from "../domain/json.ts";
+import type { StoredTrace, TraceDetail, TracedCall, TraceListItem, Usage } from "../domain/traces.ts";
 import type { Cipher } from "./cipher.ts";
 import type { Database, Tables } from "./database.ts";
 import type { TraceRow } from "./trace-columns.ts";

@@ -1,5 +1,5 @@
-import { parseJson } from "../model/json.ts";
-import type { Outcome, StoredTrace, TraceAmount, TraceKind, TraceListItem, Usage } from "../model/traces.ts";
+import { parseJson } from "../domain/json.ts";
+import type { Outcome, StoredTrace, TraceAmount, TraceKind, TraceListItem, Usage } from "../domain/traces.ts";
 import type { Database } from "./database.ts";
 import type { Trace } from "./generated/client.ts";
 import type { TraceRow } from "./trace-columns.ts";

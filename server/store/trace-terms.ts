@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
 
-import { oneLine } from "../model/declarations.ts";
-import { headOf, shorten, withoutAccents } from "../model/text.ts";
-import type { TraceDetail, TracedCall, TraceFilter, TraceListItem, TraceSummary } from "../model/traces.ts";
-import { isUnspaced, pairsOf, runsOf } from "../search/words.ts";
+import { oneLine } from "../domain/declarations.ts";
+import { headOf, shorten, withoutAccents } from "../domain/text.ts";
+import type { TraceDetail, TracedCall, TraceFilter, TraceListItem, TraceSummary } from "../domain/traces.ts";
+import { isUnspaced, pairsOf, runsOf } from "../domain/words.ts";
 import type { TermQuery } from "./trace-index.ts";
 
 const PREVIEW_CHARS = 160;

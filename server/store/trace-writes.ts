@@ -1,4 +1,4 @@
-import type { TraceDetail, TraceSummary, Usage } from "../model/traces.ts";
+import type { TraceDetail, TraceSummary, Usage } from "../domain/traces.ts";
 import type { Tables } from "./database.ts";
 import type { TraceRow } from "./trace-columns.ts";
 import type { TraceDialect } from "./trace-dialects.ts";

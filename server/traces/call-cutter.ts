@@ -1,7 +1,7 @@
-import { roomAfter } from "../model/json-writer.ts";
-import { parseJson } from "../model/json.ts";
-import type { Masker } from "../model/masker.ts";
-import type { Payload, TracedCall } from "../model/traces.ts";
+import { roomAfter } from "../domain/json-writer.ts";
+import { parseJson } from "../domain/json.ts";
+import type { Masker } from "../domain/masker.ts";
+import type { Payload, TracedCall } from "../domain/traces.ts";
 import { CutValue, DEPTH_MAX, PayloadWriter, TRACE_MAX_CHARS, valueRoom } from "./payloads.ts";
 
 /**

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Masker } from "../model/masker.ts";
-import type { StoredTrace, TraceDetail, TracedCall, Usage } from "../model/traces.ts";
+import type { Masker } from "../domain/masker.ts";
+import type { StoredTrace, TraceDetail, TracedCall, Usage } from "../domain/traces.ts";
 import type { Store } from "../store/store.ts";
 import type { TraceRow } from "../store/trace-columns.ts";
 import { type DraftChange, type DraftHead, draftParts } from "../store/trace-drafts.ts";

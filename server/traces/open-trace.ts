@@ -1,5 +1,5 @@
-import type { Masker } from "../model/masker.ts";
-import type { Outcome, TraceDetail, TracedCall, TraceKind, TraceSummary } from "../model/traces.ts";
+import type { Masker } from "../domain/masker.ts";
+import type { Outcome, TraceDetail, TracedCall, TraceKind, TraceSummary } from "../domain/traces.ts";
 import { CallCutter } from "./call-cutter.ts";
 
 const CALLS_KEPT_MAX = 2000;

@@ -1,9 +1,9 @@
-import { credentialsIn, credentialsInSource, hideCredentials } from "../model/credentials.ts";
-import { isExactNumber } from "../model/json.ts";
-import type { Masker } from "../model/masker.ts";
-import { headOf } from "../model/text.ts";
-import { isJsonObject } from "../model/tools.ts";
-import type { Payload, TraceDetail, TraceFailure } from "../model/traces.ts";
+import { credentialsIn, credentialsInSource, hideCredentials } from "../domain/credentials.ts";
+import { isExactNumber } from "../domain/json.ts";
+import type { Masker } from "../domain/masker.ts";
+import { headOf } from "../domain/text.ts";
+import { isJsonObject } from "../domain/tools.ts";
+import type { Payload, TraceDetail, TraceFailure } from "../domain/traces.ts";
 
 export const VALUE_MAX_CHARS = 256 * 1024;
 export const TRACE_MAX_CHARS = 4 * 1024 * 1024;

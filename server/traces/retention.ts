@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { excessByOwner } from "../model/fair-share.ts";
+import { excessByOwner } from "../domain/fair-share.ts";
 import type { TraceRows, TraceSize } from "../store/trace-rows.ts";
 
 export interface Retention {

@@ -1,10 +1,10 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import pLimit from "p-limit";
 import type { Logger } from "pino";
-import { messageOf } from "../model/errors.ts";
-import { overflowOf } from "../model/fair-share.ts";
-import type { Masker } from "../model/masker.ts";
-import type { Usage } from "../model/traces.ts";
+import { messageOf } from "../domain/errors.ts";
+import { overflowOf } from "../domain/fair-share.ts";
+import type { Masker } from "../domain/masker.ts";
+import type { Usage } from "../domain/traces.ts";
 import type { Store } from "../store/store.ts";
 import type { TraceRow } from "../store/trace-columns.ts";
 import { traceRow } from "../store/trace-writes.ts";

@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
-import { ToolyardError } from "../model/errors.ts";
-import type { Masker } from "../model/masker.ts";
-import { REPLICAS_MAX } from "../model/settings.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import type { Masker } from "../domain/masker.ts";
+import { REPLICAS_MAX } from "../domain/settings.ts";
 import {
   type StoredTrace,
   type TraceAmount,
@@ -9,7 +9,7 @@ import {
   type TraceListItem,
   type Usage,
   withoutPrivateParts,
-} from "../model/traces.ts";
+} from "../domain/traces.ts";
 import { readRecordClock } from "../store/record-clock.ts";
 import type { Store } from "../store/store.ts";
 import type { DraftHead } from "../store/trace-drafts.ts";

@@ -1,4 +1,4 @@
-import type { TraceDetail, TraceSummary, Usage } from "../model/traces.ts";
+import type { TraceDetail, TraceSummary, Usage } from "../domain/traces.ts";
 
 export const HOUR_MS = 3_600_000;
 

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Transport } from "@modelcontextprotocol/client";
-import { ToolyardError } from "../model/errors.ts";
-import type { Masker } from "../model/masker.ts";
-import { DEFAULT_TIMEOUT_SECONDS, transportKind } from "../model/server-entry.ts";
-import type { JsonObject } from "../model/tools.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import type { Masker } from "../domain/masker.ts";
+import { DEFAULT_TIMEOUT_SECONDS, transportKind } from "../domain/server-entry.ts";
+import type { JsonObject } from "../domain/tools.ts";
 import { explain, isPassing, neverArrived } from "./failures.ts";
 import { RETRY_DELAYS_MS, shakeHands } from "./handshake.ts";
 import { explainProgram } from "./program-failures.ts";

@@ -1,7 +1,7 @@
 import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError, SseError } from "@modelcontextprotocol/client";
-import { messageOf, systemCode, ToolyardError } from "../model/errors.ts";
-import { shorten } from "../model/text.ts";
-import { isJsonObject } from "../model/tools.ts";
+import { messageOf, systemCode, ToolyardError } from "../domain/errors.ts";
+import { shorten } from "../domain/text.ts";
+import { isJsonObject } from "../domain/tools.ts";
 import { STREAM_ENDED, TOO_LARGE, TOO_LARGE_MESSAGE } from "./local-failures.ts";
 
 const QUOTED_MAX_CHARS = 300;

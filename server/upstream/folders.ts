@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
-import type { Settings } from "../model/settings.ts";
+import type { Settings } from "../domain/settings.ts";
 import { foldersRoot } from "./server-folders.ts";
 
 /** Pi expands a leading `~/` in a command, an argument and a `cwd`. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { MODERN_PROTOCOL, type ServerEntry } from "../model/server-entry.ts";
+import { MODERN_PROTOCOL, type ServerEntry } from "../domain/server-entry.ts";
 import { isPassing, isRefusedHandshake } from "./failures.ts";
 import { untilAborted } from "./pending-request.ts";
 import type { UpstreamSession } from "./upstream-session.ts";

@@ -1,10 +1,10 @@
 import type { JSONRPCMessage } from "@modelcontextprotocol/client";
-import { ToolyardError } from "../model/errors.ts";
-import { LARGE_JSON_BYTES } from "../model/large-json.ts";
-import { exactMessage, parseLargeMessage, withLargeIds } from "../model/messages.ts";
-import { MESSAGE_MAX_BYTES } from "../model/settings.ts";
-import { isJsonObject, type JsonObject } from "../model/tools.ts";
-import type { Fetch } from "../oauth/outbound.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import { LARGE_JSON_BYTES } from "../domain/large-json.ts";
+import { exactMessage, parseLargeMessage, withLargeIds } from "../domain/messages.ts";
+import { MESSAGE_MAX_BYTES } from "../domain/settings.ts";
+import { isJsonObject, type JsonObject } from "../domain/tools.ts";
+import type { Fetch } from "./network/outbound.ts";
 import { LineSplitter } from "./line-splitter.ts";
 import { localFailure, oversizedId, TOO_LARGE, TOO_LARGE_MESSAGE } from "./local-failures.ts";
 

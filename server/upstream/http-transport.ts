@@ -6,7 +6,7 @@ import {
   StreamableHTTPClientTransport,
   type Transport,
 } from "@modelcontextprotocol/client";
-import type { Fetch } from "../oauth/outbound.ts";
+import type { Fetch } from "./network/outbound.ts";
 import { isPassing } from "./failures.ts";
 import { HttpMessages } from "./http-messages.ts";
 import { localFailure, STREAM_ENDED } from "./local-failures.ts";

@@ -1,8 +1,8 @@
 import { unescape } from "node:querystring";
 import { isSpecType, type ServerCapabilities } from "@modelcontextprotocol/client";
-import { rounded } from "../model/json.ts";
-import { headerParamsOf } from "../model/param-headers.ts";
-import { isJsonObject, type JsonObject, type ToolDefinition } from "../model/tools.ts";
+import { rounded } from "../domain/json.ts";
+import { headerParamsOf } from "../domain/param-headers.ts";
+import { isJsonObject, type JsonObject, type ToolDefinition } from "../domain/tools.ts";
 import { isRefusal } from "./failures.ts";
 
 const PAGES_MAX = 1000;

@@ -5,7 +5,7 @@ import {
   SdkErrorCode,
   type Transport,
 } from "@modelcontextprotocol/client";
-import { isJsonObject, type JsonObject } from "../model/tools.ts";
+import { isJsonObject, type JsonObject } from "../domain/tools.ts";
 import type { PendingRequest } from "./pending-request.ts";
 
 /** Above the ids that the SDK counts from 0, and within the 32 bits that some servers keep an id in. */

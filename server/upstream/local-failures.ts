@@ -1,5 +1,5 @@
 import type { JSONRPCErrorResponse } from "@modelcontextprotocol/client";
-import { MESSAGE_MAX_BYTES } from "../model/settings.ts";
+import { MESSAGE_MAX_BYTES } from "../domain/settings.ts";
 
 /** Our transports fail a single request by answering it with one of these. They never leave this folder. */
 export const TOO_LARGE = -39_001;

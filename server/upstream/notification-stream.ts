@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Fetch } from "../oauth/outbound.ts";
+import type { Fetch } from "./network/outbound.ts";
 import { isPassing, isPassingStatus } from "./failures.ts";
 
 export const RELISTEN_START_MS = 1000;

@@ -1,5 +1,5 @@
-import { ToolyardError } from "../model/errors.ts";
-import type { JsonObject } from "../model/tools.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import type { JsonObject } from "../domain/tools.ts";
 import type { ClientInput } from "./server-requests.ts";
 
 /** Progress restarts a request's timeout, but not for ever. */

@@ -1,6 +1,6 @@
 import type { Transport } from "@modelcontextprotocol/client";
-import { systemCode, ToolyardError } from "../model/errors.ts";
-import type { ReachedServer } from "../scopes/reach.ts";
+import { systemCode, ToolyardError } from "../domain/errors.ts";
+import type { ReachedServer } from "../team/scopes/reach.ts";
 import { isClosed } from "./failures.ts";
 import { StdioTransport } from "./stdio-transport.ts";
 

@@ -1,8 +1,8 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { messageOf, systemCode, ToolyardError } from "../model/errors.ts";
-import { OWN_SCOPE, type Scope } from "../model/scope.ts";
-import type { Settings } from "../model/settings.ts";
+import { messageOf, systemCode, ToolyardError } from "../domain/errors.ts";
+import { OWN_SCOPE, type Scope } from "../domain/scope.ts";
+import type { Settings } from "../domain/settings.ts";
 
 /** Holds every server's own folders. It lies beside Toolyard's home, which no server is to see. */
 export function foldersRoot({ home, folders }: Pick<Settings, "home" | "folders">): string {

@@ -2,8 +2,8 @@ import type { Writable } from "node:stream";
 import { stripVTControlCharacters } from "node:util";
 import type { Logger } from "pino";
 import { createStream } from "rotating-file-stream";
-import type { Masker } from "../model/masker.ts";
-import { shorten } from "../model/text.ts";
+import type { Masker } from "../domain/masker.ts";
+import { shorten } from "../domain/text.ts";
 
 const LINES_KEPT = 500;
 /** A server that prints in a loop must not take the time of every other call. */

@@ -1,7 +1,7 @@
 import type { ClientCapabilities } from "@modelcontextprotocol/client";
-import { APPS_CAPABILITY } from "../model/apps.ts";
-import { ToolyardError } from "../model/errors.ts";
-import { isJsonObject, type JsonObject } from "../model/tools.ts";
+import { APPS_CAPABILITY } from "../domain/apps.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import { isJsonObject, type JsonObject } from "../domain/tools.ts";
 
 /** Something that a server asks for in the middle of a request: elicitation, sampling or roots. */
 export interface InputRequest {

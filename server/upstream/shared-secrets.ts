@@ -1,10 +1,10 @@
 import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
 import { LRUCache } from "lru-cache";
-import { isExactNumber } from "../model/json.ts";
-import { withParts } from "../model/masker.ts";
-import { SecretSet, withoutSecrets } from "../model/secret-set.ts";
-import { isPlainWord } from "../model/secrets.ts";
-import { isJsonObject, type JsonObject } from "../model/tools.ts";
+import { isExactNumber } from "../domain/json.ts";
+import { withParts } from "../domain/masker.ts";
+import { SecretSet, withoutSecrets } from "../domain/secret-set.ts";
+import { isPlainWord } from "../domain/secrets.ts";
+import { isJsonObject, type JsonObject } from "../domain/tools.ts";
 import type { OutputLog } from "./stdio-transport.ts";
 
 const HANDLES_MAX_CHARS = 4 * 1024 * 1024;

@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
-import { ToolyardError } from "../model/errors.ts";
-import { LARGE_JSON_BYTES } from "../model/large-json.ts";
-import { parseLargeMessage, parseMessage, withLargeIds } from "../model/messages.ts";
-import { MESSAGE_MAX_BYTES } from "../model/settings.ts";
-import { isJsonObject } from "../model/tools.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import { LARGE_JSON_BYTES } from "../domain/large-json.ts";
+import { parseLargeMessage, parseMessage, withLargeIds } from "../domain/messages.ts";
+import { MESSAGE_MAX_BYTES } from "../domain/settings.ts";
+import { isJsonObject } from "../domain/tools.ts";
 import { asLine, LineSplitter } from "./line-splitter.ts";
 import { oversizedId, localFailure, TOO_LARGE, TOO_LARGE_MESSAGE } from "./local-failures.ts";
 import { ProcessGroup, type Program } from "./process-group.ts";

@@ -1,11 +1,11 @@
 import { join } from "node:path";
-import { ANY_HOST, confinementOf } from "../model/confinement.ts";
-import { ToolyardError } from "../model/errors.ts";
-import type { Person } from "../model/people.ts";
-import type { Settings } from "../model/settings.ts";
-import { commandOf, variablesIn } from "../model/values.ts";
-import type { Preferences } from "../scopes/preferences.ts";
-import type { ReachedServer } from "../scopes/reach.ts";
+import { ANY_HOST, confinementOf } from "../domain/confinement.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import type { Person } from "../domain/people.ts";
+import type { Settings } from "../domain/settings.ts";
+import { commandOf, variablesIn } from "../domain/values.ts";
+import type { Preferences } from "../team/scopes/preferences.ts";
+import type { ReachedServer } from "../team/scopes/reach.ts";
 import type { Confinement } from "./confinement/confine.ts";
 import { expandHome } from "./folders.ts";
 import type { Program } from "./process-group.ts";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ProtocolError, RELATED_TASK_META_KEY } from "@modelcontextprotocol/client";
-import { ToolyardError } from "../model/errors.ts";
-import { isJsonObject, type JsonObject } from "../model/tools.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import { isJsonObject, type JsonObject } from "../domain/tools.ts";
 import type { PendingRequest } from "./pending-request.ts";
 import type { InputRequest } from "./server-requests.ts";
 

@@ -7,10 +7,10 @@ import {
   type StandardSchemaV1,
   type Transport,
 } from "@modelcontextprotocol/client";
-import { ToolyardError } from "../model/errors.ts";
-import { PRODUCT } from "../model/product.ts";
-import { MODERN_PROTOCOL } from "../model/server-entry.ts";
-import { isJsonObject, type JsonObject } from "../model/tools.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import { PRODUCT } from "../domain/product.ts";
+import { MODERN_PROTOCOL } from "../domain/server-entry.ts";
+import { isJsonObject, type JsonObject } from "../domain/tools.ts";
 import { httpStatusOf } from "./failures.ts";
 import { hasSession } from "./http-transport.ts";
 import { LocalCalls } from "./local-calls.ts";

@@ -1,13 +1,13 @@
 import { once } from "node:events";
 import { text as readText } from "node:stream/consumers";
-import { ToolyardError } from "../model/errors.ts";
-import type { Masker } from "../model/masker.ts";
-import type { Person } from "../model/people.ts";
-import { hideAll, isSecretName, secretsInCommand, secretsInEntry, secretsInText } from "../model/secrets.ts";
-import type { ServerEntry } from "../model/server-entry.ts";
-import { commandOf, interpolate, interpolatedValues, storedSecretOf, variablesIn } from "../model/values.ts";
-import type { ReachedServer } from "../scopes/reach.ts";
-import type { Secrets } from "../scopes/secrets.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import type { Masker } from "../domain/masker.ts";
+import type { Person } from "../domain/people.ts";
+import { hideAll, isSecretName, secretsInCommand, secretsInEntry, secretsInText } from "../domain/secrets.ts";
+import type { ServerEntry } from "../domain/server-entry.ts";
+import { commandOf, interpolate, interpolatedValues, storedSecretOf, variablesIn } from "../domain/values.ts";
+import type { ReachedServer } from "../team/scopes/reach.ts";
+import type { Secrets } from "../team/scopes/secrets.ts";
 import { ProcessGroup, type Program } from "./process-group.ts";
 import type { SharedSecrets } from "./shared-secrets.ts";
 

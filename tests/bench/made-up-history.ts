@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { pino } from "pino";
-import { People } from "../../server/accounts/people.ts";
-import { Masker } from "../../server/model/masker.ts";
+import { People } from "../../server/team/accounts/people.ts";
+import { Masker } from "../../server/domain/masker.ts";
 import type { StoreSettings } from "../../server/store/cipher-choice.ts";
 import { Store } from "../../server/store/store.ts";
 import { Traces } from "../../server/traces/traces.ts";

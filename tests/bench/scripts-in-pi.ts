@@ -1,4 +1,4 @@
-import { gatewayEntry } from "../cost/real-pi.ts";
+import { gatewayEntry } from "../tools/cost/real-pi.ts";
 import { converseWithPi } from "../support/pi.ts";
 import { createScratch } from "../support/scratch.ts";
 import { echoServer } from "../support/servers.ts";

@@ -5,8 +5,8 @@ import { basename, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { searchCatalog } from "@earendil-works/pi-codemode/discovery";
 import { createMcpToolName, mcpNamespace, mcpServerSummary, normalizeMcpInputSchema } from "@earendil-works/pi-mcp";
-import type { ToolDefinition } from "../../server/model/tools.ts";
-import { ToolSearch } from "../../server/search/tool-search.ts";
+import type { ToolDefinition } from "../../server/domain/tools.ts";
+import { ToolSearch } from "../../server/tools/search/tool-search.ts";
 
 const DEPTH = 5;
 const WARM_UP_QUERIES = 3;

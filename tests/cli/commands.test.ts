@@ -3,7 +3,7 @@ import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { personsEnvironment } from "../../server/cli/read-settings.ts";
+import { personsEnvironment } from "../../server/host/read-settings.ts";
 import { freshScratch, freshToolyard } from "../support/fresh.ts";
 import { connectClient } from "../support/mcp-client.ts";
 import { piMcpList, runPi } from "../support/pi.ts";

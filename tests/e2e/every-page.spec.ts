@@ -1,8 +1,8 @@
 import { globSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Page } from "@playwright/test";
-import { notesServer, READ, tool } from "../guardrails/notes.ts";
-import { oauthClient } from "../http/oauth-client.ts";
+import { notesServer, READ, tool } from "../tools/guardrails/notes.ts";
+import { oauthClient } from "../api/oauth-client.ts";
 import { connectClient } from "../support/mcp-client.ts";
 import { ROOT } from "../support/scratch.ts";
 import { everythingServer, filesystemServer } from "../support/servers.ts";

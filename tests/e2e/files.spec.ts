@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { repositoryIn } from "../links/repository.ts";
+import { repositoryIn } from "../agents/sync/repository.ts";
 import { readJson, writeFile } from "../support/scratch.ts";
 import { echoServer } from "../support/servers.ts";
 import { expect, expectAccessible, test } from "./fixtures.ts";

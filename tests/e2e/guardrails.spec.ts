@@ -1,4 +1,4 @@
-import { ADD, notesServer, READ, tool, WIPE } from "../guardrails/notes.ts";
+import { ADD, notesServer, READ, tool, WIPE } from "../tools/guardrails/notes.ts";
 import { connectClient } from "../support/mcp-client.ts";
 import type { RunningToolyard } from "../support/toolyard.ts";
 import { expect, expectAccessible, test } from "./fixtures.ts";

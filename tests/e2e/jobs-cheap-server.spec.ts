@@ -1,4 +1,4 @@
-import { notesServer, tool } from "../guardrails/notes.ts";
+import { notesServer, tool } from "../tools/guardrails/notes.ts";
 import { connectClient } from "../support/mcp-client.ts";
 import { expect, test } from "./fixtures.ts";
 import { button, group, link, look, onEachScreen, openFromSidebar, region, serverExposure } from "./jobs.ts";

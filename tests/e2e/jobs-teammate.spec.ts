@@ -1,4 +1,4 @@
-import { startHeaderServer } from "../http/header-server.ts";
+import { startHeaderServer } from "../api/header-server.ts";
 import { converseWithPi } from "../support/pi.ts";
 import { PASSWORD } from "../support/team.ts";
 import { expect, test, watchPage } from "./fixtures.ts";

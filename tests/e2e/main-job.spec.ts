@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { startHeaderServer } from "../http/header-server.ts";
+import { startHeaderServer } from "../api/header-server.ts";
 import { converseWithPi, piMcpList, runPi } from "../support/pi.ts";
 import { readJson, SHOP_FILES, writeFile } from "../support/scratch.ts";
 import { echoServer, filesystemServer } from "../support/servers.ts";

@@ -50,7 +50,7 @@ test("completes a server's tools, nested arguments, allowed values and results",
 }) => {
   const listing = join(scratch.shop, "tools.json");
   writeFileSync(listing, JSON.stringify({ tools: [ORDER_TOOL] }));
-  const args = [join(import.meta.dirname, "../cost/listing-server.js"), listing];
+  const args = [join(import.meta.dirname, "../tools/cost/listing-server.js"), listing];
   await toolyard.addServer("my-shop", { command: process.execPath, args });
   await toolyard.addServer("echo", echoServer());
   await toolyard.api.get("/scopes/me/cost?wait=true");

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
 import { startOAuthServers } from "../fixtures/oauth-servers.ts";
-import { startHeaderServer } from "../http/header-server.ts";
+import { startHeaderServer } from "../api/header-server.ts";
 import { converseWithPi } from "../support/pi.ts";
 import { startNode } from "../support/processes.ts";
 import { createScratch, type Scratch, writeFile } from "../support/scratch.ts";

@@ -1,8 +1,8 @@
 import type { Page } from "@playwright/test";
-import { CLIENT, startOidc } from "../accounts/identity-providers.ts";
+import { CLIENT, startOidc } from "../team/accounts/identity-providers.ts";
 import { listen } from "../fixtures/oauth-servers.ts";
-import { startHeaderServer } from "../http/header-server.ts";
-import { oauthClient } from "../http/oauth-client.ts";
+import { startHeaderServer } from "../api/header-server.ts";
+import { oauthClient } from "../api/oauth-client.ts";
 import { join, PASSWORD } from "../support/team.ts";
 import { apiClient } from "../support/toolyard.ts";
 import { expect, expectAccessible, test, watchPage } from "./fixtures.ts";

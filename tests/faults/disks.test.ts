@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { addShop, holdTokenAnswer } from "../oauth/sign-in-kit.ts";
+import { addShop, holdTokenAnswer } from "../upstream/oauth/sign-in-kit.ts";
 import { freshScratch, freshToolyard } from "../support/fresh.ts";
 import { connectClient } from "../support/mcp-client.ts";
 import { readJson } from "../support/scratch.ts";

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { nestsDeeperThan } from "../../server/agent-files/json-nesting.ts";
+import { nestsDeeperThan } from "../../server/domain/json-nesting.ts";
 import { SEED } from "./chance.ts";
 
 const depthOf = (value: unknown): number =>

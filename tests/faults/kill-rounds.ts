@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Sqlite from "better-sqlite3";
 import { expect } from "vitest";
-import { addShop, freshServers } from "../oauth/sign-in-kit.ts";
+import { addShop, freshServers } from "../upstream/oauth/sign-in-kit.ts";
 import { freshScratch, freshToolyard } from "../support/fresh.ts";
 import { freePort, startNode } from "../support/processes.ts";
 import { readJson, writeFile } from "../support/scratch.ts";

@@ -5,8 +5,8 @@ import { freshScratch, freshToolyard } from "../support/fresh.ts";
 import { runNode, startNode } from "../support/processes.ts";
 import { writeFile } from "../support/scratch.ts";
 
-const LOCKS = new URL("../../server/agent-files/auth-locks.ts", import.meta.url);
-const LITTER = new URL("../../server/agent-files/litter.ts", import.meta.url);
+const LOCKS = new URL("../../server/files/locks.ts", import.meta.url);
+const LITTER = new URL("../../server/files/litter.ts", import.meta.url);
 
 test.skipIf(process.platform === "win32")(
   "a start removes a killed Toolyard's locks and drafts, and not Pi's",

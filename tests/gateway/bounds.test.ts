@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { shortenWithin } from "../../server/gateway/fit-structured.ts";
+import { shortenWithin } from "../../server/tools/presentation/fit-structured.ts";
 import { scripted } from "../support/scripted-server.ts";
 import { sharedToolyard } from "../support/shared-toolyard.ts";
 

@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { pino } from "pino";
 import { afterEach, expect, test, vi } from "vitest";
-import { Catalog } from "../../server/catalog/catalog.ts";
-import { SavedResults } from "../../server/catalog/saved-results.ts";
+import { Catalog } from "../../server/tools/catalog/catalog.ts";
+import { SavedResults } from "../../server/tools/catalog/saved-results.ts";
 import { ClientSessions } from "../../server/gateway/client-sessions.ts";
-import type { Caller } from "../../server/model/people.ts";
-import { Masker } from "../../server/model/masker.ts";
+import type { Caller } from "../../server/domain/people.ts";
+import { Masker } from "../../server/domain/masker.ts";
 import { openBlobs } from "../../server/store/blobs.ts";
 import { freshStore } from "../support/store.ts";
 

@@ -1,5 +1,5 @@
 import { afterAll, expect, test } from "vitest";
-import { listingServer } from "../cost/real-pi.ts";
+import { listingServer } from "../tools/cost/real-pi.ts";
 import { freshToolyard } from "../support/fresh.ts";
 import { connectClient } from "../support/mcp-client.ts";
 import { createScratch } from "../support/scratch.ts";

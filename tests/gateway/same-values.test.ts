@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { eventually, guardedYard } from "../guardrails/yard.ts";
+import { eventually, guardedYard } from "../tools/guardrails/yard.ts";
 import { rawApi, rawHttp, rawStdio, type Rpc } from "../support/raw-routes.ts";
 import { ROOT } from "../support/scratch.ts";
 import { parseRaw, typedArguments } from "../support/typed-values.ts";

@@ -7,7 +7,7 @@ import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
-import { personsEnvironment } from "../../server/cli/read-settings.ts";
+import { personsEnvironment } from "../../server/host/read-settings.ts";
 import { freshScratch } from "../support/fresh.ts";
 import { freePort } from "../support/processes.ts";
 import { ROOT, writeFile } from "../support/scratch.ts";

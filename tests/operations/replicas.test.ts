@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { getCACertificates, setDefaultCACertificates } from "node:tls";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { FAILURES_PER_ACCOUNT } from "../../server/accounts/passwords.ts";
+import { FAILURES_PER_ACCOUNT } from "../../server/team/accounts/passwords.ts";
 import { readMigrations } from "../../server/store/migrations.ts";
-import { addShop } from "../oauth/sign-in-kit.ts";
+import { addShop } from "../upstream/oauth/sign-in-kit.ts";
 import { freshScratch, freshToolyard } from "../support/fresh.ts";
 import { connectClient } from "../support/mcp-client.ts";
 import { hasNginx, startNginx } from "../support/nginx.ts";

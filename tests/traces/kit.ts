@@ -1,7 +1,7 @@
 import { pino } from "pino";
 import { onTestFinished } from "vitest";
-import { Masker } from "../../server/model/masker.ts";
-import type { Outcome } from "../../server/model/traces.ts";
+import { Masker } from "../../server/domain/masker.ts";
+import type { Outcome } from "../../server/domain/traces.ts";
 import type { Store } from "../../server/store/store.ts";
 import { Traces } from "../../server/traces/traces.ts";
 

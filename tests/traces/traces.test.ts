@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { MASK } from "../../server/model/secrets.ts";
+import { MASK } from "../../server/domain/secrets.ts";
 import { READ_FIRST_TRACES } from "../../server/store/trace-index.ts";
 import { VALUE_MAX_CHARS } from "../../server/traces/payloads.ts";
 import { onBothDatabases } from "../support/store.ts";

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { decodeHeaderValue, encodeHeaderValue } from "../../server/model/param-headers.ts";
+import { decodeHeaderValue, encodeHeaderValue } from "../../server/domain/param-headers.ts";
 import { LineSplitter } from "../../server/upstream/line-splitter.ts";
 import { oversizedId } from "../../server/upstream/local-failures.ts";
 

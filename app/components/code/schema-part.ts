@@ -1,6 +1,6 @@
-import { schemaToType } from "../../../server/model/declarations.ts";
-import { ownMember, resolveLocalReference } from "../../../server/model/json-pointer.ts";
-import { isJsonObject, type JsonObject } from "../../../server/model/tools.ts";
+import { schemaToType } from "../../../server/domain/declarations.ts";
+import { ownMember, resolveLocalReference } from "../../../server/domain/json-pointer.ts";
+import { isJsonObject, type JsonObject } from "../../../server/domain/tools.ts";
 import type { Step } from "./script-paths.ts";
 
 export interface SchemaField {

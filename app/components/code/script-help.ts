@@ -3,7 +3,7 @@ import { localCompletionSource } from "@codemirror/lang-javascript";
 import { syntaxTree } from "@codemirror/language";
 import { hoverTooltip } from "@codemirror/view";
 import type { QueryClient } from "@tanstack/react-query";
-import { answerOf } from "../../../server/model/api-answer.ts";
+import { answerOf } from "../../../server/domain/api-answer.ts";
 import { type Answer, scopeApi } from "../../client/api.ts";
 import { highlightLines } from "./highlight.ts";
 import { ScriptPaths } from "./script-paths.ts";

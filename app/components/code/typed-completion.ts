@@ -1,8 +1,8 @@
 import { type Completion, insertCompletionText, snippet, startCompletion } from "@codemirror/autocomplete";
 import { syntaxTree } from "@codemirror/language";
 import type { EditorState } from "@codemirror/state";
-import { shorten } from "../../../server/model/text.ts";
-import type { JsonObject, ToolDefinition } from "../../../server/model/tools.ts";
+import { shorten } from "../../../server/domain/text.ts";
+import type { JsonObject, ToolDefinition } from "../../../server/domain/tools.ts";
 import { type SchemaField, SchemaPart } from "./schema-part.ts";
 import { ARGUMENT, AWAIT, CALL, ScriptPaths, type Step, type SyntaxNode } from "./script-paths.ts";
 

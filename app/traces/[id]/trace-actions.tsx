@@ -1,8 +1,8 @@
 import { Lock, Play, Save, Trash2, Users } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
-import { hasProjectRole } from "../../../server/model/people.ts";
-import { OWN_SCOPE } from "../../../server/model/scope.ts";
+import { hasProjectRole } from "../../../server/domain/people.ts";
+import { OWN_SCOPE } from "../../../server/domain/scope.ts";
 import { scopePath } from "../../client/paths.ts";
 import { useSession } from "../../client/session.ts";
 import { useAction } from "../../client/use-api.ts";

@@ -1,6 +1,6 @@
 import Link from "next/link";
 import type { ReactNode } from "react";
-import type { TracedCall } from "../../../server/model/traces.ts";
+import type { TracedCall } from "../../../server/domain/traces.ts";
 import { formatDuration } from "../../client/format.ts";
 import { serverPath } from "../../client/paths.ts";
 import { Badge } from "../../components/badge.tsx";

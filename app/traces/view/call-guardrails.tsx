@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { type ApprovalRecord, describeVerdict } from "../../../server/model/approvals.ts";
-import type { TracedCall } from "../../../server/model/traces.ts";
-import { WITHHELD_BECAUSE } from "../../../server/model/withheld.ts";
+import { type ApprovalRecord, describeVerdict } from "../../../server/domain/approvals.ts";
+import type { TracedCall } from "../../../server/domain/traces.ts";
+import { WITHHELD_BECAUSE } from "../../../server/domain/withheld.ts";
 import { formatDuration } from "../../client/format.ts";
 import { Badge, type Tone } from "../../components/badge.tsx";
 

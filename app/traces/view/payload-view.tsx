@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { isJsonObject, type ToolResult } from "../../../server/model/tools.ts";
-import type { Payload } from "../../../server/model/traces.ts";
+import { isJsonObject, type ToolResult } from "../../../server/domain/tools.ts";
+import type { Payload } from "../../../server/domain/traces.ts";
 import { formatJson, formatNumber } from "../../client/format.ts";
 import { Badge } from "../../components/badge.tsx";
 import { CodeBlock } from "../../components/code-block.tsx";

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
-import { ownMember } from "../../../server/model/json-pointer.ts";
-import { shorten } from "../../../server/model/text.ts";
-import { isJsonObject } from "../../../server/model/tools.ts";
-import type { Payload } from "../../../server/model/traces.ts";
+import { ownMember } from "../../../server/domain/json-pointer.ts";
+import { shorten } from "../../../server/domain/text.ts";
+import { isJsonObject } from "../../../server/domain/tools.ts";
+import type { Payload } from "../../../server/domain/traces.ts";
 import { PayloadView } from "./payload-view.tsx";
 
 const LISTED_MAX = 20;

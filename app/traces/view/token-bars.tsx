@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { plural } from "../../../server/model/text.ts";
+import { plural } from "../../../server/domain/text.ts";
 import type { Tokens } from "./use-trace.ts";
 
 type Figure = Tokens["returned"];

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { plural } from "../../../server/model/text.ts";
-import { isJsonObject } from "../../../server/model/tools.ts";
-import type { Payload } from "../../../server/model/traces.ts";
+import { plural } from "../../../server/domain/text.ts";
+import { isJsonObject } from "../../../server/domain/tools.ts";
+import type { Payload } from "../../../server/domain/traces.ts";
 import { Button } from "../../components/button.tsx";
 import { CodeBlock } from "../../components/code-block.tsx";
 import { ToolResultView } from "../../components/tool-result.tsx";

@@ -1,6 +1,6 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { useState } from "react";
-import type { TraceDetail, TracedCall } from "../../../server/model/traces.ts";
+import type { TraceDetail, TracedCall } from "../../../server/domain/traces.ts";
 import { type Answer, api } from "../../client/api.ts";
 import { useApi } from "../../client/use-api.ts";
 

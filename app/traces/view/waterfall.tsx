@@ -1,8 +1,8 @@
 import { Ban, CircleAlert, CircleCheck, CircleDashed, LoaderCircle, Unplug } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useId, useLayoutEffect, useRef, useState } from "react";
-import { isJsonNumber } from "../../../server/model/json.ts";
-import { headOf } from "../../../server/model/text.ts";
-import type { TracedCall } from "../../../server/model/traces.ts";
+import { isJsonNumber } from "../../../server/domain/json.ts";
+import { headOf } from "../../../server/domain/text.ts";
+import type { TracedCall } from "../../../server/domain/traces.ts";
 import { formatDuration } from "../../client/format.ts";
 import { OUTCOME_LOOKS } from "../outcome.tsx";
 

@@ -4,7 +4,7 @@ import type { Server } from "node:net";
 import type { Readable, Writable } from "node:stream";
 import { json } from "node:stream/consumers";
 import { promisify } from "node:util";
-import { ToolyardError } from "../../model/errors.ts";
+import { ToolyardError } from "../../domain/errors.ts";
 import type { Enclosure, Program } from "../process-group.ts";
 import type { HostFilter } from "./host-filter.ts";
 import type { View } from "./view.ts";

@@ -3,9 +3,9 @@ import { createServer, type IncomingMessage, request, type ServerResponse, STATU
 import { connect, type Server, type Socket } from "node:net";
 import { type Duplex, finished } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { isListedHost } from "../../model/confinement.ts";
-import { messageOf, systemCode } from "../../model/errors.ts";
-import { hostAndPort, openTunnel, type Proxies } from "../../oauth/proxies.ts";
+import { isListedHost } from "../../domain/confinement.ts";
+import { messageOf, systemCode } from "../../domain/errors.ts";
+import { hostAndPort, openTunnel, type Proxies } from "../network/proxies.ts";
 
 const CONNECTIONS_MAX = 256;
 

@@ -1,6 +1,6 @@
 import { homedir, tmpdir } from "node:os";
 import { basename, delimiter, isAbsolute, join } from "node:path";
-import type { Settings } from "../../model/settings.ts";
+import type { Settings } from "../../domain/settings.ts";
 import { PACKAGE_ROOT } from "../../store/package-root.ts";
 import { contains } from "../folders.ts";
 import { foldersRoot } from "../server-folders.ts";

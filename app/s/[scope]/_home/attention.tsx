@@ -1,8 +1,8 @@
 import Link from "next/link";
 import type { ReactNode } from "react";
-import type { ServerSummary } from "../../../../server/http/server-reports.ts";
-import { usesOAuth } from "../../../../server/model/server-entry.ts";
-import { plural } from "../../../../server/model/text.ts";
+import type { ServerSummary } from "../../../../server/api/server-reports.ts";
+import { usesOAuth } from "../../../../server/domain/server-entry.ts";
+import { plural } from "../../../../server/domain/text.ts";
 import { scopePath, serverPath, tracePath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";
 import { StatusDot, type Tone } from "../../../components/badge.tsx";

@@ -1,6 +1,6 @@
 import Link from "next/link";
 import type { ReactNode } from "react";
-import type { Usage } from "../../../../server/model/traces.ts";
+import type { Usage } from "../../../../server/domain/traces.ts";
 import { scopeApi } from "../../../client/api.ts";
 import { formatCompact, formatDuration, formatNumber } from "../../../client/format.ts";
 import { useScope } from "../../../client/session.ts";

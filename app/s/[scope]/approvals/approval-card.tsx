@@ -1,15 +1,15 @@
 import Link from "next/link";
 import { type ReactNode, useEffect, useState } from "react";
-import { hasTrait } from "../../../../server/model/annotations.ts";
+import { hasTrait } from "../../../../server/domain/annotations.ts";
 import {
   type ApprovalAnswer,
   approvalTitle,
   describeVerdict,
   type PendingApproval,
   REASON_MAX_CHARS,
-} from "../../../../server/model/approvals.ts";
-import { countInvisible, revealInvisible, visibleJson } from "../../../../server/model/invisible.ts";
-import { OWN_SCOPE } from "../../../../server/model/scope.ts";
+} from "../../../../server/domain/approvals.ts";
+import { countInvisible, revealInvisible, visibleJson } from "../../../../server/domain/invisible.ts";
+import { OWN_SCOPE } from "../../../../server/domain/scope.ts";
 import { api } from "../../../client/api.ts";
 import { tracePath } from "../../../client/paths.ts";
 import { useAction } from "../../../client/use-api.ts";

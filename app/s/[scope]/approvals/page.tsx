@@ -1,7 +1,7 @@
 "use client";
 import { ShieldCheck } from "lucide-react";
 import type { ReactNode } from "react";
-import type { PendingApproval } from "../../../../server/model/approvals.ts";
+import type { PendingApproval } from "../../../../server/domain/approvals.ts";
 import { scopeApi } from "../../../client/api.ts";
 import { withChoices } from "../../../client/choices.tsx";
 import { scopePath } from "../../../client/paths.ts";

@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react";
-import { type ApprovalRule, DEFAULT_WAIT_SECONDS, firstMatch } from "../../../../server/model/approvals.ts";
-import { plural } from "../../../../server/model/text.ts";
-import type { ToolDefinition } from "../../../../server/model/tools.ts";
+import { type ApprovalRule, DEFAULT_WAIT_SECONDS, firstMatch } from "../../../../server/domain/approvals.ts";
+import { plural } from "../../../../server/domain/text.ts";
+import type { ToolDefinition } from "../../../../server/domain/tools.ts";
 import { Badge } from "../../../components/badge.tsx";
 import { Button } from "../../../components/button.tsx";
 import { RulesDialog, type SaveRules, waitLabel } from "./rules-dialog.tsx";

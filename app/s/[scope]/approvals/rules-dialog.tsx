@@ -1,9 +1,9 @@
 import { ArrowDown, ArrowUp, Plus, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { TOOL_TRAITS } from "../../../../server/model/annotations.ts";
-import { type ApprovalRule, DEFAULT_WAIT_SECONDS, WAIT_MAX_SECONDS } from "../../../../server/model/approvals.ts";
-import { sameValue } from "../../../../server/model/merge.ts";
-import { plural } from "../../../../server/model/text.ts";
+import { TOOL_TRAITS } from "../../../../server/domain/annotations.ts";
+import { type ApprovalRule, DEFAULT_WAIT_SECONDS, WAIT_MAX_SECONDS } from "../../../../server/domain/approvals.ts";
+import { sameValue } from "../../../../server/domain/merge.ts";
+import { plural } from "../../../../server/domain/text.ts";
 import { useAction } from "../../../client/use-api.ts";
 import { Button, IconButton } from "../../../components/button.tsx";
 import { Dialog } from "../../../components/dialog.tsx";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import type { ServerSummary } from "../../../../server/http/server-reports.ts";
-import { approvalTitle } from "../../../../server/model/approvals.ts";
-import { plural } from "../../../../server/model/text.ts";
+import type { ServerSummary } from "../../../../server/api/server-reports.ts";
+import { approvalTitle } from "../../../../server/domain/approvals.ts";
+import { plural } from "../../../../server/domain/text.ts";
 import { scopePath, serverPath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";
 import { ButtonLink } from "../../../components/button.tsx";

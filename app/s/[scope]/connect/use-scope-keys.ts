@@ -1,5 +1,5 @@
 import type { UseQueryResult } from "@tanstack/react-query";
-import { OWN_SCOPE } from "../../../../server/model/scope.ts";
+import { OWN_SCOPE } from "../../../../server/domain/scope.ts";
 import { type Answer, api } from "../../../client/api.ts";
 import { useScope, useSession } from "../../../client/session.ts";
 import { useApi } from "../../../client/use-api.ts";

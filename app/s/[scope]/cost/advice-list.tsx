@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import type { Advice, Fix } from "../../../../server/cost/fixes.ts";
+import type { Advice, Fix } from "../../../../server/tools/cost/fixes.ts";
 import { scopeApi, serverApi } from "../../../client/api.ts";
 import { useScope } from "../../../client/session.ts";
 import { useAction, useApi } from "../../../client/use-api.ts";

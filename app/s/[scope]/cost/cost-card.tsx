@@ -1,7 +1,7 @@
 import Link from "next/link";
 import type { ReactNode } from "react";
-import type { ScopeCost } from "../../../../server/cost/cost-reports.ts";
-import { plural } from "../../../../server/model/text.ts";
+import type { ScopeCost } from "../../../../server/tools/cost/cost-reports.ts";
+import { plural } from "../../../../server/domain/text.ts";
 import { scopePath, serverPath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";
 import { ButtonLink } from "../../../components/button.tsx";

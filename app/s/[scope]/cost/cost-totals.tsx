@@ -1,6 +1,6 @@
 import "./cost.css";
 import type { ReactNode } from "react";
-import type { Figures } from "../../../../server/cost/cost-reports.ts";
+import type { Figures } from "../../../../server/tools/cost/cost-reports.ts";
 import { formatNumber } from "../../../client/format.ts";
 import { CLIENTS } from "./use-cost.ts";
 

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
-import type { DraftCost } from "../../../../server/cost/cost-reports.ts";
-import type { Draft } from "../../../../server/cost/meter.ts";
-import { asToolyardError } from "../../../../server/model/errors.ts";
-import { plural } from "../../../../server/model/text.ts";
+import type { DraftCost } from "../../../../server/tools/cost/cost-reports.ts";
+import type { Draft } from "../../../../server/tools/cost/meter.ts";
+import { asToolyardError } from "../../../../server/domain/errors.ts";
+import { plural } from "../../../../server/domain/text.ts";
 import { useSettled } from "../../../client/use-settled.ts";
 import { Loaded } from "../../../components/states.tsx";
 import { useServer } from "../servers/[name]/server-context.ts";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import type { Figures } from "../../../../server/cost/cost-reports.ts";
-import { type Exposure, EXPOSURES } from "../../../../server/model/exposure.ts";
+import type { Figures } from "../../../../server/tools/cost/cost-reports.ts";
+import { type Exposure, EXPOSURES } from "../../../../server/domain/exposure.ts";
 import { type Column, Table } from "../../../components/table.tsx";
 import { TokenBar, TokensNow } from "./token-bar.tsx";
 import type { Client } from "./use-cost.ts";

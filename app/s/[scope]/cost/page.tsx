@@ -2,8 +2,8 @@
 import { Gauge } from "lucide-react";
 import Link from "next/link";
 import { type ReactNode, useEffect } from "react";
-import type { ScopeCost, ServerCost } from "../../../../server/cost/cost-reports.ts";
-import { plural } from "../../../../server/model/text.ts";
+import type { ScopeCost, ServerCost } from "../../../../server/tools/cost/cost-reports.ts";
+import { plural } from "../../../../server/domain/text.ts";
 import { scopeApi } from "../../../client/api.ts";
 import { scopePath, serverPath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";

@@ -1,7 +1,7 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import { type ReactNode, useMemo } from "react";
-import type { DraftCost, ToolCost } from "../../../../server/cost/cost-reports.ts";
-import { readExposure } from "../../../../server/model/exposure.ts";
+import type { DraftCost, ToolCost } from "../../../../server/tools/cost/cost-reports.ts";
+import { readExposure } from "../../../../server/domain/exposure.ts";
 import { formatNumber } from "../../../client/format.ts";
 import { Loaded } from "../../../components/states.tsx";
 import { useServer } from "../servers/[name]/server-context.ts";

@@ -1,6 +1,6 @@
 import "./cost.css";
 import type { ReactNode } from "react";
-import type { Exposure } from "../../../../server/model/exposure.ts";
+import type { Exposure } from "../../../../server/domain/exposure.ts";
 import { formatNumber } from "../../../client/format.ts";
 import { Badge, type Tone } from "../../../components/badge.tsx";
 import { formatChange } from "./use-cost.ts";

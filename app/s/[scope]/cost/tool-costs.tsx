@@ -1,7 +1,7 @@
 import Link from "next/link";
 import { type ReactNode, useState } from "react";
-import type { DraftCost, ServerCost, ToolCost } from "../../../../server/cost/cost-reports.ts";
-import { plural } from "../../../../server/model/text.ts";
+import type { DraftCost, ServerCost, ToolCost } from "../../../../server/tools/cost/cost-reports.ts";
+import { plural } from "../../../../server/domain/text.ts";
 import { formatNumber } from "../../../client/format.ts";
 import { serverPath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";

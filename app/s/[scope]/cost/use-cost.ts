@@ -1,6 +1,6 @@
 import type { UseQueryResult } from "@tanstack/react-query";
-import type { DraftCost, ScopeCost } from "../../../../server/cost/cost-reports.ts";
-import type { Draft, Tokens } from "../../../../server/cost/meter.ts";
+import type { DraftCost, ScopeCost } from "../../../../server/tools/cost/cost-reports.ts";
+import type { Draft, Tokens } from "../../../../server/tools/cost/meter.ts";
 import { scopeApi, serverApi } from "../../../client/api.ts";
 import { formatNumber } from "../../../client/format.ts";
 import { useScope } from "../../../client/session.ts";

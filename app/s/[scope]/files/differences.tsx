@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { ENDS, PI_RUNS_THE_FILE } from "../../../../server/model/proposals.ts";
+import { ENDS, PI_RUNS_THE_FILE } from "../../../../server/domain/proposals.ts";
 import { scopeApi } from "../../../client/api.ts";
 import { askForChoices, withChoices } from "../../../client/choices.tsx";
 import { useAction } from "../../../client/use-api.ts";

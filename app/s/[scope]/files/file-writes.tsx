@@ -1,6 +1,6 @@
 import { Undo2 } from "lucide-react";
 import type { ReactNode } from "react";
-import { plural } from "../../../../server/model/text.ts";
+import { plural } from "../../../../server/domain/text.ts";
 import { scopeApi } from "../../../client/api.ts";
 import { REVERTING, withChoices } from "../../../client/choices.tsx";
 import { useScope } from "../../../client/session.ts";

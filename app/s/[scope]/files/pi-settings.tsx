@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import type { PiSettings as Values } from "../../../../server/agent-files/pi-settings.ts";
+import type { PiSettings as Values } from "../../../../server/agents/pi/pi-settings.ts";
 import { scopeApi } from "../../../client/api.ts";
 import { useScope } from "../../../client/session.ts";
 import { useUnsavedChanges } from "../../../client/unsaved-changes.ts";

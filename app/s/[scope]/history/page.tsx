@@ -1,7 +1,7 @@
 "use client";
 import { History, Undo2, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { ServerConfig } from "../../../../server/model/server-entry.ts";
+import type { ServerConfig } from "../../../../server/domain/server-entry.ts";
 import { type Answer, scopeApi } from "../../../client/api.ts";
 import { formatServer } from "../../../client/format.ts";
 import { revertChange } from "../../../client/server-edits.ts";

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import type { ProjectRole } from "../../../../server/model/people.ts";
+import type { ProjectRole } from "../../../../server/domain/people.ts";
 import { scopeApi } from "../../../client/api.ts";
 import { useScope } from "../../../client/session.ts";
 import { useAction } from "../../../client/use-api.ts";

@@ -2,7 +2,7 @@
 import { LogOut, Plus, Trash2, UserPlus, Users } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
-import type { ProjectRole } from "../../../../server/model/people.ts";
+import type { ProjectRole } from "../../../../server/domain/people.ts";
 import { type Answer, scopeApi } from "../../../client/api.ts";
 import { useScope, useSession } from "../../../client/session.ts";
 import { useAction, useApi } from "../../../client/use-api.ts";

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "react";
-import { answerOf } from "../../../../server/model/api-answer.ts";
-import { asToolyardError, type ToolyardError } from "../../../../server/model/errors.ts";
+import { answerOf } from "../../../../server/domain/api-answer.ts";
+import { asToolyardError, type ToolyardError } from "../../../../server/domain/errors.ts";
 import { scopeApi } from "../../../client/api.ts";
 
 type RunRequest = Parameters<typeof scopeApi.runs.$post>[0]["json"];

@@ -1,9 +1,9 @@
 import { History, Play, Save, Square, Undo2 } from "lucide-react";
 import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
-import { messageOf } from "../../../../server/model/errors.ts";
-import { parseJson } from "../../../../server/model/json.ts";
-import { OWN_SCOPE } from "../../../../server/model/scope.ts";
-import { isJsonObject, type JsonObject } from "../../../../server/model/tools.ts";
+import { messageOf } from "../../../../server/domain/errors.ts";
+import { parseJson } from "../../../../server/domain/json.ts";
+import { OWN_SCOPE } from "../../../../server/domain/scope.ts";
+import { isJsonObject, type JsonObject } from "../../../../server/domain/tools.ts";
 import { tracePath } from "../../../client/paths.ts";
 import { useScope, useSession } from "../../../client/session.ts";
 import { Badge } from "../../../components/badge.tsx";

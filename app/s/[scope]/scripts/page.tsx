@@ -1,7 +1,7 @@
 "use client";
 import { Activity, Braces, Pencil, Play, Plus, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { answerOf } from "../../../../server/model/api-answer.ts";
+import { answerOf } from "../../../../server/domain/api-answer.ts";
 import { scopeApi } from "../../../client/api.ts";
 import { scopePath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";

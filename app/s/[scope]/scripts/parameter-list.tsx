@@ -1,7 +1,7 @@
 import { Plus, X } from "lucide-react";
 import type { ReactNode } from "react";
-import type { FieldErrors } from "../../../../server/model/errors.ts";
-import type { SavedScript } from "../../../../server/model/saved-script.ts";
+import type { FieldErrors } from "../../../../server/domain/errors.ts";
+import type { SavedScript } from "../../../../server/domain/saved-script.ts";
 import { Button, IconButton } from "../../../components/button.tsx";
 import { FieldError, Select, Switch, TextField } from "../../../components/field.tsx";
 

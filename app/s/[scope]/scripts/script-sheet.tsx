@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
-import { OWN_SCOPE } from "../../../../server/model/scope.ts";
-import type { SavedScript } from "../../../../server/model/saved-script.ts";
+import { OWN_SCOPE } from "../../../../server/domain/scope.ts";
+import type { SavedScript } from "../../../../server/domain/saved-script.ts";
 import { scopeApi } from "../../../client/api.ts";
 import { confirmLeaving, useUnsavedChanges } from "../../../client/unsaved-changes.ts";
 import { useAction } from "../../../client/use-api.ts";

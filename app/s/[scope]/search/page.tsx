@@ -2,7 +2,7 @@
 import "./search.css";
 import { Search, SearchX } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { plural } from "../../../../server/model/text.ts";
+import { plural } from "../../../../server/domain/text.ts";
 import { type Answer, scopeApi } from "../../../client/api.ts";
 import { useScope, useServers } from "../../../client/session.ts";
 import { useApi } from "../../../client/use-api.ts";

@@ -1,7 +1,7 @@
 import Link from "next/link";
 import type { ReactNode } from "react";
-import { revealInvisible } from "../../../../server/model/invisible.ts";
-import type { SearchField, SearchReason } from "../../../../server/search/searchable.ts";
+import { revealInvisible } from "../../../../server/domain/invisible.ts";
+import type { SearchField, SearchReason } from "../../../../server/tools/search/searchable.ts";
 import type { Answer, scopeApi } from "../../../client/api.ts";
 import { serverPath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";

@@ -1,7 +1,7 @@
 "use client";
 import { Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { OWN_SCOPE } from "../../../../server/model/scope.ts";
+import { OWN_SCOPE } from "../../../../server/domain/scope.ts";
 import { scopeApi } from "../../../client/api.ts";
 import { useScope } from "../../../client/session.ts";
 import { useAction } from "../../../client/use-api.ts";

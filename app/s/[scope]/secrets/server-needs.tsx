@@ -1,7 +1,7 @@
 import Link from "next/link";
 import { type ReactNode, useState } from "react";
-import { OWN_SCOPE } from "../../../../server/model/scope.ts";
-import type { ServerEntry } from "../../../../server/model/server-entry.ts";
+import { OWN_SCOPE } from "../../../../server/domain/scope.ts";
+import type { ServerEntry } from "../../../../server/domain/server-entry.ts";
 import { serverApi } from "../../../client/api.ts";
 import { serverPath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";

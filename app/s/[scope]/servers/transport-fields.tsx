@@ -1,6 +1,6 @@
 import { Plus, X } from "lucide-react";
 import type { ReactNode } from "react";
-import type { FieldErrors } from "../../../../server/model/errors.ts";
+import type { FieldErrors } from "../../../../server/domain/errors.ts";
 import { useSession } from "../../../client/session.ts";
 import { Button, IconButton } from "../../../components/button.tsx";
 import { FieldError, Select, TextArea, TextField } from "../../../components/field.tsx";

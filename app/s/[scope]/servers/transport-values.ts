@@ -3,7 +3,7 @@ import {
   type ServerEntry,
   transportKind,
   type TransportKind,
-} from "../../../../server/model/server-entry.ts";
+} from "../../../../server/domain/server-entry.ts";
 import { typedNumber } from "../../../client/format.ts";
 
 export type Pair = [name: string, value: string];

@@ -1,8 +1,8 @@
 "use client";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
-import { OWN_SCOPE } from "../../../../server/model/scope.ts";
-import { plural } from "../../../../server/model/text.ts";
+import { OWN_SCOPE } from "../../../../server/domain/scope.ts";
+import { plural } from "../../../../server/domain/text.ts";
 import { scopeApi } from "../../../client/api.ts";
 import { withChoices } from "../../../client/choices.tsx";
 import { typedNumber } from "../../../client/format.ts";

@@ -1,13 +1,13 @@
 import { useInfiniteQuery } from "@tanstack/react-query";
 import type { InferRequestType } from "hono/client";
 import { type ReactNode, useState } from "react";
-import { answerOf } from "../../../../../server/model/api-answer.ts";
+import { answerOf } from "../../../../../server/domain/api-answer.ts";
 import {
   type ContentBlock,
   isJsonObject,
   type JsonObject,
   type ResourceContents,
-} from "../../../../../server/model/tools.ts";
+} from "../../../../../server/domain/tools.ts";
 import { serverApi } from "../../../../client/api.ts";
 import { useAction } from "../../../../client/use-api.ts";
 import { Badge } from "../../../../components/badge.tsx";

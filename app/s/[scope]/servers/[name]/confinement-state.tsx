@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { type ConfinementState, confinementOf } from "../../../../../server/model/confinement.ts";
-import { OWN_SCOPE } from "../../../../../server/model/scope.ts";
+import { type ConfinementState, confinementOf } from "../../../../../server/domain/confinement.ts";
+import { OWN_SCOPE } from "../../../../../server/domain/scope.ts";
 import { useSession } from "../../../../client/session.ts";
 import { useQueryParam } from "../../../../client/use-query-param.ts";
 import { Badge } from "../../../../components/badge.tsx";

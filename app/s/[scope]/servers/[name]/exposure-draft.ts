@@ -1,7 +1,7 @@
 import { useMemo, useState } from "react";
-import type { ServerReport } from "../../../../../server/http/server-reports.ts";
-import type { ExposureSettings } from "../../../../../server/model/exposure.ts";
-import { type ExposureLayers, type LayeredDecision, layeredDecider } from "../../../../../server/model/layers.ts";
+import type { ServerReport } from "../../../../../server/api/server-reports.ts";
+import type { ExposureSettings } from "../../../../../server/domain/exposure.ts";
+import { type ExposureLayers, type LayeredDecision, layeredDecider } from "../../../../../server/domain/layers.ts";
 import { formatJson } from "../../../../client/format.ts";
 import { useScope } from "../../../../client/session.ts";
 import { type Draft, useDraft } from "../../../../client/use-draft.ts";

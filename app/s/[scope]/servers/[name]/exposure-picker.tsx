@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { type Exposure, EXPOSURES } from "../../../../../server/model/exposure.ts";
+import { type Exposure, EXPOSURES } from "../../../../../server/domain/exposure.ts";
 import { Segmented } from "../../../../components/segmented.tsx";
 
 export const EXPOSURE_MEANINGS: Record<Exposure, string> = {

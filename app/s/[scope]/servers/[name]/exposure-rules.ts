@@ -4,8 +4,8 @@ import {
   type ExposureSettings,
   matchesGlob,
   readExposure,
-} from "../../../../../server/model/exposure.ts";
-import { globProblem } from "../../../../../server/model/typing-slips.ts";
+} from "../../../../../server/domain/exposure.ts";
+import { globProblem } from "../../../../../server/domain/typing-slips.ts";
 
 export interface Rule {
   id: string;

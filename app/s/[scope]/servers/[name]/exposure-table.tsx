@@ -1,6 +1,6 @@
 import { type ReactNode, useMemo } from "react";
-import { type Exposure, EXPOSURES } from "../../../../../server/model/exposure.ts";
-import { plural } from "../../../../../server/model/text.ts";
+import { type Exposure, EXPOSURES } from "../../../../../server/domain/exposure.ts";
+import { plural } from "../../../../../server/domain/text.ts";
 import { useScope } from "../../../../client/session.ts";
 import { useAction } from "../../../../client/use-api.ts";
 import { useSavedToast } from "../../../../client/use-saved-toast.ts";

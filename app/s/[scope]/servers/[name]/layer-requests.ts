@@ -1,4 +1,4 @@
-import { type ServerEntry, withChanges } from "../../../../../server/model/server-entry.ts";
+import { type ServerEntry, withChanges } from "../../../../../server/domain/server-entry.ts";
 import { scopeApi, serverApi } from "../../../../client/api.ts";
 import { withChoices } from "../../../../client/choices.tsx";
 import { saveNarrowing, saveServer } from "../../../../client/server-edits.ts";

@@ -2,8 +2,8 @@
 import "./server.css";
 import { useParams, useRouter } from "next/navigation";
 import { type ReactNode, useEffect } from "react";
-import type { ServerReport } from "../../../../../server/http/server-reports.ts";
-import { asToolyardError } from "../../../../../server/model/errors.ts";
+import type { ServerReport } from "../../../../../server/api/server-reports.ts";
+import { asToolyardError } from "../../../../../server/domain/errors.ts";
 import { serverApi } from "../../../../client/api.ts";
 import { scopePath, serverNameIn, serverPath } from "../../../../client/paths.ts";
 import { useScope, useServers } from "../../../../client/session.ts";

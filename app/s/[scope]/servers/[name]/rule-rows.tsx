@@ -1,7 +1,7 @@
 import { ArrowDown, ArrowUp, Plus, X } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useRef } from "react";
 import { flushSync } from "react-dom";
-import { plural } from "../../../../../server/model/text.ts";
+import { plural } from "../../../../../server/domain/text.ts";
 import { Badge } from "../../../../components/badge.tsx";
 import { Button, IconButton } from "../../../../components/button.tsx";
 import { TextField } from "../../../../components/field.tsx";

@@ -1,8 +1,8 @@
 import { Pencil } from "lucide-react";
 import Link from "next/link";
 import { type ReactNode, useState } from "react";
-import { describeTransport } from "../../../../../server/model/server-entry.ts";
-import { plural } from "../../../../../server/model/text.ts";
+import { describeTransport } from "../../../../../server/domain/server-entry.ts";
+import { plural } from "../../../../../server/domain/text.ts";
 import { scopePath, serverPath } from "../../../../client/paths.ts";
 import { saveServer } from "../../../../client/server-edits.ts";
 import { useScope } from "../../../../client/session.ts";

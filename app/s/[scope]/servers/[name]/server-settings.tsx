@@ -1,13 +1,13 @@
 import { type ReactNode, useMemo } from "react";
-import type { ServerReport } from "../../../../../server/http/server-reports.ts";
-import { goesThroughToolyard } from "../../../../../server/model/confinement.ts";
+import type { ServerReport } from "../../../../../server/api/server-reports.ts";
+import { goesThroughToolyard } from "../../../../../server/domain/confinement.ts";
 import {
   DEFAULT_TIMEOUT_SECONDS,
   MODERN_PROTOCOL,
   type ServerEntry,
   TRANSPORT_FIELDS,
-} from "../../../../../server/model/server-entry.ts";
-import { interpolatedValues, variablesIn } from "../../../../../server/model/values.ts";
+} from "../../../../../server/domain/server-entry.ts";
+import { interpolatedValues, variablesIn } from "../../../../../server/domain/values.ts";
 import { formatJson, typedNumber } from "../../../../client/format.ts";
 import { saveServer } from "../../../../client/server-edits.ts";
 import { useScope, useSession } from "../../../../client/session.ts";

@@ -1,18 +1,18 @@
 import { X } from "lucide-react";
 import { memo, type ReactNode, type Ref } from "react";
-import type { ToolCost } from "../../../../../server/cost/cost-reports.ts";
-import type { ToolReport } from "../../../../../server/http/server-reports.ts";
-import { summaryOf } from "../../../../../server/model/declarations.ts";
-import type { Exposure } from "../../../../../server/model/exposure.ts";
-import type { LayeredDecision } from "../../../../../server/model/layers.ts";
-import type { ToolDefinition } from "../../../../../server/model/tools.ts";
+import type { ToolCost } from "../../../../../server/tools/cost/cost-reports.ts";
+import type { ToolReport } from "../../../../../server/api/server-reports.ts";
+import { summaryOf } from "../../../../../server/domain/declarations.ts";
+import type { Exposure } from "../../../../../server/domain/exposure.ts";
+import type { LayeredDecision } from "../../../../../server/domain/layers.ts";
+import type { ToolDefinition } from "../../../../../server/domain/tools.ts";
 import { setQueryParams } from "../../../../client/use-query-param.ts";
 import { Badge } from "../../../../components/badge.tsx";
 import { IconButton } from "../../../../components/button.tsx";
 import { ToolTokens } from "../../cost/server-cost.tsx";
 import { ExposurePicker } from "./exposure-picker.tsx";
 import type { Target } from "./exposure-draft.ts";
-import { revealInvisible } from "../../../../../server/model/invisible.ts";
+import { revealInvisible } from "../../../../../server/domain/invisible.ts";
 import { GuardBadges, WithheldBadge } from "./guardrails/tool-badges.tsx";
 
 interface ToolRowProps extends LayeredDecision {

@@ -1,10 +1,10 @@
 import { useWindowVirtualizer } from "@tanstack/react-virtual";
 import { ChevronDown } from "lucide-react";
 import { type ReactNode, useLayoutEffect, useMemo, useRef, useState } from "react";
-import { type Exposure, EXPOSURES } from "../../../../../server/model/exposure.ts";
-import { layeredDecider } from "../../../../../server/model/layers.ts";
-import { plural } from "../../../../../server/model/text.ts";
-import type { ToolDefinition } from "../../../../../server/model/tools.ts";
+import { type Exposure, EXPOSURES } from "../../../../../server/domain/exposure.ts";
+import { layeredDecider } from "../../../../../server/domain/layers.ts";
+import { plural } from "../../../../../server/domain/text.ts";
+import type { ToolDefinition } from "../../../../../server/domain/tools.ts";
 import { Badge } from "../../../../components/badge.tsx";
 import { Select, TextField } from "../../../../components/field.tsx";
 import { Menu } from "../../../../components/menu.tsx";

@@ -1,10 +1,10 @@
 import Link from "next/link";
 import { type ReactNode, useState } from "react";
-import type { ToolReport } from "../../../../../server/http/server-reports.ts";
-import { goesThroughToolyard } from "../../../../../server/model/confinement.ts";
-import { declareTool } from "../../../../../server/model/declarations.ts";
-import { withChanges } from "../../../../../server/model/server-entry.ts";
-import type { JsonObject, ToolResult } from "../../../../../server/model/tools.ts";
+import type { ToolReport } from "../../../../../server/api/server-reports.ts";
+import { goesThroughToolyard } from "../../../../../server/domain/confinement.ts";
+import { declareTool } from "../../../../../server/domain/declarations.ts";
+import { withChanges } from "../../../../../server/domain/server-entry.ts";
+import type { JsonObject, ToolResult } from "../../../../../server/domain/tools.ts";
 import { scopeApi } from "../../../../client/api.ts";
 import { formatJson } from "../../../../client/format.ts";
 import { tracePath } from "../../../../client/paths.ts";
@@ -24,8 +24,8 @@ import { ToolResultView } from "../../../../components/tool-result.tsx";
 import { ServerEditCost } from "../../cost/edit-cost.tsx";
 import { useServer } from "./server-context.ts";
 import { Annotations, rewordingOf } from "./tool-row.tsx";
-import { revealInvisible } from "../../../../../server/model/invisible.ts";
-import { WITHHELD_BECAUSE } from "../../../../../server/model/withheld.ts";
+import { revealInvisible } from "../../../../../server/domain/invisible.ts";
+import { WITHHELD_BECAUSE } from "../../../../../server/domain/withheld.ts";
 
 const TABS = ["Run", "Schema", "TypeScript"].map((label) => ({ value: label, label }));
 

@@ -1,7 +1,7 @@
 import { Pencil, PlugZap } from "lucide-react";
 import type { ReactNode } from "react";
-import type { ServerEntry } from "../../../../../server/model/server-entry.ts";
-import { plural } from "../../../../../server/model/text.ts";
+import type { ServerEntry } from "../../../../../server/domain/server-entry.ts";
+import { plural } from "../../../../../server/domain/text.ts";
 import { type Answer, scopeApi } from "../../../../client/api.ts";
 import { scopePath, serverPath } from "../../../../client/paths.ts";
 import { useScope, useServers } from "../../../../client/session.ts";

@@ -1,6 +1,6 @@
 import { PlugZap } from "lucide-react";
 import type { ReactNode } from "react";
-import { type ServerEntry, type ServerOptions, TRANSPORT_FIELDS } from "../../../../../server/model/server-entry.ts";
+import { type ServerEntry, type ServerOptions, TRANSPORT_FIELDS } from "../../../../../server/domain/server-entry.ts";
 import { scopeApi } from "../../../../client/api.ts";
 import { serverPath } from "../../../../client/paths.ts";
 import { useScope, useSession } from "../../../../client/session.ts";

@@ -1,10 +1,10 @@
 import { type ReactNode, useEffect, useRef, useState } from "react";
-import type { TrialEvent } from "../../../../../server/http/routes/trials.ts";
+import type { TrialEvent } from "../../../../../server/api/routes/trials.ts";
 import type { LogLine } from "../../../../../server/upstream/server-log.ts";
-import { answerOf } from "../../../../../server/model/api-answer.ts";
-import { asToolyardError, ToolyardError } from "../../../../../server/model/errors.ts";
-import type { ServerEntry, ServerOptions } from "../../../../../server/model/server-entry.ts";
-import { plural, shorten } from "../../../../../server/model/text.ts";
+import { answerOf } from "../../../../../server/domain/api-answer.ts";
+import { asToolyardError, ToolyardError } from "../../../../../server/domain/errors.ts";
+import type { ServerEntry, ServerOptions } from "../../../../../server/domain/server-entry.ts";
+import { plural, shorten } from "../../../../../server/domain/text.ts";
 import { scopeApi } from "../../../../client/api.ts";
 import { useScope } from "../../../../client/session.ts";
 import { Button } from "../../../../components/button.tsx";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { ServerEntry } from "../../../../../server/model/server-entry.ts";
+import type { ServerEntry } from "../../../../../server/domain/server-entry.ts";
 import { useSession } from "../../../../client/session.ts";
 import { Badge } from "../../../../components/badge.tsx";
 import { type NewServer, newServerFrom } from "./server-form.tsx";

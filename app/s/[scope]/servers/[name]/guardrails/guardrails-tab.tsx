@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { goesThroughToolyard } from "../../../../../../server/model/confinement.ts";
+import { goesThroughToolyard } from "../../../../../../server/domain/confinement.ts";
 import { serverApi } from "../../../../../client/api.ts";
 import { saveNarrowing, saveServer } from "../../../../../client/server-edits.ts";
 import { useScope } from "../../../../../client/session.ts";

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
-import type { Review } from "../../../../../../server/guardrails/pins.ts";
-import { plural } from "../../../../../../server/model/text.ts";
+import type { Review } from "../../../../../../server/tools/guardrails/pins.ts";
+import { plural } from "../../../../../../server/domain/text.ts";
 import { serverApi } from "../../../../../client/api.ts";
 import { useScope } from "../../../../../client/session.ts";
 import { useAction, useApi } from "../../../../../client/use-api.ts";

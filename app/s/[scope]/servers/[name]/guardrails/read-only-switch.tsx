@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { hasTrait } from "../../../../../../server/model/annotations.ts";
-import { plural } from "../../../../../../server/model/text.ts";
+import { hasTrait } from "../../../../../../server/domain/annotations.ts";
+import { plural } from "../../../../../../server/domain/text.ts";
 import { serverApi } from "../../../../../client/api.ts";
 import { saveNarrowing } from "../../../../../client/server-edits.ts";
 import { useScope } from "../../../../../client/session.ts";

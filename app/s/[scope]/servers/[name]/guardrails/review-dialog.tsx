@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react";
-import type { DefinitionChange, Review } from "../../../../../../server/guardrails/pins.ts";
-import { countInvisible, revealInvisible, reviewText } from "../../../../../../server/model/invisible.ts";
-import { plural } from "../../../../../../server/model/text.ts";
+import type { DefinitionChange, Review } from "../../../../../../server/tools/guardrails/pins.ts";
+import { countInvisible, revealInvisible, reviewText } from "../../../../../../server/domain/invisible.ts";
+import { plural } from "../../../../../../server/domain/text.ts";
 import { serverApi } from "../../../../../client/api.ts";
 import { useAction } from "../../../../../client/use-api.ts";
 import { Badge } from "../../../../../components/badge.tsx";

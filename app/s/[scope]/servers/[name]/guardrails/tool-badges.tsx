@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
-import type { ToolReport } from "../../../../../../server/http/server-reports.ts";
-import { describeVerdict } from "../../../../../../server/model/approvals.ts";
-import { countInvisible } from "../../../../../../server/model/invisible.ts";
-import { type Withheld, WITHHELD_BECAUSE } from "../../../../../../server/model/withheld.ts";
+import type { ToolReport } from "../../../../../../server/api/server-reports.ts";
+import { describeVerdict } from "../../../../../../server/domain/approvals.ts";
+import { countInvisible } from "../../../../../../server/domain/invisible.ts";
+import { type Withheld, WITHHELD_BECAUSE } from "../../../../../../server/domain/withheld.ts";
 import { Badge } from "../../../../../components/badge.tsx";
 
 export function WithheldBadge({ why }: { why: Withheld }): ReactNode {

@@ -1,0 +1,145 @@
+import { matchesGlob } from "../../domain/exposure.ts";
+import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
+import { storedSecretOf } from "../../domain/values.ts";
+import { type Client, CLIENT_LABELS } from "./clients.ts";
+import { pairsOf } from "../../files/config-syntax.ts";
+import { type Findings, type Format, type FoundServer, refuseTooMany } from "./found-server.ts";
+
+/** The keys that hold servers, and the client that each one gives away. */
+const CONTAINERS = new Map<string, Format>([
+  ["mcpServers", "unknown"],
+  ["servers", "vscode"],
+  ["mcp.servers", "vscode"],
+  ["mcp_servers", "codex"],
+  ["context_servers", "zed"],
+  ["mcp", "opencode"],
+]);
+/** Where VS Code's workspace and dev container files keep their settings. */
+const WRAPPERS = ["settings", "customizations", "vscode", "mcp"];
+const TRANSPORT_KEYS = ["command", "url", "serverUrl", "httpUrl", "transport"];
+const PI_KEYS = ["exposure", "toolExposure"];
+const TELLING_KEYS: [Format, string[]][] = [
+  ["gemini", ["httpUrl", "includeTools", "excludeTools", "trust"]],
+  ["windsurf", ["serverUrl"]],
+  ["claude-code", ["headersHelper"]],
+  ["opencode", ["environment"]],
+  ["unknown", ["disabled", "disabledTools", "autoApprove", "alwaysAllow", "transportType", "envFile"]],
+];
+
+const objectAt = (value: unknown): JsonObject => (isJsonObject(value) ? value : {});
+const listed = (list: unknown, name: string | undefined): boolean => Array.isArray(list) && list.includes(name);
+
+function looksLikeEntry(value: unknown): value is JsonObject {
+  if (!isJsonObject(value)) return false;
+  // A server may itself be named "url" or "command".
+  return TRANSPORT_KEYS.some((key) => key in value && !isJsonObject(value[key])) || "path" in objectAt(value.command);
+}
+
+function hasPiMark(entry: JsonObject): boolean {
+  const values = [entry.env, entry.headers].flatMap((group) => Object.values(objectAt(group)));
+  return (
+    PI_KEYS.some((key) => key in entry) ||
+    "provider" in objectAt(entry.auth) ||
+    values.some((value) => typeof value === "string" && storedSecretOf(value) !== undefined)
+  );
+}
+
+/** Pi's format can run commands, so it is assumed only on evidence, and when no other client's fields are there. */
+function guessFormat(root: JsonObject, servers: readonly FoundServer[]): Format {
+  if ("autoEnableCodemode" in root) return "pi";
+  if (isJsonObject(root.projects)) return "claude-code";
+  const entries = servers.map(({ raw }) => objectAt(raw));
+  const told = TELLING_KEYS.find(([, keys]) => entries.some((entry) => keys.some((key) => key in entry)))?.[0];
+  if (told) return told;
+  if (["allowed", "excluded"].some((key) => key in objectAt(root.mcp))) return "gemini";
+  return entries.some(hasPiMark) ? "pi" : "unknown";
+}
+
+function serversIn(container: unknown, format: Format): FoundServer[] {
+  if (isJsonObject(container)) return pairsOf(container).map(([name, raw]) => ({ name, raw, format }));
+  return (Array.isArray(container) ? container : []).map((raw) => unnamedServer(raw, format));
+}
+
+function unnamedServer(raw: unknown, format: Format): FoundServer {
+  const { name } = objectAt(raw);
+  return { name: typeof name === "string" ? name : undefined, raw, format };
+}
+
+function containedServers(root: JsonObject): FoundServer[] {
+  return pairsOf(root).flatMap(([key, value]) => {
+    if (looksLikeEntry(value)) return [];
+    const nested = WRAPPERS.includes(key) && isJsonObject(value) ? containedServers(value) : [];
+    const format = CONTAINERS.get(key);
+    if (nested.length > 0 || format === undefined) return nested;
+    // In Gemini CLI's settings, "mcp" holds rules.
+    return serversIn(value, format).filter(({ raw }) => key !== "mcp" || isJsonObject(raw));
+  });
+}
+
+function claudeProjectServers(root: JsonObject): FoundServer[] {
+  return Object.entries(objectAt(root.projects)).flatMap(([folder, project]) => {
+    const { mcpServers, disabledMcpServers } = objectAt(project);
+    const warnings = [`Claude Code uses this server only in ${folder}. Leave it out if it does not belong here.`];
+    return serversIn(mcpServers, "claude-code").map((server) => ({
+      ...(listed(disabledMcpServers, server.name) ? withFields(server, { enabled: false }) : server),
+      warnings,
+    }));
+  });
+}
+
+/** Text with no known top key: one entry, a list of entries, or names with their entries. */
+function looseServers(document: unknown): FoundServer[] {
+  if (looksLikeEntry(document)) return [unnamedServer(document, "unknown")];
+  const list = Object.values(objectAt(document)).find((value) => Array.isArray(value) && value.some(looksLikeEntry));
+  const servers = serversIn(list ?? document, "unknown").filter(({ raw }) => isJsonObject(raw));
+  return servers.some(({ raw }) => looksLikeEntry(raw) || looksLikeEntry(objectAt(raw).transport)) ? servers : [];
+}
+
+function withFields(server: FoundServer, fields: JsonObject): FoundServer {
+  return isJsonObject(server.raw) ? { ...server, raw: { ...server.raw, ...fields } } : server;
+}
+
+/** OpenCode names a tool `<server>_<tool>`. Its last matching rule wins, and Pi's first. */
+function openCodeExposure(tools: JsonObject, name: string): JsonObject {
+  const rules = Object.entries(tools).flatMap(([glob, isOn]) => {
+    const coversServer = glob.endsWith("*") && matchesGlob(glob, `${name}_`);
+    const rule = coversServer ? "*" : glob.startsWith(`${name}_`) && glob.slice(name.length + 1);
+    return rule ? [[rule, isOn ? "codemode" : "hidden"]] : [];
+  });
+  return rules.length > 0
+    ? { toolExposure: Object.fromEntries(Object.entries(Object.fromEntries(rules)).reverse()) }
+    : {};
+}
+
+/** Applies what a file says about a server outside that server's entry. */
+function withFileRules(server: FoundServer, root: JsonObject): FoundServer {
+  const { name = "", format } = server;
+  const { allowed, excluded } = objectAt(root.mcp);
+  if (listed(excluded, name) || (Array.isArray(allowed) && !listed(allowed, name))) {
+    return withFields(server, { enabled: false });
+  }
+  if (format === "opencode") return withFields(server, openCodeExposure(objectAt(root.tools), name));
+  if (format !== "zed") return server;
+  const profiles = Object.values(objectAt(objectAt(root.agent).profiles));
+  const isInProfile = profiles.some((profile) => Object.hasOwn(objectAt(objectAt(profile).context_servers), name));
+  const timeout = objectAt(server.raw).timeout ?? root.context_server_timeout;
+  return {
+    ...(timeout === undefined ? server : withFields(server, { timeout })),
+    warnings: isInProfile ? ["Tool choices in Zed's agent profiles are not imported. Set the exposure here."] : [],
+  };
+}
+
+/** The servers of a parsed JSON or TOML file, or of a piece of one. */
+export function findInDocument(document: unknown, from?: Client): Findings {
+  const root = objectAt(document);
+  const contained = [...containedServers(root), ...claudeProjectServers(root)];
+  const found = contained.length > 0 ? contained : looseServers(document);
+  refuseTooMany(found);
+  const guess = guessFormat(root, found);
+  const servers = found.map((server) => {
+    const format = from ?? (server.format === "unknown" ? guess : server.format);
+    return withFileRules({ ...server, format }, root);
+  });
+  const format = servers[0]?.format ?? "unknown";
+  return { label: format === "unknown" ? "mcpServers JSON" : CLIENT_LABELS[format], servers };
+}

@@ -1,0 +1,180 @@
+import { hash } from "node:crypto";
+import { isMcpTool, type PiNestedCall, type PiRun } from "./pi-session.ts";
+import { plural } from "../../../domain/text.ts";
+import { isJsonObject, textOf } from "../../../domain/tools.ts";
+import type {
+  Outcome,
+  TraceDetail,
+  TracedCall,
+  TraceFailure,
+  TraceKind,
+  TraceSummary,
+} from "../../../domain/traces.ts";
+import type { TraceRecord } from "../../../traces/open-trace.ts";
+import { IDS_PER_MS } from "../../../traces/traces.ts";
+import type { PiServers } from "./pi-servers.ts";
+
+const CLIENT = "Pi by itself";
+const CALLS_KEPT_MAX = 2000;
+/** Imported traces take the upper half of a millisecond's ids, and live ones count from the bottom. */
+const IMPORTED_IDS_PER_MS = IDS_PER_MS / 2;
+
+interface Converted {
+  kind: TraceKind;
+  outcome: Outcome;
+  detail: TraceDetail<unknown>;
+}
+
+/** Undefined for a call that went through the gateway, which traced it. */
+export function traceOfRun(
+  run: PiRun,
+  servers: PiServers,
+  owner: Pick<TraceSummary, "userId" | "scopeId">,
+): TraceRecord | undefined {
+  const { asked, result, recorded } = run;
+  const convert = asked.name === "codemode" ? script : asked.name === "tool_search" ? search : directCall;
+  const converted = convert(run, servers);
+  if (!converted) return undefined;
+  const { kind, outcome, detail } = converted;
+  const origin = `Pi ran this by itself in ${run.cwd}.`;
+  const start = recorded ? "" : " The time shown is when the model asked for it.";
+  return {
+    summary: {
+      ...{ id: idOf(asked), kind, outcome, ...owner, client: CLIENT, folder: run.cwd, tools: [] },
+      calls: detail.calls.length + (detail.omittedCalls ?? 0),
+      failedCalls: detail.calls.filter((call) => call.outcome === "error").length,
+      startedAt: recorded?.startedAt ?? asked.at,
+      durationMs: result.durationMs ?? null,
+    },
+    detail: { ...detail, notes: [origin + start, ...(detail.notes ?? [])] },
+  };
+}
+
+/** The same from the session file, a fork of it and the extension. The calls of one turn never share an id. */
+function idOf({ entryId, at, position }: PiRun["asked"]): number {
+  const slot = (hash("sha256", entryId, "buffer").readUInt32BE() + position) % IMPORTED_IDS_PER_MS;
+  return at * IDS_PER_MS + IMPORTED_IDS_PER_MS + slot;
+}
+
+function search({ asked, result }: PiRun): Converted {
+  const found = result.details?.loaded ?? [];
+  const failure = result.isError ? ({ code: "tool_error", message: textOf(result) } as const) : undefined;
+  return {
+    kind: "search",
+    outcome: failure ? "error" : found.length > 0 ? "ok" : "empty",
+    detail: { source: asked.args.query, calls: [], output: found, failure },
+  };
+}
+
+function directCall({ asked: { name, args }, result, recorded }: PiRun, servers: PiServers): Converted | undefined {
+  const { content, isError, details, durationMs } = result;
+  const target = targetOf({ name, arguments: args, ...details }, servers);
+  if (servers.isGateway(target.server)) return undefined;
+  const outcome = isError ? "error" : "ok";
+  const call: TracedCall<unknown> = {
+    ...{ kind: "tool", name, ...target, args, outcome, startMs: 0, durationMs },
+    result: recorded?.whole ?? { content, isError },
+    failure: isError ? { code: "tool_error", message: textOf(result) } : undefined,
+  };
+  const notes = recorded?.whole ? [] : ["The result is what Pi gave the model, without any structured content."];
+  return { kind: "call", outcome, detail: { calls: [call], notes } };
+}
+
+function script(run: PiRun, servers: PiServers): Converted {
+  const { asked, result, recorded } = run;
+  const all = nestedCallsOf(run);
+  const kept = all.slice(0, CALLS_KEPT_MAX);
+  const calls = kept.map((call) => nestedCall(call, servers));
+  const mcpCalls = kept.filter(({ name }) => isMcpTool(name));
+  const count = (amount: number, note: (calls: string) => string): string[] =>
+    amount > 0 ? [note(plural(amount, "call"))] : [];
+  const notes = [
+    recorded
+      ? "Pi does not tell which line made a call, and lookups such as searchTools() leave no record."
+      : "Pi kept no start times, results, source lines or lookups. The Pi extension records the first two, for replay.",
+    ...count(
+      mcpCalls.filter((call) => call.arguments === undefined).length,
+      (n) => `The arguments of ${n} were not recorded.`,
+    ),
+    ...count(
+      recorded ? mcpCalls.filter((call) => call.status === "ok" && call.result === undefined).length : 0,
+      (n) => `The result of ${n} was too large to record.`,
+    ),
+    ...count(
+      kept.length - mcpCalls.length,
+      (n) => `${n} went to Pi's own tools. Their arguments and results are never taken, so a replay stops there.`,
+    ),
+    ...count(
+      mcpCalls.filter((call) => servers.isGateway(targetOf(call, servers).server)).length,
+      (n) => `${n} went through Toolyard, where each has a trace of its own.`,
+    ),
+  ];
+  const failure = result.isError ? scriptFailure(textOf(result)) : undefined;
+  const omittedCalls = all.length - kept.length + (recorded?.omittedCalls ?? 0) || undefined;
+  return {
+    kind: "script",
+    outcome: !failure ? "ok" : failure.code === "cancelled" ? "cancelled" : "error",
+    detail: {
+      source: asked.args.code,
+      calls,
+      omittedCalls,
+      output: result.content,
+      failure,
+      store: recorded?.store,
+      notes,
+    },
+  };
+}
+
+/** Only `details` tells a cancelled call from a failed one, and only it goes on past Pi's limit on `nestedCalls`. */
+function nestedCallsOf({ result: { details, nestedCalls }, recorded }: PiRun): PiNestedCall[] {
+  const listed = details?.calls ?? [];
+  const ended = new Set(listed.flatMap(({ id, status }) => (status === "cancelled" ? [] : [id])));
+  const anyCancelled = ended.size < listed.length;
+  const full = recorded?.calls ?? nestedCalls?.calls ?? [];
+  const rest = recorded ? [] : listed.slice(full.length).map((call) => ({ ...call, name: call.name ?? "" }));
+  return [
+    ...full.map((call) => (anyCancelled && !ended.has(call.id) ? { ...call, status: "cancelled" } : call)),
+    ...rest,
+  ];
+}
+
+function nestedCall(call: PiNestedCall, servers: PiServers): TracedCall<unknown> {
+  const { name, status, startMs, durationMs, result } = call;
+  const outcome = status === "ok" || status === "error" ? status : "cancelled";
+  const timed = { kind: "tool", name, outcome, startMs, durationMs } as const;
+  if (!isMcpTool(name)) return timed;
+  const target = targetOf(call, servers);
+  return {
+    ...timed,
+    // Without its tool a call is not counted in the usage, where the gateway has counted it already.
+    ...(!servers.isGateway(target.server) && target),
+    args: call.arguments,
+    result,
+    failure: outcome === "error" ? { code: "tool_error", message: call.error || "The call failed." } : undefined,
+  };
+}
+
+function targetOf(
+  call: Pick<PiNestedCall, "name" | "server" | "tool" | "arguments">,
+  servers: PiServers,
+): { server?: string; tool: string } {
+  const guess = servers.split(call.name);
+  // The resource tools take their server as an argument.
+  const named =
+    isJsonObject(call.arguments) && typeof call.arguments.server === "string" ? call.arguments.server : undefined;
+  return { server: call.server ?? guess.server ?? named, tool: call.tool ?? guess.tool };
+}
+
+/** Pi records a script's failure only as the text that the model got. */
+function scriptFailure(output: string): TraceFailure {
+  const report = output.split("Script error:\n").at(-1) ?? output;
+  const message = report.split(/\n {4}at |\n\n(?:No tool calls|Tool calls made)/, 1)[0] ?? report;
+  const line = /codemode\.js:(\d+)/.exec(report)?.[1];
+  const code = message.startsWith("Script aborted")
+    ? "cancelled"
+    : message.startsWith("Script timed out")
+      ? "timeout"
+      : "script";
+  return { code, message, line: line === undefined ? undefined : Number(line) };
+}

@@ -1,0 +1,128 @@
+import { goesThroughToolyard } from "../../domain/confinement.ts";
+import type { ExposureSettings } from "../../domain/exposure.ts";
+import { sameValue } from "../../domain/merge.ts";
+import { readOnlyEntry } from "../../domain/read-only.ts";
+import type { Scope, StoredServer } from "../../domain/scope.ts";
+import { secretsInEntry } from "../../domain/secrets.ts";
+import { beyondPi, isOverride, type ServerEntry, transportOf, withFieldsOf } from "../../domain/server-entry.ts";
+import type { ToolDefinition } from "../../domain/tools.ts";
+import { secretNamesIn } from "../../team/scopes/secrets.ts";
+import type { LinkMode } from "./link-state.ts";
+
+/** An entry that is to point at Toolyard. Without `server` it is the whole gateway. */
+export interface WantedOutput {
+  name: string;
+  url: string;
+  server?: string;
+  /** The rules of a read-only server, for a file that still holds its native entry. */
+  rules?: ExposureSettings;
+}
+
+export interface FilePlan {
+  wanted: Map<string, ServerEntry>;
+  outputs: WantedOutput[];
+  /** The names under which the file does not get a server's own entry, or gets it with other rules. */
+  standIns: string[];
+  notices: string[];
+}
+
+export interface PlanInput {
+  scope: Scope;
+  mode: LinkMode;
+  /** Undefined while unlinking: nothing may point at Toolyard afterwards. */
+  gatewayUrl: string | undefined;
+  toolsOf(server: StoredServer): readonly ToolDefinition[];
+  /** What a person has put in the file under a name. That stays, also where Toolyard would not have written it. */
+  known?(name: string): ServerEntry[];
+  /** The gateway's entry as the file has it. Someone may have given it a longer timeout, say. */
+  gatewayEntry?: ServerEntry;
+  /** Whether the person whose Pi reads the file has let this server, as it is now, have their secrets. */
+  isGranted?(server: StoredServer): boolean;
+}
+
+/** What Pi still applies itself when the calls go through Toolyard. */
+export const THROUGH_FIELDS = ["description", "enabled", "timeout", "exposure", "toolExposure"] as const;
+
+const GO_THROUGH = "Send it through Toolyard to use it in Pi.";
+
+export function gatewayEntryName({ slug }: Scope): string {
+  return slug === null ? "toolyard" : `toolyard-${slug}`;
+}
+
+/** The gateway cannot stand in for a Pi provider's credential, nor for a patch of someone's own server. */
+export function canGoThrough(entry: ServerEntry): boolean {
+  return !entry.auth && !isOverride(entry);
+}
+
+/** Why Pi can use a server only through Toolyard. */
+function onlyThroughToolyard({ entry, options }: StoredServer, known: ServerEntry[]): string | undefined {
+  if (options.confine) return "Pi would start it unconfined.";
+  const beyond = beyondPi(entry);
+  return beyond && !known.some((it) => beyondPi(it) === beyond) ? `it ${beyond}, which Pi cannot do.` : undefined;
+}
+
+/** Why a server's own entry is not written. */
+function heldBackBecause({ scope, isGranted, ...input }: PlanInput, server: StoredServer): string | undefined {
+  const { entry, name } = server;
+  const known = input.known?.(name) ?? [];
+  const needsToolyard = onlyThroughToolyard(server, known);
+  if (needsToolyard) return `${needsToolyard} ${GO_THROUGH}`;
+  if (scope.slug === null || known.some((it) => sameValue(transportOf(entry), transportOf(it)))) return undefined;
+  // Pi would fill these in from the owner's environment, whoever chose where they go.
+  if (secretNamesIn(entry).length > 0 && isGranted?.(server) === false)
+    return "someone else chose where its secrets go. The owner can grant them under Secrets.";
+  const secrets = known.flatMap((it) => secretsInEntry(it));
+  if (secretsInEntry(entry).some((secret) => !secrets.includes(secret)))
+    return `it seems to hold a secret, and a project's file is shared. ${GO_THROUGH}`;
+  return undefined;
+}
+
+function nativeNotices({ toolsOf }: PlanInput, server: StoredServer): string[] {
+  const { name, entry, options } = server;
+  const { descriptions = {}, approvals = [], pinned, readOnly = false } = options;
+  const inUse = { "reworded tools": Object.keys(descriptions).length, "approval rules": approvals.length, pin: pinned };
+  const unseen = Object.entries(inUse).flatMap(([what, isSet]) => (isSet ? [what] : []));
+  const isUnlisted = readOnly && toolsOf(server).length === 0;
+  return [
+    beyondPi(entry) !== undefined && `Pi cannot use "${name}", which ${beyondPi(entry)}. ${GO_THROUGH}`,
+    unseen.length > 0 && `Pi goes past the ${unseen.join(" and ")} of "${name}", unless you send it through Toolyard.`,
+    isUnlisted && `"${name}" is read-only and its tools are not known on the host yet, so Pi is shown none of them.`,
+  ].filter((notice) => notice !== false);
+}
+
+/** A server's entry for a Pi that connects to it itself. */
+export function nativeEntry({ toolsOf }: PlanInput, server: StoredServer): ServerEntry {
+  return server.options.readOnly ? readOnlyEntry(server.entry, toolsOf(server)) : server.entry;
+}
+
+/** The entries that a scope's file should hold, on the host and on a laptop alike. It reads and writes nothing. */
+export function planFile(input: PlanInput): FilePlan {
+  const { scope, gatewayUrl } = input;
+  const plan: FilePlan = { wanted: new Map(), outputs: [], standIns: [], notices: [] };
+  const allThrough = gatewayUrl !== undefined && input.mode === "gateway";
+  for (const server of scope.servers) {
+    const { name, entry, options } = server;
+    const goesThrough = gatewayUrl !== undefined && canGoThrough(entry) && (allThrough || goesThroughToolyard(options));
+    const reason = goesThrough ? undefined : heldBackBecause(input, server);
+    if (goesThrough || reason || options.readOnly) plan.standIns.push(name);
+    if (reason) plan.notices.push(`"${name}" is left out of the file, because ${reason}`);
+    else if (!goesThrough) {
+      plan.wanted.set(name, nativeEntry(input, server));
+      plan.notices.push(...nativeNotices(input, server));
+    } else if (!allThrough) {
+      const url = `${gatewayUrl}/servers/${name}`;
+      const { exposure, toolExposure } = nativeEntry(input, server);
+      plan.wanted.set(name, withFieldsOf(entry, THROUGH_FIELDS, { url }));
+      plan.outputs.push({ name, url, server: name, rules: options.readOnly ? { exposure, toolExposure } : undefined });
+    }
+  }
+  const name = gatewayEntryName(scope);
+  if (allThrough && plan.wanted.has(name))
+    plan.notices.push(`The gateway's entry is not written, because another entry is called "${name}".`);
+  else if (allThrough) {
+    plan.wanted.set(name, { ...input.gatewayEntry, url: gatewayUrl, exposure: "direct" });
+    plan.outputs.push({ name, url: gatewayUrl });
+    plan.standIns.push(name);
+  }
+  return plan;
+}

@@ -1,0 +1,85 @@
+import { join } from "node:path";
+import { AUTH_FILE_NAME } from "../../../upstream/oauth/auth-file.ts";
+import { ToolyardError } from "../../../domain/errors.ts";
+import { OWN_SCOPE } from "../../../domain/scope.ts";
+import type { Settings } from "../../../domain/settings.ts";
+import type { WantedOutput } from "../file-plan.ts";
+import { type AccessToken, type Handed, type Machine, syncAuth } from "../link-keys.ts";
+import { ownFileIn, projectFileIn } from "../project-folder.ts";
+import { type FileOutcome, type LaptopLink, syncFile, type SyncOptions } from "./laptop-file.ts";
+import { type LaptopState, withState } from "./laptop-home.ts";
+import type { Served } from "./team-file.ts";
+
+type WantedKey = WantedOutput & { scope: string };
+
+/** The team's server, as a round sees it. Nothing that is read on this machine goes there. */
+export interface TeamServer {
+  url: string;
+  keys: Pick<Machine<WantedKey>, "ids" | "create" | "revoke">;
+  fileOf(scope: string): Promise<Served>;
+}
+
+export interface RoundOutcome {
+  /** The last is mcp-auth.json, when there is something to say about it. */
+  files: FileOutcome[];
+  /** When a token next needs renewing. */
+  renewInMs?: number;
+}
+
+/** These say nothing about one file, and must not cost it its tokens. */
+const ENDS_ROUND = new Set(["unauthenticated", "server_down", "internal", "timed_out"]);
+export const UNTOUCHED = { written: false, questions: [], problems: [], notices: [] };
+
+export function linksOf({ agentDir }: Settings, { ownUnlinked, folders }: LaptopState): LaptopLink[] {
+  return [
+    ...(ownUnlinked ? [] : [{ scope: OWN_SCOPE, file: ownFileIn(agentDir) }]),
+    ...Object.entries(folders).map(([folder, scope]) => ({ scope, folder, file: projectFileIn(folder) })),
+  ];
+}
+
+/** Brings each of this machine's files into step. One that fails does not hold up the others. */
+export function runLaptopRound(settings: Settings, server: TeamServer, options: SyncOptions): Promise<RoundOutcome> {
+  return withState(settings.home, server.url, async (state, store) => {
+    const [{ agentDir }, { check }] = [settings, options];
+    const save = async (): Promise<void> => (check ? undefined : store());
+    const round = { ...options, settings, state, save };
+    const files: FileOutcome[] = [];
+    const credentials: (AccessToken | WantedKey)[] = [];
+    let renewInMs: number | undefined;
+    for (const link of linksOf(settings, state)) {
+      try {
+        const served = await server.fileOf(link.scope);
+        const { outcome, current } = await syncFile(round, link, served.file);
+        const keys = served.file.outputs.map((output) => ({ ...output, scope: link.scope }));
+        credentials.push(...[...served.file.tokens, ...keys].filter(({ name }) => current.has(name)));
+        if (served.renewInMs !== undefined) renewInMs = Math.min(renewInMs ?? Infinity, served.renewInMs);
+        files.push(outcome);
+      } catch (error) {
+        files.push(failed(link.file, error));
+      }
+    }
+    const file = join(agentDir, AUTH_FILE_NAME);
+    const { handed = [], elsewhere = [] } = Object.groupBy(state.handed, (it) =>
+      it.agentDir === agentDir ? "handed" : "elsewhere",
+    );
+    const note = (mine: Handed[]): Promise<void> => {
+      state.handed = [...elsewhere, ...mine.map((it) => ({ ...it, agentDir }))];
+      return save();
+    };
+    const auth = await syncAuth({ ...server.keys, agentDir, check, handed, save: note }, credentials).then(
+      ({ isBehind, notices }) => {
+        const written = isBehind && !check;
+        return { ...UNTOUCHED, file, written, inStep: written || !isBehind, notices };
+      },
+      (error: unknown) => failed(file, error),
+    );
+    if (credentials.length > 0 || auth.written || !auth.inStep) files.push(auth);
+    await save();
+    return { files, renewInMs };
+  });
+}
+
+function failed(file: string, error: unknown): FileOutcome {
+  if (!(error instanceof ToolyardError) || ENDS_ROUND.has(error.code)) throw error;
+  return { ...UNTOUCHED, file, inStep: false, problems: [error.message] };
+}

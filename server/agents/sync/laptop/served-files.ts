@@ -1,0 +1,118 @@
+import { readMcpFile } from "../../pi/mcp-file.ts";
+import { messageOf, ToolyardError } from "../../../domain/errors.ts";
+import { possibleExposures } from "../../../domain/exposure.ts";
+import { sameValue } from "../../../domain/merge.ts";
+import type { Person } from "../../../domain/people.ts";
+import type { Scope, StoredServer } from "../../../domain/scope.ts";
+import { isOverride, type ServerEntry, usesOAuth, withChanges } from "../../../domain/server-entry.ts";
+import type { ToolDefinition } from "../../../domain/tools.ts";
+import type { OAuth } from "../../../upstream/oauth/oauth.ts";
+import type { Reach, ReachedServer } from "../../../team/scopes/reach.ts";
+import { secretNamesIn } from "../../../team/scopes/secrets.ts";
+import { runsProgram } from "../../../team/scopes/server-rules.ts";
+import type { Launcher } from "../../../upstream/launcher.ts";
+import { planFile } from "../file-plan.ts";
+import type { AccessToken } from "../link-keys.ts";
+import type { Link, LinksParts } from "../link.ts";
+import type { Links } from "../links.ts";
+import type { Served, TeamFile } from "./team-file.ts";
+
+/** Just inside the time before expiry in which the refresher renews a token. */
+const RENEW_BEFORE_MS = 25_000;
+const RENEW_SOONEST_MS = 500;
+const RENEW_RETRY_MS = 15_000;
+
+/** The host's side of `toolyard sync`, which says what the files on other machines should hold. */
+export interface ServedFilesParts extends Pick<LinksParts, "people" | "secrets" | "toolsOf"> {
+  links: Links;
+  reach: Reach;
+  oauth: OAuth;
+  launcher: Launcher;
+  gatewayUrl(slug: string | null): string;
+}
+
+type SignIn = { token?: AccessToken; notice?: string; renewInMs?: number };
+
+/** Planned as the host's own link plans it. Nothing in a project's file depends on who asks. */
+export function teamFile(parts: ServedFilesParts, person: Person, scope: Scope): TeamFile {
+  const { links, people, gatewayUrl, toolsOf } = parts;
+  const link = scope.slug === null ? undefined : links.get(scope.id);
+  const toolsFor = ({ name, entry }: StoredServer): readonly ToolDefinition[] =>
+    // An override's tools are those of the owner's own server, which only their own link may publish.
+    isOverride(entry) && !link ? [] : toolsOf(scope.slug === null ? person : people.owner, scope, name);
+  const mode = link?.state.mode ?? "native";
+  const { wanted, ...plan } = planFile({ scope, mode, gatewayUrl: gatewayUrl(scope.slug), toolsOf: toolsFor });
+  return { ...plan, entries: inHostsOrder(wanted, link) as TeamFile["entries"] };
+}
+
+/** Asking renews the tokens that are about to expire. */
+export async function membersFile(parts: ServedFilesParts, person: Person, scope: Scope): Promise<Served> {
+  const { secrets, reach } = parts;
+  const team = teamFile(parts, person, scope);
+  const ownSecrets = secrets.names(person.id);
+  const native = new Set(team.entries.map(([name]) => name)).difference(new Set(team.outputs.map(({ name }) => name)));
+  const ungranted = scope.servers
+    .filter(({ name, entry }) => native.has(name) && secretNamesIn(entry).some((it) => ownSecrets.includes(it)))
+    .flatMap((server) => (secrets.isGranted(person.id, scope, server) ? [] : [server.name]));
+  const caller = { person, scopeId: scope.id };
+  const reached = reach.serversOf(caller).filter(({ name }) => native.has(name));
+  const remote = reached.filter((server) => server.scope.id === scope.id && usesOAuth(server.entry));
+  const signIns = await Promise.all(remote.map((server) => signInOf(parts, person, server)));
+  const renewals = signIns.flatMap(({ renewInMs }) => renewInMs ?? []);
+  const limits = reached
+    .filter(hasOwnLimits)
+    .map(({ name }) => `Your own limits on "${name}" hold only at the gateway. Pi follows the project's entry.`);
+  return {
+    file: {
+      ...team,
+      notices: [...team.notices, ...limits, ...signIns.flatMap(({ notice }) => notice ?? [])],
+      tokens: signIns.flatMap(({ token }) => token ?? []),
+      sharedSecrets: scope.slug === null ? [] : secrets.names(scope.id),
+      ...{ ownSecrets, ungranted },
+    },
+    renewInMs: renewals.length > 0 ? Math.min(...renewals) : undefined,
+  };
+}
+
+async function signInOf({ oauth, launcher }: ServedFilesParts, person: Person, server: ReachedServer): Promise<SignIn> {
+  const { name, scope, runsHere } = server;
+  const url = server.entry.url ?? "";
+  const lacks = (why: string): string => `Pi gets no sign-in for "${name}". ${why}`;
+  const { signedIn, renews, problem } = await oauth.status({ person, scope, name, entry: { url } });
+  if (!signedIn) return { notice: problem && lacks(`${problem} Press Connect in Toolyard.`) };
+  // A refresh sends no headers, so none of their secrets or commands is needed.
+  const entry = withChanges<ServerEntry>(server.entry, { headers: null });
+  if (runsProgram(entry) && !runsHere) return { notice: lacks(`Sign in with: pi mcp login ${name}`) };
+  try {
+    const access = await oauth.accessToken(await launcher.oauthTarget({ person, server: { ...server, entry } }));
+    if (!access)
+      return {
+        notice: lacks(`It has expired, and ${renews ? "cannot be renewed just now." : "takes another Connect."}`),
+        renewInMs: renews ? RENEW_RETRY_MS : undefined,
+      };
+    const leftMs = access.expiresAt && access.expiresAt - Date.now();
+    const renewInMs =
+      leftMs && Math.max(leftMs - RENEW_BEFORE_MS, Math.min(leftMs, RENEW_BEFORE_MS) / 4, RENEW_SOONEST_MS);
+    return { token: { name, url, ...access }, renewInMs };
+  } catch (error) {
+    if (!(error instanceof ToolyardError)) throw error;
+    return { notice: lacks(messageOf(error)) };
+  }
+}
+
+/** Whether the person has restrained a server in a way that the project's entry undoes in Pi. */
+function hasOwnLimits({ narrowing, personal, entry, enabled }: ReachedServer): boolean {
+  if (narrowing) return true;
+  if (!personal) return false;
+  const rules = ({ exposure, toolExposure }: ServerEntry): object => ({ exposure, toolExposure });
+  const hides = possibleExposures(personal).has("hidden") && !sameValue(rules(personal), rules(entry));
+  return hides || (!enabled && entry.enabled !== false);
+}
+
+/** The host's file keeps the order that its edits gave it, and the others are to match it byte for byte. */
+function inHostsOrder(entries: ReadonlyMap<string, unknown>, link: Link | undefined): [string, unknown][] {
+  const onHost = link && link.report.condition !== "unreadable" ? readMcpFile(link.path).entries : new Map();
+  return [...new Set<string>([...onHost.keys(), ...entries.keys()])]
+    .filter((name) => entries.has(name))
+    .map((name) => [name, sameValue(onHost.get(name), entries.get(name)) ? onHost.get(name) : entries.get(name)]);
+}

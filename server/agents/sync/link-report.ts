@@ -1,0 +1,61 @@
+import type { FolderTrust } from "../pi/pi-trust.ts";
+import { plural } from "../../domain/text.ts";
+import type { FileChange } from "./file-changes.ts";
+import type { HostSides } from "./link-round.ts";
+
+export type FileCondition = "in-step" | "not-written" | "needs-review" | "missing" | "unreadable" | "unwritable";
+
+/** How a link stood after its last round. */
+export interface LinkReport {
+  condition: FileCondition;
+  problems: string[];
+  notices: string[];
+  differences: FileChange[];
+  /** The problems and notices that only announce the differences. A page that shows those leaves these out. */
+  aboutDifferences: string[];
+  /** Whether writing the file again from Toolyard would mend something. */
+  canRewrite: boolean;
+  /** For a project: whether Pi reads its file at all. */
+  trust?: FolderTrust;
+}
+
+export const IN_STEP: LinkReport = {
+  condition: "in-step",
+  problems: [],
+  notices: [],
+  differences: [],
+  aboutDifferences: [],
+  canRewrite: false,
+};
+
+const BRING_BACK = "Revert its removal or rename under History, or take the entry out.";
+
+export function failedReport(condition: FileCondition, problem: string, canRewrite = false): LinkReport {
+  return { ...IN_STEP, condition, problems: [problem], canRewrite };
+}
+
+export function reportOf(path: string, { view, differences, notices }: HostSides, isBehind: boolean): LinkReport {
+  const { scope, side } = view;
+  const due = `${path} lacks some of what Toolyard has. The next edit writes it, and so does: toolyard sync`;
+  const review = "Choose under Agent files, or with: toolyard review";
+  const conflicts = differences
+    .filter(({ kind }) => kind === "conflict")
+    .map(({ server }) => `"${server}" was changed both in ${path} and in Toolyard. ${review}`);
+  const proposed = differences.length - conflicts.length;
+  const proposals = proposed > 0 ? [`${path} proposes ${plural(proposed, "change")} to the project. ${review}`] : [];
+  const [invalid, loops]: [string[], string[]] = [[], []];
+  for (const [name, { fault, url }] of side.left)
+    if (fault) invalid.push(`${path}: "${name}" is left as it is, and not read. ${fault}`);
+    else if (url === `${view.gatewayUrl}/servers/${name}` && !scope.servers.some((server) => server.name === name))
+      invalid.push(`"${name}" in ${path} goes through Toolyard, which has no such server. ${BRING_BACK}`);
+    else loops.push(`"${name}" in ${path} points at Toolyard itself, so it is left as it is.`);
+  const canRewrite = scope.servers.some(({ name }) => side.left.has(name));
+  return {
+    condition: canRewrite || differences[0] || invalid[0] ? "needs-review" : isBehind ? "not-written" : "in-step",
+    problems: [...invalid, ...conflicts],
+    notices: [...proposals, ...loops, ...notices, ...(isBehind ? [due] : [])],
+    differences,
+    aboutDifferences: [...conflicts, ...proposals],
+    canRewrite,
+  };
+}

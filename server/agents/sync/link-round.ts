@@ -1,0 +1,186 @@
+import { hash } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { McpFile } from "../pi/mcp-file.ts";
+import { readTextFile } from "../../files/text-file.ts";
+import { goesThroughToolyard } from "../../domain/confinement.ts";
+import { messageOf, ToolyardError } from "../../domain/errors.ts";
+import type { Scope } from "../../domain/scope.ts";
+import { type ServerConfig, type ServerEntry, withTransportOf } from "../../domain/server-entry.ts";
+import type { ServerEdits } from "../../team/scopes/scopes.ts";
+import { secretNamesIn } from "../../team/scopes/secrets.ts";
+import { type FileChange, fileChanges, type FileView, giveWay, needsChoice } from "./file-changes.ts";
+import { type FilePlan, gatewayEntryName, nativeEntry, planFile, type WantedOutput } from "./file-plan.ts";
+import { fileSideOf } from "./file-side.ts";
+import { type Machine, syncAuth } from "./link-keys.ts";
+import { failedReport, type LinkReport, reportOf } from "./link-report.ts";
+import { agreedFor, type LinkState } from "./link-state.ts";
+import { causeOf } from "./link-undo.ts";
+import type { Link } from "./link.ts";
+import { type Entries, reconcile, type Sides } from "./reconcile.ts";
+import { launchFor, type Speller, spellerFor } from "./secret-commands.ts";
+
+/** How long another program may leave the file empty or away while it saves. */
+const SAVE_MAX_MS = 200;
+
+export interface RoundOptions {
+  /** A person asked for it: write whatever is due. */
+  write?: boolean;
+  /** Also replace a lost or broken file, and broken entries of servers that the scope has. */
+  rewrite?: boolean;
+  /** Put back the native entries. */
+  unlinking?: boolean;
+}
+
+export interface HostSides extends Sides, Omit<FilePlan, "wanted"> {
+  view: FileView;
+  differences: FileChange[];
+}
+
+/**
+ * One round for a file on the host. The owner's own file is written from their first edit on.
+ * A project's file is written only for what a person has done since the last round, so a checkout never causes a write.
+ */
+export async function runRound(link: Link, options: RoundOptions): Promise<LinkReport> {
+  const { parts, scopeId, path } = link;
+  const scope = parts.scopes.require(scopeId);
+  const inProject = scope.slug !== null;
+  const fingerprint = fingerprintOf(link, scope);
+  const isQuiet = !options.write && link.state.untouched === fingerprint;
+  if (!isQuiet) await link.remember({ untouched: undefined });
+  let launch: LinkState["launch"];
+  const speller = spellerFor(
+    (name) => !inProject && parts.secrets.get(scopeId, name) !== undefined,
+    () => (launch ??= launchFor(parts.settings, link.state.launch)).command,
+  );
+  let sides: HostSides | undefined;
+  try {
+    const result = await reconcile<HostSides>({
+      ...{ path, inProject, rewrite: options.rewrite },
+      recall: (file) => ({ ...link.state, agreed: agreedFor(file, link.state) }),
+      remember: (memory) =>
+        link.remember({ ...memory, launch, withheld: undefined, spellings: undefined, derived: undefined }),
+      sides: async (file, agreed) => (sides = await hostSides(link, file, agreed, speller, options)),
+      mayWrite: () => !isQuiet,
+      async beforeWrite(sides, file, after) {
+        await syncKeys(link, sides.outputs, { keepsOthers: true });
+        await link.record(file.text, after, causeOf(sides, file, after, link.last));
+      },
+    });
+    if (inProject) await link.remember({ untouched: fingerprint });
+    if (result.loss !== undefined) {
+      if (!inProject && !(await rememberLoss(link, result.file))) return await runRound(link, options);
+      return failedReport(result.file.problem ? "unreadable" : "missing", result.loss, true);
+    }
+    if (result.state === "written") await link.remember({ writes: link.state.writes + 1 });
+    if (result.state !== "behind") result.sides.notices.push(...(await syncKeys(link, result.sides.outputs)));
+    link.last = result.sides;
+    if (!inProject && isQuiet) await link.remember({ untouched: fingerprintOf(link, result.sides.view.scope) });
+    return reportOf(path, result.sides, result.state === "behind");
+  } catch (error) {
+    if (!sides || !(error instanceof ToolyardError)) throw error;
+    const report = reportOf(path, sides, false);
+    const problem = `${messageOf(error)} Toolyard keeps the change, and tries again.`;
+    return { ...report, condition: "unwritable", problems: [...report.problems, problem] };
+  }
+}
+
+/** Gives Pi a key for each of these entries, and revokes the others. Resolves to what is worth telling. */
+export async function syncKeys(link: Link, outputs: WantedOutput[], { keepsOthers = false } = {}): Promise<string[]> {
+  const { keys, people, settings } = link.parts;
+  const holder = { userId: people.owner.id, scopeId: link.scopeId };
+  const machine: Machine<WantedOutput> = {
+    ...{ agentDir: settings.agentDir, handed: link.state.outputs, keepsOthers },
+    ids: async () => keys.list(holder.userId).map(({ id }) => id),
+    async create({ name, server }) {
+      const { key, secret } = await keys.create({ ...holder, server, label: `Pi's entry "${name}"` });
+      return { id: key.id, secret };
+    },
+    revoke: (id) => keys.revoke(id),
+    save: (outputs) => link.remember({ outputs }),
+  };
+  return (await syncAuth(machine, outputs)).notices;
+}
+
+export function fingerprintOf({ parts, state }: Link, scope: Scope): string {
+  const servers = scope.servers.map(({ name, revision }) => `${name} ${revision}`).sort();
+  if (scope.slug === null) return hash("sha256", JSON.stringify([servers, parts.secrets.names(scope.id)]));
+  const granted = scope.servers.map((server) => parts.secrets.isGranted(parts.people.owner.id, scope, server));
+  const pointsHere = state.mode === "gateway" || scope.servers.some(({ options }) => goesThroughToolyard(options));
+  return hash("sha256", JSON.stringify([servers, granted, pointsHere && parts.baseUrl()]));
+}
+
+/**
+ * `pi mcp add` would start a lost file afresh, and all that it then lacks must not count as removed.
+ * Resolves to false when the file was only caught in the middle of a save.
+ */
+async function rememberLoss(link: Link, { text, problem }: McpFile): Promise<boolean> {
+  const withheld = link.state.agreed.map(([name]) => name);
+  const isMistyped = problem !== undefined && Boolean(text?.trim());
+  if (isMistyped || withheld.every((name) => link.state.withheld?.includes(name))) return true;
+  await sleep(SAVE_MAX_MS);
+  if (readTextFile(link.path) !== text) return false;
+  await link.remember({ withheld });
+  return true;
+}
+
+/** The owner's own file is trusted, so its changes go straight into the scope. Those of a project's file wait. */
+async function hostSides(
+  link: Link,
+  file: McpFile,
+  agreed: Entries,
+  speller: Speller,
+  options: RoundOptions,
+): Promise<HostSides> {
+  const { scopes, secrets, people, settings, ...parts } = link.parts;
+  let scope = scopes.require(link.scopeId);
+  const side = fileSideOf(file, scope, agreed, link.state.outputs, parts.isOwnGateway);
+  for (const { name } of options.rewrite ? scope.servers : []) if (side.left.delete(name)) agreed.delete(name);
+  const known = (name: string): ServerEntry[] => [side.found, agreed].flatMap((entries) => entries.get(name) ?? []);
+  const [{ slug }, gateway] = [scope, gatewayEntryName(scope)];
+  const viewOf = (scope: Scope): FileView => ({
+    ...{ scope, side, agreed, speller, known, mode: link.state.mode },
+    gatewayUrl: options.unlinking ? undefined : `${parts.baseUrl()}/mcp${slug === null ? "" : `/projects/${slug}`}`,
+    gatewayEntry: known(gateway).find((entry) => side.isOutput(gateway, entry)),
+    toolsOf: ({ name }) => parts.toolsOf(people.owner, scope, name),
+    isGranted: (server) => secrets.isGranted(people.owner.id, scope, server),
+  });
+  // An entry that came by git and points where Toolyard would point it is Toolyard's, unless it has a key of its own.
+  for (const { name, url } of side.left.size > 0 ? planFile(viewOf(scope)).outputs : []) {
+    const entry = file.entries.get(name) as ServerEntry | undefined;
+    if (entry?.url !== url || entry.headers || side.left.get(name)?.fault || !side.left.delete(name)) continue;
+    for (const entries of [side.found, agreed]) entries.set(name, entry);
+  }
+  const takeIn = (scope: Scope): ServerEdits => {
+    const edits = new Map<string, ServerConfig | null>();
+    for (const { server, from, merged } of fileChanges(viewOf(scope)).filter(needsChoice))
+      edits.set(from, null).set(server, merged.ours ?? null);
+    return edits;
+  };
+  if (slug === null) scope = await scopes.editServers(scope.id, "mcp.json", takeIn, { fromFile: true });
+
+  const view = viewOf(scope);
+  const changes = fileChanges(view);
+  const differences = changes.filter(needsChoice);
+  // While a branch has no gateway entry, its native entries are all that Pi has.
+  if (!differences.some(({ ends }) => ends === "gateway"))
+    for (const change of changes) if (!needsChoice(change)) giveWay(agreed, change);
+  const plan = planFile(view);
+  const wanted = new Map([...plan.wanted].map(([name, entry]) => [name, speller.written(entry)]));
+  const isNative = (name: string): boolean => wanted.has(name) && !plan.outputs.some((it) => it.name === name);
+  for (const { server: name, versions, inFile } of differences) {
+    const [server, was] = [scope.servers.find((it) => it.name === name), agreed.get(name)];
+    // The file keeps its native entry until somebody has chosen, so that entry must go on getting the server's rules.
+    if (server && was && inFile && versions[0] && !isNative(name) && !side.isOutput(name, inFile))
+      wanted.set(name, withTransportOf(was, nativeEntry(view, server)));
+  }
+  const isOnlyHere = (secret: string): boolean =>
+    !settings.environment[secret] && [scope.id, people.owner.id].some((id) => secrets.get(id, secret) !== undefined);
+  const advice = "Export it where Pi starts, or send the server through Toolyard.";
+  for (const { name, entry } of slug === null ? [] : scope.servers.filter(({ name }) => isNative(name)))
+    for (const secret of secretNamesIn(entry).filter(isOnlyHere))
+      plan.notices.unshift(`Pi needs ${secret} for "${name}". ${advice}`);
+  const left = new Set(side.left.keys());
+  const outputs = plan.outputs.filter(({ name }) => !left.has(name));
+  const open = differences.filter(({ server, inFile }) => inFile || wanted.has(server));
+  return { ...plan, wanted, outputs, found: side.found, left, view, differences: open };
+}

@@ -1,0 +1,56 @@
+import type { McpFile } from "../pi/mcp-file.ts";
+import { type ServerEntry, withFieldsOf } from "../../domain/server-entry.ts";
+import { mapInterpolated } from "../../domain/values.ts";
+import type { Handed } from "./link-keys.ts";
+import type { FileMemory } from "./reconcile.ts";
+import type { Launch } from "./secret-commands.ts";
+
+/** `gateway` replaces the file's entries with a single one for the scope's gateway. */
+export type LinkMode = "native" | "gateway";
+
+/** What Toolyard remembers of one file on the host, stored under the scope and the file's path. */
+export interface LinkState extends FileMemory {
+  mode: LinkMode;
+  /** The entries that point at Toolyard. */
+  outputs: Handed[];
+  launch?: Launch;
+  /** A fingerprint of what people have set. While it holds, nobody has done anything that calls for a write. */
+  untouched?: string;
+  /** How many writes there have been. */
+  writes: number;
+  /** The owner has unlinked their own file. */
+  unlinked?: boolean;
+  /** Entries whose absence from the file, when it can next be read, is no removal. */
+  withheld?: string[];
+  /** Only in a state of release 0.1.0, whose `agreed` was spelled as in the scope. */
+  spellings?: { server: string; field: string; source: string; written: string }[];
+  derived?: string[];
+}
+
+export const NEW_LINK: LinkState = {
+  mode: "native",
+  agreed: [],
+  next: undefined,
+  layout: undefined,
+  outputs: [],
+  writes: 0,
+};
+
+/** The agreed entries, as this reading of the file is to be compared with them. */
+export function agreedFor({ entries, document, problem }: McpFile, state: LinkState): LinkState["agreed"] {
+  const { withheld = [], spellings, derived = [] } = state;
+  const inFile = (name: string): ServerEntry | undefined => entries.get(name) ?? undefined;
+  const isLost = problem !== undefined || !Object.hasOwn(document, "mcpServers");
+  const agreed = state.agreed.filter(([name]) => isLost || entries.has(name) || !withheld.includes(name));
+  if (!spellings) return agreed;
+  const natives = agreed.map(([name, entry]): [string, ServerEntry] => {
+    const rules = (derived.includes(name) && inFile(name)) || entry;
+    const written = (value: string, field: string): string =>
+      spellings.findLast((it) => it.server === name && it.field === field && it.source === value)?.written ?? value;
+    return [name, withFieldsOf(rules, ["exposure", "toolExposure"], mapInterpolated(entry, written))];
+  });
+  const outputs = state.outputs.map(
+    ({ name, url }) => [name, (inFile(name)?.url === url && inFile(name)) || { url }] as const,
+  );
+  return [...new Map([...outputs, ...natives])];
+}

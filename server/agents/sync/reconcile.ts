@@ -1,0 +1,134 @@
+import { hash } from "node:crypto";
+import { rewriteJson } from "../../files/json-text.ts";
+import { type McpFile, readMcpFile, textWithEntries } from "../pi/mcp-file.ts";
+import { replaceTextFile } from "../../files/text-file.ts";
+import { entryProblems, serverNameProblem } from "../../domain/entry-rules.ts";
+import { invalidFields, ToolyardError } from "../../domain/errors.ts";
+import { type Choices, mergeServer, nextAgreed, sameValue, type Side } from "../../domain/merge.ts";
+import { secretsInEntry } from "../../domain/secrets.ts";
+import type { ServerEntry } from "../../domain/server-entry.ts";
+import { assertInsideProject } from "./project-folder.ts";
+
+const TRIES_MAX = 5;
+
+export type Entries = Map<string, ServerEntry>;
+
+/** What is remembered of one file between rounds. */
+export interface FileMemory {
+  /** The last version of each entry on which the file and Toolyard agreed, as the file spells it. */
+  agreed: [name: string, entry: ServerEntry][];
+  /** What `agreed` becomes once the file has this digest. It is saved first, so that a crash loses nothing. */
+  next?: { digest: string; agreed: FileMemory["agreed"] };
+  /** The file as it would be without its stand-ins, so that the entries behind them come back as they were typed. */
+  layout?: { text: string; standIns: string[] };
+}
+
+export interface Sides {
+  wanted: ReadonlyMap<string, ServerEntry>;
+  /** The names under which the file does not get a server's own entry. */
+  standIns: string[];
+  /** The file's entries that merge. Any other is written over, unless it is `left`. */
+  found: ReadonlyMap<string, ServerEntry>;
+  left: ReadonlySet<string>;
+  choices?: Choices;
+}
+
+/** All that differs between the owner's file, a project's file and the files on a laptop. */
+export interface FilePolicy<S extends Sides> {
+  path: string;
+  inProject: boolean;
+  /** A person asked for a lost or broken file to be written again. */
+  rewrite?: boolean;
+  /** A file that nobody has laid out takes the order of `wanted`. */
+  followsOrder?: boolean;
+  recall(file: McpFile): FileMemory;
+  remember(memory: FileMemory): Promise<void>;
+  /** Setting an entry of `agreed` to the file's says that the file's change is dealt with, so `wanted` replaces it. */
+  sides(file: McpFile, agreed: Entries): S | Promise<S>;
+  mayWrite(sides: S, file: McpFile): boolean;
+  beforeWrite?(sides: S, file: McpFile, text: string): Promise<void>;
+}
+
+export type Reconciled<S> =
+  | { file: McpFile; loss: string }
+  | { loss?: undefined; sides: S; entries: ReadonlyMap<string, unknown>; state: "in-step" | "behind" | "written" };
+
+export const asSide = (entry: ServerEntry | undefined): Side => entry && { entry, options: {} };
+
+/** Why Pi would refuse an entry. It is empty when Pi would not. */
+export function entryFault(name: string, entry: unknown, inProject: boolean): string {
+  return serverNameProblem(name) ?? invalidFields(entryProblems(entry, { inProject })).message.replaceAll("\n", " ");
+}
+
+/** Brings Toolyard's changes into one file. Where the file has changed the same key, it keeps its own value. */
+export async function reconcile<S extends Sides>(policy: FilePolicy<S>): Promise<Reconciled<S>> {
+  const { path, inProject } = policy;
+  for (let tries = 0; tries < TRIES_MAX; tries++) {
+    if (inProject) assertInsideProject(path);
+    const file = readMcpFile(path);
+    const { next, layout, ...memory } = policy.recall(file);
+    const agreed = new Map(next && next.digest === hash("sha256", file.text ?? "") ? next.agreed : memory.agreed);
+    const loss = lossOf(path, file, agreed);
+    if (loss && !policy.rewrite) return { file, loss };
+    if (loss) agreed.clear();
+
+    const sides = await policy.sides(file, agreed);
+    const merged = mergedEntries(agreed, sides);
+    const entries = new Map<string, unknown>(merged);
+    for (const name of sides.left) if (file.entries.has(name)) entries.set(name, file.entries.get(name));
+    const isBehind = Boolean(loss) || !sameValue(Object.fromEntries(entries), Object.fromEntries(file.entries));
+    const unwritten = { agreed: agreedWith(sides.found, agreed, sides), next: undefined, layout };
+    if (!isBehind || !policy.mayWrite(sides, file)) {
+      await policy.remember(unwritten);
+      return { sides, entries, state: isBehind ? "behind" : "in-step" };
+    }
+
+    const isRedone = policy.followsOrder && !file.problem && [file.text, layout?.text].every(isPlain);
+    const text = textWithEntries(isRedone ? { ...file, text: undefined } : file, entries, layout?.text);
+    const written = { agreed: agreedWith(merged, agreed, sides), layout: nextLayout(path, file, layout, sides) };
+    const pending = { digest: hash("sha256", text), agreed: written.agreed };
+    await policy.remember({ ...unwritten, next: pending, layout: written.layout ?? layout });
+    await policy.beforeWrite?.(sides, file, text);
+    const isPrivate = [...sides.wanted.values()].some((entry) => secretsInEntry(entry).length > 0);
+    if (!(await replaceTextFile(path, { expected: file.text, text, isPrivate }))) continue;
+    await policy.remember({ ...written, next: undefined });
+    return { sides, entries, state: "written" };
+  }
+  throw new ToolyardError("conflict", `Something else keeps writing ${path}.`);
+}
+
+function mergedEntries(agreed: Entries, { wanted, found, left, choices }: Sides): Entries {
+  return new Map(
+    [...new Set([...wanted.keys(), ...found.keys()]).difference(left)].flatMap((name) => {
+      const [base, ours, theirs] = [agreed, wanted, found].map((side) => asSide(side.get(name)));
+      const merged = sameValue(base, theirs) ? ours : mergeServer(base, ours, theirs, choices).theirs;
+      return merged ? [[name, merged.entry]] : [];
+    }),
+  );
+}
+
+function agreedWith(inFile: Sides["found"], agreed: Entries, { wanted, left }: Sides): FileMemory["agreed"] {
+  return [...new Set([...agreed.keys(), ...wanted.keys()])].flatMap((name) => {
+    const [base, ours, theirs] = [agreed, wanted, inFile].map((side) => asSide(side.get(name)));
+    const next = left.has(name) ? base : nextAgreed(base, ours, theirs);
+    return next ? [[name, next.entry]] : [];
+  });
+}
+
+function nextLayout(path: string, file: McpFile, old: FileMemory["layout"], { standIns }: Sides): FileMemory["layout"] {
+  if (standIns.length === 0 || file.problem || file.text === undefined) return undefined;
+  const own = [...file.entries].filter(([name]) => !old?.standIns.includes(name));
+  const entries = new Map([...(old ? readMcpFile(path, old.text).entries : []), ...own]);
+  return { text: textWithEntries(file, entries, old?.text), standIns };
+}
+
+function isPlain(text: string | undefined): boolean {
+  return text === undefined || text === rewriteJson(undefined, readMcpFile("", text).document);
+}
+
+function lossOf(path: string, { problem, document, text }: McpFile, agreed: Entries): string | undefined {
+  const isMissing = agreed.size > 0 && !Object.hasOwn(document, "mcpServers");
+  const cause = problem ?? (isMissing && `${path} ${text === undefined ? "is gone" : 'has no "mcpServers"'}.`);
+  if (cause) return `${cause} Nothing was deleted. Mend the file, or write it again with: toolyard sync --rewrite`;
+  return undefined;
+}

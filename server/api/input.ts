@@ -1,0 +1,48 @@
+import { zValidator } from "@hono/zod-validator";
+import { z } from "zod";
+import { nestsDeeperThan } from "../domain/json-nesting.ts";
+import { REQUEST_MAX_LEVELS } from "../gateway/gateway.ts";
+import { fieldErrorsOf } from "../domain/entry-rules.ts";
+import { invalidFields, ToolyardError } from "../domain/errors.ts";
+import { parseJson } from "../domain/json.ts";
+import { isJsonObject, type JsonObject } from "../domain/tools.ts";
+
+/** The schema behind each `input` middleware, for the OpenAPI document. */
+export const ROUTE_INPUTS = new WeakMap<object, { target: "json" | "query"; schema: z.ZodType }>();
+
+/**
+ * Parses a request's body or query once, at the edge. A problem is reported by field.
+ * `exact` names a field that is on its way to a server, so that its numbers must keep their digits.
+ */
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- Hono infers a route's input from it.
+export function input<Target extends "json" | "query", Schema extends z.ZodType>(
+  target: Target,
+  schema: Schema,
+  { exact }: { exact?: string } = {},
+) {
+  const validate = zValidator(target, schema, async (result, context) => {
+    if (!result.success) throw invalidFields(fieldErrorsOf(result.error));
+    if (exact && isJsonObject(result.data) && result.data[exact] !== undefined)
+      Object.assign(result.data, { [exact]: parseJson<JsonObject>(await context.req.text())[exact] });
+  });
+  const middleware: typeof validate = async (context, next) => {
+    if (target === "json" && nestsDeeperThan(await context.req.text(), REQUEST_MAX_LEVELS))
+      throw new ToolyardError("limit_exceeded", `The request is nested more than ${REQUEST_MAX_LEVELS} levels deep.`);
+    // A client may call every request JSON, also one that needs no body.
+    const blank = target === "json" && (await context.req.text()) === "" ? schema.safeParse({}) : undefined;
+    if (!blank?.success) return validate(context, next);
+    context.req.addValidatedData(target, blank.data as object);
+    await next();
+  };
+  ROUTE_INPUTS.set(middleware, { target, schema });
+  return middleware;
+}
+
+/** An object taken as it is, with its key order and unknown keys. Something else checks what is in it. */
+export function anyObject<T extends object>(): z.ZodType<T, T> {
+  return z.custom<T>(isJsonObject, "Must be an object.").meta({ type: "object" });
+}
+
+export function pageLimit(fallback: number, max: number): z.ZodDefault<z.ZodCoercedNumber> {
+  return z.coerce.number().int().min(1).max(max).default(fallback);
+}

@@ -1,0 +1,26 @@
+import { type Resolution, settled } from "../domain/conflicts.ts";
+import type { Narrowing } from "../domain/layers.ts";
+import { mergeFields, mergeServer } from "../domain/merge.ts";
+import { digestOf } from "../domain/pins.ts";
+import type { ServerConfig } from "../domain/server-entry.ts";
+
+/** For settings that have no revisions, an edit names as `base` the values that it began from. Without that it replaces them. */
+type Based<T> = Resolution & { base?: T };
+
+export function mergedSettings<T extends object>(subject: string, now: T, edited: T, edit: Based<T>): T {
+  const { base = now } = edit;
+  return settled(subject, digestOf(now), edit, (choices) => mergeFields(base, now, edited, choices));
+}
+
+/** Rules that belong to no server's entry merge as those of a server do. */
+export function mergedRules(subject: string, now: Narrowing, edited: Narrowing, edit: Based<Narrowing>): Narrowing {
+  const { base = now } = edit;
+  const merged = settled(subject, digestOf(now), edit, (choices) =>
+    mergeServer(asServer(base), asServer(now), asServer(edited), choices),
+  );
+  return { ...merged?.entry, ...merged?.options } as Narrowing;
+}
+
+function asServer({ readOnly, approvals, ...entry }: Narrowing): ServerConfig {
+  return { entry, options: { readOnly, approvals } };
+}

@@ -1,0 +1,78 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { invalidFields, ToolyardError } from "../../domain/errors.ts";
+import { mayRunPrograms } from "../../domain/people.ts";
+import { PRODUCT } from "../../domain/product.ts";
+import type { ApiEnv, RouteParts } from "../access.ts";
+import { displayName, emailAddress, newPassword, PASSWORD_MAX_CHARS } from "../account-fields.ts";
+import { input } from "../input.ts";
+
+export function accountRoutes({ allow, addresses, people, sessions, passwords, invitations, providers }: RouteParts) {
+  return new Hono<ApiEnv>()
+    .get("/me", allow("key", "Who is calling"), (context) => {
+      const { caller, scope } = context.var;
+      return context.json({
+        person: caller.person,
+        project: scope.slug,
+        baseUrl: addresses.baseUrl,
+        version: PRODUCT.version,
+      });
+    })
+    .patch(
+      "/me",
+      allow("browser", "Edit one's own account. A member's new email waits for an admin"),
+      input("json", z.object({ name: displayName, email: emailAddress }).partial()),
+      async (context) => {
+        const { person } = context.var.caller;
+        const { name, email } = context.req.valid("json");
+        // No mail is sent, so nothing shows that an email is theirs. It would draw a later colleague's projects to them.
+        const waits = email !== undefined && !mayRunPrograms(person);
+        if (waits) await people.askForEmail(person, email);
+        return context.json({ person: await people.update(person.id, { name, email: waits ? undefined : email }) });
+      },
+    )
+    .get("/me/sign-in", allow("browser", "The ways in which the caller can sign in"), async (context) => {
+      const { id } = context.var.caller.person;
+      const linked = await providers.linkedTo(id);
+      return context.json({
+        hasPassword: await passwords.has(id),
+        askedEmail: (await people.askedEmails()).get(id) ?? null,
+        providers: providers
+          .all()
+          .map((provider) => ({ id: provider.id, name: provider.name, linked: linked.includes(provider) })),
+      });
+    })
+    .put(
+      "/me/password",
+      allow("browser", "Set one's own password. Other browsers are signed out"),
+      input("json", z.object({ current: z.string().max(PASSWORD_MAX_CHARS).default(""), password: newPassword })),
+      async (context) => {
+        const {
+          caller: { person },
+          identity,
+        } = context.var;
+        const { current, password } = context.req.valid("json");
+        if (person.email === null) throw invalidFields({ password: "Save your email first: you sign in with both." });
+        if ((await passwords.has(person.id)) && !(await passwords.confirm(person.id, current)))
+          throw invalidFields({ current: "That is not your current password." });
+        await passwords.set(person.id, password);
+        await invitations.cancel(person.id);
+        await sessions.endAll(person.id, { except: identity.sessionId });
+        context.set("auditNote", { detail: "" });
+        return context.json({ saved: true });
+      },
+    )
+    .delete(
+      "/me/providers/:id",
+      allow("browser", "Unlink a sign-in provider from one's own account"),
+      async (context) => {
+        const provider = providers.all().find(({ id }) => id === context.req.param("id"));
+        if (!provider) throw new ToolyardError("not_found", "There is no such sign-in provider.");
+        await providers.unlink(context.var.caller.person.id, provider);
+        return context.json({ unlinked: true });
+      },
+    )
+    .post("/sign-in-links", allow("local", "Make a one-time link that signs the owner in"), async (context) =>
+      context.json({ url: addresses.signInLink(await sessions.createLinkToken(context.var.caller.person.id)) }),
+    );
+}

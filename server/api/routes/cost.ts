@@ -1,0 +1,97 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { adviseOn } from "../../tools/cost/advice.ts";
+import { draftCost, scopeCost } from "../../tools/cost/cost-reports.ts";
+import { Meter } from "../../tools/cost/meter.ts";
+import { TokenCounter, TOKENIZER } from "../../tools/cost/token-counter.ts";
+import { traceTokens } from "../../tools/cost/trace-tokens.ts";
+import { ToolyardError } from "../../domain/errors.ts";
+import { EXPOSURES } from "../../domain/exposure.ts";
+
+import type { ApiEnv, RouteParts } from "../access.ts";
+import { input } from "../input.ts";
+import { noSuchTrace, seenTrace } from "../trace-access.ts";
+import { scopeChanges } from "./projects.ts";
+
+const exposure = z.enum([...EXPOSURES, "codemode-deferred"], `Choose one of ${EXPOSURES.join(", ")}.`);
+const toolExposure = z.record(z.string(), exposure);
+/** The body of an edit fits here. Fields that cost no tokens are passed over. */
+const draft = z.object({
+  entry: z
+    .object({
+      exposure: exposure.nullish(),
+      toolExposure: toolExposure.nullish(),
+      description: z.string().nullish(),
+      enabled: z.boolean().nullish(),
+    })
+    .optional(),
+  options: z
+    .object({ descriptions: z.record(z.string(), z.string()).nullish(), throughToolyard: z.boolean().nullish() })
+    .optional(),
+  narrowing: z
+    .object({ exposure, toolExposure, enabled: z.literal(false) })
+    .partial()
+    .optional(),
+});
+const costQuery = z.object({
+  wait: z.stringbool().default(false),
+  tools: z.stringbool().default(false),
+  mode: scopeChanges.shape.mode,
+  inlineBudget: z
+    .string()
+    .transform((text) => (text.trim() ? Number(text) : NaN))
+    .pipe(scopeChanges.shape.inlineBudget.unwrap())
+    .optional(),
+});
+
+export function costRoutes(parts: RouteParts) {
+  const { allow, catalogs } = parts;
+  const counter = new TokenCounter();
+  const meter = new Meter(parts, counter);
+  return new Hono<ApiEnv>()
+    .get(
+      "/scopes/:scope/cost",
+      allow(
+        "viewer",
+        "The tokens that the scope adds to each request. With wait, unknown servers are started first. mode and inlineBudget try settings that are not saved",
+      ),
+      input("query", costQuery),
+      async (context) => {
+        const { caller } = context.var;
+        const { wait, tools, ...unsaved } = context.req.valid("query");
+        if (wait) await meter.learn(caller);
+        return context.json(await scopeCost(await meter.open(caller, unsaved), catalogs.view(caller), tools));
+      },
+    )
+    .post(
+      "/scopes/:scope/servers/:name/cost",
+      allow("viewer", "The tokens of a server and its tools with changes that are not saved", { audit: false }),
+      input("json", draft),
+      async (context) => {
+        const name = context.req.param("name");
+        const scope = await meter.open(context.var.caller);
+        const server = scope.servers.find(({ reached }) => reached.name === name);
+        if (!server) throw new ToolyardError("not_found", `There is no server called "${name}".`);
+        return context.json(await draftCost(scope, server, context.req.valid("json")));
+      },
+    )
+    .get("/scopes/:scope/advice", allow("viewer", "Changes that recent use speaks for"), async (context) => {
+      const { caller } = context.var;
+      return context.json({ tokenizer: TOKENIZER, advice: await adviseOn(parts, caller, await meter.open(caller)) });
+    })
+    .get(
+      "/traces/:id/tokens",
+      allow("manage", "The tokens that a trace's tools returned, and those that reached the model"),
+      async (context) => {
+        const { caller } = context.var;
+        const { item, detail } = await seenTrace(parts, context.var.identity, context.req.param("id"));
+        if (!detail) throw noSuchTrace();
+        const view = catalogs.view({ ...caller, scopeId: item.scopeId });
+        return context.json(
+          await traceTokens(counter, { item, detail }, ({ server = "", tool = "" }) =>
+            Boolean(view.server(server)?.byName.get(tool)?.definition.outputSchema),
+          ),
+        );
+      },
+    );
+}

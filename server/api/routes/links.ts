@@ -1,0 +1,174 @@
+import { dirname, join } from "node:path";
+import { Hono } from "hono";
+import { z } from "zod";
+import { readPiSettings, writePiSettings } from "../../agents/pi/pi-settings.ts";
+import { canGoThrough } from "../../agents/sync/file-plan.ts";
+import type { Link } from "../../agents/sync/link.ts";
+import { assertInsideProject } from "../../agents/sync/project-folder.ts";
+import { shownDifference } from "../../agents/sync/shown-difference.ts";
+import { goesThroughToolyard } from "../../domain/confinement.ts";
+import { resolutionFields } from "../../domain/conflicts.ts";
+import { hasProjectRole, type Person } from "../../domain/people.ts";
+import { OWN_SCOPE, type Scope } from "../../domain/scope.ts";
+import { isOverride } from "../../domain/server-entry.ts";
+import type { ApiEnv, RouteParts } from "../access.ts";
+import { input } from "../input.ts";
+
+const BUDGET_MESSAGE = "Enter a whole number of tokens, 0 or more.";
+const folderToLink = z.object({ folder: z.string().min(1, "Enter a folder."), project: z.string().optional() });
+const { choices } = resolutionFields;
+const settlement = z
+  .object({ ids: z.array(z.string()).min(1), keep: z.enum(["file", "toolyard"]).optional(), choices })
+  .refine(
+    ({ ids, keep, choices }) => (choices ? !keep && ids.length === 1 : keep),
+    "Give keep, or choices for one id.",
+  );
+const piSettings = z
+  .strictObject({
+    codemodeMode: z.enum(["on", "only"]).nullable(),
+    inlineBudget: z.int(BUDGET_MESSAGE).min(0, BUDGET_MESSAGE).nullable(),
+    codemodeTool: z.boolean().nullable(),
+    builtinMcp: z.boolean().nullable(),
+    autoEnableCodemode: z.boolean().nullable(),
+  })
+  .partial();
+
+export function linkRoutes({ allow, links, scopes, store }: RouteParts) {
+  const describe = (person: Person, { scopeId, path, report, state, last }: Link) => {
+    const scope = scopes.require(scopeId);
+    const mayReview = hasProjectRole(scopes.roleOf(person, scope), "editor");
+    const placeOf = (name: string, isPatch: boolean) => {
+      if (last?.outputs.some((output) => output.name === name)) return "through" as const;
+      if (!last?.standIns.includes(name) || last.wanted.has(name))
+        return isPatch ? ("override" as const) : ("native" as const);
+      return state.mode === "gateway" ? ("gateway" as const) : ("left-out" as const);
+    };
+    return {
+      ...report,
+      scope: scope.slug ?? OWN_SCOPE,
+      file: path,
+      folder: scope.settings.folder,
+      mode: state.mode,
+      aboutDifferences: mayReview ? report.aboutDifferences : [],
+      differences: mayReview ? report.differences.map((open) => shownDifference(open, scope.slug !== null)) : [],
+      servers: scope.servers.map(({ name, entry, options }) => ({
+        name,
+        place: placeOf(name, isOverride(entry)),
+        throughToolyard: goesThroughToolyard(options),
+        canGoThrough: canGoThrough(entry),
+      })),
+    };
+  };
+  const piFolderOf = (scope: Scope): string => {
+    const { path } = links.require(scope);
+    const folder = dirname(path);
+    if (scope.slug !== null) for (const file of [path, join(folder, "settings.json")]) assertInsideProject(file);
+    return folder;
+  };
+
+  return new Hono<ApiEnv>()
+    .get("/links", allow("account", "The linked files of the caller's scopes"), (context) => {
+      const { person } = context.var.caller;
+      const reachable = links.all().filter(({ scopeId }) => scopes.roleOf(person, scopes.require(scopeId)));
+      return context.json({ links: reachable.map((link) => describe(person, link)) });
+    })
+    .post(
+      "/links",
+      allow("owner", "Link a folder on the host to a project, which is made if need be"),
+      input("json", folderToLink),
+      async (context) => {
+        const { folder, project } = context.req.valid("json");
+        return context.json(
+          describe(context.var.caller.person, links.require(await links.linkFolder(folder, project))),
+        );
+      },
+    )
+    .post("/links/agent", allow("owner", "Link the owner's own servers to Pi's agent folder"), async (context) => {
+      await links.linkOwnFile();
+      return context.json(describe(context.var.caller.person, links.require(context.var.scope)));
+    })
+    .post(
+      "/links/sync",
+      allow("owner", "Bring every linked file into step; with check, write nothing that is not due anyway"),
+      input("json", z.object({ check: z.boolean().default(false) })),
+      async (context) => {
+        for (const link of links.all()) await link.sync({ write: !context.req.valid("json").check });
+        return context.json({ links: links.all().map((link) => describe(context.var.caller.person, link)) });
+      },
+    )
+    .get("/scopes/:scope/link", allow("viewer", "The scope's linked file and its state, or null"), async (context) => {
+      const link = links.get(context.var.scope.id);
+      await link?.sync();
+      return context.json({ link: link ? describe(context.var.caller.person, link) : null });
+    })
+    .patch(
+      "/scopes/:scope/link",
+      allow("owner", "Hold native entries in the file, or one entry for the gateway"),
+      input("json", z.object({ mode: z.enum(["native", "gateway"]) })),
+      async (context) => {
+        const link = links.require(context.var.scope);
+        await link.setMode(context.req.valid("json").mode);
+        return context.json(describe(context.var.caller.person, link));
+      },
+    )
+    .delete(
+      "/scopes/:scope/link",
+      allow("owner", "Put the native entries back, and stop following the file"),
+      async (context) => {
+        const { path } = links.require(context.var.scope);
+        await links.unlink(context.var.scope);
+        return context.json({ file: path });
+      },
+    )
+    .post(
+      "/scopes/:scope/link/write",
+      allow("owner", "Write the file now; with rewrite, also over a lost or broken file and broken entries"),
+      input("json", z.object({ rewrite: z.boolean().default(false) })),
+      async (context) => {
+        const link = links.require(context.var.scope);
+        await link.sync({ write: true, rewrite: context.req.valid("json").rewrite });
+        return context.json(describe(context.var.caller.person, link));
+      },
+    )
+    .post(
+      "/scopes/:scope/link/settle",
+      allow("editor", "Settle conflicts and proposals, by the ids of the versions that were shown"),
+      input("json", settlement),
+      async (context) => {
+        const { caller, scope } = context.var;
+        const { ids, keep, choices } = context.req.valid("json");
+        const link = links.require(scope);
+        await (keep === "toolyard" ? link.reject(ids) : link.accept(caller, ids, choices));
+        return context.json(describe(caller.person, link));
+      },
+    )
+    .get("/scopes/:scope/link/writes", allow("owner", "The file's last writes, as masked diffs"), async (context) =>
+      context.json({ writes: await links.require(context.var.scope).writes() }),
+    )
+    .post(
+      "/scopes/:scope/link/writes/:number/undo",
+      allow("owner", "Undo one of the file's writes"),
+      input("json", z.object(resolutionFields)),
+      async (context) => {
+        const link = links.require(context.var.scope);
+        await link.undo(Number(context.req.param("number")), context.req.valid("json"));
+        return context.json(describe(context.var.caller.person, link));
+      },
+    )
+    .get("/scopes/:scope/link/pi-settings", allow("owner", "Pi's settings that bear on MCP"), async (context) =>
+      context.json(await readPiSettings(piFolderOf(context.var.scope))),
+    )
+    .patch(
+      "/scopes/:scope/link/pi-settings",
+      allow("owner", "Change Pi's settings; null takes one out of its file"),
+      input("json", piSettings),
+      async (context) => {
+        const { scope } = context.var;
+        const { autoEnableCodemode, ...changes } = context.req.valid("json");
+        if (autoEnableCodemode !== undefined) await links.require(scope).configure({ autoEnableCodemode });
+        await writePiSettings(piFolderOf(scope), changes);
+        store.changes.announce({ topic: "links", scopeId: scope.id });
+        return context.json(await readPiSettings(piFolderOf(scope)));
+      },
+    );
+}

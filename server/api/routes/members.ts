@@ -1,0 +1,47 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { nameAndEmail } from "../../team/accounts/audit-log.ts";
+import { ToolyardError } from "../../domain/errors.ts";
+import { PROJECT_ROLES } from "../../domain/people.ts";
+import type { ApiEnv, RouteParts } from "../access.ts";
+import { input } from "../input.ts";
+
+export function memberRoutes({ allow, people, scopes, team }: RouteParts) {
+  return new Hono<ApiEnv>()
+    .get("/scopes/:scope/members", allow("viewer", "A project's members"), (context) => {
+      const members = [...context.var.scope.members].flatMap(([id, role]) => {
+        const person = people.get(id);
+        return person ? [{ id, name: person.name, email: person.email, accountRole: person.role, role }] : [];
+      });
+      return context.json({ members });
+    })
+    .put(
+      "/scopes/:scope/members/:person",
+      allow("manager", "Add a member or change their role. The person is named by id or email. With isNew, only add"),
+      input("json", z.object({ role: z.enum(PROJECT_ROLES), isNew: z.boolean().default(false) })),
+      async (context) => {
+        const person = people.require(context.req.param("person"));
+        const { role, isNew } = context.req.valid("json");
+        await team.setMember(context.var.scope.id, person, role, { isNew });
+        context.set("auditNote", { detail: `${nameAndEmail(person)}, ${role}` });
+        return context.json({ person, role });
+      },
+    )
+    .delete(
+      "/scopes/:scope/members/:person",
+      allow("viewer", "Remove a member. Managers remove anybody, and others only themselves"),
+      async (context) => {
+        const { caller, scope } = context.var;
+        const named = context.req.param("person");
+        const isLeaving = named === caller.person.id || named === caller.person.email;
+        if (!isLeaving && scopes.roleOf(caller.person, scope) !== "manager")
+          throw new ToolyardError("forbidden", "Only the project's managers can remove someone else.");
+        const person = people.require(named);
+        if (!scope.members.has(person.id))
+          throw new ToolyardError("not_found", `${named} is not a member of ${scope.name}.`);
+        await team.setMember(scope.id, person, null);
+        context.set("auditNote", { detail: nameAndEmail(person) });
+        return context.json({ removed: person });
+      },
+    );
+}

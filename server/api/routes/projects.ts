@@ -1,0 +1,79 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { resolutionFields } from "../../domain/conflicts.ts";
+import { ToolyardError } from "../../domain/errors.ts";
+import type { Person } from "../../domain/people.ts";
+import { OWN_SCOPE, type Scope } from "../../domain/scope.ts";
+import type { ApiEnv, RouteParts } from "../access.ts";
+import { input } from "../input.ts";
+import { mergedSettings } from "../merged-input.ts";
+
+const name = z.string().trim().min(1, "Enter a name.").max(100);
+const BUDGET_MESSAGE = "Enter a whole number of tokens, from 0 to 100,000.";
+export const scopeChanges = z
+  .object({
+    name,
+    mode: z.enum(["on", "only"]),
+    inlineBudget: z.int(BUDGET_MESSAGE).min(0, BUDGET_MESSAGE).max(100_000, BUDGET_MESSAGE),
+  })
+  .partial();
+
+export function projectRoutes({ allow, scopes, addresses, links, keys }: RouteParts) {
+  const describe = (person: Person, scope: Scope) => ({
+    slug: scope.slug ?? OWN_SCOPE,
+    name: scope.name,
+    role: scopes.roleOf(person, scope),
+    settings: scope.settings,
+    serverCount: scope.servers.length,
+    gatewayUrl: addresses.gatewayUrl(scope.slug),
+  });
+
+  return new Hono<ApiEnv>()
+    .get("/scopes", allow("account", "The caller's own scope, then their projects"), (context) => {
+      const { person } = context.var.caller;
+      const reachable = [scopes.own(person), ...scopes.projects().filter((project) => scopes.roleOf(person, project))];
+      return context.json({ scopes: reachable.map((scope) => describe(person, scope)) });
+    })
+    .post(
+      "/scopes",
+      allow("account", "Create a project. Its creator manages it"),
+      input("json", z.object({ slug: z.string(), name: name.optional() })),
+      async (context) => {
+        const { person } = context.var.caller;
+        const { slug, name } = context.req.valid("json");
+        const scope = await scopes.createProject(person, slug, name);
+        context.set("auditNote", { scope });
+        return context.json(describe(person, scope));
+      },
+    )
+    .get("/scopes/:scope", allow("viewer", "A scope and its settings"), (context) =>
+      context.json(describe(context.var.caller.person, context.var.scope)),
+    )
+    .patch(
+      "/scopes/:scope",
+      allow("editor", "Rename a scope, or change how it presents codemode. With base, merge the change"),
+      input("json", scopeChanges.extend({ base: scopeChanges.optional(), ...resolutionFields })),
+      async (context) => {
+        const { base, choices, seen, ...changes } = context.req.valid("json");
+        const scope = await scopes.configure(context.var.scope.id, ({ name, settings }) => {
+          if (!base) return changes;
+          const now = { name, mode: settings.mode ?? "on", inlineBudget: settings.inlineBudget ?? 0 };
+          const opened = { ...now, ...base };
+          return mergedSettings("these settings", now, { ...opened, ...changes }, { base: opened, choices, seen });
+        });
+        return context.json(describe(context.var.caller.person, scope));
+      },
+    )
+    .delete(
+      "/scopes/:scope",
+      allow("manager", "Delete a project with its servers, keys and shared secrets"),
+      async (context) => {
+        const { scope } = context.var;
+        if (scope.slug === null) throw new ToolyardError("forbidden", "Your own scope cannot be deleted.");
+        await links.unlink(scope);
+        await scopes.removeProject(scope.id);
+        await keys.revokeAll(({ scopeId }) => scopeId === scope.id);
+        return context.json({ deleted: scope.slug });
+      },
+    );
+}

@@ -1,0 +1,241 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { approvalRules } from "../../domain/approval-rules.ts";
+import { confineOption } from "../../domain/confinement-rules.ts";
+import { type Resolution, resolutionFields } from "../../domain/conflicts.ts";
+import { entryProblems } from "../../domain/entry-rules.ts";
+import { invalidFields, ToolyardError } from "../../domain/errors.ts";
+import type { Narrowing } from "../../domain/layers.ts";
+import type { Caller } from "../../domain/people.ts";
+import { maskEntry } from "../../domain/secrets.ts";
+import { isOverride, type ServerConfig, type ServerEntry } from "../../domain/server-entry.ts";
+import { typingSlips } from "../../domain/typing-slips.ts";
+import type { ReachedServer } from "../../team/scopes/reach.ts";
+import type { EditedScope } from "../../team/scopes/scopes.ts";
+import { requireServer } from "../../team/scopes/server-editor.ts";
+import { droppedSettings } from "../../team/scopes/server-merges.ts";
+import { checkConnection } from "../../upstream/check.ts";
+import type { ApiEnv, RouteParts } from "../access.ts";
+import { anyObject, input, pageLimit } from "../input.ts";
+import { mergedRules } from "../merged-input.ts";
+import { reportServer } from "../server-reports.ts";
+import type { Services } from "../services.ts";
+
+/** How long an edit waits for a read-only server to say which of its tools only read. */
+const LISTING_WAIT_MS = 15_000;
+
+const optionFields = {
+  readOnly: z.boolean(),
+  approvals: approvalRules,
+  roots: z.boolean(),
+  sampling: z.boolean(),
+  throughToolyard: z.boolean(),
+  runsOn: z.enum(["host", "agent"], "Choose host or agent."),
+  shared: z.boolean(),
+  perPerson: z.boolean(),
+  confine: confineOption,
+  descriptions: anyObject<Record<string, string>>().refine(
+    (descriptions) => Object.values(descriptions).every((text) => typeof text === "string" && text.length <= 10_000),
+    "A description is text of at most 10,000 characters.",
+  ),
+};
+type OptionChanges = { [Name in keyof typeof optionFields]: z.ZodNullable<(typeof optionFields)[Name]> };
+
+const newServer = z.object({
+  name: z.string(),
+  entry: anyObject<ServerEntry>(),
+  options: z.object(optionFields).partial().default({}),
+  replace: z.boolean().default(false),
+});
+/** Only the fields that change. `null` removes one. */
+const serverChanges = z.object({
+  entry: anyObject<{ [Field in keyof ServerEntry]?: ServerEntry[Field] | null }>().optional(),
+  options: z
+    .object(
+      Object.fromEntries(
+        Object.entries(optionFields).map(([name, field]) => [name, field.nullable()]),
+      ) as OptionChanges,
+    )
+    .partial()
+    .optional(),
+  name: z.string().optional(),
+  revision: z.int().optional(),
+  id: z.string().optional(),
+  ...resolutionFields,
+});
+const restraints = z.looseObject({ readOnly: z.boolean().optional(), approvals: approvalRules.optional() });
+type OwnChoices = Narrowing & Resolution & { base?: Narrowing };
+const ownChoices = restraints.extend({ base: restraints.optional(), ...resolutionFields }) as z.ZodType<
+  OwnChoices,
+  OwnChoices
+>;
+const historyQuery = z.object({
+  server: z.string().optional(),
+  before: z.coerce.number().int().optional(),
+  limit: pageLimit(50, 200),
+});
+
+export function reachedServer({ reach, scopes }: Services, caller: Caller, name: string): ReachedServer {
+  const [server] = reach.serversOf({ ...caller, server: name });
+  if (server) return server;
+  requireServer(scopes.require(caller.scopeId), name);
+  throw new ToolyardError("not_found", `The project only adjusts "${name}", and you have no server of that name.`);
+}
+
+export function serverRoutes(parts: RouteParts) {
+  const { allow, editor, reach, scopes, catalogs, connections, links } = parts;
+  const report = (caller: Caller, name: string) =>
+    reportServer(parts, caller, reachedServer(parts, caller, name)).whole();
+  const masked = (config: ServerConfig | null) => config && { ...config, entry: maskEntry(config.entry) };
+  /** An edit can be saved while its file cannot be written, and whoever made it must hear of that. */
+  const saved = (scope: EditedScope) => ({ ...links.status(scope), changeId: scope.changeId });
+  /** Pi's file names a read-only server's allowed tools one by one, so they must be known. */
+  const listIfReadOnly = async (caller: Caller, name: string) => {
+    if (!reach.serversOf({ ...caller, server: name })[0]?.readOnly) return;
+    await catalogs.listed(caller, LISTING_WAIT_MS, ({ reached }) => reached.name === name);
+    await links.sync(caller.scopeId, { write: true });
+  };
+
+  return new Hono<ApiEnv>()
+    .get("/scopes/:scope/servers", allow("viewer", "List servers. It starts none"), (context) => {
+      const { caller, scope } = context.var;
+      const servers = reach.serversOf(caller).map((server) => reportServer(parts, caller, server).summary);
+      const idleOverrides = scope.servers.filter(
+        ({ name, entry }) => isOverride(entry) && !servers.some((server) => server.name === name),
+      );
+      return context.json({
+        servers,
+        idleOverrides: idleOverrides.map(({ name, entry }) => ({ name, entry })),
+        ...links.status(scope),
+      });
+    })
+    .post(
+      "/scopes/:scope/open",
+      allow("viewer", "Connect the servers in the background", { audit: false }),
+      (context) => {
+        catalogs.warm(context.var.caller);
+        return context.json({ opened: true });
+      },
+    )
+    .post(
+      "/scopes/:scope/check",
+      allow("viewer", "Connect every server, wait, and report on each with its tools", { audit: false }),
+      async (context) => {
+        const { caller, scope } = context.var;
+        const own = scopes.own(caller.person);
+        const layers = caller.projectOnly || scope === own ? [scope] : [own, scope];
+        await Promise.all(layers.map(({ id }) => links.sync(id)));
+        await Promise.all(catalogs.view(caller).servers.map(({ connection }) => checkConnection(connection)));
+        const files = layers.map((layer) => ({ scope: layer.slug ?? "me", ...links.status(layer) }));
+        return context.json({
+          servers: reach.serversOf(caller).map((server) => reportServer(parts, caller, server).whole()),
+          files,
+        });
+      },
+    )
+    .post("/scopes/:scope/servers", allow("editor", "Add a server"), input("json", newServer), async (context) => {
+      const { caller, scope } = context.var;
+      const { name, entry, options, replace } = context.req.valid("json");
+      const added = await editor.add(caller, scope.id, name, { entry, options }, { replace });
+      await listIfReadOnly(caller, name);
+      return context.json({
+        replaced: added.replaced !== undefined,
+        /** What the replaced entry said, and the new one does not. */
+        dropped: droppedSettings(added.replaced?.entry ?? {}, entry),
+        /** Which options came back with a server that was here before. */
+        remarks: added.remarks,
+        ...saved(added),
+      });
+    })
+    .get("/scopes/:scope/servers/:name", allow("viewer", "A server with its tools"), (context) =>
+      context.json(report(context.var.caller, context.req.param("name"))),
+    )
+    .patch(
+      "/scopes/:scope/servers/:name",
+      allow("editor", "Change fields of a server, or its name. null removes a field. With revision, merge the change"),
+      input("json", serverChanges),
+      async (context) => {
+        const { caller, scope } = context.var;
+        const [name, patch] = [context.req.param("name"), context.req.valid("json")];
+        const edited = await editor.update(caller, scope.id, name, patch);
+        await listIfReadOnly(caller, patch.name ?? name);
+        return context.json(saved(edited));
+      },
+    )
+    .delete("/scopes/:scope/servers/:name", allow("editor", "Remove a server"), async (context) => {
+      const { caller, scope } = context.var;
+      return context.json(saved(await editor.remove(caller, scope.id, context.req.param("name"))));
+    })
+    .put(
+      "/scopes/:scope/servers/:name/narrowing",
+      allow("viewer", "Set the caller's own choices for a project's server"),
+      input("json", ownChoices),
+      async (context) => {
+        const { caller, scope } = context.var;
+        const server = reachedServer(parts, caller, context.req.param("name"));
+        if (server.scope.slug === null)
+          throw new ToolyardError("conflict", "This is your own server, so edit it directly.");
+        const { enabled, readOnly, approvals, base, choices, seen, ...exposure } = context.req.valid("json");
+        const toolNames = connections.lastKnown(caller, server).listing?.tools.map(({ name }) => name);
+        const invalid = isOverride(exposure)
+          ? entryProblems(exposure, { inProject: true })
+          : { "": "You can set only enabled, exposure, toolExposure, readOnly and approvals." };
+        const problems = Object.keys(invalid).length > 0 ? invalid : typingSlips(exposure, server.narrowing, toolNames);
+        if (Object.keys(problems).length > 0) throw invalidFields(problems);
+        const edited = {
+          ...exposure,
+          ...(enabled === false && { enabled }),
+          ...(readOnly && { readOnly }),
+          ...(approvals?.length && { approvals }),
+        };
+        await reach.narrow(caller.person, scope, server.name, (now) =>
+          base ? mergedRules("your own choices", now, edited, { base, choices, seen }) : edited,
+        );
+        return context.json({ saved: true });
+      },
+    )
+    .post(
+      "/scopes/:scope/servers/:name/reconnect",
+      allow("viewer", "Restart the caller's connections to a server, and wait"),
+      async (context) => {
+        const { caller } = context.var;
+        const server = reachedServer(parts, caller, context.req.param("name"));
+        const own = catalogs.view(caller).server(server.name)?.connection;
+        if (!own) throw new ToolyardError("conflict", `"${server.name}" is turned off, or does not run on this host.`);
+        const inUse = connections.everyFolder(caller, server).filter(({ state }) => state !== "stopped");
+        await Promise.all((inUse.length > 0 ? inUse : [own]).map((connection) => connection.reconnect()));
+        return context.json(report(caller, server.name));
+      },
+    )
+    .get(
+      "/scopes/:scope/servers/:name/log",
+      allow("viewer", "The recent log of the caller's connection"),
+      input("query", z.object({ after: z.coerce.number().default(0) })),
+      (context) => {
+        const { caller } = context.var;
+        const { log } = connections.lastKnown(caller, reachedServer(parts, caller, context.req.param("name")));
+        return context.json({ lines: log?.linesAfter(context.req.valid("query").after) ?? [] });
+      },
+    )
+    .get(
+      "/scopes/:scope/history",
+      allow("viewer", "Changes to the servers, newest first, masked"),
+      input("query", historyQuery),
+      async (context) => {
+        const changes = await scopes.history(context.var.scope.id, context.req.valid("query"));
+        return context.json({
+          changes: changes.map((change) => ({ ...change, before: masked(change.before), after: masked(change.after) })),
+        });
+      },
+    )
+    .post(
+      "/scopes/:scope/history/:id/revert",
+      allow("editor", "Undo one change, and keep later ones"),
+      input("json", z.object(resolutionFields)),
+      async (context) => {
+        const { caller, scope } = context.var;
+        const changeId = Number.parseInt(context.req.param("id")) || 0;
+        return context.json(saved(await editor.revert(caller, scope.id, changeId, context.req.valid("json"))));
+      },
+    );
+}

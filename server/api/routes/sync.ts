@@ -1,0 +1,46 @@
+import { Hono } from "hono";
+import { membersFile, type ServedFilesParts, teamFile } from "../../agents/sync/laptop/served-files.ts";
+import { entryDigest } from "../../agents/sync/laptop/team-file.ts";
+import { ToolyardError } from "../../domain/errors.ts";
+import type { ApiEnv, RouteParts } from "../access.ts";
+import { knownTools } from "../server-reports.ts";
+
+/** What `toolyard sync` reads on a member's machine. */
+export function syncRoutes(parts: RouteParts) {
+  const { allow, addresses } = parts;
+  const files: ServedFilesParts = {
+    ...parts,
+    gatewayUrl: (slug) => addresses.gatewayUrl(slug),
+    toolsOf: (person, scope, name) => knownTools(parts, person, scope, name),
+  };
+
+  return new Hono<ApiEnv>()
+    .get(
+      "/scopes/:scope/sync",
+      allow("machine", "Read a scope's entries and the caller's access tokens, for a machine's files"),
+      async (context) => {
+        const { file, renewInMs } = await membersFile(files, context.var.caller.person, context.var.scope);
+        return context.json({ file, renewInMs, version: entryDigest(file) });
+      },
+    )
+    .get(
+      "/scopes/:scope/sync/version",
+      allow("machine", "Whether a machine's files need reading again. It holds no secret", { audit: false }),
+      async (context) => {
+        const { file, renewInMs } = await membersFile(files, context.var.caller.person, context.var.scope);
+        return context.json({ renewInMs, version: entryDigest(file) });
+      },
+    )
+    .get(
+      "/scopes/:scope/sync/digests",
+      allow("use", "A digest of each entry that a project's file should hold"),
+      (context) => {
+        const { caller, scope } = context.var;
+        if (scope.slug === null) throw new ToolyardError("invalid_input", "Only a project's file can be checked.");
+        if (caller.server !== undefined)
+          throw new ToolyardError("forbidden", "That key is for one server. Use a key for the whole project.");
+        const { entries } = teamFile(files, caller.person, scope);
+        return context.json({ entries: entries.map(([name, entry]) => ({ name, digest: entryDigest(entry) })) });
+      },
+    );
+}

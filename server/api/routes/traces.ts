@@ -1,0 +1,96 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { ToolyardError } from "../../domain/errors.ts";
+
+import { OWN_SCOPE } from "../../domain/scope.ts";
+import { OUTCOMES, TRACE_KINDS, type TraceListItem } from "../../domain/traces.ts";
+
+import type { ApiEnv, RouteParts } from "../access.ts";
+import { input, pageLimit } from "../input.ts";
+import { ownTrace, seenTrace, traceShares } from "../trace-access.ts";
+
+const text = z.string().max(500).optional();
+const traceQuery = z.object({
+  scope: text,
+  client: text,
+  folder: z.string().max(4096).optional(),
+  session: text,
+  server: text,
+  tool: text,
+  text,
+  kind: z.enum(TRACE_KINDS).optional(),
+  outcome: z.enum(OUTCOMES).optional(),
+  before: z.coerce.number().int().positive().optional(),
+  limit: pageLimit(50, 500),
+});
+
+export function traceRoutes(parts: RouteParts) {
+  const { allow, traces, scopes, people, credentials, store } = parts;
+  const shares = traceShares(parts);
+  const describe = (item: TraceListItem) => {
+    const scope = scopes.get(item.scopeId);
+    return {
+      ...item,
+      person: people.get(item.userId)?.name ?? "removed account",
+      scope: item.scopeId === item.userId ? OWN_SCOPE : (scope?.slug ?? null),
+    };
+  };
+
+  return new Hono<ApiEnv>()
+    .get("/traces", allow("manage", "List traces, newest first"), input("query", traceQuery), async (context) => {
+      const { caller, identity } = context.var;
+      const { scope, ...filter } = context.req.valid("query");
+      const scopeId =
+        scope !== undefined || caller.key ? credentials.inScope(identity, scope ?? OWN_SCOPE).scope.id : undefined;
+      const managed = scopes.projects().filter((project) => scopes.roleOf(caller.person, project) === "manager");
+      const items = await traces.list(
+        { ...filter, scopeId },
+        caller.person.id,
+        managed.map(({ id }) => id),
+      );
+      return context.json({ traces: items.map(describe), ...traces.health });
+    })
+    .get(
+      "/traces/:id",
+      allow("manage", "A trace. Its detail is there for its caller, and for the project once shared"),
+      async (context) => {
+        const { item, ...seen } = await seenTrace(parts, context.var.identity, context.req.param("id"));
+        return context.json({ ...describe(item), ...seen });
+      },
+    )
+    .delete("/traces/:id", allow("manage", "Delete one of the caller's traces"), async (context) => {
+      const { item } = await ownTrace(parts, context.var.identity, context.req.param("id"));
+      await traces.delete(item);
+      await shares.delete(String(item.id));
+      // A project's managers see its traces, so they should see that one went.
+      const names = item.tools.length > 0 ? ` (${item.tools.join(", ")})` : "";
+      context.set("auditNote", { detail: `${item.kind} ${item.id}${names}`, scope: scopes.get(item.scopeId) });
+      return context.json({ deleted: true });
+    })
+    .put(
+      "/traces/:id/shared",
+      allow("manage", "Let the trace's project read it, or stop that"),
+      input("json", z.object({ shared: z.boolean() })),
+      async (context) => {
+        const { item } = await ownTrace(parts, context.var.identity, context.req.param("id"));
+        const { shared } = context.req.valid("json");
+        if (!scopes.get(item.scopeId)?.slug)
+          throw new ToolyardError("conflict", "Only a trace made in a project can be shared.");
+        if (shared) await shares.put(String(item.id), true, { userId: item.userId, scopeId: item.scopeId });
+        else await shares.delete(String(item.id));
+        store.changes.announce({ topic: "traces", scopeId: item.scopeId });
+        return context.json({ shared });
+      },
+    )
+    .get(
+      "/scopes/:scope/usage",
+      allow("viewer", "The caller's calls, by tool and hour"),
+      input("query", z.object({ hours: pageLimit(24, 90 * 24) })),
+      async (context) => {
+        const { caller, scope } = context.var;
+        return context.json({
+          usage: await traces.usage({ userId: caller.person.id, scopeId: scope.id, ...context.req.valid("query") }),
+        });
+      },
+    );
+}

@@ -1,0 +1,50 @@
+import { structuredPatch } from "diff";
+import { hideAll, secretsInArg, secretsInText } from "../domain/secrets.ts";
+import { commandOf, variablesIn } from "../domain/values.ts";
+
+const DIFF_MAX_MS = 200;
+const JSON_STRING = /"((?:[^"\\\n]|\\.)*)"(\s*:)?|[^"\n]+/g;
+
+export interface DiffLine {
+  kind: "same" | "added" | "removed" | "gap";
+  text: string;
+}
+
+/** Goes string by string, so it also masks a text that does not parse. Every line keeps its number. */
+function maskedLines(text: string): string[] {
+  let name = "";
+  // Only the words around it tell -psecret from -pretty.
+  const words = [...text.matchAll(JSON_STRING)].flatMap(([, value]) => value ?? []);
+  let index = 0;
+  const masked = text.replace(JSON_STRING, (token, value: string | undefined, colon: string | undefined) => {
+    if (value === undefined) {
+      const bare = /^\s*([^\s,[\]{}]+)/.exec(token)?.[1] ?? "";
+      return hideAll(token, [...secretsInText(bare, name), ...secretsInText(token.trim())]);
+    }
+    const isReference = commandOf(value) !== undefined || (variablesIn(value).length > 0 && value.includes("${"));
+    const secrets = colon ? [] : secretsInText(value, isReference || value.startsWith("--") ? "" : name);
+    if (/^-[pu]/.test(value) || /^(?:-[pu]|--user)$/.test(name)) secrets.push(...secretsInArg(words, index));
+    index++;
+    name = colon || /^--?[\w-]+$/.test(value) ? value : "";
+    return hideAll(token, secrets);
+  });
+  return masked.split(/\r?\n/);
+}
+
+/** The texts are compared before they are masked, so a changed secret still shows as a changed line. */
+export function maskedDiff(before: string, after: string): DiffLine[] {
+  const patch = structuredPatch("", "", before, after, "", "", { context: 2, timeout: DIFF_MAX_MS });
+  if (!patch) return [{ kind: "gap", text: "Too much changed to show here." }];
+  const [old, changed] = [maskedLines(before), maskedLines(after)];
+  return patch.hunks.flatMap(({ oldStart, newStart, lines }, index) => {
+    let [oldAt, newAt] = [oldStart - 1, newStart - 1];
+    const shown = lines.flatMap((line): DiffLine[] => {
+      if (line.startsWith("-")) return [{ kind: "removed", text: old[oldAt++] ?? "" }];
+      if (line.startsWith("+")) return [{ kind: "added", text: changed[newAt++] ?? "" }];
+      if (!line.startsWith(" ")) return [];
+      oldAt++;
+      return [{ kind: "same", text: changed[newAt++] ?? "" }];
+    });
+    return index === 0 ? shown : [{ kind: "gap" as const, text: "…" }, ...shown];
+  });
+}

@@ -1,0 +1,75 @@
+import { homedir } from "node:os";
+import { delimiter, join, resolve } from "node:path";
+import { ToolyardError } from "../domain/errors.ts";
+import { DEFAULT_HOST, DEFAULT_PORT, type Settings } from "../domain/settings.ts";
+import { expandHome } from "../upstream/folders.ts";
+
+const SECRET_MIN_CHARS = 16;
+const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"];
+/** What npm adds for a script. It would send a server's `npx` to our packages and our Node. */
+const NPM_VARIABLE =
+  /^(npm_(package|lifecycle)_.*|npm_(command|execpath|node_execpath)|npm_config_(local_prefix|node_gyp|user_agent)|NODE|INIT_CWD)$/;
+const NPM_PATH = /[/\\](node_modules[/\\]\.bin|node-gyp-bin)$/;
+
+export function readSettings({
+  host = DEFAULT_HOST,
+  port = DEFAULT_PORT,
+}: { host?: string; port?: number } = {}): Settings {
+  const {
+    TOOLYARD_HOME,
+    TOOLYARD_URL,
+    TOOLYARD_DATABASE_URL,
+    TOOLYARD_SECRET,
+    TOOLYARD_LOG_LEVEL,
+    PI_CODING_AGENT_DIR,
+  } = process.env;
+  const invalid = (message: string): ToolyardError => new ToolyardError("invalid_input", message);
+  const url = TOOLYARD_URL ? URL.parse(TOOLYARD_URL) : undefined;
+  if (url === null || (url && (!/^https?:$/.test(url.protocol) || url.href !== `${url.origin}/`))) {
+    throw invalid("TOOLYARD_URL must be an address with no path, such as https://tools.example.com.");
+  }
+  if (TOOLYARD_DATABASE_URL && !/^postgres(ql)?:$/.test(URL.parse(TOOLYARD_DATABASE_URL)?.protocol ?? "")) {
+    throw invalid(
+      "TOOLYARD_DATABASE_URL must be a URL such as postgres://name:password@host/database. Leave it unset for SQLite.",
+    );
+  }
+  if (TOOLYARD_SECRET && TOOLYARD_SECRET.length < SECRET_MIN_CHARS)
+    throw invalid(`TOOLYARD_SECRET must have at least ${SECRET_MIN_CHARS} characters.`);
+  if (TOOLYARD_LOG_LEVEL && !LOG_LEVELS.includes(TOOLYARD_LOG_LEVEL))
+    throw invalid(`TOOLYARD_LOG_LEVEL must be one of ${LOG_LEVELS.join(", ")}.`);
+  return {
+    home: resolve(expandHome(TOOLYARD_HOME || join(homedir(), ".toolyard"))),
+    folders: process.env.TOOLYARD_FOLDERS ? resolve(expandHome(process.env.TOOLYARD_FOLDERS)) : undefined,
+    agentDir: resolve(expandHome(PI_CODING_AGENT_DIR || join(homedir(), ".pi", "agent"))),
+    host,
+    port,
+    publicUrl: url?.origin,
+    databaseUrl: TOOLYARD_DATABASE_URL || undefined,
+    secret: TOOLYARD_SECRET?.trim() || undefined,
+    hookModules: process.env.TOOLYARD_HOOKS?.split(delimiter)
+      .filter(Boolean)
+      .map((path) => resolve(expandHome(path))),
+    logLevel: TOOLYARD_LOG_LEVEL || "warn",
+    environment: personsEnvironment(process.env),
+  };
+}
+
+/** The environment as the person's shell had it. */
+export function personsEnvironment(variables: Record<string, string | undefined>): Record<string, string> {
+  const underNpm = variables.npm_lifecycle_event !== undefined;
+  const kept = Object.entries(variables).flatMap(([name, value]): [string, string][] => {
+    if (value === undefined || name.startsWith("TOOLYARD_") || (underNpm && NPM_VARIABLE.test(name))) return [];
+    return [
+      [
+        name,
+        underNpm && /^path$/i.test(name)
+          ? value
+              .split(delimiter)
+              .filter((folder) => !NPM_PATH.test(folder))
+              .join(delimiter)
+          : value,
+      ],
+    ];
+  });
+  return Object.fromEntries(kept);
+}

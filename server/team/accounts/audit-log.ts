@@ -1,0 +1,69 @@
+import type { Logger } from "pino";
+import type { Masker } from "../../domain/masker.ts";
+import type { Person } from "../../domain/people.ts";
+import type { Scope } from "../../domain/scope.ts";
+import type { AuditRow } from "../../store/account-rows.ts";
+import { readRecordClock } from "../../store/record-clock.ts";
+import type { Store } from "../../store/store.ts";
+
+const RETENTION_DAYS = 400;
+/** Counted apart, so that a stranger's failed attempts cannot push out what was done. */
+const EVENTS_MAX = { done: 200_000, refused: 20_000 };
+const DETAIL_MAX_CHARS = 400;
+
+export interface AuditEntry {
+  person: Person | undefined;
+  via: string;
+  address: string | undefined;
+  action: string;
+  detail?: string;
+  refused?: boolean;
+  scope?: Scope;
+}
+
+export function nameAndEmail({ name, email }: Person): string {
+  return email === null ? name : `${name} <${email}>`;
+}
+
+/**
+ * Who did what, and when. It holds names of things, never their values. Only the installation's secrets and
+ * gateway keys are masked in it: anybody could blank a name by storing that name as a secret of their own.
+ */
+export class AuditLog {
+  readonly #store: Store;
+  readonly #log: Logger;
+  readonly #masker: Masker;
+
+  constructor(store: Store, log: Logger, masker: Masker) {
+    this.#store = store;
+    this.#log = log;
+    this.#masker = masker;
+  }
+
+  /** Never rejects: what it records has already happened. */
+  async record({ person, via, address, action, detail = "", refused = false, scope }: AuditEntry): Promise<void> {
+    const event = {
+      who: person ? nameAndEmail(person) : "Unknown",
+      via,
+      address: address ?? null,
+      action,
+      detail: this.#masker.of("").mask(detail, DETAIL_MAX_CHARS),
+      refused,
+      scopeId: scope?.slug ? scope.id : null,
+      project: scope?.slug ?? null,
+    };
+    await this.#store.accounts
+      .addAuditEvent(event)
+      .catch((err: unknown) => this.#log.error({ err, event }, "Could not write to the audit log"));
+  }
+
+  list(filter: { scopeId?: string; before?: number; limit: number }): Promise<AuditRow[]> {
+    return this.#store.accounts.auditEvents(filter);
+  }
+
+  async prune({ days = RETENTION_DAYS, max = EVENTS_MAX } = {}): Promise<void> {
+    const since = new Date((await readRecordClock(this.#store))(days));
+    await this.#store.accounts.pruneAuditEvents({ refused: false, keep: max.done, since });
+    await this.#store.accounts.pruneAuditEvents({ refused: true, keep: max.refused, since });
+  }
+}

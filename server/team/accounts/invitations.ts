@@ -1,0 +1,57 @@
+import { mayRunPrograms, type Person } from "../../domain/people.ts";
+import type { Documents } from "../../store/documents.ts";
+import type { Store } from "../../store/store.ts";
+import type { People } from "./people.ts";
+import { hashToken, randomToken } from "./tokens.ts";
+
+const LIFETIME_HOURS = { invitation: 7 * 24, reset: 24 };
+
+/** A link that lets its bearer choose an account's password. */
+export interface Invitation {
+  kind: keyof typeof LIFETIME_HOURS;
+  userId: string;
+  madeBy: string;
+  expiresAt: string;
+}
+
+/** Invitation and reset links. A person has at most one, and only its hash is kept. */
+export class Invitations {
+  readonly #people: People;
+  readonly #links: Documents<Invitation>;
+
+  constructor(store: Store, people: People) {
+    this.#people = people;
+    this.#links = store.documents("invitation");
+  }
+
+  async create(kind: Invitation["kind"], userId: string, madeBy: string): Promise<{ token: string; expiresAt: Date }> {
+    await this.cancel(userId);
+    const [token, expiresAt] = [randomToken(), new Date(Date.now() + LIFETIME_HOURS[kind] * 3_600_000)];
+    await this.#links.put(
+      hashToken(token),
+      { kind, userId, madeBy, expiresAt: expiresAt.toISOString() },
+      { userId, expiresAt },
+    );
+    return { token, expiresAt };
+  }
+
+  async open(): Promise<Invitation[]> {
+    return [...(await this.#links.all()).values()].filter((link) => this.#holderOf(link));
+  }
+
+  async find(token: string, { useUp = false } = {}): Promise<{ kind: Invitation["kind"]; person: Person } | undefined> {
+    const link = await (useUp ? this.#links.take(hashToken(token)) : this.#links.get(hashToken(token)));
+    const person = link && this.#holderOf(link);
+    return person && { kind: link.kind, person };
+  }
+
+  async cancel(userId: string): Promise<void> {
+    for (const id of (await this.#links.all({ userId })).keys()) await this.#links.delete(id);
+  }
+
+  /** An admin who is demoted or removed cannot keep a way into other accounts. */
+  #holderOf({ userId, madeBy }: Invitation): Person | undefined {
+    const maker = this.#people.get(madeBy);
+    return maker && mayRunPrograms(maker) ? this.#people.get(userId) : undefined;
+  }
+}

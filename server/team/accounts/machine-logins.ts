@@ -1,0 +1,93 @@
+import { randomInt } from "node:crypto";
+import { ToolyardError } from "../../domain/errors.ts";
+import type { Documents } from "../../store/documents.ts";
+import type { Store } from "../../store/store.ts";
+import type { Key, Keys } from "./keys.ts";
+import { Throttle } from "./throttle.ts";
+import { hashToken, randomToken } from "./tokens.ts";
+
+export const MACHINE_LOGIN_SECONDS = 600;
+const STARTS_PER_ADDRESS = 30;
+const STARTS_IN_ALL = 1000;
+/** No vowels, so that a code spells nothing, and nothing that looks like a digit. */
+const CODE_LETTERS = "BCDFGHJKLMNPQRSTVWXZ";
+
+interface MachineLogin {
+  machine: string;
+  address?: string;
+  startedAt: string;
+  pollHash: string;
+}
+
+export type MachineLoginState =
+  { state: "waiting" | "denied" | "expired" } | { state: "approved"; key: Key; secret: string };
+
+/** `toolyard login`: a machine asks, a person approves its code in the browser, and the machine collects its credential. */
+export class MachineLogins {
+  readonly #keys: Keys;
+  readonly #waiting: Documents<MachineLogin>;
+  /** By the hash of the poll token. Null is a refusal. */
+  readonly #answers: Documents<{ machine: string; userId: string | null }>;
+  readonly #throttle: Throttle;
+
+  constructor(store: Store, keys: Keys) {
+    this.#keys = keys;
+    this.#waiting = store.documents("machine-login");
+    this.#answers = store.documents("machine-login-answer");
+    this.#throttle = new Throttle(store, "machine-login", MACHINE_LOGIN_SECONDS * 1000);
+  }
+
+  async start(machine: string, address: string | undefined): Promise<{ code: string; pollToken: string }> {
+    const limits = { [`address ${address}`]: STARTS_PER_ADDRESS, all: STARTS_IN_ALL };
+    if ((await this.#throttle.isUsedUp(limits)) || !(await this.#throttle.take(limits)))
+      throw new ToolyardError("limit_exceeded", "Too many logins were started. Try again in ten minutes.");
+    const half = (): string => Array.from({ length: 4 }, () => CODE_LETTERS[randomInt(CODE_LETTERS.length)]).join("");
+    const code = `${half()}-${half()}`;
+    const pollToken = `${code}.${randomToken()}`;
+    const login = { machine, address, startedAt: new Date().toISOString(), pollHash: hashToken(pollToken) };
+    await this.#waiting.put(code, login, { expiresAt: expiry() });
+    return { code, pollToken };
+  }
+
+  async waiting(code: string): Promise<MachineLogin> {
+    const login = await this.#waiting.get(code);
+    if (!login) throw gone();
+    return login;
+  }
+
+  /** `userId` is null to refuse. Resolves to the machine's name. */
+  async answer(code: string, userId: string | null): Promise<string> {
+    const { machine, pollHash } = await this.waiting(code);
+    // The answer comes first, so that a poll in between never finds neither.
+    await this.#answers.put(pollHash, { machine, userId }, { userId: userId ?? undefined, expiresAt: expiry() });
+    await this.#waiting.delete(code);
+    return machine;
+  }
+
+  /** Withdraws what a person has approved and no machine has collected yet. */
+  async cancelApproved(userId: string): Promise<void> {
+    for (const id of (await this.#answers.all({ userId })).keys()) await this.#answers.delete(id);
+  }
+
+  /** The credential is made when it is collected, so it is never stored. */
+  async poll(pollToken: string): Promise<MachineLoginState> {
+    const pollHash = hashToken(pollToken);
+    if ((await this.#waiting.get(pollToken.split(".")[0] ?? ""))?.pollHash === pollHash) return { state: "waiting" };
+    const answer = await this.#answers.take(pollHash);
+    if (!answer) return { state: "expired" };
+    const { userId, machine: label } = answer;
+    if (userId === null) return { state: "denied" };
+    return {
+      state: "approved",
+      ...(await this.#keys.create({ userId, scopeId: userId, label, kind: "machine", manage: true })),
+    };
+  }
+}
+
+function expiry(): Date {
+  return new Date(Date.now() + MACHINE_LOGIN_SECONDS * 1000);
+}
+
+function gone(): ToolyardError {
+  return new ToolyardError("not_found", "That code is wrong, used or expired. Run toolyard login again.");
+}

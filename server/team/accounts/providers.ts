@@ -1,0 +1,90 @@
+import { invalidFields } from "../../domain/errors.ts";
+import type { Masker } from "../../domain/masker.ts";
+import type { Person } from "../../domain/people.ts";
+import type { CachedDocuments, Documents } from "../../store/documents.ts";
+import type { Store } from "../../store/store.ts";
+import type { People } from "./people.ts";
+
+/** An outside service that people sign in with. `url` is an OIDC issuer, or the address of a GitHub. */
+export interface Provider {
+  id: string;
+  kind: "github" | "oidc";
+  name: string;
+  url: string;
+  clientId: string;
+  clientSecret: string;
+}
+
+/** Who a provider says has signed in. */
+export interface OutsideIdentity {
+  subject: string;
+  verifiedEmails: string[];
+}
+
+/** The providers that admins have set up, and which of their users is which person here. */
+export class Providers {
+  readonly #people: People;
+  readonly #masker: Masker;
+  readonly #providers: CachedDocuments<Provider>;
+  readonly #linked: Documents<{ userId: string; url: string }>;
+
+  private constructor(store: Store, people: People, masker: Masker, providers: CachedDocuments<Provider>) {
+    this.#people = people;
+    this.#masker = masker;
+    this.#providers = providers;
+    this.#linked = store.documents("outside-identity");
+    masker.add(...this.all().map(({ clientSecret }) => clientSecret));
+  }
+
+  static async load(store: Store, people: People, masker: Masker): Promise<Providers> {
+    return new Providers(store, people, masker, await store.cachedDocuments("sign-in-provider"));
+  }
+
+  all(): Provider[] {
+    return [...this.#providers.entries()].map(([, provider]) => provider);
+  }
+
+  /** Without a new secret the old one stays, but it never follows a provider to another address. */
+  async save(edited: Omit<Provider, "clientSecret"> & { clientSecret?: string }): Promise<Provider> {
+    const before = this.#providers.get(edited.id);
+    const clientSecret = edited.clientSecret ?? (before?.url === edited.url ? before.clientSecret : undefined);
+    if (clientSecret === undefined) throw invalidFields({ clientSecret: "Enter the client secret." });
+    const provider = { ...edited, clientSecret };
+    this.#masker.add(clientSecret);
+    await this.#providers.put(provider.id, provider);
+    return provider;
+  }
+
+  remove(id: string): Promise<boolean> {
+    return this.#providers.delete(id);
+  }
+
+  /**
+   * The person behind an identity, who is linked to it on first use: `signedIn` if they asked for that, or else the
+   * holder of a verified email. Never the owner by email, since an admin can set up a provider that vouches for anything.
+   */
+  async personOf({ url }: Provider, identity: OutsideIdentity, signedIn?: Person): Promise<Person | undefined> {
+    // By address, not by id: a provider that is pointed elsewhere inherits nobody.
+    const id = `${url} ${identity.subject}`;
+    const linked = await this.#linked.get(id);
+    if (linked) return signedIn && signedIn.id !== linked.userId ? undefined : this.#people.get(linked.userId);
+    const person =
+      signedIn ??
+      identity.verifiedEmails
+        .map((email) => this.#people.findByEmail(email))
+        .find((found) => found && found.role !== "owner");
+    if (person) await this.#linked.put(id, { userId: person.id, url }, { userId: person.id });
+    return person;
+  }
+
+  async linkedTo(userId: string): Promise<Provider[]> {
+    const links = [...(await this.#linked.all({ userId })).values()];
+    return this.all().filter(({ url }) => links.some((link) => link.url === url));
+  }
+
+  /** From one provider, or from all. */
+  async unlink(userId: string, provider?: Provider): Promise<void> {
+    for (const [id, { url }] of await this.#linked.all({ userId }))
+      if (!provider || provider.url === url) await this.#linked.delete(id);
+  }
+}

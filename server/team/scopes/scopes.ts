@@ -1,0 +1,252 @@
+import { randomUUID } from "node:crypto";
+
+import { invalidFields, ToolyardError } from "../../domain/errors.ts";
+import type { Person, ProjectRole } from "../../domain/people.ts";
+import {
+  identityOf,
+  OWN_SCOPE,
+  type Scope,
+  type ScopeSettings,
+  type ServerChange,
+  type StoredServer,
+} from "../../domain/scope.ts";
+import type { ServerConfig } from "../../domain/server-entry.ts";
+import type { Documents } from "../../store/documents.ts";
+import { replaceChanged } from "../../store/replace-changed.ts";
+import type { Store } from "../../store/store.ts";
+import { identify, sameAddress, type ServerEdits, type Succession } from "./identity.ts";
+
+export type { ServerEdits };
+
+const PROJECTS_MAX = 2000;
+/** How long a removed server is recognised when it comes back. */
+const ABSENCE_MAX_MS = 90 * 24 * 60 * 60 * 1000;
+/** How far back in a scope's history the revision that an edit was based on is looked for. */
+const BASE_SEARCH_CHANGES = [20, 2000];
+
+/** A server that is about to be saved under another name. `scope` does not have it as `after` yet. */
+export interface Rename {
+  scope: Scope;
+  before: StoredServer;
+  after: StoredServer;
+  /** No other server has had the old name since, so whatever is kept under that name is this one's. */
+  isLastHolder: boolean;
+}
+
+interface EditOptions {
+  /** The edit is what a file says, where a removal can be the second half of a rename. */
+  fromFile?: boolean;
+  /** Sees which server each edit is about, and may amend or refuse that. */
+  vet?(scope: Scope, successions: Succession[]): Succession[];
+}
+
+type ScopeChanges = ScopeSettings & { name?: string };
+
+/** A scope after an edit, with the line of history that undoes it. That is absent when nothing changed. */
+export type EditedScope = Scope & { changeId?: number };
+
+/** All scopes, held in memory and written through. It checks no rights: `ServerEditor` and the API do. */
+export class Scopes {
+  readonly #store: Store;
+  readonly #byId: Map<string, Scope>;
+  readonly #departed: Documents<{ server: StoredServer; at: number }>;
+  readonly #renameListeners: ((renames: Rename[]) => Promise<void>)[] = [];
+
+  private constructor(store: Store, scopes: Scope[]) {
+    this.#store = store;
+    this.#departed = store.documents("departed-server");
+    this.#byId = new Map(scopes.map((scope) => [scope.id, scope]));
+    store.changes.onReload("scope", async (id) => {
+      const stored = new Map((await store.scopes.load(id)).map((scope) => [scope.id, scope]));
+      if (replaceChanged(this.#byId, stored, id).length === 0) return;
+      store.changes.announceHere({ topic: "people" });
+      store.changes.announceHere({ topic: "servers", scopeId: id });
+    });
+  }
+
+  static async load(store: Store): Promise<Scopes> {
+    return new Scopes(store, await store.scopes.load());
+  }
+
+  get(id: string): Scope | undefined {
+    return this.#byId.get(id);
+  }
+
+  require(id: string): Scope {
+    const scope = this.#byId.get(id);
+    if (!scope) throw new ToolyardError("not_found", "That project no longer exists.");
+    return scope;
+  }
+
+  /** The scope of a person who was added after start-up begins empty. */
+  own(person: Person): Scope {
+    let scope = this.#byId.get(person.id);
+    if (!scope)
+      this.#byId.set(
+        person.id,
+        (scope = { id: person.id, slug: null, name: "My servers", settings: {}, servers: [], members: new Map() }),
+      );
+    return scope;
+  }
+
+  projects(): Scope[] {
+    return [...this.#byId.values()].filter((scope) => scope.slug !== null);
+  }
+
+  /** People manage their own scope. The owner and admins manage every project. */
+  roleOf(person: Person, scope: Scope): ProjectRole | undefined {
+    if (scope.slug === null) return scope.id === person.id ? "manager" : undefined;
+    return person.role === "member" ? scope.members.get(person.id) : "manager";
+  }
+
+  /** `me` or a project's slug. An outsider learns nothing about whether a project exists. */
+  resolve(person: Person, slug: string): Scope {
+    const scope = slug === OWN_SCOPE ? this.own(person) : this.projects().find((project) => project.slug === slug);
+    if (!scope || !this.roleOf(person, scope))
+      throw new ToolyardError("not_found", `You are in no project called "${slug}".`);
+    return scope;
+  }
+
+  createProject(creator: Person, slug: string, name = slug): Promise<Scope> {
+    return this.#store.withLock("projects", async () => {
+      if (!/^[a-z0-9][a-z0-9-]{0,62}$/.test(slug))
+        throw invalidFields({ slug: "Use lower-case letters, digits and -, such as web-shop." });
+      if (slug === OWN_SCOPE || this.projects().some((project) => project.slug === slug))
+        throw invalidFields({ slug: `"${slug}" is taken. Choose another.` });
+      if (this.projects().length >= PROJECTS_MAX)
+        throw new ToolyardError(
+          "limit_exceeded",
+          `An installation holds at most ${PROJECTS_MAX} projects. Delete one first.`,
+        );
+      const project: Scope = {
+        id: randomUUID(),
+        slug,
+        name,
+        settings: {},
+        servers: [],
+        members: new Map([[creator.id, "manager"]]),
+      };
+      await this.#store.scopes.addProject(project);
+      return this.#keep(project, "people");
+    });
+  }
+
+  removeProject(id: string): Promise<void> {
+    return this.#store.withLock(`scope ${id}`, async () => {
+      await this.#store.scopes.remove(id);
+      this.#byId.delete(id);
+      this.#store.changes.announce({ topic: "people" });
+      await this.#store.forgetDeleted(id);
+    });
+  }
+
+  setMember(id: string, userId: string, role: ProjectRole | null): Promise<Scope> {
+    return this.#store.withLock(`scope ${id}`, async () => {
+      const scope = this.require(id);
+      await this.#store.scopes.setMember(id, userId, role);
+      const members = new Map(scope.members);
+      if (role) members.set(userId, role);
+      else members.delete(userId);
+      return this.#keep({ ...scope, members }, "people");
+    });
+  }
+
+  /** An undefined setting goes back to its default. A function sees the scope as it is when its turn comes. */
+  configure(id: string, changes: ScopeChanges | ((scope: Scope) => ScopeChanges)): Promise<Scope> {
+    return this.#store.withLock(`scope ${id}`, async () => {
+      const before = this.require(id);
+      const { name, ...settings } = typeof changes === "function" ? changes(before) : changes;
+      const scope = { ...before, name: name ?? before.name, settings: { ...before.settings, ...settings } };
+      await this.#store.scopes.update(scope);
+      return this.#keep(scope, "servers");
+    });
+  }
+
+  /** For what others keep under a server's name, such as its sign-in. The edit waits for the listener. */
+  onRename(listener: (renames: Rename[]) => Promise<void>): void {
+    this.#renameListeners.push(listener);
+  }
+
+  /**
+   * `plan` sees the scope as it is when its turn comes, so no edit is based on a stale one. All of it is saved, or none.
+   * A server that it renames or brings back keeps its identity and options.
+   */
+  editServers(
+    id: string,
+    author: string,
+    plan: (scope: Scope) => ServerEdits | Promise<ServerEdits>,
+    { fromFile = false, vet = (_, successions) => successions }: EditOptions = {},
+  ): Promise<EditedScope> {
+    return this.#store.withLock(`scope ${id}`, async () => {
+      const scope = this.require(id);
+      const edits = await plan(scope);
+      const servers = new Map(scope.servers.map((server) => [server.name, server]));
+      const mayReturn = edits.entries().some(([name, edit]) => {
+        const holder = servers.get(name);
+        return edit && !(holder && sameAddress(holder, edit));
+      });
+      const departed = mayReturn ? [...(await this.#departed.all({ scopeId: id })).values()] : [];
+      const latestFirst = departed.sort((a, b) => b.at - a.at).map(({ server }) => server);
+      // Compared as text, because the order of toolExposure matters.
+      const textOf = (server?: StoredServer): string => JSON.stringify([server?.name, server?.entry, server?.options]);
+      const changed = vet(scope, identify(scope.servers, edits, latestFirst, fromFile)).filter(
+        ({ before, after }) => textOf(before) !== textOf(after),
+      );
+      if (changed.length === 0) return scope;
+      await this.#prepare(scope, changed, latestFirst);
+      const writes = changed.map(({ before = null, after = null }) => ({
+        name: (after ?? before)?.name ?? "",
+        before,
+        after,
+      }));
+      const changeId = await this.#store.scopes.writeServers(id, author, writes);
+      for (const { before, after } of changed) if (before && before.name !== after?.name) servers.delete(before.name);
+      for (const { after } of changed) if (after) servers.set(after.name, after);
+      return { ...this.#keep({ ...scope, servers: [...servers.values()] }, "servers"), changeId };
+    });
+  }
+
+  /** The server as it was at a revision. Undefined when the history does not reach it. */
+  async serverAt(id: string, server: StoredServer, revision: number): Promise<ServerConfig | undefined> {
+    if (revision === server.revision) return server;
+    // Before its first revision a server had nothing.
+    if (revision === 0) return { entry: {}, options: {} };
+    for (const limit of revision < server.revision ? BASE_SEARCH_CHANGES : []) {
+      const changes = await this.history(id, { limit });
+      const versions = changes.flatMap(({ identity, after }) => (identity === identityOf(server) && after) || []);
+      const found = versions[server.revision - revision];
+      if (found) return found;
+    }
+    return undefined;
+  }
+
+  history(
+    id: string,
+    filter: { id?: number; before?: number; server?: string; limit: number },
+  ): Promise<ServerChange[]> {
+    return this.#store.scopes.changes(id, filter);
+  }
+
+  /** Before the write, so that a server is never in use without what belongs to it. */
+  async #prepare(scope: Scope, changed: Succession[], latestFirst: StoredServer[]): Promise<void> {
+    const at = Date.now();
+    const leaving = changed.flatMap(({ before, after }) => (before && !after ? [before] : []));
+    if (leaving.length > 0)
+      await this.#departed.putMany(
+        leaving.map((server) => [`${scope.id} ${identityOf(server)}`, { server, at }]),
+        { scopeId: scope.id, expiresAt: new Date(at + ABSENCE_MAX_MS) },
+      );
+    const renames = changed.flatMap(({ departed, before = departed, after }): Rename[] => {
+      if (!before || !after || before.name === after.name) return [];
+      const last = [...scope.servers, ...latestFirst].find(({ name }) => name === before.name) ?? before;
+      return [{ scope, before, after, isLastHolder: identityOf(last) === identityOf(before) }];
+    });
+    for (const listener of renames.length > 0 ? this.#renameListeners : []) await listener(renames);
+  }
+
+  #keep(scope: Scope, topic: "servers" | "people"): Scope {
+    this.#byId.set(scope.id, scope);
+    this.#store.changes.announce(topic === "people" ? { topic } : { topic, scopeId: scope.id });
+    return scope;
+  }
+}

@@ -1,0 +1,118 @@
+import { hash } from "node:crypto";
+import { invalidFields, ToolyardError } from "../../domain/errors.ts";
+import type { Masker } from "../../domain/masker.ts";
+import { identityOf, type Scope, type StoredServer } from "../../domain/scope.ts";
+import { type ServerEntry, transportOf } from "../../domain/server-entry.ts";
+import { interpolatedValues, storedSecretOf, VARIABLE_NAME, variablesIn } from "../../domain/values.ts";
+import type { CachedDocuments } from "../../store/documents.ts";
+import type { Store } from "../../store/store.ts";
+
+const SECRETS_PER_SCOPE_MAX = 500;
+const SECRET_MAX_CHARS = 64 * 1024;
+const DESTINATIONS_KEPT = 20;
+
+/** Where a server's secrets go: all of its transport fields, as one value. */
+export function destinationOf(entry: ServerEntry): string {
+  return hash("sha256", JSON.stringify(transportOf(entry)), "base64url");
+}
+
+/** The names of the variables and stored secrets that an entry refers to. */
+export function secretNamesIn(entry: ServerEntry): string[] {
+  return [...new Set(interpolatedValues(entry).flatMap(({ value }) => storedSecretOf(value) ?? variablesIn(value)))];
+}
+
+/**
+ * Named secrets. A holder is a scope's id: a person's own, or a project for a secret that its members share.
+ * A project's server gets a holder's secrets only while the holder has granted its present destination.
+ */
+export class Secrets {
+  readonly #store: Store;
+  readonly #masker: Masker;
+  readonly #values: CachedDocuments<string>;
+  /** The destination that is granted, then earlier ones. */
+  readonly #grants: CachedDocuments<string[]>;
+
+  private constructor(
+    store: Store,
+    masker: Masker,
+    values: CachedDocuments<string>,
+    grants: CachedDocuments<string[]>,
+  ) {
+    this.#store = store;
+    this.#masker = masker;
+    this.#values = values;
+    this.#grants = grants;
+    const maskAll = (): void => {
+      for (const [id, value] of values.entries()) masker.of(id.slice(0, id.indexOf(" "))).add(value);
+    };
+    maskAll();
+    if (store.isShared) store.changes.on(["secrets"], maskAll);
+  }
+
+  static async load(store: Store, masker: Masker): Promise<Secrets> {
+    return new Secrets(
+      store,
+      masker,
+      await store.cachedDocuments("secret", "secrets"),
+      await store.cachedDocuments("grant", "secrets"),
+    );
+  }
+
+  names(holderId: string): string[] {
+    return [...this.#values.entries()]
+      .flatMap(([id]) => (id.startsWith(`${holderId} `) ? [id.slice(holderId.length + 1)] : []))
+      .sort();
+  }
+
+  get(holderId: string, name: string): string | undefined {
+    return this.#values.get(`${holderId} ${name}`);
+  }
+
+  async set(holderId: string, name: string, value: string): Promise<void> {
+    if (!VARIABLE_NAME.test(name))
+      throw invalidFields({ name: "Use letters, digits and _, not starting with a digit, such as GITHUB_TOKEN." });
+    if (value === "") throw invalidFields({ value: "Enter the secret." });
+    if (value.length > SECRET_MAX_CHARS) throw invalidFields({ value: "A secret may take at most 64 KiB." });
+    if (this.get(holderId, name) === undefined && this.names(holderId).length >= SECRETS_PER_SCOPE_MAX) {
+      throw new ToolyardError(
+        "limit_exceeded",
+        `A scope holds at most ${SECRETS_PER_SCOPE_MAX} secrets. Delete one first.`,
+      );
+    }
+    this.#masker.of(holderId).add(value);
+    await this.#values.put(`${holderId} ${name}`, value, { scopeId: holderId });
+    this.#store.changes.announce({ topic: "secrets", scopeId: holderId });
+  }
+
+  async remove(holderId: string, name: string): Promise<boolean> {
+    const removed = await this.#values.delete(`${holderId} ${name}`);
+    this.#store.changes.announce({ topic: "secrets", scopeId: holderId });
+    return removed;
+  }
+
+  /** Nobody else can edit a person's own servers, so those need no grant. */
+  isGranted(holderId: string, scope: Scope, server: StoredServer): boolean {
+    if (scope.slug === null) return holderId === scope.id;
+    return this.#grants.get(grantId(holderId, scope, identityOf(server)))?.[0] === destinationOf(server.entry);
+  }
+
+  /** Whether the holder has granted this destination at some time, if not now. */
+  wasGranted(holderId: string, project: Scope, identity: string, entry: ServerEntry): boolean {
+    return this.#grants.get(grantId(holderId, project, identity))?.includes(destinationOf(entry)) ?? false;
+  }
+
+  async grant(holderId: string, project: Scope, ...servers: StoredServer[]): Promise<void> {
+    if (servers.length === 0) return;
+    const grants = servers.map((server) => {
+      const id = grantId(holderId, project, identityOf(server));
+      const destinations = new Set([destinationOf(server.entry), ...(this.#grants.get(id) ?? [])]);
+      return [id, [...destinations].slice(0, DESTINATIONS_KEPT)] as [string, string[]];
+    });
+    await this.#grants.putMany(grants, { scopeId: project.id, ...(holderId !== project.id && { userId: holderId }) });
+    this.#store.changes.announce({ topic: "secrets", scopeId: holderId });
+  }
+}
+
+function grantId(holderId: string, project: Scope, identity: string): string {
+  return `${holderId} ${project.id} ${identity}`;
+}

@@ -1,0 +1,45 @@
+import type { Masker } from "../../domain/masker.ts";
+import type { Fetch } from "../../upstream/network/outbound.ts";
+import type { Preferences, PreferenceValues } from "../../team/scopes/preferences.ts";
+import type { ToolSearch, VectorCache } from "../search/tool-search.ts";
+import type { Store } from "../../store/store.ts";
+
+const VECTOR_KEPT_DAYS = 180;
+
+/** Gives the search the embeddings endpoint that an admin has set, now and after each change, with its vectors in the database. */
+export function followEmbeddingsPreference(
+  search: ToolSearch,
+  preferences: Preferences,
+  store: Store,
+  masker: Masker,
+  fetch: Fetch,
+): void {
+  const vectors = store.documents<string>("vector");
+  const cache: VectorCache = {
+    async get(keys) {
+      const found = await vectors.getMany(keys);
+      return new Map(
+        found
+          .entries()
+          .map(([key, base64]) => [key, new Float32Array(new Uint8Array(Buffer.from(base64, "base64")).buffer)]),
+      );
+    },
+    put(entries) {
+      const encoded = entries
+        .entries()
+        .map(
+          ([key, { buffer, byteOffset, byteLength }]) =>
+            [key, Buffer.from(buffer, byteOffset, byteLength).toString("base64")] as const,
+        );
+      return vectors.putMany(encoded, { expiresAt: new Date(Date.now() + VECTOR_KEPT_DAYS * 86_400_000) });
+    },
+  };
+  let inUse: PreferenceValues["embeddings"] = null;
+  const apply = (): void => {
+    if (inUse === (inUse = preferences.get("embeddings"))) return;
+    masker.add(inUse?.apiKey ?? "");
+    search.useEmbeddings(inUse ? { ...inUse, fetch } : undefined, cache);
+  };
+  apply();
+  store.changes.on(["settings"], apply);
+}

@@ -1,0 +1,163 @@
+import { type CallOrigin, traceStart } from "../catalog/call-origin.ts";
+import type { Catalogs } from "../catalog/catalogs.ts";
+import type { SavedResults } from "../catalog/saved-results.ts";
+import type { ToolCalls } from "../catalog/tool-calls.ts";
+import { messageOf } from "../../domain/errors.ts";
+import type { JsonObject, ToolResult } from "../../domain/tools.ts";
+import { ModelAccess, type ModelParts } from "../ai-providers/model-access.ts";
+import type { OpenTrace } from "../../traces/open-trace.ts";
+import type { Traces } from "../../traces/traces.ts";
+import type { LearnedShapes } from "./learned-shapes.ts";
+import type { Replay } from "./replay.ts";
+import { ScriptModels } from "./script-models.ts";
+import type { ScriptRunner } from "./script-runner.ts";
+import type { ScriptStore } from "./script-store.ts";
+import type { ScriptEnvironment } from "./script.ts";
+
+const PROGRESS_GAP_MS = 1000;
+
+export interface CodemodeParts {
+  runner: ScriptRunner;
+  catalogs: Catalogs;
+  calls: ToolCalls;
+  traces: Traces;
+  scriptStore: ScriptStore;
+  shapes: LearnedShapes;
+  savedResults: SavedResults;
+  models: ModelParts;
+}
+
+export interface ScriptOptions {
+  args?: JsonObject;
+  replay?: Replay;
+  /** Told the trace's id before the script starts. */
+  onStart?(traceId: number): void;
+}
+
+/** Runs a caller's scripts against their tools, their stored values and a trace. */
+export class Codemode {
+  readonly #parts: CodemodeParts;
+
+  constructor(parts: CodemodeParts) {
+    this.#parts = parts;
+    parts.calls.onResult(({ caller }, { tool, result }) => parts.shapes.learn(caller, tool, result));
+  }
+
+  warm(): void {
+    this.#parts.runner.warm();
+  }
+
+  /** A script's failure is a result with `isError`. */
+  async run(origin: CallOrigin, code: string, options: ScriptOptions = {}): Promise<ToolResult> {
+    const trace = this.#parts.traces.begin(traceStart("script", origin));
+    options.onStart?.(trace.summary.id);
+    try {
+      return await this.runIn(trace, origin, code, options);
+    } finally {
+      const { failure } = trace.detail;
+      trace.finish(!failure ? "ok" : failure.code === "cancelled" ? "cancelled" : "error");
+    }
+  }
+
+  /** The same, in a trace that somebody else finishes. */
+  async runIn(
+    trace: OpenTrace,
+    origin: CallOrigin,
+    code: string,
+    { replay, args = replay?.args }: ScriptOptions,
+  ): Promise<ToolResult> {
+    const { detail } = trace;
+    detail.source = code;
+    detail.args = args;
+    detail.replayOf = replay?.traceId;
+    let usedModels: ScriptModels | undefined;
+    const models = (): ScriptModels =>
+      (usedModels ??= new ScriptModels(
+        new ModelAccess(this.#parts.models, origin.caller),
+        this.#parts.calls,
+        origin,
+        trace,
+        replay,
+      ));
+    const { content, failure, stored } = await this.#parts.runner.run(
+      code,
+      this.#environment(trace, origin, args, replay, models),
+      origin.context.signal,
+    );
+    detail.failure = failure && { code: failure.kind, message: failure.message, line: failure.line };
+    try {
+      if (stored && !replay) await this.#parts.scriptStore.save(origin, stored.name, stored.changes);
+    } catch (error) {
+      detail.failure = {
+        code: "internal",
+        message: `The script ran, but its stored values could not be saved: ${messageOf(error)}`,
+      };
+      content.push({ type: "text", text: detail.failure.message });
+    }
+    detail.output = usedModels?.withoutGeneratedImages(content) ?? content;
+    return detail.failure ? { content, isError: true } : { content };
+  }
+
+  #environment(
+    trace: OpenTrace,
+    origin: CallOrigin,
+    args: JsonObject | undefined,
+    replay: Replay | undefined,
+    models: () => ScriptModels,
+  ): ScriptEnvironment {
+    const { catalogs, calls, scriptStore, shapes, savedResults } = this.#parts;
+    const { caller, context } = origin;
+    // Many calls report at once, so the client gets one rising count. It keeps the client's own timeout from firing.
+    let [reports, reportedAt] = [0, trace.summary.startedAt];
+    const onProgress = (progress?: { message?: string }): void => {
+      if (!context.onProgress || Date.now() - reportedAt < PROGRESS_GAP_MS) return;
+      reportedAt = Date.now();
+      context.onProgress({ progress: ++reports, message: progress?.message });
+    };
+    return {
+      owner: caller.person.id,
+      args,
+      models,
+      onProgress,
+      skipsSleep: replay !== undefined,
+      onSleep(ms, line) {
+        const sleep = trace.startCall({ kind: "sleep", name: "sleep", args: { ms }, line });
+        return () => trace.endCall(sleep, "ok");
+      },
+      catalog: () => catalogs.view(caller).catalog,
+      waitForServers: async (names) => void (await catalogs.waitForServers(caller, names)),
+      serverProblem: (name) => catalogs.view(caller).server(name)?.connection.problem?.message,
+      search: async (query, options) => (await catalogs.search(caller, query, options)).map(({ tool }) => tool),
+      learnedResultType: (tool) => catalogs.view(caller).ownTool(tool)?.inScripts?.type ?? shapes.typeOf(caller, tool),
+      keepFullOutput: async (text) => origin.howToRead(await savedResults.save(caller, text)),
+      loadStore: async (name) =>
+        (trace.detail.store = replay?.storedValues() ?? (await scriptStore.load(origin, name))),
+      async call(call, signal) {
+        if (replay) {
+          const tool = catalogs.view(caller).find(call.name);
+          return replay.answer(call, tool && { server: tool.server, tool: tool.definition.name }, trace);
+        }
+        const nested = {
+          ...origin,
+          context: { signal, client: context.client, meta: context.meta, onProgress },
+          script: { trace, line: call.line },
+        };
+        const { value } = await calls.call(nested, call.name, call.args);
+        onProgress();
+        return value;
+      },
+      onLookup({ name, args, result, line, startedAt, durationMs }) {
+        const lookup = trace.startCall({
+          kind: "lookup",
+          name,
+          args,
+          result,
+          line,
+          startMs: trace.elapsed(startedAt),
+          durationMs,
+        });
+        trace.endCall(lookup, Array.isArray(result) && result.length === 0 ? "empty" : "ok");
+      },
+    };
+  }
+}

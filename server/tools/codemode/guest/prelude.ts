@@ -1,0 +1,124 @@
+import type { Kernel, Prelude } from "../../../sandbox/guest-kernel.ts";
+import { SCRIPT_FILE } from "../../../sandbox/protocol.ts";
+import { readImage } from "./image.ts";
+import { createLookups } from "./lookups.ts";
+import { type Host, type Operation, type ScriptInput, SETTINGS, type Settings } from "./messages.ts";
+import { createStore } from "./store.ts";
+import { createTools } from "./tools.ts";
+
+const PARTS = { createTools, createLookups, createStore, readImage };
+
+function defineGlobals(
+  kernel: Kernel,
+  settings: Settings,
+  scriptFile: string,
+  parts: typeof PARTS,
+): ReturnType<Prelude> {
+  // Captured now: a script may replace any built-in.
+  const { stringify } = JSON;
+  const { defineProperty } = Object;
+  const [NativeError, asText] = [Error, String];
+  const { channels } = settings;
+  const scriptFrame = new RegExp(`${scriptFile}:(\\d+)`);
+
+  function encode(op: Operation, name = "", argsJson?: string, stack = ""): string {
+    const line = +(scriptFrame.exec(stack)?.[1] ?? 0) || 0;
+    return `{"op":"${op}","name":${stringify(name)},"line":${line}${argsJson === undefined ? "" : `,"args":${argsJson}`}}`;
+  }
+  const host: Host = {
+    toJson: kernel.toJson,
+    request: (op, name, argsJson, stack = "") =>
+      kernel.request(encode(op, name, argsJson, stack), stack, op === "sleep"),
+    ask: (op, name, argsJson, stack) => kernel.ask(encode(op, name, argsJson, stack)) as never,
+  };
+  const lookups = parts.createLookups(host);
+  const { fill, store, load, changesJson } = parts.createStore(host, settings);
+
+  function render(given: unknown): string {
+    const value = lookups.resolve(given);
+    return (typeof value === "object" ? stringify(value) : undefined) ?? asText(value);
+  }
+
+  const headOf = (error: Error): string => (error.message ? `${error.name}: ${error.message}` : `${error.name}`);
+
+  /** Unlike `text()`, the console prints something for any value. */
+  function inspect(value: unknown): string {
+    if (value instanceof Promise) return "[a promise: missing await]";
+    if (value instanceof NativeError) {
+      return [
+        headOf(value),
+        ...asText(value.stack)
+          .split("\n")
+          .filter((frame) => frame.includes(scriptFile)),
+      ].join("\n");
+    }
+    try {
+      return render(value);
+    } catch {
+      return asText(value);
+    }
+  }
+
+  const succeed = (): void => kernel.finish(`{"stored":${changesJson()}}`);
+
+  function fail(error: unknown): void {
+    const quote = (text: unknown): string => stringify(asText(text).slice(0, settings.errorChars));
+    let thrown = '"head":"The script threw a value that cannot be shown.","stack":""';
+    try {
+      const isError = error instanceof NativeError;
+      thrown = `"head":${quote(isError ? headOf(error) : `Error: ${inspect(error)}`)},"stack":${quote(isError ? error.stack : "")}`;
+    } finally {
+      kernel.finish(`{"thrown":{${thrown}}}`);
+    }
+  }
+
+  const log = (...values: unknown[]): void => kernel.output(channels.console, values.map(inspect).join(" "));
+  const models: Record<string, unknown> = {};
+  const addToModels = (op: Operation, name: string): void => {
+    models[name] = (...args: unknown[]) => host.request(op, `models.${name}`, stringify(args), new NativeError().stack);
+  };
+  for (const name of settings.modelLookups) addToModels("lookup", name);
+  for (const name of settings.modelCalls) addToModels("model", name);
+  const globals: Record<string, unknown> = {
+    models,
+    tools: parts.createTools(host),
+    console: { log, info: log, warn: log, error: log, debug: log, dir: log, table: log },
+    text: (value: unknown) => kernel.output(channels.text, render(value)),
+    image: (value: unknown) => kernel.output(channels.image, `${parts.readImage(value)}`),
+    store,
+    load,
+    exit() {
+      succeed();
+      throw new NativeError("exit() ended the script.");
+    },
+  };
+  for (const name of settings.lookups) globals[name] = (...args: unknown[]) => lookups.start(name, args);
+  for (const name in globals) defineProperty(globalThis, name, { value: globals[name], enumerable: true });
+  // Writable, because scripts for Pi may bring a `sleep` of their own.
+  Object.assign(globalThis, {
+    sleep: (ms: unknown) => host.request("sleep", "", stringify(ms), new NativeError().stack),
+  });
+  let allTools: unknown;
+  defineProperty(globalThis, "ALL_TOOLS", { get: () => (allTools ??= host.ask("allTools")), enumerable: true });
+
+  return async (main, input) => {
+    const { args, prepare } = input as ScriptInput;
+    try {
+      if (args) defineProperty(globalThis, "args", { value: args, writable: true });
+      const stored = prepare && (await host.request("prepare"));
+      if (stored) fill(stored);
+      const json: string | undefined = stringify(await main());
+      if (json !== undefined) kernel.output(channels.returned, json);
+      succeed();
+    } catch (error) {
+      fail(error);
+    }
+  };
+}
+
+const partsSource = Object.entries(PARTS)
+  .map(([name, part]) => `${name}: ${part}`)
+  .join(",\n");
+
+/** The source of the function that defines every global of a script. */
+export const PRELUDE = `(kernel) => (${defineGlobals})(kernel, ${JSON.stringify(SETTINGS)}, "${SCRIPT_FILE}", {${partsSource}})`;

@@ -1,0 +1,88 @@
+import { messageOf } from "../../domain/errors.ts";
+import { headOf, tailOf } from "../../domain/text.ts";
+import type { ContentBlock } from "../../domain/tools.ts";
+import { SETTINGS } from "./guest/messages.ts";
+import type { ScriptEnvironment } from "./script.ts";
+
+export const CHARS_PER_TOKEN = 4;
+const DEFAULT_MAX_OUTPUT_TOKENS = 10_000;
+
+type Image = Extract<ContentBlock, { data: string }>;
+
+export interface Ending {
+  failed: boolean;
+  wallMs: number;
+  /** Follows all output: the error, or a note. */
+  lastWords?: string;
+  maxTokens?: number;
+}
+
+/** Collects what a script prints, and lays it out as Pi does. */
+export class ScriptOutput {
+  returnedJson: string | undefined;
+  readonly #items: (string | Image)[] = [];
+  readonly #consoleLines: string[] = [];
+
+  add(channel: number, text: string): void {
+    const { channels } = SETTINGS;
+    if (channel === channels.text) this.#items.push(text);
+    else if (channel === channels.console) this.#consoleLines.push(text);
+    else if (channel === channels.image) {
+      const comma = text.indexOf(",");
+      this.#items.push({ type: "image", data: text.slice(comma + 1), mimeType: text.slice(0, comma) });
+    } else {
+      this.returnedJson = text;
+      // Anything but a string stays as text: parsing a deeply nested value would gain nothing.
+      this.#items.push(text.startsWith('"') ? JSON.parse(text) : text);
+    }
+  }
+
+  async layOut(ending: Ending, environment: ScriptEnvironment): Promise<ContentBlock[]> {
+    const { failed, wallMs, lastWords, maxTokens = DEFAULT_MAX_OUTPUT_TOKENS } = ending;
+    const header = `Script ${failed ? "failed" : "completed"}\nWall time ${(wallMs / 1000).toFixed(1)} seconds\nOutput:\n`;
+    let parts = joinTexts(this.#parts(lastWords));
+    const whole = parts.filter((part) => typeof part === "string").join("\n");
+    if (whole.length > maxTokens * CHARS_PER_TOKEN) {
+      const where = await environment
+        .keepFullOutput(whole)
+        .catch((error: unknown) => `The full output could not be kept: ${messageOf(error)}`);
+      parts = [
+        `${cutMiddle(whole, maxTokens * CHARS_PER_TOKEN)}\n\n${where}`,
+        ...parts.filter((part) => typeof part !== "string"),
+      ];
+    }
+    return [header, ...parts].map((part) => (typeof part === "string" ? { type: "text", text: part } : part));
+  }
+
+  #parts(lastWords: string | undefined): (string | Image)[] {
+    const total = this.#items.filter((item) => typeof item === "string").length;
+    let count = 0;
+    const parts = this.#items.map((item) =>
+      typeof item === "string" && total > 1 ? `==> text ${++count}/${total} <==\n${item}` : item,
+    );
+    if (this.#consoleLines.length > 0)
+      parts.push(`<console_output>\n${this.#consoleLines.join("\n")}\n</console_output>`);
+    if (lastWords) parts.push(lastWords);
+    return parts;
+  }
+}
+
+/** Neighbouring texts become one block, each starting on a line of its own. */
+function joinTexts(parts: (string | Image)[]): (string | Image)[] {
+  const joined: (string | Image)[] = [];
+  let previous: string | Image | undefined;
+  for (const part of parts) {
+    if (typeof part !== "string" || typeof previous !== "string") joined.push(part);
+    else joined[joined.length - 1] += previous === "" || previous.endsWith("\n") ? part : `\n${part}`;
+    previous = part;
+  }
+  return joined;
+}
+
+function cutMiddle(text: string, keptChars: number): string {
+  const tokens = (chars: number): number => Math.ceil(chars / CHARS_PER_TOKEN);
+  let lines = 1;
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) lines++;
+  const kept = `${headOf(text, keptChars / 2)}…${tokens(text.length - keptChars)} tokens truncated…${tailOf(text, keptChars / 2)}`;
+  return `Warning: truncated output (original token count: ${tokens(text.length)})\nTotal output lines: ${lines}\n\n${kept}`;
+}

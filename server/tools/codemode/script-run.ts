@@ -1,0 +1,116 @@
+import { ToolyardError } from "../../domain/errors.ts";
+import { parseJson } from "../../domain/json.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import type { LookupName, ScriptFinish, ScriptInput, ScriptRequest } from "./guest/messages.ts";
+import { ScriptCalls } from "./script-calls.ts";
+import { explainStop, explainThrown } from "./script-error.ts";
+import { ScriptLookups } from "./script-lookups.ts";
+import { ScriptOutput } from "./script-output.ts";
+import { ScriptSleeps } from "./script-sleeps.ts";
+import { parseScriptSource, type ScriptOptions } from "./script-source.ts";
+import type { ScriptEnvironment, ScriptOutcome } from "./script.ts";
+
+const TOOL_NAME_MAX_CHARS = 1_000;
+// These only decide what is awaited before the start. A script that they miss still gets its answer.
+const USES_STORE = /\b(?:store|load)\s*[(<]/;
+const LISTS_TOOLS = /\bALL_TOOLS\b|\bin tools\b|\b(?:keys|entries|getOwnPropertyNames)\(tools\b/;
+
+type Verdict = Pick<ScriptOutcome, "failure" | "stored">;
+
+/** One script from its source to its outcome. */
+export class ScriptRun {
+  readonly #environment: ScriptEnvironment;
+  readonly #startedAt = performance.now();
+  readonly #output = new ScriptOutput();
+  readonly #calls: ScriptCalls;
+  readonly #lookups: ScriptLookups;
+  #sleeps: ScriptSleeps | undefined;
+  #options: ScriptOptions = {};
+  #needs = { store: false, toolList: false };
+  #stored: Promise<Record<string, string>> | undefined;
+
+  constructor(environment: ScriptEnvironment) {
+    this.#environment = environment;
+    this.#calls = new ScriptCalls(environment);
+    this.#lookups = new ScriptLookups(environment);
+  }
+
+  async run(sandbox: Sandbox, source: string, signal: AbortSignal | undefined): Promise<ScriptOutcome> {
+    const { failure, stored } = await this.#execute(sandbox, source, signal).catch(refusal);
+    this.#lookups.end();
+    this.#sleeps?.end();
+    const calls = this.#calls.end(failure !== undefined);
+    const content = await this.#output.layOut(
+      {
+        failed: failure !== undefined,
+        wallMs: performance.now() - this.#startedAt,
+        lastWords: failure ? `Script error:\n${failure.message}\n\n${calls}` : calls,
+        maxTokens: this.#options.max_output_tokens,
+      },
+      this.#environment,
+    );
+    return failure ? { content, failure } : { content, returnedJson: this.#output.returnedJson, stored };
+  }
+
+  async #execute(sandbox: Sandbox, source: string, signal: AbortSignal | undefined): Promise<Verdict> {
+    const { code, options } = parseScriptSource(source);
+    this.#options = options;
+    this.#needs = { store: USES_STORE.test(code), toolList: LISTS_TOOLS.test(code) };
+    const input: ScriptInput = { args: this.#environment.args, prepare: this.#needs.store || this.#needs.toolList };
+    const end = await sandbox.run({
+      owner: this.#environment.owner,
+      code,
+      input,
+      timeoutMs: options.timeout_ms,
+      signal,
+      onRequest: (json) => this.#answer(json),
+      onOutput: (channel, text) => this.#output.add(channel, text),
+      onIdle: () => this.#sleeps?.onIdle(),
+    });
+    if (end.kind !== "finished") return { failure: explainStop(end.kind, end.message) };
+    const finish: ScriptFinish = JSON.parse(end.json);
+    if ("thrown" in finish)
+      return { failure: explainThrown(finish.thrown, code, end.exhausted, this.#environment.catalog()) };
+    return finish.stored.length > 0
+      ? { stored: { name: options.store, changes: Object.fromEntries(finish.stored) } }
+      : {};
+  }
+
+  async #answer(json: string): Promise<unknown> {
+    const request = parseJson<ScriptRequest>(json);
+    const { name, args } = request;
+    const line = request.line || undefined;
+    if (name.length > TOOL_NAME_MAX_CHARS) throw new ToolyardError("unknown_tool", "No tool has so long a name.");
+    switch (request.op) {
+      case "call":
+        return this.#calls.call({ name, args, line });
+      case "sleep":
+        this.#sleeps ??= new ScriptSleeps(this.#environment, this.#startedAt, this.#options.timeout_ms !== undefined);
+        return this.#sleeps.sleep(args, line);
+      case "model":
+        return this.#calls.call({ name, args, line }, this.#environment.models());
+      case "lookup":
+        return this.#lookups.lookUp(name as LookupName, args as unknown[], line);
+      case "prepare":
+        if (this.#needs.toolList) await this.#environment.waitForServers();
+        return this.#needs.store && this.#loadStore();
+      case "store":
+        return this.#loadStore();
+      case "allTools":
+        return this.#lookups.allTools();
+      case "hasTool":
+        return this.#lookups.hasTool(name);
+      case "toolNames":
+        return this.#lookups.toolNames(name);
+    }
+  }
+
+  #loadStore(): Promise<Record<string, string>> {
+    return (this.#stored ??= this.#environment.loadStore(this.#options.store));
+  }
+}
+
+function refusal(error: unknown): Verdict {
+  if (!(error instanceof ToolyardError)) return { failure: explainStop("sandbox", String(error)) };
+  return { failure: { kind: error.code === "limit_exceeded" ? "limit" : "script", message: error.message } };
+}

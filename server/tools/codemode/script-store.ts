@@ -1,0 +1,67 @@
+import { LRUCache } from "lru-cache";
+
+import type { CallOrigin } from "../catalog/call-origin.ts";
+import type { Documents } from "../../store/documents.ts";
+import type { Store } from "../../store/store.ts";
+
+const KEPT_DAYS = 90;
+const CACHE_MAX_CHARS = 32 * 1024 * 1024;
+
+/** JSON text by key. */
+export type StoredValues = Record<string, string>;
+
+/** The values that scripts keep with `store()`. */
+export class ScriptStore {
+  readonly #documents: Documents<StoredValues>;
+  readonly #store: Store;
+  readonly #cache = new LRUCache<string, StoredValues>({
+    maxSize: CACHE_MAX_CHARS,
+    sizeCalculation: (values) =>
+      Object.entries(values).reduce((sum, [key, json]) => sum + key.length + json.length, 200),
+  });
+
+  constructor(store: Store) {
+    this.#store = store;
+    this.#documents = store.documents("script-store");
+  }
+
+  async load(origin: CallOrigin, name: string | undefined): Promise<StoredValues> {
+    const id = storeId(origin, name);
+    // Another replica may have run this client's last script.
+    if (this.#store.isShared) return this.#read(id);
+    return this.#cache.get(id) ?? this.#store.withLock(`stored values ${id}`, () => this.#read(id));
+  }
+
+  /** Only the changed keys are written, so two scripts that ran together keep each other's. */
+  save(origin: CallOrigin, name: string | undefined, changes: Record<string, string | null>): Promise<void> {
+    const id = storeId(origin, name);
+    return this.#store.withLock(`stored values ${id}`, async () => {
+      const merged = Object.entries({ ...(await this.#read(id)), ...changes }).filter(
+        (entry): entry is [string, string] => entry[1] !== null,
+      );
+      const values = Object.fromEntries(merged);
+      await this.#documents.put(id, values, {
+        userId: origin.caller.person.id,
+        expiresAt: new Date(Date.now() + KEPT_DAYS * 86_400_000),
+      });
+      this.#cache.set(id, values);
+    });
+  }
+
+  async #read(id: string): Promise<StoredValues> {
+    const values = (this.#store.isShared ? undefined : this.#cache.get(id)) ?? (await this.#documents.get(id)) ?? {};
+    this.#cache.set(id, values);
+    return values;
+  }
+}
+
+/** A named store is the person's in that scope. Otherwise it is the MCP session's, or else the key's. */
+function storeId({ caller: { person, scopeId, key }, sessionId }: CallOrigin, name: string | undefined): string {
+  const owner =
+    name !== undefined
+      ? `named ${name}`
+      : sessionId !== undefined
+        ? `session ${sessionId}`
+        : `key ${key?.id ?? "none"}`;
+  return `${person.id} ${scopeId} ${owner}`;
+}

@@ -1,0 +1,72 @@
+import type { Catalog, CatalogTool } from "../catalog/catalog.ts";
+import type { ContentBlock, JsonObject } from "../../domain/tools.ts";
+import type { ScriptModels } from "./script-models.ts";
+
+/** Everything that one script can reach. */
+export interface ScriptEnvironment {
+  /** The person whose share of the sandbox it uses. */
+  owner: string;
+  /** The caller's tools now. Ask again after waiting: servers connect and rules change while a script runs. */
+  catalog(): Catalog;
+  /** Resolves when the named servers, or all of them, have listed their tools or failed to. */
+  waitForServers(names?: readonly string[]): Promise<void>;
+  /** Why a server has listed no tools, if it failed. */
+  serverProblem(name: string): string | undefined;
+  /** Best matches first. It waits for servers that are still connecting. */
+  search(query: string, options: { limit: number; server?: string }): Promise<CatalogTool[]>;
+  /** The TypeScript type of a tool's earlier results, when there were any. */
+  learnedResultType(tool: CatalogTool): string | undefined;
+  /** Resolves to what the script gets. A rejection becomes an `Error` in the script, with the same message. */
+  call(call: ScriptCall, signal: AbortSignal): Promise<unknown>;
+  /** Behind the `models` global. It is made when first asked for. */
+  models(): Pick<ScriptModels, "lookUp" | "call">;
+  /** Told of each finished lookup, for the trace. */
+  onLookup(lookup: ScriptLookup): void;
+  /** Told of each sleep as it starts, for the trace. What it returns is told of the end. */
+  onSleep(ms: number, line: number | undefined): () => void;
+  /** In a replay, where a sleep takes no time. */
+  skipsSleep?: boolean;
+  /** Tells the client that the script is alive. */
+  onProgress(): void;
+  /** Keeps output that was too long, and returns the sentence that says how to read it. */
+  keepFullOutput(text: string): Promise<string>;
+  /** The stored values as JSON text by key. Called at most once, and only for a script that may use them. */
+  loadStore(name: string | undefined): Promise<Record<string, string>>;
+  /** The `args` global of a saved script. */
+  args?: JsonObject;
+}
+
+export interface ScriptCall {
+  /** As the script spelled it, with dots between nested properties. */
+  name: string;
+  args: unknown;
+  /** In the source as it was sent, from 1. */
+  line?: number;
+}
+
+export interface ScriptLookup {
+  name: string;
+  args: unknown[];
+  result: unknown;
+  line?: number;
+  /** From `performance.now()`. */
+  startedAt: number;
+  durationMs: number;
+}
+
+export interface ScriptFailure {
+  kind: "script" | "timeout" | "memory" | "limit" | "cancelled" | "sandbox";
+  /** As the model reads it, with the failing line quoted and any hint. */
+  message: string;
+  line?: number;
+}
+
+export interface ScriptOutcome {
+  /** The result as the model reads it, in Pi's layout. */
+  content: ContentBlock[];
+  failure?: ScriptFailure;
+  /** The JSON text of what the script returned. */
+  returnedJson?: string;
+  /** Only from a script that succeeded and stored something. JSON text by key; `null` deletes. */
+  stored?: { name: string | undefined; changes: Record<string, string | null> };
+}

@@ -1,0 +1,66 @@
+import type { CatalogTool } from "../catalog/catalog.ts";
+import { CALL_RESULT_TYPE, type DeclareOptions, declareTool } from "../../domain/declarations.ts";
+import type { ScriptEnvironment } from "./script.ts";
+import { CHARS_PER_TOKEN } from "./script-output.ts";
+
+export type Detail = NonNullable<DeclareOptions["detail"]>;
+
+interface Sample {
+  resultType: string | undefined;
+  name: string;
+  description: string;
+}
+
+const SAVED_SCRIPT_NOTE = "// A saved script. No script can start it: call it as a tool, outside codemode.";
+
+const samples = new WeakMap<CatalogTool, Sample>();
+
+/** A tool's declaration, written as a script calls it. */
+export function declareForScript(tool: CatalogTool, detail: Detail, resultType?: string): string {
+  return declareTool(`tools.${tool.scriptName}`, tool.definition, { detail, resultType });
+}
+
+/** Not as a member of `tools`, where a model would call it and lose a script. */
+export function declareSavedScript(tool: CatalogTool, detail: Detail): string {
+  return `${SAVED_SCRIPT_NOTE}\n${declareTool(tool.gatewayName, tool.definition, { detail })}`;
+}
+
+/** A tool as `ALL_TOOLS` and `searchTools` list it: its description in plain text, then its signature. */
+export function sampleOf(tool: CatalogTool, environment: ScriptEnvironment): { name: string; description: string } {
+  const resultType = environment.learnedResultType(tool);
+  let sample = samples.get(tool);
+  if (!sample || sample.resultType !== resultType) {
+    const { description = "", title, ...schemas } = tool.definition;
+    const bare = { ...tool, definition: schemas };
+    const signature = tool.isScript ? declareSavedScript(bare, "full") : declareForScript(bare, "full", resultType);
+    sample = {
+      resultType,
+      name: tool.scriptName,
+      description: `${description.trim() || (title ?? "")}\n\n\`\`\`ts\n${signature}\n\`\`\``,
+    };
+    samples.set(tool, sample);
+  }
+  return { name: sample.name, description: sample.description };
+}
+
+/**
+ * As many declarations as fit a token budget, for the `inlineBudget` setting. Servers take turns, so that one large
+ * server cannot crowd out the rest. Each starts a line, and the budget leaves room for `CALL_RESULT_TYPE`.
+ */
+export function inlineDeclarations(tools: readonly CatalogTool[], budgetTokens: number): string {
+  let chars = budgetTokens * CHARS_PER_TOKEN - CALL_RESULT_TYPE.length;
+  const chosen = new Map<CatalogTool, string>();
+  let queues = [...Map.groupBy(tools, ({ server }) => server).values()];
+  for (let turn = 0; chars > 0 && queues.length > 0; turn++) {
+    queues = queues.filter((queue) => {
+      const tool = queue[turn];
+      const declaration = tool ? `\n${declareForScript(tool, "brief")}` : "";
+      if (tool && declaration.length <= chars) {
+        chosen.set(tool, declaration);
+        chars -= declaration.length;
+      }
+      return tool !== undefined;
+    });
+  }
+  return tools.map((tool) => chosen.get(tool) ?? "").join("");
+}

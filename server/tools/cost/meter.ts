@@ -1,0 +1,194 @@
+import type { CatalogTool } from "../catalog/catalog.ts";
+import type { Catalogs } from "../catalog/catalogs.ts";
+import { RESOURCE_TOOL_NAMES, resourceTools } from "../catalog/resource-tools.ts";
+import type { ServerExtras } from "../catalog/server-extras.ts";
+import type { ViewedServer } from "../catalog/scope-view.ts";
+import { whyWithheld } from "../catalog/server-tools.ts";
+import {
+  directOutsideScripts,
+  discoveryTools,
+  namedServers,
+  type Offer,
+  serverSummary,
+} from "../presentation/gateway-tools.ts";
+import { goesThroughToolyard } from "../../domain/confinement.ts";
+import { type ExposureSettings, possibleExposures } from "../../domain/exposure.ts";
+import type { Narrowing } from "../../domain/layers.ts";
+import type { Caller } from "../../domain/people.ts";
+import { PRODUCT } from "../../domain/product.ts";
+import type { ScopeSettings } from "../../domain/scope.ts";
+import { beyondPi, type ServerEntry, type ServerOptions, withChanges } from "../../domain/server-entry.ts";
+import type { Reach, ReachedServer } from "../../team/scopes/reach.ts";
+import type { Connections } from "../../upstream/connections.ts";
+import type { Launcher } from "../../upstream/launcher.ts";
+import type { Listing } from "../../upstream/listing.ts";
+import { PiListings } from "./pi-listings.ts";
+import { declaredTokens, piRequestCost, type RequestCost } from "./pi-request.ts";
+import { gatewayPrices, PriceList } from "./price-list.ts";
+import { sum } from "./sum.ts";
+import type { TokenCounter } from "./token-counter.ts";
+import { weigh, type WeighedServer } from "./weighed-server.ts";
+
+/** Tokens in each request: of Pi reading the files, and of a client of the gateway. */
+export interface Tokens {
+  pi: number;
+  gateway: number;
+}
+
+type Changes<T> = { [Field in keyof T]?: T[Field] | null };
+
+/** Unsaved changes to a server. As in an edit, `null` removes a field. */
+export interface Draft {
+  entry?: Changes<Pick<ServerEntry, keyof ExposureSettings | "description" | "enabled">>;
+  options?: Changes<Pick<ServerOptions, "descriptions" | "throughToolyard">>;
+  /** Replaces the caller's own choices for a project's server. */
+  narrowing?: Narrowing;
+}
+
+export type Reading = Record<keyof Tokens, RequestCost>;
+
+/** One caller's scope at one moment, to be read as it is or with changes. */
+export interface MeteredScope {
+  servers: readonly WeighedServer[];
+  drafted(server: WeighedServer, draft: Draft): Promise<WeighedServer>;
+  /** The given servers take the place of the saved ones of their names. */
+  read(...changed: WeighedServer[]): Promise<Reading>;
+}
+
+export function totalOf({ pi, gateway }: Reading): Tokens {
+  return { pi: pi.total, gateway: gateway.total };
+}
+
+export function difference(after: Tokens, before: Tokens): Tokens {
+  return { pi: after.pi - before.pi, gateway: after.gateway - before.gateway };
+}
+
+export interface MeterParts {
+  catalogs: Catalogs;
+  reach: Reach;
+  connections: Connections;
+  launcher: Launcher;
+}
+
+/** Works out what a scope adds to a model's requests. */
+export class Meter {
+  readonly #parts: MeterParts;
+  readonly #counter: TokenCounter;
+  readonly #prices: PriceList;
+  readonly #piListings: PiListings;
+
+  constructor(parts: MeterParts, counter: TokenCounter) {
+    this.#parts = parts;
+    this.#counter = counter;
+    this.#prices = new PriceList(counter);
+    this.#piListings = new PiListings(parts.launcher);
+  }
+
+  /** Waits for servers that have not listed their tools, and asks those with direct tools what they list for Pi. */
+  async learn(caller: Caller): Promise<void> {
+    const { servers } = await this.#parts.catalogs.waitForServers(caller);
+    const declaredByPi = servers.filter(
+      ({ reached: { entry, stored } }) =>
+        possibleExposures(entry).has("direct") && !beyondPi(entry) && !goesThroughToolyard(stored.options),
+    );
+    await Promise.all(declaredByPi.map(({ connection }) => this.#piListings.learn(connection)));
+  }
+
+  /** It starts no server. `unsaved` takes the place of the scope's saved settings. */
+  async open(caller: Caller, unsaved: ScopeSettings = {}): Promise<MeteredScope> {
+    const { catalogs, reach, connections } = this.#parts;
+    const view = catalogs.view(caller);
+    const settings = { ...view.settings, ...unsaved };
+    const withheld = new Map<string, Set<string>>();
+    const weighed = async (reached: ReachedServer, listing: Listing | undefined): Promise<WeighedServer> => {
+      const priced = listing ? await this.#prices.of(reached, listing, settings) : [];
+      const forPi = listing && !goesThroughToolyard(reached.stored.options) && this.#piListings.get(listing);
+      const pricedForPi = forPi ? await this.#prices.of(reached, forPi, settings) : priced;
+      return weigh(reached, listing, { priced, pricedForPi, withheld: withheld.get(reached.name) ?? new Set() });
+    };
+    const servers: WeighedServer[] = [];
+    for (const reached of reach.serversOf(caller)) {
+      const listing = view.server(reached.name)?.connection.listing ?? connections.lastKnown(caller, reached).listing;
+      const heldBack = listing?.tools.filter((tool) => whyWithheld(reached, tool)) ?? [];
+      withheld.set(reached.name, new Set(heldBack.map(({ name }) => name)));
+      servers.push(await weighed(reached, listing));
+    }
+    const savedScripts = (view.catalog.servers.find(({ name }) => name === "")?.tools ?? []).filter(
+      ({ scriptName }) => !RESOURCE_TOOL_NAMES.some((name) => name === scriptName),
+    );
+    return {
+      servers,
+      drafted: ({ reached, listing }, draft) => weighed(withDraft(reached, draft), listing),
+      read: async (...changed) => {
+        const all = [...new Map([...servers, ...changed].map((server) => [server.reached.name, server])).values()];
+        const inFiles = all.flatMap((server) => server.pi ?? []);
+        const [pi, gateway] = await Promise.all([
+          piRequestCost(this.#counter, inFiles),
+          this.#gatewayCost(settings, all, [...savedScripts, ...resourceToolsOf(all)]),
+        ]);
+        return { pi, gateway };
+      },
+    };
+  }
+
+  /** To Pi, the gateway is one server whose tools are all direct. */
+  async #gatewayCost(settings: ScopeSettings, all: WeighedServer[], ownTools: CatalogTool[]): Promise<RequestCost> {
+    const servers = all.flatMap(({ gateway }) => gateway ?? []);
+    const tools = ownTools.concat(...servers.map((server) => server.tools));
+    const offer: Offer = { settings, servers, catalog: { tools } };
+    const named = namedServers(offer);
+    const ownDirect = directOutsideScripts({ ...offer, catalog: { tools: ownTools } });
+    const [discovery, own, lineCounts] = await Promise.all([
+      gatewayPrices(this.#counter, discoveryTools(offer)),
+      this.#prices.price(ownDirect, { mode: "on" }),
+      this.#counter.count(named.map((server) => ` ${serverSummary(server)};`)),
+    ]);
+    const direct = discovery.concat(
+      own.map(({ gateway }) => gateway),
+      ...(settings.mode === "only" ? [] : servers.map((server) => server.direct)),
+    );
+    const { total, hasScriptNotes } = await piRequestCost(this.#counter, [
+      {
+        name: PRODUCT.name,
+        written: new Set(["direct"]),
+        direct: direct.filter(({ declarable }) => declarable),
+        hasDirectResources: false,
+      },
+    ]);
+    const lines = new Map(named.map(({ name }, index) => [name, lineCounts[index] ?? 0]));
+    const byServer = new Map(
+      servers.map(({ name, direct: prices }) => [
+        name,
+        (lines.get(name) ?? 0) + sum(prices.map((price) => declaredTokens(price, hasScriptNotes))),
+      ]),
+    );
+    return { total, byServer, hasScriptNotes };
+  }
+}
+
+function withDraft(server: ReachedServer, { entry: changes = {}, options = {}, ...draft }: Draft): ReachedServer {
+  const entry = withChanges(server.entry, changes);
+  const narrowing = draft.narrowing ?? server.narrowing;
+  const isSwitched = changes.enabled !== undefined || draft.narrowing !== undefined;
+  return {
+    ...server,
+    entry,
+    narrowing,
+    stored: { ...server.stored, options: withChanges(server.stored.options, options) },
+    enabled: isSwitched ? entry.enabled !== false && narrowing?.enabled !== false : server.enabled,
+  };
+}
+
+function resourceToolsOf(servers: readonly WeighedServer[]): CatalogTool[] {
+  // These tools are only priced, never run, so they need no way to a server, and its listing stands in for it.
+  const viewed = servers.flatMap(({ reached, listing, gateway }) =>
+    gateway ? [{ reached, connection: { listing } } as ViewedServer] : [],
+  );
+  return resourceTools({} as ServerExtras, viewed).map(({ definition, exposure }) => ({
+    server: "",
+    definition,
+    exposure,
+    scriptName: definition.name,
+    gatewayName: definition.name,
+  }));
+}

@@ -1,0 +1,62 @@
+import { Client } from "@modelcontextprotocol/client";
+import pLimit from "p-limit";
+import { z } from "zod";
+import { PRODUCT } from "../../domain/product.ts";
+import type { Connection } from "../../upstream/connection.ts";
+import type { Launcher } from "../../upstream/launcher.ts";
+import { type Listing, listTools } from "../../upstream/listing.ts";
+
+const AT_ONCE_MAX = 4;
+const LISTING_MAX_MS = 15_000;
+const anyResult = z.looseObject({});
+
+/**
+ * A server may list other tools for Pi than for Toolyard, since Pi has roots and cannot be asked questions.
+ * Only a second, short connection with Pi's capabilities can tell. It calls no tool and names no folder.
+ */
+export class PiListings {
+  readonly #launcher: Launcher;
+  readonly #limit = pLimit(AT_ONCE_MAX);
+  readonly #attempts = new WeakMap<Listing, Promise<void>>();
+  readonly #learned = new WeakMap<Listing, Listing>();
+
+  constructor(launcher: Launcher) {
+    this.#launcher = launcher;
+  }
+
+  /** Pi's counterpart of one of Toolyard's listings, if it was learned. */
+  get(ours: Listing): Listing | undefined {
+    return this.#learned.get(ours);
+  }
+
+  /** Tries once for each listing. A server that allows no second connection is taken to list the same for everyone. */
+  async learn(connection: Connection): Promise<void> {
+    const ours = connection.listing;
+    if (!ours) return;
+    if (!this.#attempts.has(ours)) {
+      const attempt = this.#limit(
+        async () => void this.#learned.set(ours, { ...ours, ...(await this.#list(connection)) }),
+      );
+      this.#attempts.set(
+        ours,
+        attempt.catch(() => {}),
+      );
+    }
+    await this.#attempts.get(ours);
+  }
+
+  async #list({ target }: Connection): ReturnType<typeof listTools> {
+    const transport = (await this.#launcher.prepare(target, () => {}))();
+    const client = new Client(PRODUCT, { capabilities: { roots: {} } });
+    client.setRequestHandler("roots/list", () => ({ roots: [] }));
+    const signal = AbortSignal.timeout(LISTING_MAX_MS);
+    try {
+      await client.connect(transport, { signal });
+      return await listTools((params) => client.request({ method: "tools/list", params }, anyResult, { signal }), {
+        mirrorsHeaders: false,
+      });
+    } finally {
+      await transport.close();
+    }
+  }
+}

@@ -1,0 +1,115 @@
+import { READ_RESOURCE } from "../catalog/resource-tools.ts";
+import { messageOf } from "../../domain/errors.ts";
+import { writeJson } from "../../domain/json-writer.ts";
+import { isJsonObject, type ContentBlock, type JsonObject, textOf, type ToolResult } from "../../domain/tools.ts";
+import { headWithin, tailWithin } from "../../domain/text.ts";
+import { jsonBytes, shortenWithin } from "./fit-structured.ts";
+
+export const TEXT_MAX_BYTES = 20 * 1024;
+/** The two ends and the notes stay under the limit, so a client with the same limit cuts nothing more. */
+const END_BYTES = 9500;
+
+export interface ResultFitting {
+  server: string;
+  /** The one that the client was given. It checks `structuredContent` against it. */
+  outputSchema?: JsonObject;
+  /** The client gives `structuredContent` to an app, which needs it whole, and not to the model. */
+  isForApp?: boolean;
+  /** Saves content, and returns the sentence that says how to read it. */
+  keep(content: string | Buffer): Promise<string>;
+}
+
+/** True when a result can go to a model as it is, which is nearly always. */
+export function fitsModel({ content, structuredContent }: ToolResult): boolean {
+  let chars = content.length;
+  for (const block of content) {
+    if (!isTextOrImage(block)) return false;
+    if (block.type === "text") chars += block.text.length;
+  }
+  if (chars * 3 > TEXT_MAX_BYTES) return false;
+  return structuredContent === undefined || (content.length > 0 && jsonBytes(structuredContent) <= TEXT_MAX_BYTES);
+}
+
+/**
+ * Text stays text and images stay images. Other binary content is saved, long text loses its middle, and long
+ * structured content its end.
+ */
+export async function fitForModel(result: ToolResult, fitting: ResultFitting): Promise<ToolResult> {
+  const { server, outputSchema, isForApp, keep } = fitting;
+  const json = result.structuredContent === undefined ? "" : await writeJson(result.structuredContent);
+  const given: ContentBlock[] = result.content.length > 0 ? result.content : [{ type: "text", text: json }];
+  const content = await Promise.all(given.map((block) => readable(block, server, keep)));
+  const text = textOf({ content });
+  // The tool has run, so failing the call would only have the model run it again.
+  const kept = (whole: string): Promise<string> =>
+    keep(whole).catch((error: unknown) => `The whole text could not be kept: ${messageOf(error)}`);
+  const isLong = (whole: string): boolean => whole.length > TEXT_MAX_BYTES || Buffer.byteLength(whole) > TEXT_MAX_BYTES;
+  const whereIsText = isLong(text) ? await kept(text) : undefined;
+  const fitted = { ...result, content: whereIsText ? cut(content, text, whereIsText) : content };
+  if (isForApp || !isLong(json)) return fitted;
+
+  const where = json === text ? whereIsText : await kept(json);
+  const note = `[The structured content was cut, from ${json.length} characters of JSON. ${where}]`;
+  const noted = (words: string): ContentBlock[] => [...fitted.content, { type: "text", text: words }];
+  if (!outputSchema || result.isError) return { ...fitted, content: noted(note), structuredContent: undefined };
+  const structuredContent = await shortenWithin(result.structuredContent, outputSchema, note, TEXT_MAX_BYTES);
+  if (structuredContent) return { ...fitted, content: noted(note), structuredContent };
+  // Only an error may go without the structured content that the schema promises.
+  const words = `The tool ran and succeeded, so do not call it again, but its result is too long to send. ${note}`;
+  return { ...errorResult({ code: "limit_exceeded", message: words }), content: noted(words) };
+}
+
+function cut(content: readonly ContentBlock[], text: string, where: string): ContentBlock[] {
+  const [head, tail] = [headWithin(text, END_BYTES), tailWithin(text, END_BYTES)];
+  const note = `[${text.length - head.length - tail.length} characters were cut here, from offset ${head.length}. ${where}]`;
+  return [{ type: "text", text: `${head}\n${note}\n${tail}` }, ...content.filter(({ type }) => type !== "text")];
+}
+
+/** A client refuses a whole result over one malformed block. */
+function isTextOrImage(block: ContentBlock): boolean {
+  if (block.type === "text") return typeof block.text === "string";
+  return block.type === "image" && typeof block.data === "string" && typeof block.mimeType === "string";
+}
+
+async function readable(block: ContentBlock, server: string, keep: ResultFitting["keep"]): Promise<ContentBlock> {
+  const text = (value: string): ContentBlock => ({ type: "text", text: value });
+  const saved = async (what: string, base64: string): Promise<ContentBlock> => {
+    const bytes = Buffer.from(base64, "base64");
+    const fate = await keep(bytes).then(
+      (where) => `was saved. ${where}`,
+      (error: unknown) => `could not be kept: ${messageOf(error)}`,
+    );
+    return text(`[${what}, ${bytes.length} bytes, ${fate}]`);
+  };
+  if (isTextOrImage(block)) return block;
+  if (block.type === "audio" && typeof block.data === "string") return saved(`Audio (${block.mimeType})`, block.data);
+  if (block.type === "resource_link") {
+    const { name, uri, title, description, mimeType, size } = block;
+    const facts = [title, mimeType, size && `${size} bytes`].filter(Boolean).join(", ");
+    const about = `${facts && ` (${facts})`}${description ? `: ${description}` : ""}`;
+    return text(`[Resource "${name}"${about}. Read it with ${READ_RESOURCE} ${JSON.stringify({ server, uri })}]`);
+  }
+  if (block.type !== "resource" || !isJsonObject(block.resource)) return text(JSON.stringify(block));
+  const { uri, mimeType = "application/octet-stream", blob = "" } = block.resource;
+  if (block.resource.text !== undefined) return text(`[Resource ${uri}]\n${block.resource.text}`);
+  if (/^image\/(png|jpeg|gif|webp)$/.test(mimeType)) return { type: "image", data: blob, mimeType };
+  if (/^text\/|[/+](json|xml)\b/.test(mimeType))
+    return text(`[Resource ${uri}]\n${Buffer.from(blob, "base64").toString()}`);
+  return saved(`Resource ${uri} (${mimeType})`, blob);
+}
+
+/** A failure as a result, which the model gets to read. Programs branch on the code in `_meta`. */
+export function errorResult({ code, message }: { code: string; message: string }): ToolResult {
+  return { content: [{ type: "text", text: message }], isError: true, _meta: { "toolyard/error": code } };
+}
+
+/** Before 2026-07-28, `structuredContent` had to be an object. */
+export function forOlderClient(result: ToolResult): ToolResult {
+  const { structuredContent: value } = result;
+  if (value === undefined || isJsonObject(value)) return result;
+  return {
+    ...result,
+    structuredContent: { result: value },
+    content: result.content.length > 0 ? result.content : [{ type: "text", text: JSON.stringify(value) }],
+  };
+}

@@ -1,0 +1,108 @@
+import type { Logger } from "pino";
+import type { People } from "../../team/accounts/people.ts";
+import type { OwnTool } from "../catalog/call-origin.ts";
+import { type Caller, mayRunPrograms } from "../../domain/people.ts";
+import type { Settings } from "../../domain/settings.ts";
+import type { Surroundings } from "../../upstream/surroundings.ts";
+import type { CachedDocuments } from "../../store/documents.ts";
+import type { Store } from "../../store/store.ts";
+import { checkFolder, Workspace } from "./workspace.ts";
+
+export interface WorkspacesParts {
+  settings: Settings;
+  store: Store;
+  people: People;
+  log: Logger;
+  surroundings: Surroundings;
+}
+
+interface Enabled {
+  userId: string;
+  folder: string;
+}
+
+const idOf = ({ person, scopeId }: Caller): string => `${person.id} ${scopeId}`;
+
+/** Who has workspace tools, and where. A workspace is one person's in one scope, and never follows them into another. */
+export class Workspaces {
+  readonly #parts: WorkspacesParts;
+  readonly #enabled: CachedDocuments<Enabled>;
+  readonly #open = new Map<string, Workspace>();
+  readonly #closing = new Set<Promise<void>>();
+
+  private constructor(parts: WorkspacesParts, enabled: CachedDocuments<Enabled>) {
+    this.#parts = parts;
+    this.#enabled = enabled;
+    const { changes } = parts.store;
+    changes.on(["servers"], () => this.#closeStale());
+    changes.on(["people"], () => {
+      this.#forgetDemoted().catch((err: unknown) => parts.log.error({ err }, "A workspace could not be removed"));
+    });
+  }
+
+  static async load(parts: WorkspacesParts): Promise<Workspaces> {
+    return new Workspaces(parts, await parts.store.cachedDocuments("workspace"));
+  }
+
+  folderOf(caller: Caller): string | undefined {
+    return this.#enabled.get(idOf(caller))?.folder;
+  }
+
+  async enable(caller: Caller, given: string): Promise<string> {
+    const { settings, store } = this.#parts;
+    const folder = await checkFolder(given, settings);
+    const owner = { userId: caller.person.id, scopeId: caller.scopeId };
+    await this.#enabled.put(idOf(caller), { userId: owner.userId, folder }, owner);
+    store.changes.announce({ topic: "servers", ...owner });
+    return folder;
+  }
+
+  /** True when it was on. */
+  async disable(caller: Caller): Promise<boolean> {
+    const wasOn = await this.#enabled.delete(idOf(caller));
+    this.#parts.store.changes.announce({ topic: "servers", userId: caller.person.id, scopeId: caller.scopeId });
+    return wasOn;
+  }
+
+  toolsFor(caller: Caller): OwnTool[] {
+    const folder = this.folderOf(caller);
+    if (folder === undefined || caller.server !== undefined || !mayRunPrograms(caller.person)) return [];
+    this.#closeStale();
+    let workspace = this.#open.get(idOf(caller));
+    if (!workspace) {
+      const { settings, surroundings } = this.#parts;
+      workspace = new Workspace(
+        folder,
+        (shell) => surroundings.forWorkspace(caller.person, caller.scopeId, folder, shell),
+        settings,
+      );
+      this.#open.set(idOf(caller), workspace);
+    }
+    return workspace.tools;
+  }
+
+  async close(): Promise<void> {
+    const open = [...this.#open.values()].map((workspace) => workspace.close("Toolyard is shutting down."));
+    await Promise.all([...open, ...this.#closing]);
+  }
+
+  #closeStale(): void {
+    for (const [id, workspace] of this.#open) {
+      if (this.#enabled.get(id)?.folder === workspace.folder) continue;
+      this.#open.delete(id);
+      const closing = workspace.close("The workspace was turned off or moved.");
+      this.#closing.add(closing);
+      void closing.then(() => this.#closing.delete(closing));
+    }
+  }
+
+  /** A member has no tools anyway. This keeps a later promotion from handing a shell back to their old keys. */
+  async #forgetDemoted(): Promise<void> {
+    for (const [id, { userId }] of [...this.#enabled.entries()]) {
+      const person = this.#parts.people.get(userId);
+      if (!person || mayRunPrograms(person)) continue;
+      await this.#enabled.delete(id);
+      this.#parts.store.changes.announce({ topic: "servers", userId });
+    }
+  }
+}

@@ -1,0 +1,183 @@
+import type { Logger } from "pino";
+
+import type { ToolyardError } from "../../domain/errors.ts";
+import type { Masker } from "../../domain/masker.ts";
+import { usesClientCredentials, usesOAuth } from "../../domain/server-entry.ts";
+import type { Settings } from "../../domain/settings.ts";
+
+import type { Store } from "../../store/store.ts";
+import { Attempts, type Started } from "./attempts.ts";
+import { bearerFetch } from "./bearer-fetch.ts";
+import { type ClientTokenParts, clientTokens } from "./client-tokens.ts";
+import { withCookies } from "../network/cookies.ts";
+import { missingScopes, scopeList } from "./credential.ts";
+import { Destinations, WITHHELD } from "./destinations.ts";
+import type { Fetch } from "../network/outbound.ts";
+import { personsTokens } from "./persons-tokens.ts";
+import { Refresher } from "./refresher.ts";
+import { oauthFailure } from "./requests.ts";
+import { revoke } from "./revocation.ts";
+import { type FlowParts, SignInFlow } from "./sign-in-flow.ts";
+import { neededWithout, NO_SIGN_IN, SignIns } from "./sign-ins.ts";
+import { type OAuthTarget, signInId, signInNeeded, type SignInTarget } from "./target.ts";
+
+export type { OAuthTarget };
+
+export interface OAuthParts {
+  settings: Settings;
+  store: Store;
+
+  masker: Masker;
+  log: Logger;
+  baseUrl(): string;
+}
+
+/** A sign-in as its holder is shown it. It holds no token. */
+export interface SignInStatus {
+  signedIn: boolean;
+  scopes: string[];
+  /** What the server has asked for since, which takes another sign-in. */
+  missingScopes: string[];
+  /** When the access token ends, in epoch milliseconds. */
+  expiresAt?: number;
+  /** There is a refresh token. */
+  renews: boolean;
+  issuer?: string;
+  /** An attempt that has not been approved yet. */
+  waiting?: Started;
+  /** Why the last attempt failed, or the last sign-in ended. */
+  problem?: string;
+  /** Why Pi's mcp-auth.json does not have the owner's sign-in. */
+  fileProblem?: string;
+}
+
+/** Our sign-in to remote servers. */
+export class OAuth {
+  readonly flow: SignInFlow;
+  readonly #parts: FlowParts & ClientTokenParts;
+
+  private constructor({ store, masker, baseUrl }: OAuthParts, signIns: SignIns, destinations: Destinations) {
+    const { changes } = store;
+    const attempts = new Attempts(store);
+    const refresher = new Refresher(signIns, changes, masker);
+    const issuers = store.documents<string>("oauth-client-issuer");
+    this.#parts = {
+      ...{ signIns, refresher, destinations, challenges: new Map() },
+      ...{ changes, attempts, issuers, masker, baseUrl },
+    };
+    this.flow = new SignInFlow(this.#parts);
+  }
+
+  static async load(parts: OAuthParts): Promise<OAuth> {
+    const destinations = await Destinations.load(parts.store);
+    return new OAuth(parts, await SignIns.load(parts), destinations);
+  }
+
+  /** Waits for any refresh that is under way. */
+  async close(): Promise<void> {
+    await Promise.all([this.#parts.attempts.close(), this.#parts.signIns.close()]);
+  }
+
+  /** One connection's client, with its own cookies. It rejects with `sign_in_needed` when the server wants a sign-in. */
+  connectionClient(target: OAuthTarget, onClientToken: (token: string) => void, onTokenSent?: () => void): Fetch {
+    if (usesClientCredentials(target.entry))
+      return bearerFetch(target.fetch, clientTokens(this.#parts, target, onClientToken), onTokenSent);
+    if (usesOAuth(target.entry)) return bearerFetch(target.fetch, personsTokens(this.#parts, target), onTokenSent);
+    return withCookies(target.fetch);
+  }
+
+  /** Why calls will be refused, whatever the state of a connection. It reads nothing but memory. */
+  knownRefusal(target: SignInTarget): ToolyardError | undefined {
+    const { signIns, destinations } = this.#parts;
+    const { credential, needed, endedBecause } = signIns.peek(target);
+    if (credential?.tokens && !destinations.allows(target)) return signInNeeded(target, WITHHELD);
+    return needed && signInNeeded(target, endedBecause);
+  }
+
+  /** For a machine that must not hold the refresh token. Undefined when the person is not signed in. */
+  async accessToken(target: OAuthTarget): Promise<{ token: string; expiresAt?: number; scope?: string } | undefined> {
+    const { refresher, destinations, challenges } = this.#parts;
+    if (!destinations.allows(target)) return undefined;
+    const { credential } = await refresher.fresh(target, challenges.get(signInId(target)));
+    const { tokens, tokensExpireAt: expiresAt } = credential ?? {};
+    if (!tokens || (expiresAt ?? Infinity) <= Date.now()) return undefined;
+    return { token: tokens.access_token, expiresAt, scope: tokens.scope };
+  }
+
+  /** True while the project's server is kept from a sign-in that the person has, or may make in one of `others`. */
+  async isWithheld(target: SignInTarget, others: readonly SignInTarget[]): Promise<boolean> {
+    const { signIns, destinations } = this.#parts;
+    if (destinations.allows(target)) return false;
+    if (others.some((other) => signInId(other) === signInId(target))) return true;
+    return (await signIns.get(target)).credential?.tokens !== undefined;
+  }
+
+  /** Makes no request. */
+  async status(target: SignInTarget): Promise<SignInStatus> {
+    const { signIns, destinations, attempts } = this.#parts;
+    // In this order, an attempt that is over is seen with its tokens.
+    const { waiting, problem } = await attempts.statusOf(signInId(target));
+    const { credential, wantedScope, endedBecause } = await signIns.get(target);
+    const isWithheld = credential?.tokens !== undefined && !destinations.allows(target);
+    const { tokens, tokensExpireAt, discovery } = credential?.tokens && !isWithheld ? credential : {};
+    return {
+      signedIn: tokens !== undefined,
+      scopes: scopeList(tokens?.scope),
+      missingScopes: tokens ? missingScopes(wantedScope, credential) : [],
+      expiresAt: tokensExpireAt,
+      renews: tokens?.refresh_token !== undefined,
+      issuer: discovery?.authorizationServerMetadata.issuer,
+      waiting,
+      problem: problem ?? (isWithheld ? WITHHELD : endedBecause),
+      fileProblem: signIns.fileProblem(target),
+    };
+  }
+
+  /** Hands a sign-in to its server's new name, unless that has one. It is never in both, since a refresh token has one home. */
+  async move(from: SignInTarget, to: SignInTarget): Promise<void> {
+    const { signIns, destinations } = this.#parts;
+    if (!destinations.allows(from) || !(await signIns.get(from)).credential) return;
+    if (signInId(from) !== signInId(to)) {
+      if ((await signIns.get(to)).credential?.tokens) return;
+      await signIns.exclusively(from, async () => {
+        const { credential, wantedScope } = await signIns.reread(from);
+        await signIns.update(from, () => ({ credential: undefined, wantedScope: undefined }));
+        await signIns.update(to, () => ({ credential, wantedScope, endedBecause: undefined }), {
+          isIrreversible: true,
+        });
+      });
+    }
+    await destinations.grant(to);
+  }
+
+  /** Forgets a sign-in, then revokes it. `resolve` may fail, on a missing secret say, and it is forgotten all the same. */
+  async signOut(
+    target: SignInTarget,
+    resolve: () => Promise<OAuthTarget>,
+  ): Promise<{ wasSignedIn: boolean; problem?: string }> {
+    const { signIns, destinations, changes, masker } = this.#parts;
+    await this.flow.cancel(target);
+    const { credential } = await signIns.exclusively(target, async () => {
+      const before = await signIns.reread(target);
+      await signIns.update(target, (now) => ({ ...NO_SIGN_IN, needed: now.credential?.tokens && neededWithout(now) }));
+      return before;
+    });
+    changes.announce({ topic: "status", userId: target.person.id });
+    if (!credential?.tokens) return { wasSignedIn: false };
+    try {
+      const resolved = await resolve();
+      // Settings that someone else wrote must not say where the tokens go.
+      const oauth = {
+        ...resolved.entry.oauth,
+        ...(!destinations.allows(target) && { authServerMetadataUrl: undefined }),
+      };
+      await revoke({ ...resolved, entry: { ...resolved.entry, oauth } }, credential);
+      return { wasSignedIn: true };
+    } catch (error) {
+      return {
+        wasSignedIn: true,
+        problem: masker.mask(oauthFailure("Its tokens could not be revoked.", error).message),
+      };
+    }
+  }
+}

@@ -1,0 +1,83 @@
+import { IssuerMismatchError, OAuthError } from "@modelcontextprotocol/client";
+import { z } from "zod";
+import { messageOf, ToolyardError } from "../../domain/errors.ts";
+import { isLoopbackHost } from "../../domain/server-entry.ts";
+import { shorten } from "../../domain/text.ts";
+import { isJsonObject } from "../../domain/tools.ts";
+import type { Fetch } from "../network/outbound.ts";
+
+/** A refresh holds Pi's lock, which Pi waits 25 s for. */
+const REQUEST_MAX_MS = 15_000;
+const ANSWER_MAX_BYTES = 1024 * 1024;
+const QUOTED_MAX_CHARS = 300;
+
+/** The client for metadata, registration and tokens. A failure that may pass is a `server_down`. */
+export function oauthClient(fetch: Fetch): Fetch {
+  return async (url, init) => {
+    const { host } = new URL(url);
+    try {
+      const response = await fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_MAX_MS) });
+      const { status, headers } = response;
+      const text = await limitedText(response, host);
+      if (init?.method === "POST" && (status >= 500 || status === 408 || status === 429))
+        throw new ToolyardError("server_down", `${host} answered with HTTP ${status}.`);
+      return new Response(text ? withoutBlanks(text) : null, { status, headers: [...headers] });
+    } catch (error) {
+      if (error instanceof ToolyardError) throw error;
+      throw new ToolyardError(
+        "server_down",
+        `${host} cannot be reached: ${messageOf((error as Error).cause ?? error)}.`,
+      );
+    }
+  };
+}
+
+function limitedText({ body }: Response, host: string): Promise<string> {
+  let bytes = 0;
+  const limit = new TransformStream<Uint8Array, Uint8Array>({
+    transform: (chunk, output) =>
+      (bytes += chunk.length) > ANSWER_MAX_BYTES
+        ? output.error(new ToolyardError("server_error", `${host} answered with over 1 MiB.`))
+        : output.enqueue(chunk),
+  });
+  return new Response(body?.pipeThrough(limit)).text();
+}
+
+/** Servers write `null` or `""` for a field that they mean to leave out. */
+function withoutBlanks(text: string): string {
+  try {
+    const answer: unknown = JSON.parse(text);
+    if (!isJsonObject(answer)) return text;
+    return JSON.stringify(Object.fromEntries(Object.entries(answer).filter(([, value]) => (value ?? "") !== "")));
+  } catch {
+    return text;
+  }
+}
+
+export function isSecureUrl(text: string): boolean {
+  const url = URL.parse(text);
+  return url?.protocol === "https:" || (url?.protocol === "http:" && isLoopbackHost(url.hostname));
+}
+
+/** Metadata is not trusted: a `javascript:` or `file:` URL must reach no browser, and no secret travels in the clear. */
+export function secureUrl(text: string, what: string): string {
+  if (isSecureUrl(text)) return text;
+  throw new ToolyardError("server_error", `Its ${what} is not an https URL: ${shorten(text, QUOTED_MAX_CHARS)}`);
+}
+
+/** Words whatever the SDK or an authorization server failed with. `lead` is the sentence before the cause. */
+export function oauthFailure(lead: string, error: unknown): ToolyardError {
+  if (error instanceof ToolyardError) return new ToolyardError(error.code, `${lead} ${error.message}`);
+  return new ToolyardError("server_error", `${lead} ${shorten(causeOf(error), QUOTED_MAX_CHARS)}`);
+}
+
+function causeOf(error: unknown): string {
+  if (error instanceof IssuerMismatchError) return "The answer does not name the authorization server that was asked.";
+  if (error instanceof OAuthError)
+    return `The authorization server answered ${error.code}${[error.code, ""].includes(error.message) ? "." : `: ${error.message}`}`;
+  // These two would quote the answer, which may hold a token.
+  if (error instanceof SyntaxError) return "The authorization server's answer is not JSON.";
+  if (error instanceof z.core.$ZodError)
+    return `The authorization server's answer has no valid ${error.issues.map(({ path }) => path.join(".") || "object").join(", ")}.`;
+  return messageOf(error);
+}

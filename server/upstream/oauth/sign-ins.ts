@@ -1,0 +1,271 @@
+import { hash } from "node:crypto";
+import { statSync, unwatchFile, watchFile } from "node:fs";
+import type { Logger } from "pino";
+import { type AuthEntry, AuthFile, authKey } from "./auth-file.ts";
+import { withRefreshLock } from "../../files/locks.ts";
+import { clearLitterBeside } from "../../files/litter.ts";
+import { messageOf, systemCode, ToolyardError } from "../../domain/errors.ts";
+import type { Masker } from "../../domain/masker.ts";
+import { KEY_PREFIX, type Settings } from "../../domain/settings.ts";
+import type { CachedDocuments, Documents } from "../../store/documents.ts";
+import { NamedLocks } from "../../store/named-locks.ts";
+import type { Store } from "../../store/store.ts";
+import { type Credential, readCredential, secretsOf } from "./credential.ts";
+import { signInId, type SignInTarget } from "./target.ts";
+
+const KIND = "oauth-sign-in";
+const FILE_POLL_MS = 500;
+const RETRY_AFTER_MS = 2000;
+
+export interface SignIn {
+  credential?: Credential;
+  /** What the server has asked for with `insufficient_scope`. */
+  wantedScope?: string;
+  /** Why the last tokens were dropped. */
+  endedBecause?: string;
+  /**
+   * The server wants a sign-in, though a connection to it may be open or succeed. It refused `call` with this challenge,
+   * or else the last sign-in has ended. That holds until the next sign-in, or until the call, or any call, gets through.
+   */
+  needed?: { call?: string; scope?: string; resourceMetadataUrl?: string };
+}
+
+/** As a change, it leaves nothing of the earlier sign-in. */
+export const NO_SIGN_IN: SignIn = {
+  credential: undefined,
+  wantedScope: undefined,
+  endedBecause: undefined,
+  needed: undefined,
+};
+
+/** What is still needed once these tokens are gone. */
+export function neededWithout({ credential, needed }: SignIn): SignIn["needed"] {
+  return needed ?? (credential?.tokens && { resourceMetadataUrl: credential.discovery?.resourceMetadataUrl });
+}
+
+interface Stored extends SignIn {
+  /** The fingerprint of the tokens that Pi's file held when we last read or wrote it. */
+  inFile?: string;
+  /** The credential has changed here, and the file does not have that yet. */
+  unwritten?: boolean;
+}
+
+export interface SignInsParts {
+  settings: Settings;
+  store: Store;
+  masker: Masker;
+  log: Logger;
+}
+
+/**
+ * Everyone's sign-ins, encrypted. The owner's are also in Pi's file, and whatever Pi changes there wins.
+ * While that file is broken or cannot be written, they go on working from the database.
+ */
+export class SignIns {
+  readonly #parts: SignInsParts;
+  readonly #stored: CachedDocuments<Stored>;
+  /** The cache may lag behind another replica's refresh. */
+  readonly #latest: Documents<Stored>;
+  readonly #file: AuthFile;
+  /** The owner's sign-ins that have been asked for, with the state of the file at the time. */
+  readonly #followed = new Map<string, { target: SignInTarget; stamp?: string; problem?: string }>();
+  /** What a full disk kept out of the database. The refresh token that is stored there is spent. */
+  readonly #unsaved = new Map<string, { target: SignInTarget; stored: Stored }>();
+  readonly #retries = new Set<string>();
+  readonly #writes = new NamedLocks();
+  readonly #underWay = new Set<Promise<unknown>>();
+  readonly #known = new WeakSet<Stored>();
+  #closed = false;
+
+  private constructor(parts: SignInsParts, stored: CachedDocuments<Stored>) {
+    this.#parts = parts;
+    this.#stored = stored;
+    this.#latest = parts.store.documents(KIND);
+    this.#file = new AuthFile(parts.settings.agentDir);
+    clearLitterBeside(this.#file.path);
+    for (const [, signIn] of stored.entries()) this.#masked(signIn);
+    // Polling follows a symlink, and a folder that does not exist yet.
+    watchFile(this.#file.path, { interval: FILE_POLL_MS, persistent: false }, this.#fileChanged);
+  }
+
+  static async load(parts: SignInsParts): Promise<SignIns> {
+    return new SignIns(parts, await parts.store.cachedDocuments<Stored>(KIND));
+  }
+
+  /** For the owner this costs one `stat`, unless the file has changed. */
+  async get(target: SignInTarget): Promise<SignIn> {
+    const id = signInId(target);
+    if (!this.#isInFile(target) || this.#closed || this.#followed.get(id)?.stamp === this.#stamp())
+      return this.#masked(this.#current(id));
+    return this.reread(target);
+  }
+
+  /** As last read, which for the owner may be half a second behind Pi's file. */
+  peek(target: SignInTarget): SignIn {
+    return this.#current(signInId(target));
+  }
+
+  reread(target: SignInTarget): Promise<SignIn> {
+    return this.#track(this.#writes.run(signInId(target), () => this.#sync(target)));
+  }
+
+  /** Why Pi does not have this sign-in. */
+  fileProblem(target: SignInTarget): string | undefined {
+    return this.#followed.get(signInId(target))?.problem;
+  }
+
+  /** For use inside `exclusively`. `change` gets the sign-in as it is now, and returns the fields to replace, or nothing to leave it. */
+  update(
+    target: SignInTarget,
+    change: (signIn: SignIn) => SignIn | undefined,
+    { isIrreversible = false } = {},
+  ): Promise<SignIn> {
+    return this.#writes.run(signInId(target), async () => {
+      const before = await this.#sync(target);
+      const changed = change(before);
+      if (!changed) return before;
+      const isForPi = this.#isInFile(target) && "credential" in changed;
+      const after = { ...before, ...changed, ...(isForPi && { unwritten: true }) };
+      await (isIrreversible ? this.#keep(target, after) : this.#put(target, after));
+      return this.#sync(target);
+    });
+  }
+
+  /** Runs `work` while nobody else, here or in Pi, can spend this sign-in's refresh token. */
+  exclusively<T>(target: SignInTarget, work: () => Promise<T>): Promise<T> {
+    if (this.#closed) return Promise.reject(new ToolyardError("server_down", "Toolyard is shutting down."));
+    const id = signInId(target);
+    const { store, settings } = this.#parts;
+    const key = authKey({ name: target.name, url: target.entry.url });
+    return this.#track(
+      store.withLock(`${KIND} ${id}`, async () => {
+        await this.get(target);
+        return this.#current(id).inFile ? withRefreshLock(settings.agentDir, key, work) : work();
+      }),
+    );
+  }
+
+  /** Waits for every refresh that has begun, since its refresh token may be spent already. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    unwatchFile(this.#file.path, this.#fileChanged);
+    await Promise.allSettled(this.#underWay);
+    await Promise.allSettled([...this.#unsaved.values()].map(({ target }) => this.reread(target)));
+  }
+
+  #track<T>(work: Promise<T>): Promise<T> {
+    this.#underWay.add(work);
+    return work.finally(() => this.#underWay.delete(work));
+  }
+
+  /** Replicas have an agent folder each, and a refresh token has one home. */
+  #isInFile({ person }: SignInTarget): boolean {
+    return person.role === "owner" && !this.#parts.store.isShared;
+  }
+
+  async #sync(target: SignInTarget): Promise<Stored> {
+    const id = signInId(target);
+    if (this.#unsaved.has(id)) await this.#keep(target, this.#current(id));
+    if (!this.#isInFile(target))
+      return this.#masked(this.#unsaved.get(id)?.stored ?? (await this.#latest.get(id)) ?? {});
+    const stored = this.#current(id);
+    const stamp = this.#stamp();
+    const { entry, problem } = await this.#exchange(target, stored).then(
+      (entry) => ({ entry, problem: undefined }),
+      (error: unknown) => ({ entry: undefined, problem: messageOf(error) }),
+    );
+    const inFile = fingerprint(entry);
+    const isPisChange = problem === undefined && inFile !== fingerprint(stored.credential);
+    if (isPisChange) {
+      const needed = inFile === undefined ? neededWithout(stored) : undefined;
+      await this.#keep(target, { credential: readCredential(entry), wantedScope: stored.wantedScope, needed, inFile });
+    } else if (problem === undefined && (stored.unwritten || stored.inFile !== inFile))
+      await this.#keep(target, { ...stored, inFile, unwritten: undefined });
+    this.#followed.set(id, { target, stamp, problem });
+    // A disk that takes writes again does not change the file, so no watcher tells of it.
+    if (problem !== undefined && stored.unwritten) this.#retryLater(target);
+    if (isPisChange)
+      for (const topic of ["sign-ins", "status"] as const)
+        this.#parts.store.changes.announce({ topic, userId: target.person.id });
+    return this.#current(id);
+  }
+
+  #current(id: string): Stored {
+    return this.#unsaved.get(id)?.stored ?? this.#stored.get(id) ?? {};
+  }
+
+  /** Hands Pi what it lacks, unless it has changed the entry meanwhile. Resolves to the entry as it then is. */
+  async #exchange({ name, entry: { url } }: SignInTarget, stored: Stored): Promise<AuthEntry | undefined> {
+    const { credential, unwritten, inFile } = stored;
+    let entry: AuthEntry | undefined;
+    if (unwritten) {
+      await this.#file.update({ name, url }, (found) => {
+        if (isGatewayKey(found) || fingerprint(found) !== inFile) return (entry = found);
+        const { discovery, clientInformation, tokens, tokensExpireAt } = credential ?? {};
+        return (entry = credential && { ...found, discovery, clientInformation, tokens, tokensExpireAt });
+      });
+    } else entry = await this.#file.read({ name, url });
+    if (isGatewayKey(entry))
+      throw new ToolyardError("conflict", `Its entry in ${this.#file.path} holds a Toolyard key, and is left alone.`);
+    return entry;
+  }
+
+  async #put(target: SignInTarget, stored: Stored): Promise<void> {
+    this.#masked(stored);
+    if (Object.values(stored).every((value) => value === undefined)) await this.#stored.delete(signInId(target));
+    else await this.#stored.put(signInId(target), stored, { userId: target.person.id });
+    this.#unsaved.delete(signInId(target));
+  }
+
+  /** For what has happened already, and cannot be refused. A replica holds nothing back, since the others would not know. */
+  async #keep(target: SignInTarget, stored: Stored): Promise<void> {
+    try {
+      await this.#put(target, stored);
+    } catch (error) {
+      if (!(error instanceof ToolyardError) || this.#parts.store.isShared) throw error;
+      this.#unsaved.set(signInId(target), { target, stored });
+      this.#retryLater(target);
+    }
+  }
+
+  #retryLater(target: SignInTarget): void {
+    const id = signInId(target);
+    if (this.#retries.has(id)) return;
+    this.#retries.add(id);
+    setTimeout(() => {
+      this.#retries.delete(id);
+      if (!this.#closed)
+        this.reread(target).catch((err: unknown) => this.#parts.log.warn({ err }, "A sign-in could not be stored"));
+    }, RETRY_AFTER_MS).unref();
+  }
+
+  /** Another replica may have written it, so each new value is looked at, not each write. */
+  #masked(stored: Stored): Stored {
+    if (!this.#known.has(stored)) this.#parts.masker.add(...secretsOf(stored.credential));
+    this.#known.add(stored);
+    return stored;
+  }
+
+  #stamp(): string {
+    try {
+      const stats = statSync(this.#file.path, { throwIfNoEntry: false });
+      return `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
+    } catch (error) {
+      return String(systemCode(error));
+    }
+  }
+
+  readonly #fileChanged = (): void => {
+    for (const { target } of this.#followed.values())
+      this.get(target).catch((err: unknown) => this.#parts.log.warn({ err }, "A sign-in of Pi's could not be stored"));
+  };
+}
+
+function isGatewayKey(entry: AuthEntry | undefined): boolean {
+  return String(entry?.tokens?.access_token).startsWith(KEY_PREFIX);
+}
+
+function fingerprint(entry: unknown): string | undefined {
+  const { tokens, tokensExpireAt } = readCredential(entry) ?? {};
+  return tokens && hash("sha256", JSON.stringify([tokens, tokensExpireAt]));
+}

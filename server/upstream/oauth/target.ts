@@ -1,0 +1,35 @@
+import { authKey } from "./auth-file.ts";
+import { ToolyardError } from "../../domain/errors.ts";
+import type { Person } from "../../domain/people.ts";
+import type { Scope } from "../../domain/scope.ts";
+import type { ServerEntry } from "../../domain/server-entry.ts";
+import type { Fetch } from "../network/outbound.ts";
+
+/** One person's sign-in to one remote server. As in Pi, scopes that give a server the same name and URL share it. */
+export interface SignInTarget {
+  person: Person;
+  /** The scope that defines the server. */
+  scope: Scope;
+  name: string;
+  entry: { url: string };
+}
+
+/** A sign-in, with what it takes to make requests for it. */
+export interface OAuthTarget extends SignInTarget {
+  /** With its references and commands resolved. */
+  entry: ServerEntry & { url: string };
+  /** Guarded where the trust rules say so. It sends none of the entry's headers. */
+  fetch: Fetch;
+}
+
+export function signInId({ person, name, entry }: SignInTarget): string {
+  return `${person.id} ${authKey({ name, url: entry.url })}`;
+}
+
+export function signInNeeded({ name, scope }: SignInTarget, why?: string): ToolyardError {
+  const command = `toolyard mcp login ${name}${scope.slug === null ? "" : ` --project ${scope.slug}`}`;
+  return new ToolyardError(
+    "sign_in_needed",
+    `Server "${name}" needs a sign-in. ${why ? `${why} ` : ""}Press Connect in Toolyard, or run: ${command}`,
+  );
+}

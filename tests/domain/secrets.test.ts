@@ -1,0 +1,149 @@
+import { expect, test } from "vitest";
+import { Masker } from "../../server/domain/masker.ts";
+import { MASK, maskEntry, secretsInEntry, unmaskEntry } from "../../server/domain/secrets.ts";
+import type { ServerEntry } from "../../server/domain/server-entry.ts";
+
+const secret = "hunter2-open";
+
+test.each<[string, ServerEntry]>([
+  ["a variable", { env: { API_KEY: secret } }],
+  ["a variable that mixes in a reference", { env: { API_TOKEN: `\${USER}:${secret}` } }],
+  ["a header", { headers: { Authorization: `Bearer ${secret}` } }],
+  ["a client secret", { oauth: { clientSecret: secret } }],
+  ["the argument after a flag", { args: ["--api-key", secret] }],
+  ["a flag's value", { args: [`--token=${secret}`] }],
+  ["a header in an argument", { args: ["--header", `Authorization: Bearer ${secret}`] }],
+  ["a variable in an argument", { args: ["-e", `GITHUB_TOKEN=${secret}`] }],
+  ["JSON in an argument", { args: [`{"region":"eu","apiKey":"${secret}"}`] }],
+  ["a database URL in an argument", { args: [`postgres://app:${secret}@db/shop`] }],
+  ["a database URL in a variable", { env: { DATABASE_URL: `redis://:${secret}@db` } }],
+  ["a URL's query", { url: `https://example.com/mcp?key=${secret}&v=1` }],
+  ["a variable with a short name", { env: { DB_PW: secret } }],
+  ["such a variable in an argument", { args: [`--env=DB_PW=${secret}`] }],
+  ["MySQL's flag", { args: [`-p${secret}`] }],
+  ["that flag after a user's", { args: ["-u", "app", "-p", secret] }],
+  ["a shell's command line", { args: ["-c", `serve -uroot -p'${secret}' --verbose`] }],
+  ["a flag in a shell's command line", { args: ["-c", `serve --password ${secret}`] }],
+  ["curl's credentials", { args: ["-u", `app:${secret}`] }],
+  ["a second cookie", { args: ["--header", `Cookie: theme=dark; sid=${secret}`] }],
+  ["a command", { headers: { Authorization: `!vault read --token=${secret}` } }],
+])("a secret in %s is masked, known to the masker, and restored by an edit that leaves it alone", (_, entry) => {
+  const shown = maskEntry(entry);
+  expect(JSON.stringify(shown)).not.toContain(secret);
+  expect(secretsInEntry(entry).join(" ")).toContain(secret);
+  expect(unmaskEntry(shown, entry)).toEqual(entry);
+});
+
+test("a password of plain letters is told from a flag by the words around it", () => {
+  expect(maskEntry({ args: ["-pSecret"] }).args).toEqual([`-p${MASK}`]);
+  expect(maskEntry({ args: ["-uroot", "-psecret", "-port", "3306"] }).args).toEqual([
+    "-uroot",
+    `-p${MASK}`,
+    "-port",
+    "3306",
+  ]);
+  const docker = { args: ["run", "-u", "1000:1000", "-p", "8080:80", "image"] };
+  expect(maskEntry(docker)).toEqual(docker);
+});
+
+test("an unknown field that holds a secret is masked, and restored", () => {
+  const entry = { url: "https://example.com", apiKey: secret, note: "plain" };
+  expect(maskEntry(entry)).toEqual({ ...entry, apiKey: MASK });
+  expect(unmaskEntry(maskEntry(entry), entry)).toEqual(entry);
+  expect(() => unmaskEntry(maskEntry(entry), {})).toThrow("Type the whole value again");
+});
+
+test("a token is masked under any name", () => {
+  const tokens = { A: `ghp_${"a1".repeat(18)}`, B: "9f8e7d6c5b4a39281706f5e4d3c2b1a0" };
+  expect(maskEntry({ env: tokens }).env).toEqual({ A: MASK, B: MASK });
+  expect(maskEntry({ url: `https://example.com/s/${tokens.B}/mcp` }).url).toBe(`https://example.com/s/${MASK}/mcp`);
+});
+
+test("references, paths and plain settings stay readable", () => {
+  const entry = {
+    args: [
+      "-y",
+      "@modelcontextprotocol/server-filesystem@2026.8.31",
+      "/srv/0123456789abcdef0123456789abcdef",
+      "--no-auth",
+      "/srv/shop",
+      "--max-tokens",
+      "4000",
+      ...[
+        "-p",
+        "8080",
+        "-p8080:80",
+        "-p127.0.0.1:5432:5432",
+        "-port",
+        "-pretty",
+        "-pollInterval=5",
+        "-p",
+        "some-package",
+      ],
+      ...[
+        "--keyspace",
+        "analytics",
+        "--tenant-id",
+        "3f2a9c1e-7b4d-4e8f-9a6b-1c2d3e4f5a6b",
+        "http://keycloak:8080/realm",
+      ],
+      "https://example.com/?account_id=9f8e7d6c5b4a39281706f5e4d3c2b1a0",
+    ],
+    env: {
+      TOKEN: "${TOKEN}",
+      SSH_KEY_PATH: "/etc/key",
+      AUTHOR: "docs team",
+      USE_AUTH: "true",
+      PASSWORD: "!pass show shop",
+    },
+    headers: { Authorization: "Bearer ${TOKEN}" },
+  };
+  expect(maskEntry(entry)).toEqual(entry);
+});
+
+test("two masked arguments keep their own secrets when they are moved", () => {
+  const stored = { args: ["--token", "first-secret", "--password", "second-secret"] };
+  expect(unmaskEntry({ args: ["-v", "--password", MASK, "--token", MASK] }, stored).args).toEqual([
+    "-v",
+    "--password",
+    "second-secret",
+    "--token",
+    "first-secret",
+  ]);
+});
+
+test("a mask is never saved in place of a secret", () => {
+  const stored = { url: `https://example.com/mcp?key=${secret}` };
+  expect(() => unmaskEntry({ url: `https://example.org/mcp?key=${MASK}` }, stored)).toThrow(
+    "Type the whole value again",
+  );
+});
+
+test("what one person calls a secret is hidden in the log, and not from other people", () => {
+  const masker = new Masker();
+  const text = "installation personal";
+  expect(masker.of("other").mask(text)).toBe(text);
+  masker.add("installation");
+  masker.of("one").add("personal");
+  expect([masker, masker.of("one"), masker.of("other")].map((each) => each.mask(text))).toEqual([
+    `${MASK} ${MASK}`,
+    `${MASK} ${MASK}`,
+    `${MASK} personal`,
+  ]);
+});
+
+test("the masker hides a secret as written, as JSON and in a URL, and any gateway key", () => {
+  const masker = new Masker();
+  masker.add('p"ss word.*', "short");
+  expect(masker.mask(`p"ss word.* p\\"ss word.* p%22ss%20word.* tyk_${"a".repeat(43)} short`)).toBe(
+    `${MASK} ${MASK} ${MASK} ${MASK} short`,
+  );
+});
+
+test("the masker tells apart secrets that start alike, and finds one inside a false start", () => {
+  const masker = new Masker();
+  masker.add("token-one", "token-one-longer", "token-two", "aaaaaab");
+  expect(masker.mask("token-one-longer token-onetoken-two token-six aaaaaaab")).toBe(
+    `${MASK} ${MASK}${MASK} token-six a${MASK}`,
+  );
+});

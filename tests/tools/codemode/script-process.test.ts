@@ -1,0 +1,72 @@
+import { execFile } from "node:child_process";
+import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { build } from "esbuild";
+import { afterAll, expect, test } from "vitest";
+
+const root = join(import.meta.dirname, "../../..");
+const scratch = mkdtempSync(join(tmpdir(), "toolyard-bundle-"));
+symlinkSync(join(root, "node_modules"), join(scratch, "node_modules"), "junction");
+writeFileSync(join(scratch, "package.json"), '{"type": "module"}');
+afterAll(() => rmSync(scratch, { recursive: true }));
+
+/** Runs a program in its own process, which must exit without closing the runner. */
+async function runProgram(body, { bundled = false, withWorker = true } = {}) {
+  const main = join(scratch, "main.ts");
+  const outdir = mkdtempSync(join(scratch, "dist-"));
+  writeFileSync(
+    main,
+    `import { ScriptRunner } from ${JSON.stringify(join(root, "server/tools/codemode/script-runner.ts"))};
+     import { createEnvironment, printed } from ${JSON.stringify(join(root, "tests/tools/codemode/script-environment.ts"))};
+     const runner = new ScriptRunner();
+     const show = async (code) => printed(await runner.run(code, createEnvironment()));
+     ${body}`,
+  );
+  const entryPoints = { main, ...(withWorker && { "sandbox-worker": join(root, "server/sandbox/sandbox-worker.ts") }) };
+  if (bundled)
+    await build({ entryPoints, outdir, bundle: true, format: "esm", platform: "node", packages: "external" });
+  const { stdout } = await promisify(execFile)(process.execPath, [bundled ? join(outdir, "main.js") : main], {
+    timeout: 50_000,
+  });
+  return stdout.trim();
+}
+
+const EVERY_PART = `const n: number = (await tools.shop.add({ a: 1, b: 2 })).structuredContent.sum; store("n", n);
+  const url = new URL("https://example.com"); url.searchParams.set("a", new TextDecoder().decode(new TextEncoder().encode("b")));
+  image("data:;base64," + btoa("GIF89a"));
+  return [load("n"), searchTools("add").length, structuredClone([url.search])]`;
+
+test.each([false, true])("scripts run and idle workers let the process exit (bundled: %s)", async (bundled) => {
+  const output = await runProgram(`runner.warm(); console.log(await show(${JSON.stringify(EVERY_PART)}))`, { bundled });
+  expect(output).toBe('[image/gif]\n[3,1,["?a=b"]]');
+});
+
+test("a worker that cannot start fails the script with the cause", async () => {
+  const output = await runProgram('console.log(await show("return 1"))', { bundled: true, withWorker: false });
+  expect(output).toMatch(/No worker could start.*sandbox-worker/);
+});
+
+test("the memory of a runaway goes back to the system", async () => {
+  const program = `await show("return 1");
+    const before = process.memoryUsage.rss();
+    for (let round = 0; round < 3; round++) {
+      if (!(await show("const all = []; for (;;) all.push(new Uint8Array(1e6).fill(1))")).includes("out of memory")) throw new Error();
+    }
+    while (process.memoryUsage.rss() - before > 100e6) await new Promise((resolve) => setTimeout(resolve, 20));
+    console.log("returned");`;
+  expect(await runProgram(program, { bundled: true })).toBe("returned");
+});
+
+test.each([
+  ["results that it has read", "for (let n = 0; n < 300; n++) await tools.shop.large()"],
+  ["formatters that it has made", 'for (let n = 0; n < 15000; n++) new Intl.DateTimeFormat("en", { n })'],
+])("nothing holds a script's %s", async (_what, code) => {
+  const program = `await show("return 1");
+    const before = process.memoryUsage.rss();
+    const large = async () => ({ content: [{ type: "text", text: Buffer.alloc(2e6, "x").toString() }] });
+    const { failure } = await runner.run(${JSON.stringify(code)}, createEnvironment({ handlers: { large } }));
+    console.log(failure?.message ?? (process.resourceUsage().maxRSS * 1024 - before) / 1e6);`;
+  expect(Number(await runProgram(program, { bundled: true }))).toBeLessThan(200);
+});
