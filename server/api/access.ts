@@ -110,7 +110,7 @@ function refusalOf(need: Need, context: Context<ApiEnv>, role: ProjectRole | und
     const passes =
       need === "manage" ||
       ((need === "viewer" || need === "account") && (isRead(context) || MACHINE_MAY_CHANGE.test(routePath(context)))) ||
-      (need === "secrets" && scope.slug === null);
+      (need === "secrets" && scope.kind === "personal");
     return !passes && "A machine's sign-in cannot change that. Use the browser, or a key made with --manage.";
   }
   if (key && !key.manage)

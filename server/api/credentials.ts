@@ -3,7 +3,7 @@ import { hashToken, randomToken } from "../team/accounts/tokens.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import { FOLDER_HEADER } from "../domain/settings.ts";
 import type { Caller } from "../domain/people.ts";
-import { OWN_SCOPE, type Scope } from "../domain/scope.ts";
+import { OWN_SCOPE, type Scope, slugOf } from "../domain/scope.ts";
 import type { Services } from "./services.ts";
 
 /**
@@ -70,7 +70,7 @@ export class Credentials {
     if (isBound && !(keysScope && scopes.roleOf(caller.person, keysScope))) {
       throw new ToolyardError("unauthenticated", "That key's project is gone, or its holder has left it.");
     }
-    if (keysScope && slug !== OWN_SCOPE && slug !== keysScope.slug) throw this.#wrongUrl(caller, keysScope);
+    if (keysScope && slug !== OWN_SCOPE && slug !== slugOf(keysScope)) throw this.#wrongUrl(caller, keysScope);
     const scope = keysScope ?? scopes.resolve(caller.person, slug);
     const folder = caller.folder ?? (scope.settings.folder === undefined ? startedIn : undefined);
     return { scope, caller: { ...caller, scopeId: scope.id, folder } };
@@ -86,7 +86,7 @@ export class Credentials {
       );
     if (identity.via === "oauth") {
       const granted = {
-        slug: this.#services.scopes.get(identity.caller.scopeId)?.slug ?? undefined,
+        slug: slugOf(this.#services.scopes.get(identity.caller.scopeId)) ?? undefined,
         server: identity.caller.server,
       };
       // A 401, so that the client asks for a token for this URL.
@@ -97,7 +97,7 @@ export class Credentials {
         );
     }
     const { caller, scope } = this.inScope(identity, slug ?? OWN_SCOPE);
-    if (scope.slug !== (slug ?? null) || (server !== undefined && server !== (caller.server ?? server)))
+    if (slugOf(scope) !== (slug ?? null) || (server !== undefined && server !== (caller.server ?? server)))
       throw this.#wrongUrl(caller, scope);
     if (server === undefined) return caller;
     const limited = { ...caller, server };
@@ -110,7 +110,7 @@ export class Credentials {
   #wrongUrl({ server }: Caller, scope: Scope): ToolyardError {
     return new ToolyardError(
       "forbidden",
-      `That key is for ${this.#services.addresses.gatewayUrl(scope.slug, server)} only.`,
+      `That key is for ${this.#services.addresses.gatewayUrl(slugOf(scope), server)} only.`,
     );
   }
 }

@@ -5,7 +5,7 @@ import type { ErrorCode } from "../domain/errors.ts";
 import { type Exposure, EXPOSURES, type ExposureSettings } from "../domain/exposure.ts";
 import type { Narrowing } from "../domain/layers.ts";
 import type { Caller, Person } from "../domain/people.ts";
-import { identityOf, type Scope } from "../domain/scope.ts";
+import { addressOf, identityOf, type Scope, slugOf } from "../domain/scope.ts";
 import { maskEntry } from "../domain/secrets.ts";
 import {
   type ServerEntry,
@@ -114,7 +114,7 @@ export function reportServer(
   const problem = connection?.problem ?? refusal;
   const summary: ServerSummary = {
     name,
-    definedIn: server.scope.slug ?? "me",
+    definedIn: addressOf(server.scope),
     id: identityOf(stored),
     revision: stored.revision,
     entry: maskEntry(entry),
@@ -138,7 +138,7 @@ export function reportServer(
           EXPOSURES.map((wanted) => [wanted, tools.filter(({ exposure }) => exposure === wanted).length]),
         ) as Record<Exposure, number>)
       : null,
-    gatewayUrl: addresses.gatewayUrl(scopes.require(caller.scopeId).slug, name),
+    gatewayUrl: addresses.gatewayUrl(slugOf(scopes.require(caller.scopeId)), name),
   };
   return {
     summary,

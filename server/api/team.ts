@@ -24,7 +24,7 @@ export class Team {
   setMember(projectId: string, person: Person, role: ProjectRole | null, { isNew = false } = {}): Promise<void> {
     return this.#inTurn(async () => {
       const project = this.#scopes.require(projectId);
-      if (project.slug === null)
+      if (project.kind === "personal")
         throw new ToolyardError("invalid_input", "Your own servers have no members. Create a project to share some.");
       const held = project.members.get(person.id);
       if (isNew && held)

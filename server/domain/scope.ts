@@ -25,11 +25,21 @@ export interface ScopeSettings {
   folder?: string;
 }
 
-/** A person's own servers, under the person's id, or a project. An edit makes a new object. */
-export interface Scope {
+/** An edit makes a new object. */
+export type Scope = PersonalScope | Project;
+
+/** A person's own servers, under the person's id. */
+export interface PersonalScope extends ScopeContent {
+  kind: "personal";
+}
+
+export interface Project extends ScopeContent {
+  kind: "project";
+  slug: string;
+}
+
+interface ScopeContent {
   id: string;
-  /** Null for a person's own scope. */
-  slug: string | null;
   name: string;
   settings: ScopeSettings;
   servers: readonly StoredServer[];
@@ -52,3 +62,13 @@ export interface ServerChange {
 
 /** Stands for the caller's own scope in URLs, so no project may take it. */
 export const OWN_SCOPE = "me";
+
+/** What names a scope in URLs and folders. */
+export function addressOf(scope: Scope): string {
+  return scope.kind === "project" ? scope.slug : OWN_SCOPE;
+}
+
+/** The slug, if the scope is a project. */
+export function slugOf(scope: Scope | undefined): string | null {
+  return scope?.kind === "project" ? scope.slug : null;
+}

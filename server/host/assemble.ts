@@ -206,7 +206,7 @@ export async function assemble(settings: Settings): Promise<Assembly> {
     async tidy() {
       await traces.prune(preferences.get("retention"));
       // Not at the removal itself: their last traces and log lines had still to be masked.
-      masker.keepOnly((id) => Boolean(people.get(id) ?? scopes.get(id)?.slug));
+      masker.keepOnly((id) => people.get(id) !== undefined || scopes.get(id)?.kind === "project");
       await Promise.all([store.deleteExpired(), blobs.prune(), known.forgetUnused()]);
       await Promise.all([audit.prune(), clientGrants.prune()]);
       await store.backUpDaily().catch((err: unknown) => log.error({ err }, "The daily backup could not be made"));

@@ -1,5 +1,12 @@
 import type { ProjectRole } from "../domain/people.ts";
-import { identityOf, type Scope, type ScopeSettings, type ServerChange, type StoredServer } from "../domain/scope.ts";
+import {
+  identityOf,
+  type Project,
+  type Scope,
+  type ScopeSettings,
+  type ServerChange,
+  type StoredServer,
+} from "../domain/scope.ts";
 import type { ServerConfig } from "../domain/server-entry.ts";
 import type { Cipher } from "./cipher.ts";
 import type { Database } from "./database.ts";
@@ -25,8 +32,8 @@ export class ScopeRows {
       scope.findMany({ where: { id }, include: { servers: { orderBy: { position: "asc" } }, memberships: true } }),
     );
     return rows.map(({ id, slug, name, settings, servers, memberships }) => ({
+      ...(slug === null ? { kind: "personal" } : { kind: "project", slug }),
       id,
-      slug,
       name,
       settings: JSON.parse(settings) as ScopeSettings,
       servers: servers.map(({ name, revision, config }) => ({
@@ -38,7 +45,7 @@ export class ScopeRows {
     }));
   }
 
-  async addProject({ id, slug, name, members }: Scope): Promise<void> {
+  async addProject({ id, slug, name, members }: Project): Promise<void> {
     const memberships = { create: [...members].map(([userId, role]) => ({ userId, role })) };
     await this.#database.run(({ scope }) => scope.create({ data: { id, slug, name, settings: "{}", memberships } }));
   }

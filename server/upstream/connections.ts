@@ -296,7 +296,7 @@ export class Connections {
 
 /** Only a local server can be shared: a remote one would carry its first caller's sign-in. */
 function isShared({ scope, stored, entry, runsHere }: ReachedServer): boolean {
-  return scope.slug !== null && stored.options.shared === true && transportKind(entry) === "stdio" && runsHere;
+  return scope.kind === "project" && stored.options.shared === true && transportKind(entry) === "stdio" && runsHere;
 }
 
 function isPerSession({ entry, stored: { options } }: ReachedServer): boolean {

@@ -67,7 +67,7 @@ export class Launcher {
     const { person, server } = target;
     const entry = await this.#resolve(target, notOwn);
     // Whoever connects, a project's URL may have been written by any of its editors.
-    const guarded = server.scope.slug === null ? !mayRunPrograms(person) : !server.stored.options.reachesPrivate;
+    const guarded = server.scope.kind === "personal" ? !mayRunPrograms(person) : !server.stored.options.reachesPrivate;
     return {
       person,
       scope: server.scope,

@@ -1,7 +1,7 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, systemCode, ToolyardError } from "../domain/errors.ts";
-import { OWN_SCOPE, type Scope } from "../domain/scope.ts";
+import { addressOf, type Scope } from "../domain/scope.ts";
 import type { Settings } from "../domain/settings.ts";
 
 /** Holds every server's own folders. It lies beside Toolyard's home, which no server is to see. */
@@ -30,10 +30,10 @@ export function renameFolders(settings: Settings, scope: Scope, newNames: Readon
   const root = foldersRoot(settings);
   const suffix = Date.now();
   const holdersIn = (folder: string): string[] =>
-    scope.slug === null ? [scope.id] : existsSync(folder) ? readdirSync(folder) : [];
+    scope.kind === "personal" ? [scope.id] : existsSync(folder) ? readdirSync(folder) : [];
   const parents = [
     ...holdersIn(root).flatMap((holder) =>
-      /^(homes|commands)$/.test(holder) ? [] : join(root, holder, scope.slug ?? OWN_SCOPE),
+      /^(homes|commands)$/.test(holder) ? [] : join(root, holder, addressOf(scope)),
     ),
     ...holdersIn(join(root, "homes")).map((holder) => join(root, "homes", holder, scope.id)),
   ];

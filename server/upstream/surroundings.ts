@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { ANY_HOST, confinementOf } from "../domain/confinement.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import type { Person } from "../domain/people.ts";
+import { addressOf } from "../domain/scope.ts";
 import type { Settings } from "../domain/settings.ts";
 import { commandOf, variablesIn } from "../domain/values.ts";
 import type { Preferences } from "../team/scopes/preferences.ts";
@@ -56,7 +57,7 @@ export class Surroundings {
     }
     if (folder !== undefined) return folder;
     const { settings } = this.#parts;
-    const steps = [server.scope.slug ?? "me", server.name];
+    const steps = [addressOf(server.scope), server.name];
     const formerly = join(settings.home, "folders", server.stored.options.shared ? "shared" : person.id, ...steps);
     return ownFolder(settings, [holderOf(target), ...steps], formerly);
   }
@@ -78,7 +79,7 @@ export class Surroundings {
       { ...program, env: { ...inherited, ...program.env } },
       {
         ...this.#confinementOf(target),
-        naming: server.scope.slug === null ? program.env : Object.fromEntries(written),
+        naming: server.scope.kind === "personal" ? program.env : Object.fromEntries(written),
         folders: [...(folder === undefined || chosen ? [] : [folder]), ...(server.entry.cwd ? [program.cwd] : [])],
         note,
       },
@@ -146,11 +147,12 @@ export class Surroundings {
 }
 
 function isConfined({ person, server }: Target): boolean {
-  return ["default", "chosen"].includes(confinementOf(person, server.scope.slug !== null, server.stored.options));
+  return ["default", "chosen"].includes(confinementOf(person, server.scope.kind === "project", server.stored.options));
 }
 
-const isOwnersOwn = ({ person, server }: Target): boolean => person.role === "owner" && server.scope.slug === null;
+const isOwnersOwn = ({ person, server }: Target): boolean =>
+  person.role === "owner" && server.scope.kind === "personal";
 
 function holderOf({ person, server: { scope, stored } }: Target): string {
-  return scope.slug !== null && stored.options.shared && stored.options.runsOn === "host" ? "shared" : person.id;
+  return scope.kind === "project" && stored.options.shared && stored.options.runsOn === "host" ? "shared" : person.id;
 }

@@ -36,8 +36,9 @@ export class ValueResolver {
 
   /** The host's variables are the owner's secrets. A shared connection carries nobody's own. */
   lookUp(person: Person, { scope, stored }: ReachedServer, name: string, { storedOnly = false } = {}): NamedValue {
-    const personal = !(scope.slug !== null && stored.options.shared);
-    const onOwnersMachine = person.role === "owner" && (scope.slug === null || scope.settings.folder !== undefined);
+    const personal = !(scope.kind === "project" && stored.options.shared);
+    const onOwnersMachine =
+      person.role === "owner" && (scope.kind === "personal" || scope.settings.folder !== undefined);
     const variable =
       personal && onOwnersMachine && !storedOnly && Object.hasOwn(this.#environment, name)
         ? this.#environment[name]
@@ -48,7 +49,7 @@ export class ValueResolver {
       {
         state: "shared",
         holderId: scope.id,
-        value: scope.slug === null ? undefined : this.#secrets.get(scope.id, name),
+        value: scope.kind === "personal" ? undefined : this.#secrets.get(scope.id, name),
       },
     ] as const;
     const found = candidates.find(({ value }) => value);
@@ -67,7 +68,7 @@ export class ValueResolver {
     const masker = stored.options.shared ? this.#masker : this.#masker.of(person.id);
     const hold: Hold = (secrets, { isPersons = false } = {}) => {
       masker.add(...secrets);
-      if (scope.slug !== null && !isPersons) notOwn?.add(...secrets);
+      if (scope.kind === "project" && !isPersons) notOwn?.add(...secrets);
     };
     this.#assertNotSteered(person, server);
     hold(secretsInEntry(entry));
@@ -86,7 +87,7 @@ export class ValueResolver {
 
   /** A member who replaced a setting of the project's, such as an address, would choose where its other secrets go. */
   #assertNotSteered(person: Person, server: ReachedServer): void {
-    if (server.scope.slug === null || person.role === "owner") return;
+    if (server.scope.kind === "personal" || person.role === "owner") return;
     const uses = interpolatedValues(server.entry).flatMap(({ field, value }) =>
       [storedSecretOf(value) ?? variablesIn(value)]
         .flat()

@@ -35,7 +35,7 @@ export interface FileView extends PlanInput {
 export function fileChanges(view: FileView): FileChange[] {
   const { scope, side, agreed, mode } = view;
   const stored = new Map(scope.servers.map((server) => [server.name, server]));
-  const inProject = scope.slug !== null;
+  const inProject = scope.kind === "project";
   const names = new Set([...side.found.keys(), ...agreed.keys()]).difference(side.left);
   const gone = [...agreed].filter(([name]) => names.has(name) && stored.has(name) && !side.found.has(name));
   const oldNames = new Map<string, string>();

@@ -45,8 +45,8 @@ export const THROUGH_FIELDS = ["description", "enabled", "timeout", "exposure", 
 
 const GO_THROUGH = "Send it through Toolyard to use it in Pi.";
 
-export function gatewayEntryName({ slug }: Scope): string {
-  return slug === null ? "toolyard" : `toolyard-${slug}`;
+export function gatewayEntryName(scope: Scope): string {
+  return scope.kind === "project" ? `toolyard-${scope.slug}` : "toolyard";
 }
 
 /** The gateway cannot stand in for a Pi provider's credential, nor for a patch of someone's own server. */
@@ -67,7 +67,7 @@ function heldBackBecause({ scope, isGranted, ...input }: PlanInput, server: Stor
   const known = input.known?.(name) ?? [];
   const needsToolyard = onlyThroughToolyard(server, known);
   if (needsToolyard) return `${needsToolyard} ${GO_THROUGH}`;
-  if (scope.slug === null || known.some((it) => sameValue(transportOf(entry), transportOf(it)))) return undefined;
+  if (scope.kind === "personal" || known.some((it) => sameValue(transportOf(entry), transportOf(it)))) return undefined;
   // Pi would fill these in from the owner's environment, whoever chose where they go.
   if (secretNamesIn(entry).length > 0 && isGranted?.(server) === false)
     return "someone else chose where its secrets go. The owner can grant them under Secrets.";

@@ -59,7 +59,7 @@ export function fileSideOf(
   for (const [name, value] of file.entries) {
     const twin = taken.get(folded(name)) ?? name;
     const problem =
-      entryFault(name, value, scope.slug !== null) ||
+      entryFault(name, value, scope.kind === "project") ||
       (twin !== name && `"${twin}" exists, and - and _ count as the same.`) ||
       (!taken.has(folded(name)) &&
         taken.size >= SERVERS_PER_SCOPE_MAX &&

@@ -43,7 +43,7 @@ export interface HostSides extends Sides, Omit<FilePlan, "wanted"> {
 export async function runRound(link: Link, options: RoundOptions): Promise<LinkReport> {
   const { parts, scopeId, path } = link;
   const scope = parts.scopes.require(scopeId);
-  const inProject = scope.slug !== null;
+  const inProject = scope.kind === "project";
   const fingerprint = fingerprintOf(link, scope);
   const isQuiet = !options.write && link.state.untouched === fingerprint;
   if (!isQuiet) await link.remember({ untouched: undefined });
@@ -103,7 +103,7 @@ export async function syncKeys(link: Link, outputs: WantedOutput[], { keepsOther
 
 export function fingerprintOf({ parts, state }: Link, scope: Scope): string {
   const servers = scope.servers.map(({ name, revision }) => `${name} ${revision}`).sort();
-  if (scope.slug === null) return hash("sha256", JSON.stringify([servers, parts.secrets.names(scope.id)]));
+  if (scope.kind === "personal") return hash("sha256", JSON.stringify([servers, parts.secrets.names(scope.id)]));
   const granted = scope.servers.map((server) => parts.secrets.isGranted(parts.people.owner.id, scope, server));
   const pointsHere = state.mode === "gateway" || scope.servers.some(({ options }) => goesThroughToolyard(options));
   return hash("sha256", JSON.stringify([servers, granted, pointsHere && parts.baseUrl()]));
@@ -136,10 +136,11 @@ async function hostSides(
   const side = fileSideOf(file, scope, agreed, link.state.outputs, parts.isOwnGateway);
   for (const { name } of options.rewrite ? scope.servers : []) if (side.left.delete(name)) agreed.delete(name);
   const known = (name: string): ServerEntry[] => [side.found, agreed].flatMap((entries) => entries.get(name) ?? []);
-  const [{ slug }, gateway] = [scope, gatewayEntryName(scope)];
+  const gateway = gatewayEntryName(scope);
+  const path = scope.kind === "project" ? `/mcp/projects/${scope.slug}` : "/mcp";
   const viewOf = (scope: Scope): FileView => ({
     ...{ scope, side, agreed, speller, known, mode: link.state.mode },
-    gatewayUrl: options.unlinking ? undefined : `${parts.baseUrl()}/mcp${slug === null ? "" : `/projects/${slug}`}`,
+    gatewayUrl: options.unlinking ? undefined : parts.baseUrl() + path,
     gatewayEntry: known(gateway).find((entry) => side.isOutput(gateway, entry)),
     toolsOf: ({ name }) => parts.toolsOf(people.owner, scope, name),
     isGranted: (server) => secrets.isGranted(people.owner.id, scope, server),
@@ -156,7 +157,7 @@ async function hostSides(
       edits.set(from, null).set(server, merged.ours ?? null);
     return edits;
   };
-  if (slug === null) scope = await scopes.editServers(scope.id, "mcp.json", takeIn, { fromFile: true });
+  if (scope.kind === "personal") scope = await scopes.editServers(scope.id, "mcp.json", takeIn, { fromFile: true });
 
   const view = viewOf(scope);
   const changes = fileChanges(view);
@@ -176,7 +177,7 @@ async function hostSides(
   const isOnlyHere = (secret: string): boolean =>
     !settings.environment[secret] && [scope.id, people.owner.id].some((id) => secrets.get(id, secret) !== undefined);
   const advice = "Export it where Pi starts, or send the server through Toolyard.";
-  for (const { name, entry } of slug === null ? [] : scope.servers.filter(({ name }) => isNative(name)))
+  for (const { name, entry } of scope.kind === "personal" ? [] : scope.servers.filter(({ name }) => isNative(name)))
     for (const secret of secretNamesIn(entry).filter(isOnlyHere))
       plan.notices.unshift(`Pi needs ${secret} for "${name}". ${advice}`);
   const left = new Set(side.left.keys());

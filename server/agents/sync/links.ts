@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import pLimit from "p-limit";
 import { clearLitterBeside } from "../../files/litter.ts";
 import { invalidFields, ToolyardError } from "../../domain/errors.ts";
-import { OWN_SCOPE, type Scope } from "../../domain/scope.ts";
+import { OWN_SCOPE, type Scope, slugOf } from "../../domain/scope.ts";
 import { withoutAccents } from "../../domain/text.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
 import type { RoundOptions } from "./link-round.ts";
@@ -65,7 +65,7 @@ export class Links {
 
   require(scope: Scope): Link {
     const link = this.get(scope.id);
-    if (!link) throw new ToolyardError("not_found", `No file is linked to ${scope.slug ?? "your own servers"}.`);
+    if (!link) throw new ToolyardError("not_found", `No file is linked to ${slugOf(scope) ?? "your own servers"}.`);
     return link;
   }
 
@@ -80,8 +80,8 @@ export class Links {
     return this.#inTurn(async () => {
       const folder = linkableFolder(given, settings.agentDir);
       const holder = scopes.projects().find((project) => project.settings.folder === folder);
-      if (holder && slug !== undefined && holder.slug !== slug)
-        throw invalidFields({ folder: `This folder is linked to ${holder.slug}. Unlink it first.` });
+      if (holder && slug !== undefined && slugOf(holder) !== slug)
+        throw invalidFields({ folder: `This folder is linked to ${slugOf(holder)}. Unlink it first.` });
       if (holder) return holder;
       const project =
         scopes.projects().find((candidate) => candidate.slug === slug) ??

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { invalidFields, ToolyardError } from "../../domain/errors.ts";
 import { mayRunPrograms } from "../../domain/people.ts";
 import { PRODUCT } from "../../domain/product.ts";
+import { slugOf } from "../../domain/scope.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { displayName, emailAddress, newPassword, PASSWORD_MAX_CHARS } from "../account-fields.ts";
 import { input } from "../input.ts";
@@ -13,7 +14,7 @@ export function accountRoutes({ allow, addresses, people, sessions, passwords, i
       const { caller, scope } = context.var;
       return context.json({
         person: caller.person,
-        project: scope.slug,
+        project: slugOf(scope),
         baseUrl: addresses.baseUrl,
         version: PRODUCT.version,
       });

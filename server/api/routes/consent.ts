@@ -19,7 +19,7 @@ export function consentRoutes(parts: RouteParts) {
   const targetOf = (person: Person, resource: string) => {
     const { slug, server } = addresses.gatewayAt(resource) ?? {};
     const scope = scopes.resolve(person, slug ?? OWN_SCOPE);
-    const servers = reach.serversOf({ person, scopeId: scope.id, projectOnly: scope.slug !== null, server });
+    const servers = reach.serversOf({ person, scopeId: scope.id, projectOnly: scope.kind === "project", server });
     if (server !== undefined && servers.length === 0)
       throw new ToolyardError("not_found", `You have no server called "${server}" there.`);
     return { scope, server, servers: servers.filter(({ enabled }) => enabled).map(({ name }) => name) };
@@ -33,7 +33,13 @@ export function consentRoutes(parts: RouteParts) {
       (context) => {
         const { clientName, redirectUri, resource } = requests.open(context.req.valid("query").request);
         const { scope, servers } = targetOf(context.var.caller.person, resource);
-        return context.json({ clientName, redirectUri, resource, project: scope.slug && scope.name, servers });
+        return context.json({
+          clientName,
+          redirectUri,
+          resource,
+          project: scope.kind === "project" ? scope.name : null,
+          servers,
+        });
       },
     )
     .post(

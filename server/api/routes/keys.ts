@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { Hono } from "hono";
 import { z } from "zod";
+import { addressOf, slugOf } from "../../domain/scope.ts";
 import { nameAndEmail } from "../../team/accounts/audit-log.ts";
 import type { Key } from "../../team/accounts/keys.ts";
 import { connectSnippets } from "../../agents/formats/connect-snippets.ts";
@@ -22,7 +23,7 @@ const newKey = z.object({
 
 export function keyRoutes({ allow, keys, people, scopes, reach, addresses }: RouteParts) {
   const describe = (key: Key) => {
-    const slug = scopes.get(key.scopeId)?.slug ?? null;
+    const slug = slugOf(scopes.get(key.scopeId));
     return {
       ...key,
       project: slug,
@@ -68,15 +69,16 @@ export function keyRoutes({ allow, keys, people, scopes, reach, addresses }: Rou
         if (manage && identity.via === "machine")
           throw new ToolyardError("forbidden", "A machine makes only keys that call tools.");
         const holder = user === undefined ? caller.person : people.require(user);
-        const scope = scopes.resolve(holder, context.var.scope.slug ?? "me");
+        const scope = scopes.resolve(holder, addressOf(context.var.scope));
         if (server !== undefined && manage)
           throw invalidFields({ manage: "A key for one server only calls its tools." });
         if (
           server !== undefined &&
-          reach.serversOf({ person: holder, scopeId: scope.id, projectOnly: scope.slug !== null, server }).length === 0
+          reach.serversOf({ person: holder, scopeId: scope.id, projectOnly: scope.kind === "project", server })
+            .length === 0
         ) {
           throw invalidFields({
-            server: `There is no server called "${server}" in ${scope.slug ?? "your own servers"}.`,
+            server: `There is no server called "${server}" in ${slugOf(scope) ?? "your own servers"}.`,
           });
         }
         const { key, secret } = await keys.create({

@@ -9,7 +9,7 @@ import { shownDifference } from "../../agents/sync/shown-difference.ts";
 import { goesThroughToolyard } from "../../domain/confinement.ts";
 import { resolutionFields } from "../../domain/conflicts.ts";
 import { hasProjectRole, type Person } from "../../domain/people.ts";
-import { OWN_SCOPE, type Scope } from "../../domain/scope.ts";
+import { addressOf, type Scope } from "../../domain/scope.ts";
 import { isOverride } from "../../domain/server-entry.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
@@ -45,12 +45,12 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts) {
     };
     return {
       ...report,
-      scope: scope.slug ?? OWN_SCOPE,
+      scope: addressOf(scope),
       file: path,
       folder: scope.settings.folder,
       mode: state.mode,
       aboutDifferences: mayReview ? report.aboutDifferences : [],
-      differences: mayReview ? report.differences.map((open) => shownDifference(open, scope.slug !== null)) : [],
+      differences: mayReview ? report.differences.map((open) => shownDifference(open, scope.kind === "project")) : [],
       servers: scope.servers.map(({ name, entry, options }) => ({
         name,
         place: placeOf(name, isOverride(entry)),
@@ -62,7 +62,7 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts) {
   const piFolderOf = (scope: Scope): string => {
     const { path } = links.require(scope);
     const folder = dirname(path);
-    if (scope.slug !== null) for (const file of [path, join(folder, "settings.json")]) assertInsideProject(file);
+    if (scope.kind === "project") for (const file of [path, join(folder, "settings.json")]) assertInsideProject(file);
     return folder;
   };
 

@@ -76,7 +76,7 @@ export function peopleRoutes(parts: RouteParts) {
         const { person: inviter } = context.var.caller;
         const { email, name = email.replace(/@.*/, ""), role, project: slug, projectRole } = context.req.valid("json");
         const project = slug === undefined ? undefined : scopes.resolve(inviter, slug);
-        if (project?.slug === null) throw invalidFields({ project: "Name a project." });
+        if (project?.kind === "personal") throw invalidFields({ project: "Name a project." });
         const person = await people.add({ email, name, role });
         if (project) await team.setMember(project.id, person, projectRole);
         const detail = `${nameAndEmail(person)}, ${role}${project ? `, ${projectRole} of ${project.slug}` : ""}`;

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { resolutionFields } from "../../domain/conflicts.ts";
 import { ToolyardError } from "../../domain/errors.ts";
 import type { Person } from "../../domain/people.ts";
-import { OWN_SCOPE, type Scope } from "../../domain/scope.ts";
+import { addressOf, type Scope, slugOf } from "../../domain/scope.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
 import { mergedSettings } from "../merged-input.ts";
@@ -20,12 +20,12 @@ export const scopeChanges = z
 
 export function projectRoutes({ allow, scopes, addresses, links, keys }: RouteParts) {
   const describe = (person: Person, scope: Scope) => ({
-    slug: scope.slug ?? OWN_SCOPE,
+    slug: addressOf(scope),
     name: scope.name,
     role: scopes.roleOf(person, scope),
     settings: scope.settings,
     serverCount: scope.servers.length,
-    gatewayUrl: addresses.gatewayUrl(scope.slug),
+    gatewayUrl: addresses.gatewayUrl(slugOf(scope)),
   });
 
   return new Hono<ApiEnv>()
@@ -69,7 +69,7 @@ export function projectRoutes({ allow, scopes, addresses, links, keys }: RoutePa
       allow("manager", "Delete a project with its servers, keys and shared secrets"),
       async (context) => {
         const { scope } = context.var;
-        if (scope.slug === null) throw new ToolyardError("forbidden", "Your own scope cannot be deleted.");
+        if (scope.kind === "personal") throw new ToolyardError("forbidden", "Your own scope cannot be deleted.");
         await links.unlink(scope);
         await scopes.removeProject(scope.id);
         await keys.revokeAll(({ scopeId }) => scopeId === scope.id);

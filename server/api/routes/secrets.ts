@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import { z } from "zod";
 import { ToolyardError } from "../../domain/errors.ts";
+import { addressOf } from "../../domain/scope.ts";
 import { maskEntry } from "../../domain/secrets.ts";
 import { transportOf } from "../../domain/server-entry.ts";
 import { destinationOf, secretNamesIn } from "../../team/scopes/secrets.ts";
@@ -26,7 +27,7 @@ export function secretRoutes({ allow, secrets, scopes, reach, values, links }: R
           const { name, entry, enabled, runsHere } = server;
           const about = {
             server: name,
-            definedIn: server.scope.slug ?? "me",
+            definedIn: addressOf(server.scope),
             destinationId: destinationOf(entry),
             enabled,
             runsHere,

@@ -7,6 +7,7 @@ import { entryProblems } from "../../domain/entry-rules.ts";
 import { invalidFields, ToolyardError } from "../../domain/errors.ts";
 import type { Narrowing } from "../../domain/layers.ts";
 import type { Caller } from "../../domain/people.ts";
+import { addressOf } from "../../domain/scope.ts";
 import { maskEntry } from "../../domain/secrets.ts";
 import { isOverride, type ServerConfig, type ServerEntry } from "../../domain/server-entry.ts";
 import { typingSlips } from "../../domain/typing-slips.ts";
@@ -126,7 +127,7 @@ export function serverRoutes(parts: RouteParts) {
         const layers = caller.projectOnly || scope === own ? [scope] : [own, scope];
         await Promise.all(layers.map(({ id }) => links.sync(id)));
         await Promise.all(catalogs.view(caller).servers.map(({ connection }) => checkConnection(connection)));
-        const files = layers.map((layer) => ({ scope: layer.slug ?? "me", ...links.status(layer) }));
+        const files = layers.map((layer) => ({ scope: addressOf(layer), ...links.status(layer) }));
         return context.json({
           servers: reach.serversOf(caller).map((server) => reportServer(parts, caller, server).whole()),
           files,
@@ -173,7 +174,7 @@ export function serverRoutes(parts: RouteParts) {
       async (context) => {
         const { caller, scope } = context.var;
         const server = reachedServer(parts, caller, context.req.param("name"));
-        if (server.scope.slug === null)
+        if (server.scope.kind === "personal")
           throw new ToolyardError("conflict", "This is your own server, so edit it directly.");
         const { enabled, readOnly, approvals, base, choices, seen, ...exposure } = context.req.valid("json");
         const toolNames = connections.lastKnown(caller, server).listing?.tools.map(({ name }) => name);

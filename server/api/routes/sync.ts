@@ -36,7 +36,8 @@ export function syncRoutes(parts: RouteParts) {
       allow("use", "A digest of each entry that a project's file should hold"),
       (context) => {
         const { caller, scope } = context.var;
-        if (scope.slug === null) throw new ToolyardError("invalid_input", "Only a project's file can be checked.");
+        if (scope.kind === "personal")
+          throw new ToolyardError("invalid_input", "Only a project's file can be checked.");
         if (caller.server !== undefined)
           throw new ToolyardError("forbidden", "That key is for one server. Use a key for the whole project.");
         const { entries } = teamFile(files, caller.person, scope);

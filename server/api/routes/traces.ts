@@ -2,7 +2,7 @@ import { Hono } from "hono";
 import { z } from "zod";
 import { ToolyardError } from "../../domain/errors.ts";
 
-import { OWN_SCOPE } from "../../domain/scope.ts";
+import { OWN_SCOPE, slugOf } from "../../domain/scope.ts";
 import { OUTCOMES, TRACE_KINDS, type TraceListItem } from "../../domain/traces.ts";
 
 import type { ApiEnv, RouteParts } from "../access.ts";
@@ -32,7 +32,7 @@ export function traceRoutes(parts: RouteParts) {
     return {
       ...item,
       person: people.get(item.userId)?.name ?? "removed account",
-      scope: item.scopeId === item.userId ? OWN_SCOPE : (scope?.slug ?? null),
+      scope: item.scopeId === item.userId ? OWN_SCOPE : slugOf(scope),
     };
   };
 
@@ -74,7 +74,7 @@ export function traceRoutes(parts: RouteParts) {
       async (context) => {
         const { item } = await ownTrace(parts, context.var.identity, context.req.param("id"));
         const { shared } = context.req.valid("json");
-        if (!scopes.get(item.scopeId)?.slug)
+        if (scopes.get(item.scopeId)?.kind !== "project")
           throw new ToolyardError("conflict", "Only a trace made in a project can be shared.");
         if (shared) await shares.put(String(item.id), true, { userId: item.userId, scopeId: item.scopeId });
         else await shares.delete(String(item.id));

@@ -44,7 +44,7 @@ export function trialRoutes({ allow, scopes, launcher, masker, addresses, activi
       );
       const stored = { name, revision: 0, entry, options: { confine, reachesPrivate: mayRunPrograms(person) } };
       // A project's key must not reach its holder's secrets or sign-ins either, so it gets a project with no grants.
-      const stranger = { ...own, id: "trial", slug: scope.slug, servers: [stored] };
+      const stranger = { ...scope, id: "trial", settings: own.settings, members: own.members, servers: [stored] };
       const server = { name, entry, stored, scope: caller.projectOnly ? stranger : own, enabled: true, runsHere: true };
 
       context.header("content-type", "application/x-ndjson");

@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import type { Masker } from "../../domain/masker.ts";
 import type { Person } from "../../domain/people.ts";
-import type { Scope } from "../../domain/scope.ts";
+import { type Scope, slugOf } from "../../domain/scope.ts";
 import type { AuditRow } from "../../store/account-rows.ts";
 import { readRecordClock } from "../../store/record-clock.ts";
 import type { Store } from "../../store/store.ts";
@@ -49,8 +49,8 @@ export class AuditLog {
       action,
       detail: this.#masker.of("").mask(detail, DETAIL_MAX_CHARS),
       refused,
-      scopeId: scope?.slug ? scope.id : null,
-      project: scope?.slug ?? null,
+      scopeId: scope?.kind === "project" ? scope.id : null,
+      project: slugOf(scope),
     };
     await this.#store.accounts
       .addAuditEvent(event)

@@ -145,7 +145,7 @@ function narrowingId(userId: string, project: Scope, server: string): string {
 
 function reachedServer(person: Person, scope: Scope, stored: StoredServer, entry: ServerEntry): ReachedServer {
   const mayStart =
-    scope.slug === null ? mayRunPrograms(person) : person.role === "owner" || stored.options.runsOn === "host";
+    scope.kind === "personal" ? mayRunPrograms(person) : person.role === "owner" || stored.options.runsOn === "host";
   return {
     name: stored.name,
     entry,

@@ -5,6 +5,7 @@ import type { Person, ProjectRole } from "../../domain/people.ts";
 import {
   identityOf,
   OWN_SCOPE,
+  type Project,
   type Scope,
   type ScopeSettings,
   type ServerChange,
@@ -84,18 +85,25 @@ export class Scopes {
     if (!scope)
       this.#byId.set(
         person.id,
-        (scope = { id: person.id, slug: null, name: "My servers", settings: {}, servers: [], members: new Map() }),
+        (scope = {
+          kind: "personal",
+          id: person.id,
+          name: "My servers",
+          settings: {},
+          servers: [],
+          members: new Map(),
+        }),
       );
     return scope;
   }
 
-  projects(): Scope[] {
-    return [...this.#byId.values()].filter((scope) => scope.slug !== null);
+  projects(): Project[] {
+    return [...this.#byId.values()].filter((scope) => scope.kind === "project");
   }
 
   /** People manage their own scope. The owner and admins manage every project. */
   roleOf(person: Person, scope: Scope): ProjectRole | undefined {
-    if (scope.slug === null) return scope.id === person.id ? "manager" : undefined;
+    if (scope.kind === "personal") return scope.id === person.id ? "manager" : undefined;
     return person.role === "member" ? scope.members.get(person.id) : "manager";
   }
 
@@ -118,7 +126,8 @@ export class Scopes {
           "limit_exceeded",
           `An installation holds at most ${PROJECTS_MAX} projects. Delete one first.`,
         );
-      const project: Scope = {
+      const project: Project = {
+        kind: "project",
         id: randomUUID(),
         slug,
         name,

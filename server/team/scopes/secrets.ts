@@ -92,7 +92,7 @@ export class Secrets {
 
   /** Nobody else can edit a person's own servers, so those need no grant. */
   isGranted(holderId: string, scope: Scope, server: StoredServer): boolean {
-    if (scope.slug === null) return holderId === scope.id;
+    if (scope.kind === "personal") return holderId === scope.id;
     return this.#grants.get(grantId(holderId, scope, identityOf(server)))?.[0] === destinationOf(server.entry);
   }
 

@@ -82,7 +82,8 @@ export class ServerEditor {
         scope,
         change,
         resolution,
-        (entry) => scope.slug === null || this.#secrets.wasGranted(author.person.id, scope, change.identity, entry),
+        (entry) =>
+          scope.kind === "personal" || this.#secrets.wasGranted(author.person.id, scope, change.identity, entry),
       );
     return this.apply(author, scopeId, plan, { restores: true });
   }
@@ -107,7 +108,7 @@ export class ServerEditor {
         throw new ToolyardError("forbidden", "Only the project's editors and managers can change its servers.");
       // A project's key speaks for the project, and never for its holder's own secrets.
       const holders =
-        scope.slug === null ? [] : [...(key ? [] : [person.id]), ...(role === "manager" ? [scope.id] : [])];
+        scope.kind === "personal" ? [] : [...(key ? [] : [person.id]), ...(role === "manager" ? [scope.id] : [])];
       for (const holderId of holders) grants.set(holderId, new Set());
       return (edits = await plan(scope));
     };
@@ -159,7 +160,7 @@ export function requireServer(scope: Scope, name: string): StoredServer {
   const known = scope.servers.slice(0, 20).map((candidate) => candidate.name);
   throw new ToolyardError(
     "not_found",
-    `There is no server called "${name}"${scope.slug ? ` in ${scope.slug}` : ""}. Known: ${known.join(", ") || "none"}.`,
+    `There is no server called "${name}"${scope.kind === "project" ? ` in ${scope.slug}` : ""}. Known: ${known.join(", ") || "none"}.`,
   );
 }
 
@@ -186,14 +187,14 @@ function withReach(
     ? options.reachesPrivate
     : entry.url !== before?.entry.url || before?.options.reachesPrivate;
   const allowed = moved
-    ? scope.slug !== null && entry.url !== undefined && mayRunPrograms(person) && isAdminsUrl
+    ? scope.kind === "project" && entry.url !== undefined && mayRunPrograms(person) && isAdminsUrl
     : before.options.reachesPrivate;
   return { ...after, options: withChanges(options, { reachesPrivate: allowed || null }) };
 }
 
 /** By joining two versions, a member could send a secret that is hidden from them to a destination of their choice. */
 function assertCarriesNoSecret(person: Person, scope: Scope, entry: ServerEntry): void {
-  if (scope.slug === null || mayRunPrograms(person) || secretsInEntry(entry).length === 0) return;
+  if (scope.kind === "personal" || mayRunPrograms(person) || secretsInEntry(entry).length === 0) return;
   throw new ToolyardError(
     "forbidden",
     "Joining these two versions would send a hidden secret somewhere new. Edit the server as it is now, and type the secret again.",

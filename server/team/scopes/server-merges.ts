@@ -44,7 +44,7 @@ export function patching(
     entry: restoreSecrets(scope, withChanges(base.entry, patch.entry ?? {}), base.entry),
     options: withChanges(base.options, patch.options ?? {}),
   };
-  const problems = base === now ? {} : entryProblems(edited.entry, { inProject: scope.slug !== null });
+  const problems = base === now ? {} : entryProblems(edited.entry, { inProject: scope.kind === "project" });
   if (Object.keys(problems).length > 0) throw invalidFields(problems);
   const edit = base === now ? { ...edited, identity: identityOf(now) } : mergedInto(now, base, edited, patch);
   const isUnseen = movedFields(base, now).length > 0 && patch.choices?.destination !== "both";
@@ -148,7 +148,7 @@ function named(scope: Scope, now: StoredServer, name: string, edit: MergedEdit):
 /** In a project, a secret that someone else wrote into the entry does not follow it to a new destination. */
 function restoreSecrets(project: Scope, edited: ServerEntry, stored: ServerEntry): ServerEntry {
   const entry = unmaskEntry(edited, stored);
-  if (project.slug === null || destinationOf(entry) === destinationOf(stored)) return entry;
+  if (project.kind === "personal" || destinationOf(entry) === destinationOf(stored)) return entry;
   const shown = maskEntry(stored);
   const hidden = (["url", "args", "env", "headers", "oauth"] as const).filter(
     (field) => JSON.stringify(shown[field]) !== JSON.stringify(stored[field]),

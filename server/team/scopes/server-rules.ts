@@ -43,7 +43,7 @@ export function assertMaySave(
   if (Object.keys(problems).length > 0) throw invalidFields(problems);
   if (nestsDeeperThan(JSON.stringify(after.entry), ENTRY_MAX_LEVELS))
     throw invalidFields({ "": `A server's settings may nest at most ${ENTRY_MAX_LEVELS} levels deep.` });
-  if (after.options.confine && scope.slug !== null && after.entry.command && after.options.runsOn !== "host")
+  if (after.options.confine && scope.kind === "project" && after.entry.command && after.options.runsOn !== "host")
     throw invalidFields({ "options.confine": "Toolyard can confine a project's server only if it runs on the host." });
   if (mayRunPrograms(person)) return;
   if (JSON.stringify(before?.options.confine) !== JSON.stringify(after.options.confine))
@@ -80,7 +80,7 @@ function valueProblems(
   { before, after: { entry }, toolNames }: EditedServer,
   isOwnGateway: (url: string) => boolean,
 ): FieldErrors {
-  const inProject = scope.slug !== null;
+  const inProject = scope.kind === "project";
   const invalid = entryProblems(entry, { inProject });
   if (Object.keys(invalid).length > 0) return invalid;
   const problems = typingSlips(entry, before?.entry, toolNames);

@@ -45,7 +45,7 @@ const callsIn = (usage: readonly Usage[]): number => sum(usage.map(({ calls }) =
 export async function adviseOn(parts: AdviceParts, caller: Caller, metered: MeteredScope): Promise<Advice[]> {
   const { scopes } = parts;
   const scope = scopes.require(caller.scopeId);
-  const seesEveryone = scope.slug === null || scopes.roleOf(caller.person, scope) === "manager";
+  const seesEveryone = scope.kind === "personal" || scopes.roleOf(caller.person, scope) === "manager";
   const usage = await usageOf(parts, caller, scope, seesEveryone);
   const byServer = Map.groupBy(usage, ({ server }) => server);
   const byTool = Map.groupBy(usage, ({ server, tool }) => `${server} ${tool}`);
@@ -74,7 +74,7 @@ async function usageOf(
   scope: Scope,
   ofEveryone: boolean,
 ): Promise<Usage[]> {
-  const isOwn = scope.slug === null;
+  const isOwn = scope.kind === "personal";
   const places = isOwn ? [scope, ...scopes.projects().filter((project) => scopes.roleOf(person, project))] : [scope];
   const userId = ofEveryone && !isOwn ? undefined : person.id;
   const lists = await Promise.all(

@@ -16,7 +16,7 @@ import { ToolyardError } from "../../domain/errors.ts";
 import type { Masker } from "../../domain/masker.ts";
 import { digestOf } from "../../domain/pins.ts";
 import { forProgram } from "../../domain/program-values.ts";
-import { OWN_SCOPE } from "../../domain/scope.ts";
+import { OWN_SCOPE, slugOf } from "../../domain/scope.ts";
 import type { JsonObject } from "../../domain/tools.ts";
 import type { Scopes } from "../../team/scopes/scopes.ts";
 import type { Store } from "../../store/store.ts";
@@ -218,7 +218,7 @@ export class Approvals {
     const askedAt = Date.now();
     return {
       id: randomUUID(),
-      scope: this.#parts.scopes.get(caller.scopeId)?.slug ?? OWN_SCOPE,
+      scope: slugOf(this.#parts.scopes.get(caller.scopeId)) ?? OWN_SCOPE,
       server: tool.server,
       tool: tool.definition.name,
       annotations: tool.definition.annotations,

@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import { z } from "zod";
+import { slugOf } from "../../domain/scope.ts";
 import { checkArguments } from "../catalog/arguments.ts";
 import type { GuardedCall } from "../catalog/call-guard.ts";
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
@@ -151,7 +152,7 @@ export class HookChain {
       tool: tool.definition.name,
       annotations: tool.definition.annotations ?? {},
       person: caller.person,
-      project: this.#parts.scopes.get(caller.scopeId)?.slug ?? null,
+      project: slugOf(this.#parts.scopes.get(caller.scopeId)),
       client,
       traceId: trace.summary.id,
       ...(script && { script: { source: String(script.trace.detail.source), line: script.line } }),

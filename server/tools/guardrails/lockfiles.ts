@@ -84,7 +84,9 @@ export class Lockfiles {
 }
 
 function pathOf(scope: Scope | undefined): string | undefined {
-  return scope?.slug && scope.settings.folder ? join(scope.settings.folder, ".pi", "mcp.lock.json") : undefined;
+  return scope?.kind === "project" && scope.settings.folder
+    ? join(scope.settings.folder, ".pi", "mcp.lock.json")
+    : undefined;
 }
 
 function stampOf(path: string): string {

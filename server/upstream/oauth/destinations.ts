@@ -23,12 +23,12 @@ export class Destinations {
   }
 
   allows(target: SignInTarget): boolean {
-    return target.scope.slug === null || this.#granted.get(grantId(target)) === destinationNow(target);
+    return target.scope.kind === "personal" || this.#granted.get(grantId(target)) === destinationNow(target);
   }
 
   async grant(target: SignInTarget): Promise<void> {
     const { person, scope } = target;
-    if (scope.slug !== null)
+    if (scope.kind === "project")
       await this.#granted.put(grantId(target), destinationNow(target), { userId: person.id, scopeId: scope.id });
   }
 }

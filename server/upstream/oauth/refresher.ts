@@ -112,6 +112,6 @@ export async function issuerOf(target: OAuthTarget, credential: Credential, chal
   const { discovery } = credential;
   const configuredUrl = target.entry.oauth?.authServerMetadataUrl;
   // With that setting Pi neither uses nor updates what the entry says. Only a person's own setting is believed.
-  const isOutdated = configuredUrl && configuredUrl !== discovery?.configuredUrl && target.scope.slug === null;
+  const isOutdated = configuredUrl && configuredUrl !== discovery?.configuredUrl && target.scope.kind === "personal";
   return discovery && !isOutdated ? discovery : discover(target, challenge);
 }

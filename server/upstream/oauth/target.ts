@@ -27,7 +27,7 @@ export function signInId({ person, name, entry }: SignInTarget): string {
 }
 
 export function signInNeeded({ name, scope }: SignInTarget, why?: string): ToolyardError {
-  const command = `toolyard mcp login ${name}${scope.slug === null ? "" : ` --project ${scope.slug}`}`;
+  const command = `toolyard mcp login ${name}${scope.kind === "personal" ? "" : ` --project ${scope.slug}`}`;
   return new ToolyardError(
     "sign_in_needed",
     `Server "${name}" needs a sign-in. ${why ? `${why} ` : ""}Press Connect in Toolyard, or run: ${command}`,

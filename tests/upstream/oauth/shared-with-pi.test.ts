@@ -86,7 +86,13 @@ test("accessToken gives a fresh access token, and nothing that renews it", async
   const { owner: person } = await People.load(store);
   const oauth = await OAuth.load({ settings: yard.scratch, store, masker: new Masker(), log: pino() } as any);
   onTestFinished(() => oauth.close());
-  const target = { person, scope: { slug: null } as any, name: shop.name, entry: { url: shop.servers.url }, fetch };
+  const target = {
+    person,
+    scope: { kind: "personal" } as any,
+    name: shop.name,
+    entry: { url: shop.servers.url },
+    fetch,
+  };
   expect(await oauth.accessToken(target)).toBeUndefined();
   await shop.connect();
   await shop.expireIn(-1);

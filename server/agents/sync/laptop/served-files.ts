@@ -3,7 +3,7 @@ import { messageOf, ToolyardError } from "../../../domain/errors.ts";
 import { possibleExposures } from "../../../domain/exposure.ts";
 import { sameValue } from "../../../domain/merge.ts";
 import type { Person } from "../../../domain/people.ts";
-import type { Scope, StoredServer } from "../../../domain/scope.ts";
+import { type Scope, slugOf, type StoredServer } from "../../../domain/scope.ts";
 import { isOverride, type ServerEntry, usesOAuth, withChanges } from "../../../domain/server-entry.ts";
 import type { ToolDefinition } from "../../../domain/tools.ts";
 import type { OAuth } from "../../../upstream/oauth/oauth.ts";
@@ -36,12 +36,12 @@ type SignIn = { token?: AccessToken; notice?: string; renewInMs?: number };
 /** Planned as the host's own link plans it. Nothing in a project's file depends on who asks. */
 export function teamFile(parts: ServedFilesParts, person: Person, scope: Scope): TeamFile {
   const { links, people, gatewayUrl, toolsOf } = parts;
-  const link = scope.slug === null ? undefined : links.get(scope.id);
+  const link = scope.kind === "personal" ? undefined : links.get(scope.id);
   const toolsFor = ({ name, entry }: StoredServer): readonly ToolDefinition[] =>
     // An override's tools are those of the owner's own server, which only their own link may publish.
-    isOverride(entry) && !link ? [] : toolsOf(scope.slug === null ? person : people.owner, scope, name);
+    isOverride(entry) && !link ? [] : toolsOf(scope.kind === "personal" ? person : people.owner, scope, name);
   const mode = link?.state.mode ?? "native";
-  const { wanted, ...plan } = planFile({ scope, mode, gatewayUrl: gatewayUrl(scope.slug), toolsOf: toolsFor });
+  const { wanted, ...plan } = planFile({ scope, mode, gatewayUrl: gatewayUrl(slugOf(scope)), toolsOf: toolsFor });
   return { ...plan, entries: inHostsOrder(wanted, link) as TeamFile["entries"] };
 }
 
@@ -67,7 +67,7 @@ export async function membersFile(parts: ServedFilesParts, person: Person, scope
       ...team,
       notices: [...team.notices, ...limits, ...signIns.flatMap(({ notice }) => notice ?? [])],
       tokens: signIns.flatMap(({ token }) => token ?? []),
-      sharedSecrets: scope.slug === null ? [] : secrets.names(scope.id),
+      sharedSecrets: scope.kind === "personal" ? [] : secrets.names(scope.id),
       ...{ ownSecrets, ungranted },
     },
     renewInMs: renewals.length > 0 ? Math.min(...renewals) : undefined,
