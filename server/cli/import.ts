@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { type Client, CLIENTS } from "../agents/formats/clients.ts";
+import { type AgentId, AGENT_IDS } from "../agents/agents.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import { plural } from "../domain/text.ts";
 import { withBackend } from "./backend.ts";
@@ -9,7 +9,7 @@ interface ImportFlags {
   project?: string;
   dryRun?: boolean;
   replace?: boolean;
-  from?: Client;
+  from?: AgentId;
 }
 
 export function addImportCommands(program: Command): void {
@@ -19,7 +19,7 @@ export function addImportCommands(program: Command): void {
     .argument("<file>", "the config, or - for standard input")
     .option("--dry-run", "print them in Pi's format, and save nothing")
     .option("--replace", "replace servers of the same name")
-    .addOption(new Option("--from <client>", "whose format it is, where the text does not say").choices(CLIENTS))
+    .addOption(new Option("--from <client>", "whose format it is, where the text does not say").choices(AGENT_IDS))
     .option(...PROJECT_FLAG)
     .action(async (file: string, { dryRun, replace, from, ...flags }: ImportFlags) => {
       const text = await readInput(file);

@@ -1,7 +1,7 @@
 import { matchesGlob } from "../../domain/exposure.ts";
 import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
 import { storedSecretOf } from "../../domain/values.ts";
-import { type Client, CLIENT_LABELS } from "./clients.ts";
+import { type AgentId, agentOf } from "../agents.ts";
 import { pairsOf } from "../../files/config-syntax.ts";
 import { type Findings, type Format, type FoundServer, refuseTooMany } from "./found-server.ts";
 
@@ -130,7 +130,7 @@ function withFileRules(server: FoundServer, root: JsonObject): FoundServer {
 }
 
 /** The servers of a parsed JSON or TOML file, or of a piece of one. */
-export function findInDocument(document: unknown, from?: Client): Findings {
+export function findInDocument(document: unknown, from?: AgentId): Findings {
   const root = objectAt(document);
   const contained = [...containedServers(root), ...claudeProjectServers(root)];
   const found = contained.length > 0 ? contained : looseServers(document);
@@ -141,5 +141,5 @@ export function findInDocument(document: unknown, from?: Client): Findings {
     return withFileRules({ ...server, format }, root);
   });
   const format = servers[0]?.format ?? "unknown";
-  return { label: format === "unknown" ? "mcpServers JSON" : CLIENT_LABELS[format], servers };
+  return { label: format === "unknown" ? "mcpServers JSON" : agentOf(format).label, servers };
 }

@@ -1,8 +1,8 @@
 import { ToolyardError } from "../../domain/errors.ts";
-import type { Client } from "./clients.ts";
+import type { AgentId } from "../agents.ts";
 
 /** `unknown` is the `mcpServers` JSON that many clients share, when nothing in it tells them apart. */
-export type Format = Client | "unknown";
+export type Format = AgentId | "unknown";
 
 /** A server as it stands in the pasted text, not yet converted or checked. */
 export interface FoundServer {

@@ -4,7 +4,7 @@ import { ToolyardError } from "../../domain/errors.ts";
 import { sameServerName, type ServerEntry } from "../../domain/server-entry.ts";
 import { shorten } from "../../domain/text.ts";
 import { commandOf, interpolatedValues, storedSecretOf } from "../../domain/values.ts";
-import type { Client } from "./clients.ts";
+import type { AgentId } from "../agents.ts";
 import { type FoundServer, refuseTooMany } from "./found-server.ts";
 import { convertEntry } from "./import-entry.ts";
 import { findServers } from "./pasted-text.ts";
@@ -122,7 +122,7 @@ function cleanText(text: string): string {
  * Converts any client's configuration, a piece of a README, `mcp add` commands, a URL or a command line to Pi's format.
  * Nothing is run or evaluated. `from` names the client whose file this is, where the text alone leaves that open.
  */
-export function importConfig(text: string, { from }: { from?: Client } = {}): ImportResult {
+export function importConfig(text: string, { from }: { from?: AgentId } = {}): ImportResult {
   const found = findServers(cleanText(text), from);
   refuseTooMany(found.servers);
   const servers: ImportedServer[] = [];

@@ -1,5 +1,5 @@
 import { ToolyardError } from "../../domain/errors.ts";
-import type { Client } from "./clients.ts";
+import type { AgentId } from "../agents.ts";
 import { findInDocument } from "./config-documents.ts";
 import { lineAt, type Passage, readJson, readToml } from "../../files/config-syntax.ts";
 import type { Findings } from "./found-server.ts";
@@ -33,7 +33,7 @@ function jsonFrom(passage: Passage, start: number): Passage {
   return { text: lines.slice(0, end).join("\n"), firstLine: lineAt(passage, start) };
 }
 
-function findInPassage(passage: Passage, from?: Client): Findings {
+function findInPassage(passage: Passage, from?: AgentId): Findings {
   const { text } = passage;
   if (JSON_OPENING.test(text)) return findInDocument(readJson(jsonFrom(passage, 0)), from);
   if (TOML_LINE.test(text) || from === "codex") return findInDocument(readToml(passage), from);
@@ -43,7 +43,7 @@ function findInPassage(passage: Passage, from?: Client): Findings {
 }
 
 /** Finds the servers in a file, a README or a shell session. A broken code block does not lose the others. */
-export function findServers(text: string, from?: Client): Findings & { warnings: string[] } {
+export function findServers(text: string, from?: AgentId): Findings & { warnings: string[] } {
   const passages = passagesOf(text);
   const failures: ToolyardError[] = [];
   const hasServers = ({ servers }: Findings): boolean => servers.length > 0;

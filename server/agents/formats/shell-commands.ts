@@ -1,7 +1,7 @@
 import { ToolyardError } from "../../domain/errors.ts";
 import type { JsonObject } from "../../domain/tools.ts";
 import { escapeValue } from "../../domain/values.ts";
-import { type Client, CLIENT_LABELS } from "./clients.ts";
+import { type AgentId, agentOf } from "../agents.ts";
 import { readShellLine, refuseOperators, type Word } from "./command-line.ts";
 import { findInDocument } from "./config-documents.ts";
 import { type Passage, readJson } from "../../files/config-syntax.ts";
@@ -9,7 +9,7 @@ import type { Findings, FoundServer } from "./found-server.ts";
 import { toPiValue } from "./import-values.ts";
 import { isLauncher } from "./server-names.ts";
 
-const PROGRAMS = new Map<string, Client>([
+const PROGRAMS = new Map<string, AgentId>([
   ["claude", "claude-code"],
   ["pi", "pi"],
   ["toolyard", "pi"],
@@ -84,7 +84,7 @@ function splitPair(word: Word, field: string): [string, Word] {
   return [match[1] ?? "", wordFrom(word, match[0].length)];
 }
 
-function readArguments(words: Word[], client: Client): { positional: Word[]; options: [string, Word][] } {
+function readArguments(words: Word[], client: AgentId): { positional: Word[]; options: [string, Word][] } {
   const positional: Word[] = [];
   const options: [string, Word][] = [];
   const hasDivider = words.some(({ text }) => text === "--");
@@ -117,7 +117,7 @@ function readArguments(words: Word[], client: Client): { positional: Word[]; opt
   return { positional, options };
 }
 
-function readAdd(words: Word[], client: Client): FoundServer {
+function readAdd(words: Word[], client: AgentId): FoundServer {
   const { positional, options } = readArguments(words, client);
   const [name, ...target] = positional.map(({ text }) => text);
   const warnings: string[] = [];
@@ -234,7 +234,7 @@ export function findAddCommands(passage: Passage): Findings {
     const [program, noun, verb, ...words] = command.slice(programIndex(command));
     const client = PROGRAMS.get(program?.text ?? "");
     if (!client || noun?.text !== "mcp" || !/^add(?:-json)?$/.test(verb?.text ?? "")) return [];
-    label ||= `${CLIENT_LABELS[client]} command`;
+    label ||= `${agentOf(client).label} command`;
     refuseOperators(words);
     return [verb?.text === "add" ? readAdd(words, client) : readAddJson(words)];
   };

@@ -1,12 +1,11 @@
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { homedir } from "node:os";
 import { Hono } from "hono";
 import { z } from "zod";
-import { clientFiles } from "../../agents/formats/client-files.ts";
-import { CLIENT_LABELS, CLIENTS } from "../../agents/formats/clients.ts";
+import { AGENT_IDS, AGENTS } from "../../agents/agents.ts";
 import { exportConfig } from "../../agents/formats/export-config.ts";
 import { importConfig } from "../../agents/formats/import-config.ts";
+import { Machine } from "../../agents/machine.ts";
 import { invalidFields, messageOf, ToolyardError } from "../../domain/errors.ts";
 import type { Caller } from "../../domain/people.ts";
 import { maskEntry } from "../../domain/secrets.ts";
@@ -20,7 +19,7 @@ import { input } from "../input.ts";
 const source = z.object({
   text: z.string().optional(),
   /** One of the files that `/client-files` lists. */ file: z.string().optional(),
-  from: z.enum(CLIENTS).optional(),
+  from: z.enum(AGENT_IDS).optional(),
 });
 const choices = source.extend({
   /** The servers to take, each under the name to give it. Without it: all that are new. */
@@ -30,8 +29,11 @@ const choices = source.extend({
 
 export function importRoutes({ allow, editor, scopes, settings, addresses }: RouteParts) {
   const foundFiles = () =>
-    clientFiles({ home: homedir(), platform: process.platform, environment: settings.environment }).filter(({ path }) =>
-      existsSync(path),
+    AGENTS.flatMap((agent) =>
+      agent
+        .files(new Machine(settings.environment))
+        .filter(existsSync)
+        .map((path) => ({ agent, path })),
     );
 
   async function read({ person, key }: Caller, { text, file, from }: z.infer<typeof source>) {
@@ -39,7 +41,7 @@ export function importRoutes({ allow, editor, scopes, settings, addresses }: Rou
     const found = person.role === "owner" && !key ? foundFiles().find(({ path }) => path === file) : undefined;
     if (!found)
       throw new ToolyardError("forbidden", "Only the owner can import from the host, and only a client's own file.");
-    return importConfig(await readFile(found.path, "utf8"), { from: found.client });
+    return importConfig(await readFile(found.path, "utf8"), { from: found.agent.id });
   }
 
   function refusal({ person, scopeId }: Caller, name: string, after: ServerConfig): string | undefined {
@@ -59,9 +61,7 @@ export function importRoutes({ allow, editor, scopes, settings, addresses }: Rou
   return new Hono<ApiEnv>()
     .get("/client-files", allow("owner", "Other clients' config files on the host"), (context) =>
       context.json({
-        files: foundFiles().flatMap(({ client, path }) =>
-          client === "pi" ? [] : [{ path, label: CLIENT_LABELS[client] }],
-        ),
+        files: foundFiles().flatMap(({ agent, path }) => (agent.id === "pi" ? [] : [{ path, label: agent.label }])),
       }),
     )
     .post(
@@ -83,7 +83,7 @@ export function importRoutes({ allow, editor, scopes, settings, addresses }: Rou
         return context.json({
           ...rest,
           servers: previews,
-          formats: CLIENTS.map((id) => ({ id, label: CLIENT_LABELS[id] })),
+          formats: AGENTS.map(({ id, label }) => ({ id, label })),
         });
       },
     )

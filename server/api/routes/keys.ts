@@ -5,7 +5,7 @@ import { z } from "zod";
 import { addressOf, slugOf } from "../../domain/scope.ts";
 import { nameAndEmail } from "../../team/accounts/audit-log.ts";
 import type { Key } from "../../team/accounts/keys.ts";
-import { connectSnippets } from "../../agents/formats/connect-snippets.ts";
+import { connectSnippets } from "../../agents/agents.ts";
 import { invalidFields, ToolyardError } from "../../domain/errors.ts";
 import { mayRunPrograms } from "../../domain/people.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";

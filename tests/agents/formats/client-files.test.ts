@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { clientFiles } from "../../../server/agents/formats/client-files.ts";
+import { type AgentId, agentOf } from "../../../server/agents/agents.ts";
+import { Machine } from "../../../server/agents/machine.ts";
 
 test.each([
   [
@@ -14,11 +15,5 @@ test.each([
   ["linux", "/home/a", { PI_CODING_AGENT_DIR: "~/agent" }, "pi", "/home/a/agent/mcp.json"],
   ["linux", "/home/a", { CODEX_HOME: "" }, "codex", "/home/a/.codex/config.toml"],
 ])("on %s in %s with %j, %s keeps %s", (platform, home, environment, client, path) => {
-  expect(clientFiles({ home, platform, environment })).toContainEqual({ client, path });
-});
-
-test("a folder adds its project files, and no file is listed twice", () => {
-  const paths = clientFiles({ home: "/h", platform: "linux", environment: {}, folder: "/h" }).map(({ path }) => path);
-  expect(paths).toContain("/h/.mcp.json");
-  expect(new Set(paths).size).toBe(paths.length);
+  expect(agentOf(client as AgentId).files(new Machine(environment, home, platform))).toContain(path);
 });

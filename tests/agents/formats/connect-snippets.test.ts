@@ -3,7 +3,7 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { connectSnippets } from "../../../server/agents/formats/connect-snippets.ts";
+import { connectSnippets } from "../../../server/agents/agents.ts";
 import { importConfig } from "../../../server/agents/formats/import-config.ts";
 import { interpolate } from "../../../server/domain/values.ts";
 

@@ -1,0 +1,42 @@
+import { homedir } from "node:os";
+import { posix, win32 } from "node:path";
+
+type Environment = Readonly<Record<string, string | undefined>>;
+
+/** The folders that agents keep their files in, for one person on one system. */
+export class Machine {
+  readonly environment: Environment;
+  readonly home: string;
+  /** As in `process.platform`. */
+  readonly platform: string;
+
+  constructor(environment: Environment, home = homedir(), platform: string = process.platform) {
+    this.environment = environment;
+    this.home = home;
+    this.platform = platform;
+  }
+
+  join(...parts: string[]): string {
+    return (this.platform === "win32" ? win32 : posix).join(...parts);
+  }
+
+  inHome(path: string): string {
+    return this.join(this.home, path);
+  }
+
+  /** A path in the folder that a variable names. Where it is not set, that folder is `fallback` in the home folder. */
+  under(variable: string, fallback: string, path = ""): string {
+    const named = this.environment[variable]?.replace(/^~(?=[/\\]|$)/, () => this.home);
+    return this.join(named || this.inHome(fallback), path);
+  }
+
+  inConfig(path: string): string {
+    return this.under("XDG_CONFIG_HOME", ".config", path);
+  }
+
+  /** Where the system has desktop programs keep their settings. */
+  inAppData(path: string): string {
+    if (this.platform === "win32") return this.under("APPDATA", "AppData/Roaming", path);
+    return this.platform === "darwin" ? this.inHome(`Library/Application Support/${path}`) : this.inConfig(path);
+  }
+}

@@ -1,0 +1,23 @@
+import type { Agent } from "../agent.ts";
+import { commandSnippet, ENTRY_NAME, headersOf, jsonSnippet } from "../formats/snippets.ts";
+import { escapeValue } from "../../domain/values.ts";
+
+export const pi: Agent<"pi"> = {
+  id: "pi",
+  label: "Pi",
+  files: (machine) => [machine.under("PI_CODING_AGENT_DIR", ".pi/agent", "mcp.json")],
+  // The gateway's own tools are already codemode and search, so Pi lists them directly.
+  snippets(gateway) {
+    const { url } = gateway;
+    const bearer = escapeValue(headersOf(gateway).Authorization);
+    const add = ["pi", "mcp", "add", ENTRY_NAME, "--url", url];
+    return [
+      commandSnippet(...add, "--header", `Authorization=${bearer}`, "--exposure", "direct"),
+      jsonSnippet("~/.pi/agent/mcp.json", "mcpServers", {
+        url,
+        headers: { Authorization: bearer },
+        exposure: "direct",
+      }),
+    ];
+  },
+};
