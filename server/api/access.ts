@@ -43,10 +43,15 @@ export interface ApiEnv {
  */
 export type Allow = (need: Need, summary: string, options?: { audit: boolean }) => MiddlewareHandler<ApiEnv>;
 
-export interface RouteParts extends Services {
+/** All that `api.ts` can hand to a route file. */
+export interface ApiParts extends Services {
   allow: Allow;
   credentials: Credentials;
+  browser: BrowserSignIn;
 }
+
+/** What one route file takes: `allow`, and the parts that it names. */
+export type RouteParts<Name extends keyof ApiParts> = Pick<ApiParts, "allow" | Name>;
 
 /** The exceptions for a machine: its keys, and its person's own connections. */
 const MACHINE_MAY_CHANGE = /\/:scope\/(keys|open|check|servers\/:name\/(reconnect|sign-in(\/attempt)?))$/;
@@ -54,7 +59,8 @@ const MACHINE_MAY_CHANGE = /\/:scope\/(keys|open|check|servers\/:name\/(reconnec
 /** What each `allow` middleware was made with. */
 export const ROUTE_RULES = new WeakMap<object, { need: Need; summary: string }>();
 
-export function createAllow(services: Services, credentials: Credentials, browser: BrowserSignIn): Allow {
+export function createAllow(parts: Pick<ApiParts, "credentials" | "browser" | "scopes" | "audit" | "settings">): Allow {
+  const { credentials, browser, scopes } = parts;
   async function check(context: Context<ApiEnv>, need: Need): Promise<void> {
     const identity = credentials.bearer((name) => context.req.header(name)) ?? (await browser.identify(context));
     if (!identity)
@@ -65,7 +71,7 @@ export function createAllow(services: Services, credentials: Credentials, browse
     context.set("identity", identity);
     context.set("caller", caller);
     context.set("scope", scope);
-    const refusal = refusalOf(need, context, services.scopes.roleOf(caller.person, scope));
+    const refusal = refusalOf(need, context, scopes.roleOf(caller.person, scope));
     if (refusal) throw new ToolyardError("forbidden", refusal);
   }
 
@@ -79,7 +85,7 @@ export function createAllow(services: Services, credentials: Credentials, browse
         throw (thrown = error);
       } finally {
         if (options?.audit ?? (need === "machine" || (!isRead(context) && need !== "use")))
-          await auditRequest(services, context, summary, thrown ?? context.error);
+          await auditRequest(parts, context, summary, thrown ?? context.error);
       }
     };
     ROUTE_RULES.set(middleware, { need, summary });

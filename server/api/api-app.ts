@@ -57,8 +57,8 @@ const limitBody: MiddlewareHandler = (context, next) => {
 export function createApiApp(services: Services, credentials: Credentials): Hono {
   const { addresses, log, masker } = services;
   const browser = new BrowserSignIn(services);
-  const allow = createAllow(services, credentials, browser);
-  const parts = { ...services, allow, credentials };
+  const allow = createAllow({ ...services, credentials, browser });
+  const parts = { ...services, allow, credentials, browser };
   const api = createApi(parts);
   const unread = new UnreadAnswers(log);
   api.get("/openapi.json", allow("anyone", "This document"), (context) =>

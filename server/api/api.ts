@@ -1,5 +1,5 @@
 import { Hono } from "hono";
-import type { ApiEnv, RouteParts } from "./access.ts";
+import type { ApiEnv, ApiParts } from "./access.ts";
 import { accountRoutes } from "./routes/account.ts";
 import { auditRoutes } from "./routes/audit.ts";
 import { consentRoutes } from "./routes/consent.ts";
@@ -26,7 +26,7 @@ import { trialRoutes } from "./routes/trials.ts";
 import { workspaceRoutes } from "./routes/workspace.ts";
 
 /** Everything under `/api/v1`. */
-export function createApi(parts: RouteParts) {
+export function createApi(parts: ApiParts) {
   return new Hono<ApiEnv>()
     .route("/", accountRoutes(parts))
     .route("/", auditRoutes(parts))

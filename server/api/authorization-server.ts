@@ -21,14 +21,16 @@ const CLIENT_NAME_MAX_CHARS = 60;
 const REDIRECT_URIS_MAX_CHARS = 1000;
 const PKCE_CHALLENGE = /^[\w-]{43}$/;
 
+type AuthorizationParts = Pick<Services, "addresses" | "clientGrants" | "store" | "log">;
+
 type Registration = [name: string, redirectUris: string[]];
 
 /** The gateway's authorization server: the MCP SDK's handlers, over Toolyard's grants and consent page. */
 export function createAuthorizationServer(
-  services: Services,
+  parts: AuthorizationParts,
 ): (request: IncomingMessage, response: ServerResponse) => void {
-  const { addresses, log } = services;
-  const provider = createProvider(services);
+  const { addresses, log } = parts;
+  const provider = createProvider(parts);
   // Nothing is stored for a stranger and no token can be guessed, and behind a proxy a limit by address would hit a whole team.
   const rateLimit = false;
   const fail: ErrorRequestHandler = (err: { status?: number }, _request, response, next) => {
@@ -78,9 +80,9 @@ export function createAuthorizationServer(
   );
 }
 
-function createProvider(services: Services): OAuthServerProvider {
-  const { addresses, clientGrants, store } = services;
-  const requests = new ConsentRequests(services);
+function createProvider(parts: AuthorizationParts): OAuthServerProvider {
+  const { addresses, clientGrants, store } = parts;
+  const requests = new ConsentRequests(parts);
   // A client's id is its sealed registration, so registering stores nothing and cannot crowd anyone out.
   const registrations = new Seal<Registration>(store.cipher, "client registrations");
   const clientOf = (client_id: string, [client_name, redirect_uris]: Registration): Client => ({

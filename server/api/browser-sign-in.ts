@@ -22,19 +22,34 @@ const require = createRequire(import.meta.url);
 
 const KNOWN_BROWSER_SECONDS = 365 * 24 * 3600;
 
+type SignInParts = Pick<
+  Services,
+  | "store"
+  | "sessions"
+  | "passwords"
+  | "providers"
+  | "invitations"
+  | "people"
+  | "audit"
+  | "addresses"
+  | "settings"
+  | "log"
+  | "outbound"
+>;
+
 /** Signs browsers in through next-auth. Its cookie names a session of ours, so a sign-in can be revoked. */
 export class BrowserSignIn {
-  readonly #services: Services;
+  readonly #parts: SignInParts;
   readonly #secret: string;
   /** Cookies are shared by all the ports of a host, so two installations must not use the same names. */
   readonly #cookiePrefix: string;
   readonly #knownBrowsers: Seal<AttemptSource["knownBrowser"]>;
 
-  constructor(services: Services) {
-    this.#services = services;
-    this.#knownBrowsers = new Seal(services.store.cipher, "known browsers");
-    this.#secret = services.store.cipher.keyFor("sessions").toString("base64");
-    this.#cookiePrefix = `toolyard-${services.store.cipher.keyFor("cookie names").toString("hex", 0, 4)}`;
+  constructor(parts: SignInParts) {
+    this.#parts = parts;
+    this.#knownBrowsers = new Seal(parts.store.cipher, "known browsers");
+    this.#secret = parts.store.cipher.keyFor("sessions").toString("base64");
+    this.#cookiePrefix = `toolyard-${parts.store.cipher.keyFor("cookie names").toString("hex", 0, 4)}`;
   }
 
   async identify(context: Context): Promise<Identity | undefined> {
@@ -45,14 +60,14 @@ export class BrowserSignIn {
         .decode({ token: cookie, secret: this.#secret })
         .catch(() => null));
     const sessionId = token && typeof token.sessionId === "string" ? token.sessionId : undefined;
-    const person = sessionId && (await this.#services.sessions.personOf(sessionId));
+    const person = sessionId && (await this.#parts.sessions.personOf(sessionId));
     return person ? { caller: { person, scopeId: person.id }, via: "browser", sessionId } : undefined;
   }
 
   /** Serves `/api/auth/*` through next-auth's handler for Next's API routes. */
   async handle(context: Context): Promise<Response> {
     const { req } = context;
-    process.env.NEXTAUTH_URL = this.#services.addresses.baseUrl;
+    process.env.NEXTAUTH_URL = this.#parts.addresses.baseUrl;
     const request = {
       method: req.method,
       headers: req.header(),
@@ -89,7 +104,7 @@ export class BrowserSignIn {
   }
 
   #options(context: Context, ownCookies: string[]): AuthOptions {
-    const { sessions, passwords, providers, people, audit, addresses, settings, log, outbound } = this.#services;
+    const { sessions, passwords, providers, people, audit, addresses, settings, log, outbound } = this.#parts;
     const credentials = (require("next-auth/providers/credentials") as { default: typeof CredentialsProvider }).default;
     const options = {
       httpOnly: true,
@@ -157,7 +172,7 @@ export class BrowserSignIn {
           if (!signedIn) return token;
           const { id: userId } = signedIn;
           // Whoever made the invitation has seen its link, which must not stay a way in.
-          if (account?.type === "oauth") await this.#services.invitations.cancel(userId);
+          if (account?.type === "oauth") await this.#parts.invitations.cancel(userId);
           const known = this.#knownBrowsers.close({ id: randomToken(), userId });
           ownCookies.push(
             generateCookie(cookie("known").name, known, {

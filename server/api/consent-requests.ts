@@ -15,7 +15,7 @@ export class ConsentRequests {
   readonly #addresses: Services["addresses"];
   readonly #seal: Seal<ConsentRequest & { expiresAt: number }>;
 
-  constructor({ addresses, store }: Services) {
+  constructor({ addresses, store }: Pick<Services, "addresses" | "store">) {
     this.#addresses = addresses;
     this.#seal = new Seal(store.cipher, "consent requests");
   }

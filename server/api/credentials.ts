@@ -19,6 +19,8 @@ export interface Identity {
   startedIn?: string;
 }
 
+type CredentialParts = Pick<Services, "clientGrants" | "keys" | "people" | "scopes" | "catalogs" | "addresses">;
+
 type Header = (name: string) => string | undefined;
 
 /** Checks bearer credentials, and what they reach. */
@@ -26,10 +28,10 @@ export class Credentials {
   /** New for each run. It is shared only through a file in the home folder. */
   readonly localToken = randomToken();
   readonly #localHash = hashToken(this.localToken);
-  readonly #services: Services;
+  readonly #parts: CredentialParts;
 
-  constructor(services: Services) {
-    this.#services = services;
+  constructor(parts: CredentialParts) {
+    this.#parts = parts;
   }
 
   /** Undefined when the request has no `Authorization` header. */
@@ -38,18 +40,18 @@ export class Credentials {
     if (authorization === undefined) return undefined;
     const token = /^Bearer +(\S+) *$/i.exec(authorization)?.[1] ?? "";
     if (token.startsWith(ACCESS_TOKEN_PREFIX)) {
-      const caller = this.#services.clientGrants.authenticate(token);
+      const caller = this.#parts.clientGrants.authenticate(token);
       if (!caller) throw new ToolyardError("unauthenticated", "That token has expired or was revoked. Sign in again.");
       return { caller, via: "oauth" };
     }
-    const key = this.#services.keys.authenticate(token);
+    const key = this.#parts.keys.authenticate(token);
     if (key) return { caller: key.caller, via: key.kind };
     if (hashToken(token) !== this.#localHash)
       throw new ToolyardError(
         "unauthenticated",
         "That key is wrong or was revoked. Make a new one with: toolyard key create",
       );
-    const { owner } = this.#services.people;
+    const { owner } = this.#parts.people;
     const folder = header(FOLDER_HEADER);
     return {
       caller: { person: owner, scopeId: owner.id },
@@ -60,7 +62,7 @@ export class Credentials {
 
   /** The caller inside a scope. A key reaches only its own, which `me` stands for. A machine reaches all of its person's. */
   inScope({ caller, via, startedIn }: Identity, slug: string): { caller: Caller; scope: Scope } {
-    const { scopes } = this.#services;
+    const { scopes } = this.#parts;
     const isBound = caller.key !== undefined && via !== "machine";
     const keysScope = isBound
       ? caller.projectOnly
@@ -86,7 +88,7 @@ export class Credentials {
       );
     if (identity.via === "oauth") {
       const granted = {
-        slug: slugOf(this.#services.scopes.get(identity.caller.scopeId)) ?? undefined,
+        slug: slugOf(this.#parts.scopes.get(identity.caller.scopeId)) ?? undefined,
         server: identity.caller.server,
       };
       // A 401, so that the client asks for a token for this URL.
@@ -102,7 +104,7 @@ export class Credentials {
     if (server === undefined) return caller;
     const limited = { ...caller, server };
     // Not a 404: a client would take that for the end of its session.
-    if (this.#services.catalogs.view(limited).servers.length === 0)
+    if (this.#parts.catalogs.view(limited).servers.length === 0)
       throw new ToolyardError("forbidden", `There is no enabled server called "${server}" here.`);
     return limited;
   }
@@ -110,7 +112,7 @@ export class Credentials {
   #wrongUrl({ server }: Caller, scope: Scope): ToolyardError {
     return new ToolyardError(
       "forbidden",
-      `That key is for ${this.#services.addresses.gatewayUrl(slugOf(scope), server)} only.`,
+      `That key is for ${this.#parts.addresses.gatewayUrl(slugOf(scope), server)} only.`,
     );
   }
 }

@@ -7,7 +7,7 @@ const CLIENT_NAMES = { browser: "Toolyard panel", local: "toolyard command" };
 
 /** Runs a call, a script or a search for an API request. Closing the request cancels it, and so does a revocation. */
 export function withOrigin<T>(
-  { activity, addresses }: Services,
+  { activity, addresses }: Pick<Services, "activity" | "addresses">,
   context: Context<ApiEnv>,
   work: (origin: CallOrigin) => Promise<T>,
 ): Promise<T> {

@@ -29,7 +29,7 @@ const NAMING_FIELDS = new Set([
 
 /** Logs a request that has been answered, if it was carried out or was refused to someone known. */
 export async function auditRequest(
-  { audit, settings }: Services,
+  { audit, settings }: Pick<Services, "audit" | "settings">,
   context: Context<ApiEnv>,
   summary: string,
   error: unknown,

@@ -75,6 +75,8 @@ export interface ServerReport extends ServerSummary {
   about?: Omit<Listing, "tools">;
 }
 
+export type ReportParts = Pick<Services, "catalogs" | "connections" | "scopes" | "addresses" | "shapes" | "oauth">;
+
 export function knownTools(
   parts: Pick<Services, "reach" | "connections">,
   person: Person,
@@ -88,7 +90,7 @@ export function knownTools(
 
 /** A server as the panel and the command line show it. It starts nothing. */
 export function reportServer(
-  services: Services,
+  services: ReportParts,
   caller: Caller,
   server: ReachedServer,
 ): { summary: ServerSummary; whole(): ServerReport } {

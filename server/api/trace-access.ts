@@ -5,6 +5,8 @@ import type { Documents } from "../store/documents.ts";
 import type { Identity } from "./credentials.ts";
 import type { Services } from "./services.ts";
 
+type TraceParts = Pick<Services, "store" | "traces" | "scopes">;
+
 export interface SeenTrace {
   item: TraceListItem;
   /** Null for a manager, until the trace's caller shares it. */
@@ -13,7 +15,7 @@ export interface SeenTrace {
   shared: boolean;
 }
 
-export function traceShares({ store }: Services): Documents<true> {
+export function traceShares({ store }: TraceParts): Documents<true> {
   return store.documents("trace-share");
 }
 
@@ -26,7 +28,7 @@ export function noSuchTrace(): ToolyardError {
 
 /** As much of a trace as the caller may see. A key must be one that manages that trace's scope. */
 export async function seenTrace(
-  services: Services,
+  services: TraceParts,
   { caller: { person, key, scopeId }, via }: Identity,
   id: string | number,
 ): Promise<SeenTrace> {
@@ -43,7 +45,7 @@ export async function seenTrace(
   return { item: withoutPrivateParts(item), detail: null, isOwn, shared };
 }
 
-export async function ownTrace(services: Services, identity: Identity, id: string | number): Promise<StoredTrace> {
+export async function ownTrace(services: TraceParts, identity: Identity, id: string | number): Promise<StoredTrace> {
   const { item, detail, isOwn } = await seenTrace(services, identity, id);
   if (!isOwn || !detail) throw noSuchTrace();
   return { item, detail };

@@ -8,7 +8,15 @@ import type { ApiEnv, RouteParts } from "../access.ts";
 import { displayName, emailAddress, newPassword, PASSWORD_MAX_CHARS } from "../account-fields.ts";
 import { input } from "../input.ts";
 
-export function accountRoutes({ allow, addresses, people, sessions, passwords, invitations, providers }: RouteParts) {
+export function accountRoutes({
+  allow,
+  addresses,
+  people,
+  sessions,
+  passwords,
+  invitations,
+  providers,
+}: RouteParts<"addresses" | "people" | "sessions" | "passwords" | "invitations" | "providers">) {
   return new Hono<ApiEnv>()
     .get("/me", allow("key", "Who is calling"), (context) => {
       const { caller, scope } = context.var;

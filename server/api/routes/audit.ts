@@ -13,7 +13,7 @@ const page = z.object({
   limit: pageLimit(50, 500),
 });
 
-export function auditRoutes({ allow, audit }: RouteParts) {
+export function auditRoutes({ allow, audit }: RouteParts<"audit">) {
   return new Hono<ApiEnv>()
     .get("/audit", allow("admin", "The audit log, newest first"), input("query", page), async (context) =>
       context.json({ events: await audit.list(context.req.valid("query")) }),

@@ -13,7 +13,11 @@ import { input } from "../input.ts";
 const POLL_SECONDS = 2;
 
 /** Where a person lets a client or a machine act for them. */
-export function consentRoutes(parts: RouteParts) {
+export function consentRoutes(
+  parts: RouteParts<
+    "addresses" | "scopes" | "reach" | "people" | "settings" | "clientGrants" | "machineLogins" | "store"
+  >,
+) {
   const { allow, addresses, scopes, reach, people, settings, clientGrants, machineLogins } = parts;
   const requests = new ConsentRequests(parts);
   const targetOf = (person: Person, resource: string) => {

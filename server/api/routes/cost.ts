@@ -1,8 +1,8 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { adviseOn } from "../../tools/cost/advice.ts";
+import { type AdviceParts, adviseOn } from "../../tools/cost/advice.ts";
 import { draftCost, scopeCost } from "../../tools/cost/cost-reports.ts";
-import { Meter } from "../../tools/cost/meter.ts";
+import { Meter, type MeterParts } from "../../tools/cost/meter.ts";
 import { TokenCounter, TOKENIZER } from "../../tools/cost/token-counter.ts";
 import { traceTokens } from "../../tools/cost/trace-tokens.ts";
 import { ToolyardError } from "../../domain/errors.ts";
@@ -44,7 +44,7 @@ const costQuery = z.object({
     .optional(),
 });
 
-export function costRoutes(parts: RouteParts) {
+export function costRoutes(parts: RouteParts<"store"> & MeterParts & AdviceParts) {
   const { allow, catalogs } = parts;
   const counter = new TokenCounter();
   const meter = new Meter(parts, counter);

@@ -7,7 +7,13 @@ import type { ApiEnv, RouteParts } from "../access.ts";
 const GAP_MS = 150;
 const KEEP_ALIVE_MS = 15_000;
 
-export function eventRoutes({ allow, store, scopes, activity, sessions }: RouteParts) {
+export function eventRoutes({
+  allow,
+  store,
+  scopes,
+  activity,
+  sessions,
+}: RouteParts<"store" | "scopes" | "activity" | "sessions">) {
   return new Hono<ApiEnv>().get(
     "/events",
     allow("account", "A stream of events, each a JSON list of the topics that changed"),

@@ -12,7 +12,7 @@ import { reachedServer } from "./servers.ts";
 
 const acceptance = z.object({ hashes: z.array(z.string()), lock: z.boolean().default(false) });
 
-export function guardrailRoutes(parts: RouteParts) {
+export function guardrailRoutes(parts: RouteParts<"catalogs" | "guardrails" | "reach" | "scopes" | "connections">) {
   const { allow, catalogs, guardrails } = parts;
   const { approvals, pins } = guardrails;
 

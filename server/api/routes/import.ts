@@ -27,7 +27,13 @@ const choices = source.extend({
   replace: z.boolean().default(false),
 });
 
-export function importRoutes({ allow, editor, scopes, settings, addresses }: RouteParts) {
+export function importRoutes({
+  allow,
+  editor,
+  scopes,
+  settings,
+  addresses,
+}: RouteParts<"editor" | "scopes" | "settings" | "addresses">) {
   const foundFiles = () =>
     AGENTS.flatMap((agent) =>
       agent

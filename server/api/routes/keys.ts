@@ -21,7 +21,14 @@ const newKey = z.object({
   user: z.string().optional(),
 });
 
-export function keyRoutes({ allow, keys, people, scopes, reach, addresses }: RouteParts) {
+export function keyRoutes({
+  allow,
+  keys,
+  people,
+  scopes,
+  reach,
+  addresses,
+}: RouteParts<"keys" | "people" | "scopes" | "reach" | "addresses">) {
   const describe = (key: Key) => {
     const slug = slugOf(scopes.get(key.scopeId));
     return {

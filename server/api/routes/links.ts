@@ -33,7 +33,7 @@ const piSettings = z
   })
   .partial();
 
-export function linkRoutes({ allow, links, scopes, store }: RouteParts) {
+export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" | "scopes" | "store">) {
   const describe = (person: Person, { scopeId, path, report, state, last }: Link) => {
     const scope = scopes.require(scopeId);
     const mayReview = hasProjectRole(scopes.roleOf(person, scope), "editor");

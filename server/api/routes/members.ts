@@ -6,7 +6,7 @@ import { PROJECT_ROLES } from "../../domain/people.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
 
-export function memberRoutes({ allow, people, scopes, team }: RouteParts) {
+export function memberRoutes({ allow, people, scopes, team }: RouteParts<"people" | "scopes" | "team">) {
   return new Hono<ApiEnv>()
     .get("/scopes/:scope/members", allow("viewer", "A project's members"), (context) => {
       const members = [...context.var.scope.members].flatMap(([id, role]) => {

@@ -3,7 +3,7 @@ import { Hono } from "hono";
 import type { ApiEnv, RouteParts } from "../access.ts";
 
 /** These two are served beside `/api/v1`, not under it. */
-export function monitoringRoutes(parts: RouteParts) {
+export function monitoringRoutes(parts: RouteParts<"store" | "monitoring">) {
   return new Hono<ApiEnv>()
     .get("/healthz", parts.allow("anyone", "Whether this process can serve"), (context) =>
       parts.store.replicas?.problem

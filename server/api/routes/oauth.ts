@@ -9,7 +9,6 @@ import type { Bearer } from "../../upstream/oauth/sign-in-flow.ts";
 import { signInId, type SignInTarget } from "../../upstream/oauth/target.ts";
 import type { ReachedServer } from "../../team/scopes/reach.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
-import { BrowserSignIn } from "../browser-sign-in.ts";
 import { input } from "../input.ts";
 import type { Services } from "../services.ts";
 import { reachedServer } from "./servers.ts";
@@ -29,16 +28,17 @@ function signInTarget({ person }: Pick<Caller, "person">, { scope, name, entry }
 }
 
 /** Outside `/api/v1`, since its URL is Toolyard's client ID at other people's servers. */
-export function clientDocumentRoute({ addresses }: Services) {
+export function clientDocumentRoute({ addresses }: Pick<Services, "addresses">) {
   return new Hono().get(CLIENT_DOCUMENT_PATH, (context) => {
     const document = clientDocument(addresses.baseUrl);
     return document ? context.json(document) : context.notFound();
   });
 }
 
-export function oauthRoutes(parts: RouteParts) {
-  const { allow, oauth, reach, catalogs, connections, launcher, addresses } = parts;
-  const browser = new BrowserSignIn(parts);
+export function oauthRoutes(
+  parts: RouteParts<"oauth" | "reach" | "scopes" | "catalogs" | "connections" | "launcher" | "addresses" | "browser">,
+) {
+  const { allow, oauth, reach, catalogs, connections, launcher, addresses, browser } = parts;
 
   const serverOf = (caller: Caller, name: string) => {
     const server = reachedServer(parts, caller, name);

@@ -18,7 +18,22 @@ const newPerson = z.object({
 });
 const link = z.object({ token: z.string().max(100) });
 
-export function peopleRoutes(parts: RouteParts) {
+export function peopleRoutes(
+  parts: RouteParts<
+    | "addresses"
+    | "people"
+    | "scopes"
+    | "team"
+    | "sessions"
+    | "passwords"
+    | "invitations"
+    | "providers"
+    | "store"
+    | "keys"
+    | "machineLogins"
+    | "clientGrants"
+  >,
+) {
   const { allow, addresses, people, scopes, team, sessions, passwords, invitations, providers, store } = parts;
   const { keys, machineLogins, clientGrants } = parts;
   const projectsOf = ({ id }: Person) =>

@@ -5,7 +5,7 @@ import { input } from "../input.ts";
 
 const change = z.strictObject({ enabled: z.boolean().optional(), extension: z.boolean().optional() });
 
-export function piTraceRoutes({ allow, piTraces }: RouteParts) {
+export function piTraceRoutes({ allow, piTraces }: RouteParts<"piTraces">) {
   return new Hono<ApiEnv>()
     .get("/pi-traces", allow("owner", "Whether what Pi runs by itself is traced"), async (context) =>
       context.json(await piTraces.status()),

@@ -35,7 +35,13 @@ const changes = z
   })
   .partial();
 
-export function preferenceRoutes({ allow, preferences, search, traces, settings }: RouteParts) {
+export function preferenceRoutes({
+  allow,
+  preferences,
+  search,
+  traces,
+  settings,
+}: RouteParts<"preferences" | "search" | "traces" | "settings">) {
   return new Hono<ApiEnv>()
     .get("/preferences", allow("admin", "The installation's settings"), async (context) => {
       const embeddings = preferences.get("embeddings");

@@ -18,7 +18,13 @@ export const scopeChanges = z
   })
   .partial();
 
-export function projectRoutes({ allow, scopes, addresses, links, keys }: RouteParts) {
+export function projectRoutes({
+  allow,
+  scopes,
+  addresses,
+  links,
+  keys,
+}: RouteParts<"scopes" | "addresses" | "links" | "keys">) {
   const describe = (person: Person, scope: Scope) => ({
     slug: addressOf(scope),
     name: scope.name,

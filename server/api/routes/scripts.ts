@@ -30,7 +30,9 @@ function refuseMask(text: string): void {
     });
 }
 
-export function scriptRoutes(parts: RouteParts) {
+export function scriptRoutes(
+  parts: RouteParts<"codemode" | "savedScripts" | "masker" | "store" | "traces" | "scopes" | "activity" | "addresses">,
+) {
   const { allow, codemode, savedScripts, masker } = parts;
   return new Hono<ApiEnv>()
     .post(

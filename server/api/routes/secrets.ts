@@ -12,7 +12,14 @@ import { input } from "../input.ts";
 /** `destinationId` names the transport fields that the person saw: a grant is to those, and to no later ones. */
 const grant = z.object({ destinationId: z.string(), shared: z.boolean().default(false) });
 
-export function secretRoutes({ allow, secrets, scopes, reach, values, links }: RouteParts) {
+export function secretRoutes({
+  allow,
+  secrets,
+  scopes,
+  reach,
+  values,
+  links,
+}: RouteParts<"secrets" | "scopes" | "reach" | "values" | "links">) {
   return new Hono<ApiEnv>()
     .get(
       "/scopes/:scope/secrets",

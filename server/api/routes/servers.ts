@@ -19,7 +19,7 @@ import { checkConnection } from "../../upstream/check.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { anyObject, input, pageLimit } from "../input.ts";
 import { mergedRules } from "../merged-input.ts";
-import { reportServer } from "../server-reports.ts";
+import { type ReportParts, reportServer } from "../server-reports.ts";
 import type { Services } from "../services.ts";
 
 /** How long an edit waits for a read-only server to say which of its tools only read. */
@@ -76,14 +76,18 @@ const historyQuery = z.object({
   limit: pageLimit(50, 200),
 });
 
-export function reachedServer({ reach, scopes }: Services, caller: Caller, name: string): ReachedServer {
+export function reachedServer(
+  { reach, scopes }: Pick<Services, "reach" | "scopes">,
+  caller: Caller,
+  name: string,
+): ReachedServer {
   const [server] = reach.serversOf({ ...caller, server: name });
   if (server) return server;
   requireServer(scopes.require(caller.scopeId), name);
   throw new ToolyardError("not_found", `The project only adjusts "${name}", and you have no server of that name.`);
 }
 
-export function serverRoutes(parts: RouteParts) {
+export function serverRoutes(parts: RouteParts<"editor" | "reach" | "links"> & ReportParts) {
   const { allow, editor, reach, scopes, catalogs, connections, links } = parts;
   const report = (caller: Caller, name: string) =>
     reportServer(parts, caller, reachedServer(parts, caller, name)).whole();

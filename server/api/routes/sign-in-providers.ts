@@ -23,7 +23,12 @@ const providerFields = z.object({
   clientSecret: z.string().trim().min(1, "Enter the client secret.").max(2000).optional(),
 });
 
-export function signInProviderRoutes({ allow, addresses, providers, store }: RouteParts) {
+export function signInProviderRoutes({
+  allow,
+  addresses,
+  providers,
+  store,
+}: RouteParts<"addresses" | "providers" | "store">) {
   const describe = ({ clientSecret, ...provider }: Provider) => ({
     ...provider,
     callbackUrl: `${addresses.baseUrl}/api/auth/callback/${provider.id}`,

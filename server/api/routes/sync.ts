@@ -6,7 +6,9 @@ import type { ApiEnv, RouteParts } from "../access.ts";
 import { knownTools } from "../server-reports.ts";
 
 /** What `toolyard sync` reads on a member's machine. */
-export function syncRoutes(parts: RouteParts) {
+export function syncRoutes(
+  parts: RouteParts<"addresses" | "people" | "secrets" | "links" | "reach" | "oauth" | "launcher" | "connections">,
+) {
   const { allow, addresses } = parts;
   const files: ServedFilesParts = {
     ...parts,

@@ -29,7 +29,9 @@ const browseRequest = z.object({
   params: anyObject<JsonObject>().default({}),
 });
 
-export function toolRoutes(parts: RouteParts) {
+export function toolRoutes(
+  parts: RouteParts<"catalogs" | "calls" | "shapes" | "savedResults" | "extras" | "traces" | "activity" | "addresses">,
+) {
   const { allow, catalogs, calls, shapes, savedResults } = parts;
   return new Hono<ApiEnv>()
     .get(

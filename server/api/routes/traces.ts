@@ -24,7 +24,7 @@ const traceQuery = z.object({
   limit: pageLimit(50, 500),
 });
 
-export function traceRoutes(parts: RouteParts) {
+export function traceRoutes(parts: RouteParts<"traces" | "scopes" | "people" | "credentials" | "store">) {
   const { allow, traces, scopes, people, credentials, store } = parts;
   const shares = traceShares(parts);
   const describe = (item: TraceListItem) => {

@@ -27,7 +27,14 @@ export type TrialEvent =
       };
     };
 
-export function trialRoutes({ allow, scopes, launcher, masker, addresses, activity }: RouteParts) {
+export function trialRoutes({
+  allow,
+  scopes,
+  launcher,
+  masker,
+  addresses,
+  activity,
+}: RouteParts<"scopes" | "launcher" | "masker" | "addresses" | "activity">) {
   return new Hono<ApiEnv>().post(
     "/scopes/:scope/trials",
     allow("editor", "Connect to a server without saving it. The answer is JSON lines: its log, then the outcome"),

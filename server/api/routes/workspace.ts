@@ -5,7 +5,7 @@ import { input } from "../input.ts";
 
 const chosenFolder = z.object({ folder: z.string().min(1, "Enter a folder.") });
 
-export function workspaceRoutes({ allow, workspaces }: RouteParts) {
+export function workspaceRoutes({ allow, workspaces }: RouteParts<"workspaces">) {
   return new Hono<ApiEnv>()
     .get("/scopes/:scope/workspace", allow("admin", "The folder of the caller's workspace tools, or null"), (context) =>
       context.json({ folder: workspaces.folderOf(context.var.caller) ?? null }),
