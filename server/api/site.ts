@@ -18,6 +18,8 @@ export interface Site {
   /** Makes its bearer the owner. */
   localToken: string;
   handle(request: IncomingMessage, response: ServerResponse): void;
+  /** Answers 404 to all but the gateway's paths. */
+  handleGateway(request: IncomingMessage, response: ServerResponse): void;
   /** The API without the network, for a command that found no server running. */
   fetch(request: Request): Promise<Response>;
   serveOn(server: Server): void;
@@ -61,11 +63,13 @@ export function createSite(services: Services, { dev }: { dev: boolean }): Site 
     return API_PATH.test(path) ? (await loadApi()).listener(request, response) : pages.handle(request, response);
   };
 
-  return {
+  const site: Site = {
     gateway,
     localToken: credentials.localToken,
     fetch: async (request) => (await loadApi()).fetch(request),
     serveOn: (server) => void (pages.server = server),
+    handleGateway: (request, response) =>
+      GATEWAY_PATH.test(request.url ?? "") ? site.handle(request, response) : void response.writeHead(404).end(),
     handle(request, response) {
       const fail = (status: number, code: string, message: string): void =>
         sendJson(response, status, JSON.stringify({ error: { code, message } }));
@@ -80,4 +84,5 @@ export function createSite(services: Services, { dev }: { dev: boolean }): Site 
       });
     },
   };
+  return site;
 }

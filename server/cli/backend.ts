@@ -5,7 +5,7 @@ import { type Login, readLogin } from "../agents/sync/laptop/laptop-home.ts";
 import { messageOf, ToolyardError } from "../domain/errors.ts";
 import { FOLDER_HEADER, KEY_PREFIX, type Settings } from "../domain/settings.ts";
 import type { Fetch } from "../upstream/network/outbound.ts";
-import { claimHome } from "./home-claim.ts";
+import { claimHome } from "../host/home-claim.ts";
 import { readSettings } from "../host/read-settings.ts";
 
 export type ApiClient = ReturnType<typeof hc<Api>>;
@@ -96,7 +96,7 @@ export async function withBackend<T>(work: (backend: Backend) => Promise<T>): Pr
     process.once(signal, () => void toolyard.close({ graceMs: 0 }).finally(() => process.exit(130)));
   try {
     return await work({
-      api: client(toolyard.baseUrl(), key ?? toolyard.site.localToken, (target, init) =>
+      api: client(toolyard.services.addresses.baseUrl, key ?? toolyard.site.localToken, (target, init) =>
         toolyard.site.fetch(new Request(target, init)),
       ),
       isRunning: false,

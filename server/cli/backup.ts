@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { ToolyardError } from "../domain/errors.ts";
-import { claimHome } from "./home-claim.ts";
+import { claimHome } from "../host/home-claim.ts";
 import { readSettings } from "../host/read-settings.ts";
 import { note, print } from "./terminal.ts";
 

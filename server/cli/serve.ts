@@ -1,16 +1,10 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { answerOf } from "../domain/api-answer.ts";
-import { ToolyardError } from "../domain/errors.ts";
 import { DEFAULT_HOST, DEFAULT_PORT } from "../domain/settings.ts";
-import type { HomeLock } from "../store/home-lock.ts";
 import { activeLogin, withBackend } from "./backend.ts";
-import { advertise, claimHome, withdraw } from "./home-claim.ts";
+import { takeHome } from "../host/home-claim.ts";
 import { readSettings } from "../host/read-settings.ts";
 import { note, print, PROJECT_FLAG, wholeNumber } from "./terminal.ts";
-
-/** Asks a temporary host to give up the home folder. */
-export const STEP_DOWN_SIGNAL = "SIGUSR2";
 
 export function addServeCommands(program: Command): void {
   program
@@ -63,9 +57,8 @@ async function serve({ dev, ...address }: { port: number; host: string; dev?: bo
   const [lock, { openToolyard }] = await Promise.all([takeHome(settings.home), import("../host/main.ts")]);
   const toolyard = await openToolyard(settings, lock, { dev });
   // One request's stray failure must not end everybody's sessions.
-  process.on("unhandledRejection", (err) => toolyard.log.error({ err }, "A failure was not handled"));
+  process.on("unhandledRejection", (err) => toolyard.services.log.error({ err }, "A failure was not handled"));
   const stop = (): void => {
-    withdraw(settings.home);
     // Next keeps timers of its own, so the process is ended here.
     toolyard.close().then(
       () => process.exit(0),
@@ -73,24 +66,10 @@ async function serve({ dev, ...address }: { port: number; host: string; dev?: bo
     );
   };
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
-  const url = await toolyard.listen().catch(async (error: unknown) => (await toolyard.close(), Promise.reject(error)));
-  advertise(settings.home, { url, token: toolyard.site.localToken, pid: process.pid, temporary: false });
+  await toolyard.listen();
+  const { addresses, people, sessions } = toolyard.services;
+  const link = addresses.signInLink(await sessions.createLinkToken(people.owner.id));
   print(
-    `Toolyard is running at ${toolyard.baseUrl()}\n\nSign in with this link. It works once, within an hour; "toolyard open" makes another.\n\n  ${await toolyard.signInLink()}\n`,
+    `Toolyard is running at ${addresses.baseUrl}\n\nSign in with this link. It works once, within an hour; "toolyard open" makes another.\n\n  ${link}\n`,
   );
-}
-
-async function takeHome(home: string): Promise<HomeLock> {
-  for (;;) {
-    const { lock, running } = await claimHome(home);
-    if (lock) return lock;
-    if (!running.temporary || process.platform === "win32") {
-      throw new ToolyardError(
-        "conflict",
-        `Toolyard is already running on ${home}, at ${running.url} (process ${running.pid}). Sign in to it with: toolyard open`,
-      );
-    }
-    process.kill(running.pid, STEP_DOWN_SIGNAL);
-    await sleep(100);
-  }
 }

@@ -2,8 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Toolyard } from "../host/main.ts";
 import type { Settings } from "../domain/settings.ts";
 import { remoteAccess } from "./backend.ts";
-import { advertise, claimHome, withdraw } from "./home-claim.ts";
-import { STEP_DOWN_SIGNAL } from "./serve.ts";
+import { claimHome, STEP_DOWN_SIGNAL } from "../host/home-claim.ts";
 
 /** After stepping down, time for the server that asked to take the home folder. */
 const HAND_OVER_MS = 500;
@@ -34,15 +33,12 @@ export class StdioHost {
     const { running, lock } = await claimHome(home);
     if (running) return { url: running.url, token: key ?? running.token, isLocal: true };
     const toolyard = (this.#own = await (await import("../host/main.ts")).openToolyard(this.#settings, lock));
-    const own = { url: await toolyard.listen({ temporary: true }), token: toolyard.site.localToken };
-    advertise(home, { ...own, pid: process.pid, temporary: true });
-    return { ...own, token: key ?? own.token, isLocal: true };
+    return { url: await toolyard.listen({ temporary: true }), token: key ?? toolyard.site.localToken, isLocal: true };
   }
 
   async close(): Promise<void> {
     const own = this.#own;
     this.#own = undefined;
-    if (own) withdraw(this.#settings.home);
     await own?.close();
   }
 }

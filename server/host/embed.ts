@@ -1,68 +1,57 @@
-import { once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
-import { createServer, type Server } from "node:http";
-import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { type Assembly, assemble } from "./assemble.ts";
 import type { CallOrigin } from "../tools/catalog/call-origin.ts";
 import { READ_SAVED_RESULT } from "../tools/catalog/saved-results.ts";
 import { SEARCH_DEFAULT_LIMIT, tracedSearch } from "../tools/catalog/traced-search.ts";
-import { personsEnvironment } from "./read-settings.ts";
 import { assertHooks } from "../tools/guardrails/hook-chain.ts";
-import { createSite } from "../api/site.ts";
 import { approvalRules } from "../domain/approval-rules.ts";
 import type { EmbeddedToolyard, ToolyardOptions } from "../domain/embedded.ts";
 import { fieldErrorsOf } from "../domain/entry-rules.ts";
 import { invalidFields, ToolyardError } from "../domain/errors.ts";
 import { forProgram, fromProgram } from "../domain/program-values.ts";
 import { secretsInEntry } from "../domain/secrets.ts";
-import { DEFAULT_HOST } from "../domain/settings.ts";
+import { DEFAULT_HOST, type Settings } from "../domain/settings.ts";
 import { assertMaySave } from "../team/scopes/server-rules.ts";
 import { tryLockHome } from "../store/home-lock.ts";
 import { foldersRoot } from "../upstream/server-folders.ts";
-
-const TIDY_EVERY_MS = 10 * 60_000;
+import { openToolyard, type Toolyard } from "./main.ts";
+import { personsEnvironment } from "./read-settings.ts";
 
 export async function startEmbedded(options: ToolyardOptions): Promise<EmbeddedToolyard> {
   if (options.hooks) assertHooks(options.hooks);
   const home = options.home === undefined ? await mkdtemp(join(tmpdir(), "toolyard-")) : resolve(options.home);
   const lock = tryLockHome(home);
   if (!lock) throw new ToolyardError("conflict", `Another Toolyard is using ${home}. Stop it, or choose another home.`);
-  const leaveHome = async (): Promise<void> => {
-    lock.release();
+  const removeTemporaryHome = async (): Promise<void> => {
     if (options.home === undefined)
       for (const folder of [home, foldersRoot({ home })]) await rm(folder, { recursive: true, force: true });
   };
+  const settings: Settings = {
+    home,
+    agentDir: resolve(options.agentDir ?? join(home, "agent")),
+    host: DEFAULT_HOST,
+    port: 0,
+    logLevel: "warn",
+    environment: personsEnvironment(process.env),
+  };
   try {
-    const assembly = await assemble({
-      home,
-      agentDir: resolve(options.agentDir ?? join(home, "agent")),
-      host: DEFAULT_HOST,
-      port: 0,
-      logLevel: "warn",
-      environment: personsEnvironment(process.env),
-    });
-    if (options.agentDir !== undefined) await assembly.services.links.start({ watch: true });
-    return embed(assembly, options, leaveHome);
+    const agentFiles = options.agentDir === undefined ? "ignore" : "follow";
+    return embed(await openToolyard(settings, lock, { agentFiles }), options, removeTemporaryHome);
   } catch (error) {
-    await leaveHome();
+    await removeTemporaryHome();
     throw error;
   }
 }
 
-function embed(assembly: Assembly, options: ToolyardOptions, leaveHome: () => Promise<void>): EmbeddedToolyard {
-  const { services } = assembly;
-  const { activity, calls, codemode, guardrails, keys, log, masker, people, reach, scopes } = services;
+function embed(toolyard: Toolyard, options: ToolyardOptions, afterClose: () => Promise<void>): EmbeddedToolyard {
+  const { services } = toolyard;
+  const { activity, calls, codemode, guardrails, keys, masker, people, reach, scopes } = services;
   const { owner } = people;
   const folder = options.folder === undefined ? undefined : resolve(options.folder);
   const caller = { person: owner, scopeId: owner.id, folder };
-  const listeners: { server: Server; keyId: string }[] = [];
-  let tidied = Promise.resolve();
+  const keyIds: string[] = [];
   let closed: Promise<void> | undefined;
-  const tidying = setInterval(() => {
-    tidied = tidied.then(assembly.tidy).catch((err: unknown) => log.warn({ err }, "Old data could not be deleted"));
-  }, TIDY_EVERY_MS).unref();
   if (options.hooks) guardrails.hooks.add("createToolyard", options.hooks);
   guardrails.approvals.approver = options.onApproval;
 
@@ -107,26 +96,16 @@ function embed(assembly: Assembly, options: ToolyardOptions, leaveHome: () => Pr
     },
     async listen({ port = 0 } = {}) {
       assertOpen();
-      const { handle } = createSite(services, { dev: false });
-      const server = createServer((request, response) =>
-        /^\/mcp(?:[/?]|$)/.test(request.url ?? "") ? handle(request, response) : response.writeHead(404).end(),
-      );
-      await once(server.listen(port, DEFAULT_HOST), "listening");
+      const url = await toolyard.listenForClients(port);
       const { key, secret } = await keys.create({ userId: owner.id, scopeId: owner.id, label: "library", folder });
-      listeners.push({ server, keyId: key.id });
-      return { url: `http://${DEFAULT_HOST}:${(server.address() as AddressInfo).port}/mcp`, key: secret };
+      keyIds.push(key.id);
+      return { url, key: secret };
     },
     close: () =>
       (closed ??= (async () => {
-        clearInterval(tidying);
-        for (const { server, keyId } of listeners) {
-          server.close();
-          await keys.revoke(keyId);
-        }
-        await tidied;
-        await assembly.close(0);
-        for (const { server } of listeners) server.closeAllConnections();
-        await leaveHome();
+        for (const id of keyIds) await keys.revoke(id);
+        await toolyard.close({ graceMs: 0 });
+        await afterClose();
       })()),
   };
 }

@@ -27,7 +27,7 @@ export interface Operation<Answer> {
 }
 
 export async function perform<Answer>(
-  { catalogs, guard }: { catalogs: Catalogs; guard: CallGuard | undefined },
+  { catalogs, guard }: { catalogs: Catalogs; guard: CallGuard },
   operation: Operation<Answer>,
   given: JsonObject,
   call: { origin: CallOrigin; trace: OpenTrace; traced: TracedCall<unknown> },
@@ -37,7 +37,7 @@ export async function perform<Answer>(
   const view = catalogs.view(origin.caller);
   note(traced, tool);
   let answer: Answer;
-  if (guard?.appliesTo(origin.caller, tool)) {
+  if (guard.appliesTo(origin.caller, tool)) {
     const guarded = new GuardedCall(catalogs, view, { ...call, tool }, toolIn);
     const args = await guard.admit(guarded, given);
     traced.args = recorded?.args?.(args) ?? args;

@@ -33,19 +33,16 @@ export interface FinishedCall {
  */
 export class ToolCalls {
   readonly #catalogs: Catalogs;
+  readonly #guard: CallGuard;
   readonly #traces: Traces;
   readonly #masker: Masker;
   readonly #listeners: ((origin: CallOrigin, call: FinishedCall) => void)[] = [];
-  #guard: CallGuard | undefined;
 
-  constructor(catalogs: Catalogs, traces: Traces, masker: Masker) {
+  constructor(catalogs: Catalogs, guard: CallGuard, traces: Traces, masker: Masker) {
     this.#catalogs = catalogs;
+    this.#guard = guard;
     this.#traces = traces;
     this.#masker = masker;
-  }
-
-  guardWith(guard: CallGuard): void {
-    this.#guard = guard;
   }
 
   /** Told of each call to a server that succeeded. */
@@ -138,7 +135,7 @@ export class ToolCalls {
       );
     const guard = this.#guard;
     let guarded: GuardedCall | undefined;
-    if (guard?.appliesTo(origin.caller, tool)) {
+    if (guard.appliesTo(origin.caller, tool)) {
       guarded = new GuardedCall(
         this.#catalogs,
         view,
@@ -156,7 +153,7 @@ export class ToolCalls {
     let result = own
       ? await own.run(own.isScript ? args : forProgram(args), origin, trace)
       : await callServer(connection as Connection, tool, args, origin);
-    if (guard && guarded) result = await guard.release(guarded, args, result);
+    if (guarded) result = await guard.release(guarded, args, result);
     const finished = {
       tool,
       result,

@@ -2,7 +2,6 @@ import type { Logger } from "pino";
 import type { AuditLog } from "../../team/accounts/audit-log.ts";
 import type { CallGuard, GuardedCall } from "../catalog/call-guard.ts";
 import type { CatalogTool } from "../catalog/catalog.ts";
-import type { ToolCalls } from "../catalog/tool-calls.ts";
 import { type ApprovalRule, describeVerdict, type RuleSet, type Verdict, verdictOn } from "../../domain/approvals.ts";
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import type { Masker } from "../../domain/masker.ts";
@@ -24,7 +23,6 @@ export interface GuardrailsParts {
   scopes: Scopes;
   reach: Reach;
   editor: ServerEditor;
-  calls: ToolCalls;
   masker: Masker;
   log: Logger;
   /** The files that `TOOLYARD_HOOKS` names. */
@@ -63,7 +61,6 @@ export class Guardrails implements CallGuard {
     const guardrails = new Guardrails(parts, approvals, pins, await parts.store.cachedDocuments("own-tool-rules"));
     for (const [name, hooks] of modules) guardrails.hooks.add(name, hooks);
     parts.reach.pinWith((scope, server) => pins.pinOf(scope, server));
-    parts.calls.guardWith(guardrails);
     return guardrails;
   }
 

@@ -8,6 +8,9 @@ const POLL_MS = 40;
 /** Longer than `mcp list` may hold the folder while servers start. */
 const WAIT_MAX_MS = 90_000;
 
+/** Asks a temporary host to give up the home folder. */
+export const STEP_DOWN_SIGNAL = "SIGUSR2";
+
 /** How the process that holds a home folder is reached. Whoever can read this is the owner. */
 export interface RunningServer {
   url: string;
@@ -36,6 +39,22 @@ export async function claimHome(
     "conflict",
     `Another Toolyard command has been using ${home} for a long time. Let it finish, or start the server so that commands can share it.`,
   );
+}
+
+/** For a server that stays. A temporary host is asked to step down. */
+export async function takeHome(home: string): Promise<HomeLock> {
+  for (;;) {
+    const { lock, running } = await claimHome(home);
+    if (lock) return lock;
+    if (!running.temporary || process.platform === "win32") {
+      throw new ToolyardError(
+        "conflict",
+        `Toolyard is already running on ${home}, at ${running.url} (process ${running.pid}). Sign in to it with: toolyard open`,
+      );
+    }
+    process.kill(running.pid, STEP_DOWN_SIGNAL);
+    await sleep(100);
+  }
 }
 
 export function readRunningServer(home: string): RunningServer | undefined {

@@ -1,0 +1,34 @@
+import type { Person } from "../domain/people.ts";
+import type { Scope } from "../domain/scope.ts";
+import type { ToolDefinition } from "../domain/tools.ts";
+import type { Foundation } from "../store/foundation.ts";
+import type { TeamArea } from "../team/assemble-team.ts";
+import type { ServerEditor } from "../team/scopes/server-editor.ts";
+import type { Traces } from "../traces/traces.ts";
+import type { UpstreamArea } from "../upstream/assemble-upstream.ts";
+import { PiTraces } from "./pi/logs/pi-traces.ts";
+import { Links } from "./sync/links.ts";
+
+/** What Toolyard keeps in the agents' own files, and reads from them. */
+export interface AgentsArea {
+  links: Links;
+  piTraces: PiTraces;
+}
+
+interface Needs
+  extends Foundation, Pick<TeamArea, "people" | "keys" | "scopes" | "secrets">, Pick<UpstreamArea, "connections"> {
+  traces: Traces;
+  editor: ServerEditor;
+  baseUrl(): string;
+  isOwnGateway(url: string): boolean;
+  toolsOf(person: Person, scope: Scope, server: string): ToolDefinition[];
+}
+
+export async function assembleAgents(needs: Needs): Promise<AgentsArea> {
+  const links = await Links.load(needs);
+  // Pi's file names a read-only server's allowed tools, and a project's file may do so for a personal server.
+  needs.connections.onListChanged(({ target: { server } }, kind) => {
+    if (kind === "tools" && server.readOnly) for (const { scopeId } of links.all()) void links.sync(scopeId);
+  });
+  return { links, piTraces: await PiTraces.load(needs) };
+}

@@ -1,0 +1,75 @@
+import { join } from "node:path";
+import { openBlobs, type Blobs } from "../store/blobs.ts";
+import type { Foundation } from "../store/foundation.ts";
+import type { TeamArea } from "../team/assemble-team.ts";
+import type { ServerEditor } from "../team/scopes/server-editor.ts";
+import type { Traces } from "../traces/traces.ts";
+import type { UpstreamArea } from "../upstream/assemble-upstream.ts";
+import { Catalogs } from "./catalog/catalogs.ts";
+import { resourceTools } from "./catalog/resource-tools.ts";
+import { SavedResults } from "./catalog/saved-results.ts";
+import { followEmbeddingsPreference } from "./catalog/search-embeddings.ts";
+import { ServerExtras } from "./catalog/server-extras.ts";
+import { ToolCalls } from "./catalog/tool-calls.ts";
+import { Codemode } from "./codemode/codemode.ts";
+import { LearnedShapes } from "./codemode/learned-shapes.ts";
+import { SavedScripts } from "./codemode/saved-scripts.ts";
+import { ScriptRunner } from "./codemode/script-runner.ts";
+import { ScriptStore } from "./codemode/script-store.ts";
+import { Guardrails } from "./guardrails/guardrails.ts";
+import { ToolSearch } from "./search/tool-search.ts";
+import { Workspaces } from "./workspace/workspaces.ts";
+
+/** Each caller's tools, the one path that calls them, and the scripts that use it. */
+export interface ToolsArea {
+  search: ToolSearch;
+  catalogs: Catalogs;
+  guardrails: Guardrails;
+  calls: ToolCalls;
+  extras: ServerExtras;
+  blobs: Blobs;
+  savedResults: SavedResults;
+  runner: ScriptRunner;
+  shapes: LearnedShapes;
+  codemode: Codemode;
+  savedScripts: SavedScripts;
+  workspaces: Workspaces;
+}
+
+interface Needs
+  extends
+    Foundation,
+    Pick<TeamArea, "people" | "audit" | "preferences" | "scopes" | "secrets" | "reach">,
+    Pick<UpstreamArea, "outbound" | "surroundings" | "connections"> {
+  traces: Traces;
+  editor: ServerEditor;
+  baseUrl(): string;
+  hasInbox(): boolean;
+}
+
+export async function assembleTools(needs: Needs): Promise<ToolsArea> {
+  const { settings, store, masker, log, traces, people, preferences, outbound } = needs;
+  const search = new ToolSearch();
+  followEmbeddingsPreference(search, preferences, store, masker, outbound.client({ guarded: false }));
+  const catalogs = new Catalogs({ ...needs, changes: store.changes, search });
+  const guardrails = await Guardrails.load({ ...needs, hookModules: settings.hookModules });
+  const calls = new ToolCalls(catalogs, guardrails, traces, masker);
+  const extras = new ServerExtras(catalogs, calls);
+
+  const blobs = openBlobs(store, join(settings.home, "results"));
+  const savedResults = new SavedResults(blobs, masker, (caller) => catalogs.view(caller).catalog);
+  const runner = new ScriptRunner({}, () => people.count > 1);
+  const shapes = await LearnedShapes.load(store, log);
+  const scriptStore = new ScriptStore(store);
+  const codemode = new Codemode({ runner, catalogs, calls, traces, scriptStore, shapes, savedResults, models: needs });
+  const savedScripts = await SavedScripts.load(store, codemode);
+  const workspaces = await Workspaces.load(needs);
+
+  catalogs.addOwnTools((caller) => [savedResults.tool, ...savedScripts.toolsFor(caller)]);
+  catalogs.addOwnTools((_, servers) => resourceTools(extras, servers));
+  catalogs.addOwnTools((caller) => workspaces.toolsFor(caller));
+  return {
+    ...{ search, catalogs, guardrails, calls, extras, workspaces },
+    ...{ blobs, savedResults, runner, shapes, codemode, savedScripts },
+  };
+}

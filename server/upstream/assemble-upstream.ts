@@ -1,0 +1,65 @@
+import type { Foundation } from "../store/foundation.ts";
+import type { TeamArea } from "../team/assemble-team.ts";
+import { Connections } from "./connections.ts";
+import { KnownServers } from "./known-servers.ts";
+import { Launcher } from "./launcher.ts";
+import { Leftovers } from "./leftovers.ts";
+import { Outbound } from "./network/outbound.ts";
+import { Proxies } from "./network/proxies.ts";
+import { OAuth } from "./oauth/oauth.ts";
+import { moveSignInsOnRename } from "./oauth/renames.ts";
+import { renameFolders } from "./server-folders.ts";
+import { Surroundings } from "./surroundings.ts";
+import { ValueResolver } from "./value-resolver.ts";
+
+/** The connections to servers, and what it takes to make them. */
+export interface UpstreamArea {
+  outbound: Outbound;
+  oauth: OAuth;
+  values: ValueResolver;
+  leftovers: Leftovers;
+  surroundings: Surroundings;
+  launcher: Launcher;
+  known: KnownServers;
+  connections: Connections;
+}
+
+interface Needs extends Foundation, Pick<TeamArea, "people" | "keys" | "preferences" | "scopes" | "secrets" | "reach"> {
+  baseUrl(): string;
+}
+
+export async function assembleUpstream(needs: Needs): Promise<UpstreamArea> {
+  const { settings, store, masker, log, people, keys, preferences, scopes, secrets } = needs;
+  const { changes } = store;
+  const leftovers = await Leftovers.clear(settings.home);
+  const outbound = new Outbound(new Proxies(settings.environment), () => preferences.get("allowedHosts"));
+  const oauth = await OAuth.load(needs);
+  const values = new ValueResolver(secrets, masker, settings.environment);
+  const surroundings = new Surroundings({ settings, preferences, runMark: leftovers.environment });
+  const launcher = new Launcher({ settings, values, oauth, outbound, surroundings });
+  const known = await KnownServers.load(store, log);
+  const connections = new Connections({
+    ...needs,
+    home: settings.home,
+    changes,
+    launcher,
+    surroundings,
+    values,
+    known,
+  });
+
+  changes.on(["settings"], () => outbound.allowedHostsChanged());
+  moveSignInsOnRename(oauth, scopes, people, log);
+  scopes.onRename(async (renames) => {
+    const own = renames.filter(({ isLastHolder }) => isLastHolder);
+    if (!own[0]) return;
+    const newNames = new Map(own.map(({ before, after }) => [before.name, after.name]));
+    await keys.followRenames(own[0].scope.id, newNames);
+    try {
+      renameFolders(settings, own[0].scope, newNames);
+    } catch (err) {
+      log.warn({ err }, "A server's folder did not follow it to its new name");
+    }
+  });
+  return { outbound, oauth, values, leftovers, surroundings, launcher, known, connections };
+}
