@@ -24,15 +24,20 @@ export default function InvitePage(): ReactNode {
     () => location.hash.slice(1),
     () => undefined,
   );
-  const link = useApi(["invitation", token], [], () => api.invitations.look.$post({ json: { token: token ?? "" } }), {
-    enabled: token !== undefined,
-  });
-  if (token && link.data) return <Accept key={token} token={token} link={link.data} />;
+  const invitation = useApi(
+    ["invitation", token],
+    [],
+    () => api.invitations.look.$post({ json: { token: token ?? "" } }),
+    {
+      enabled: token !== undefined,
+    },
+  );
+  if (token && invitation.data) return <Accept key={token} token={token} invitation={invitation.data} />;
   return (
     <Gate title="Join Toolyard">
-      {link.error ? (
+      {invitation.error ? (
         <>
-          <ErrorNotice error={link.error} />
+          <ErrorNotice error={invitation.error} />
           <ButtonLink href="/signin">Go to sign-in</ButtonLink>
         </>
       ) : (
@@ -42,12 +47,18 @@ export default function InvitePage(): ReactNode {
   );
 }
 
-function Accept({ token, link }: { token: string; link: Answer<typeof api.invitations.look.$post> }): ReactNode {
-  const [name, setName] = useState(link.name);
+function Accept({
+  token,
+  invitation,
+}: {
+  token: string;
+  invitation: Answer<typeof api.invitations.look.$post>;
+}): ReactNode {
+  const [name, setName] = useState(invitation.name);
   const [password, setPassword] = useState("");
   const [revokeKeys, setRevokeKeys] = useState(true);
-  const isNew = link.kind === "invitation";
-  const [project] = link.projects;
+  const isNew = invitation.kind === "invitation";
+  const [project] = invitation.projects;
   const next = isNew && project ? scopePath(project.slug) : "/";
   const accept = useAction(() => api.invitations.accept.$post({ json: { token, name, password, revokeKeys } }), {
     inline: true,
@@ -64,7 +75,7 @@ function Accept({ token, link }: { token: string; link: Answer<typeof api.invita
           : "This signs you out everywhere else."}
       </p>
       <Form onSubmit={accept.run} error={accept.error}>
-        <TextField label="Email" autoComplete="username" readOnly value={link.email ?? ""} onChange={() => {}} />
+        <TextField label="Email" autoComplete="username" readOnly value={invitation.email ?? ""} onChange={() => {}} />
         {isNew && (
           <TextField label="Your name" autoComplete="name" value={name} onChange={setName} error={accept.fields.name} />
         )}

@@ -11,13 +11,13 @@ import { PasswordForm } from "./password-form.tsx";
 import { ProviderButtons } from "./providers.tsx";
 import { signInProblem } from "./sign-in-errors.ts";
 
-const SPENT_LINK = "That link was already used, or it has expired. Each link works once.";
+const SPENT_TOKEN = "That link was already used, or it has expired. Each link works once.";
 
 /** Resolves to what went wrong, if anything did. */
 async function redeem(token: string): Promise<string | undefined> {
   const { ok } = await postToAuth("callback/link", { token });
   // Someone who opens a spent link in a browser that it already signed in has nothing to mend.
-  if (!ok && !(await fetch("/api/v1/me")).ok) return SPENT_LINK;
+  if (!ok && !(await fetch("/api/v1/me")).ok) return SPENT_TOKEN;
   location.replace(pageAfterSignIn());
 }
 
@@ -27,7 +27,7 @@ export default function SignInPage(): ReactNode {
   const [next] = useQueryParam("next", "/");
 
   useEffect(() => {
-    const followLink = async (): Promise<void> => {
+    const redeemToken = async (): Promise<void> => {
       const token = location.hash.slice(1);
       if (!token) return;
       history.replaceState(history.state, "", location.pathname + location.search);
@@ -35,7 +35,7 @@ export default function SignInPage(): ReactNode {
       const problem = await redeem(token).catch(messageOf);
       if (problem) setState({ isBusy: false, problem });
     };
-    const listener = (): void => void followLink();
+    const listener = (): void => void redeemToken();
     listener();
     addEventListener("hashchange", listener);
     return () => removeEventListener("hashchange", listener);

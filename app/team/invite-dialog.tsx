@@ -12,15 +12,21 @@ import { Form, SubmitRow } from "../components/form.tsx";
 import { ProjectRoleSelect } from "./project-role-select.tsx";
 import { ACCOUNT_ROLE_OPTIONS, ADMIN_POWERS } from "./roles.ts";
 
-export function LinkDialog({ link, onClose }: { link: Answer<typeof api.people.$post>; onClose(): void }): ReactNode {
-  const title = link.kind === "invitation" ? "Invitation link" : "Reset link";
+export function InvitationDialog({
+  invitation,
+  onClose,
+}: {
+  invitation: Answer<typeof api.people.$post>;
+  onClose(): void;
+}): ReactNode {
+  const title = invitation.kind === "invitation" ? "Invitation link" : "Reset link";
   return (
     <Dialog title={title} onClose={onClose}>
       <p className="muted">
-        Toolyard sends no mail, so pass this to {link.person.email} yourself. It works once, until{" "}
-        {new Date(link.expiresAt).toLocaleString()}, and is not shown again.
+        Toolyard sends no mail, so pass this to {invitation.person.email} yourself. It works once, until{" "}
+        {new Date(invitation.expiresAt).toLocaleString()}, and is not shown again.
       </p>
-      <CodeBlock label={title} code={link.url} />
+      <CodeBlock label={title} code={invitation.url} />
       <div className="row end">
         <Button variant="primary" onClick={onClose}>
           Done
@@ -40,7 +46,7 @@ export function InviteDialog({ slug = "", onClose }: { slug?: string; onClose():
     () => api.people.$post({ json: { email, role, project: project || undefined, projectRole } }),
     { inline: true },
   );
-  if (invite.result) return <LinkDialog link={invite.result} onClose={onClose} />;
+  if (invite.result) return <InvitationDialog invitation={invite.result} onClose={onClose} />;
   return (
     <Dialog title="Invite a person" onClose={onClose}>
       <Form onSubmit={invite.run} error={invite.error}>

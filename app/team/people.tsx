@@ -10,7 +10,7 @@ import { Menu } from "../components/menu.tsx";
 import { Notice } from "../components/notice.tsx";
 import { Loaded } from "../components/states.tsx";
 import { Table } from "../components/table.tsx";
-import { LinkDialog } from "./invite-dialog.tsx";
+import { InvitationDialog } from "./invite-dialog.tsx";
 import { PersonCell } from "./person-cell.tsx";
 import { ADMIN_POWERS } from "./roles.ts";
 
@@ -29,17 +29,17 @@ export function People(): ReactNode {
     { onDone: onClose },
   );
   const remove = useAction((person: string) => personApi.$delete({ param: { person } }), { onDone: onClose });
-  const makeLink = useAction((person: string) => personApi.link.$post({ param: { person } }));
-  const cancelLink = useAction((person: string) => personApi.link.$delete({ param: { person } }));
+  const invite = useAction((person: string) => personApi.link.$post({ param: { person } }));
+  const cancelInvitation = useAction((person: string) => personApi.link.$delete({ param: { person } }));
 
   const actions = (row: Row): ReactNode =>
     row.role !== "owner" &&
     row.id !== me.id && (
       <Menu label={`Actions for ${row.name}`} trigger={<Ellipsis />}>
-        <button onClick={() => makeLink.run(row.id)}>
+        <button onClick={() => invite.run(row.id)}>
           {row.joined ? "Make a reset link" : "Make a new invitation link"}
         </button>
-        {row.link && <button onClick={() => cancelLink.run(row.id)}>Cancel the link</button>}
+        {row.link && <button onClick={() => cancelInvitation.run(row.id)}>Cancel the link</button>}
         {row.role === "admin" ? (
           <button onClick={() => change.run({ id: row.id, role: "member" })}>Make member</button>
         ) : (
@@ -102,7 +102,7 @@ export function People(): ReactNode {
           </>
         )}
       </Loaded>
-      {makeLink.result && <LinkDialog link={makeLink.result} onClose={makeLink.reset} />}
+      {invite.result && <InvitationDialog invitation={invite.result} onClose={invite.reset} />}
       {asking?.about === "promote" && (
         <ConfirmDialog
           title={`Make ${asking.row.name} an admin?`}

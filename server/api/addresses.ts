@@ -43,11 +43,11 @@ export class Addresses {
   }
 
   /** The token is in the fragment, which a browser sends to no server and writes in no log. */
-  signInLink(token: string): string {
+  signInUrl(token: string): string {
     return `${this.#baseUrl}/signin#${token}`;
   }
 
-  invitationLink(token: string): string {
+  invitationUrl(token: string): string {
     return `${this.#baseUrl}/invite#${token}`;
   }
 

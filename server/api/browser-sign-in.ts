@@ -145,7 +145,7 @@ export class BrowserSignIn {
           name: "One-time link",
           credentials: { token: {} },
           authorize: async (given) =>
-            (typeof given?.token === "string" && (await sessions.redeemLinkToken(given.token))) || null,
+            (typeof given?.token === "string" && (await sessions.redeemSignInToken(given.token))) || null,
         }),
         credentials({
           id: "password",
@@ -161,11 +161,11 @@ export class BrowserSignIn {
           const provider = providers.all().find(({ id }) => id === account?.provider);
           const identity = profile as OutsideIdentity;
           // Only a sign-in that was started from the Account page links to whoever is signed in.
-          const isLinking = getCookie(context, cookie("callback").name) === `${addresses.baseUrl}/account`;
-          const linker = isLinking ? (await this.identify(context))?.caller.person : undefined;
-          signedIn = provider && (await providers.personOf(provider, identity, linker));
+          const isAttaching = getCookie(context, cookie("callback").name) === `${addresses.baseUrl}/account`;
+          const attacher = isAttaching ? (await this.identify(context))?.caller.person : undefined;
+          signedIn = provider && (await providers.personOf(provider, identity, attacher));
           if (!signedIn)
-            await refuse(account?.provider ?? "", linker, identity.verifiedEmails.join(", ") || "no verified email");
+            await refuse(account?.provider ?? "", attacher, identity.verifiedEmails.join(", ") || "no verified email");
           return signedIn !== undefined;
         },
         jwt: async ({ token, account }) => {

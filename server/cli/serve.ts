@@ -68,8 +68,8 @@ async function serve({ dev, ...address }: { port: number; host: string; dev?: bo
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
   await toolyard.listen();
   const { addresses, people, sessions } = toolyard.services;
-  const link = addresses.signInLink(await sessions.createLinkToken(people.owner.id));
+  const url = addresses.signInUrl(await sessions.createSignInToken(people.owner.id));
   print(
-    `Toolyard is running at ${addresses.baseUrl}\n\nSign in with this link. It works once, within an hour; "toolyard open" makes another.\n\n  ${link}\n`,
+    `Toolyard is running at ${addresses.baseUrl}\n\nSign in with this link. It works once, within an hour; "toolyard open" makes another.\n\n  ${url}\n`,
   );
 }

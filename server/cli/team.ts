@@ -26,7 +26,7 @@ function personParam(email: string): { person: string } {
   return { person: encodeURIComponent(email) };
 }
 
-function printLink(email: string, { url, expiresAt }: { url: string; expiresAt: string }): void {
+function printInvitation(email: string, { url, expiresAt }: { url: string; expiresAt: string }): void {
   print(url);
   note(`Send this link to ${email} yourself. It works once, until ${new Date(expiresAt).toLocaleString()}.`);
 }
@@ -45,7 +45,7 @@ function addUserCommands(user: Command): void {
         throw new ToolyardError("invalid_input", "--role is a role in a project, so it needs --project.");
       return withBackend(async ({ api }) => {
         const json = { email, name, project, role: admin ? "admin" : "member", projectRole: role } as const;
-        printLink(email, await answerOf(api.people.$post({ json })));
+        printInvitation(email, await answerOf(api.people.$post({ json })));
       });
     });
 
@@ -85,7 +85,7 @@ function addUserCommands(user: Command): void {
     .argument("<email>")
     .action((email: string) =>
       withBackend(async ({ api }) =>
-        printLink(email, await answerOf(api.people[":person"].link.$post({ param: personParam(email) }))),
+        printInvitation(email, await answerOf(api.people[":person"].link.$post({ param: personParam(email) }))),
       ),
     );
 }

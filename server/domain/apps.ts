@@ -2,7 +2,7 @@ import { isJsonObject, type JsonObject, type ToolDefinition } from "./tools.ts";
 
 /** MCP Apps: a tool links to a page that the client shows beside its result, and the page may call tools itself. */
 const EXTENSION = "io.modelcontextprotocol/ui";
-const OLD_LINK_KEY = "ui/resourceUri";
+const OLD_URI_KEY = "ui/resourceUri";
 
 export const APPS_CAPABILITY = { [EXTENSION]: { mimeTypes: ["text/html;profile=mcp-app"] } };
 
@@ -16,9 +16,9 @@ function uiOf({ _meta }: ToolDefinition): JsonObject {
   return isJsonObject(_meta?.ui) ? _meta.ui : {};
 }
 
-export function appLinkOf(definition: ToolDefinition): string | undefined {
-  const link = uiOf(definition).resourceUri ?? definition._meta?.[OLD_LINK_KEY];
-  return typeof link === "string" ? link : undefined;
+export function appUriOf(definition: ToolDefinition): string | undefined {
+  const uri = uiOf(definition).resourceUri ?? definition._meta?.[OLD_URI_KEY];
+  return typeof uri === "string" ? uri : undefined;
 }
 
 export function isVisibleTo(audience: Audience, definition: ToolDefinition): boolean {
@@ -30,8 +30,8 @@ export function onlyFor(audience: Audience, definition: ToolDefinition): ToolDef
   return { ...definition, _meta: { ...definition._meta, ui: { ...uiOf(definition), visibility: [audience] } } };
 }
 
-export function withAppLink(definition: ToolDefinition, resourceUri: string): ToolDefinition {
+export function withAppUri(definition: ToolDefinition, resourceUri: string): ToolDefinition {
   const { _meta = {} } = definition;
-  const old = OLD_LINK_KEY in _meta && { [OLD_LINK_KEY]: resourceUri };
+  const old = OLD_URI_KEY in _meta && { [OLD_URI_KEY]: resourceUri };
   return { ...definition, _meta: { ..._meta, ...old, ui: { ...uiOf(definition), resourceUri } } };
 }

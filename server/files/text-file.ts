@@ -30,8 +30,8 @@ export function realTarget(path: string): string {
   } catch (error) {
     if (systemCode(error) !== "ENOENT") throw fileProblem(path, "read", error);
     const folder = realTarget(dirname(path));
-    const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
-    return isLink ? realTarget(resolve(folder, readlinkSync(path))) : join(folder, basename(path));
+    const isSymlink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+    return isSymlink ? realTarget(resolve(folder, readlinkSync(path))) : join(folder, basename(path));
   }
 }
 

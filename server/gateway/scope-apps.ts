@@ -2,7 +2,7 @@ import type { CatalogTool } from "../tools/catalog/catalog.ts";
 import type { Catalogs } from "../tools/catalog/catalogs.ts";
 import { type ScopeView, sharesExtras, type ViewedServer } from "../tools/catalog/scope-view.ts";
 import type { ServerExtras } from "../tools/catalog/server-extras.ts";
-import { appLinkOf, onlyFor, withAppLink } from "../domain/apps.ts";
+import { appUriOf, onlyFor, withAppUri } from "../domain/apps.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import { isJsonObject, type JsonObject, type ToolDefinition } from "../domain/tools.ts";
 import { allPages } from "../upstream/listing.ts";
@@ -23,13 +23,13 @@ const pagesByView = new WeakMap<ScopeView, Map<string, Page>>();
 function pagesOf(view: ScopeView): Map<string, Page> {
   const known = pagesByView.get(view);
   if (known) return known;
-  const links = view.servers.filter(sharesExtras).flatMap((server) => {
-    const uris = new Set(server.visible.tools.flatMap(({ definition }) => appLinkOf(definition) ?? []));
+  const claims = view.servers.filter(sharesExtras).flatMap((server) => {
+    const uris = new Set(server.visible.tools.flatMap(({ definition }) => appUriOf(definition) ?? []));
     return [...uris].map((uri) => ({ server, uri }));
   });
   // Servers built from one template use the same URI.
   const pages = new Map(
-    [...Map.groupBy(links, ({ uri }) => uri)].flatMap(([uri, rivals]) =>
+    [...Map.groupBy(claims, ({ uri }) => uri)].flatMap(([uri, rivals]) =>
       rivals.map((page) => [rivals.length > 1 ? qualified(uri, page.server.reached.name) : uri, page] as const),
     ),
   );
@@ -59,10 +59,10 @@ export function hasApps(view: ScopeView): boolean {
  */
 export function listedForApps(view: ScopeView, declared: readonly ToolDefinition[]): ToolDefinition[] {
   const serverOf = ({ name }: ToolDefinition): string => view.find(name)?.server ?? "";
-  const shown = new Set(declared.filter(appLinkOf).map(serverOf));
-  const linked = (definition: ToolDefinition, server: string): ToolDefinition => {
-    const uri = appLinkOf(definition);
-    return uri ? withAppLink(definition, publicUri(view, server, uri)) : definition;
+  const shown = new Set(declared.filter(appUriOf).map(serverOf));
+  const withPublicUri = (definition: ToolDefinition, server: string): ToolDefinition => {
+    const uri = appUriOf(definition);
+    return uri ? withAppUri(definition, publicUri(view, server, uri)) : definition;
   };
   const taken = new Set(declared.map(({ name }) => name));
   const callable = appServers(view).flatMap(({ reached, forApps }) =>
@@ -72,10 +72,10 @@ export function listedForApps(view: ScopeView, declared: readonly ToolDefinition
     const { name } = tool.definition;
     if (taken.has(name)) return [];
     taken.add(name);
-    return [onlyFor("app", linked(declaration(tool, name), tool.server))];
+    return [onlyFor("app", withPublicUri(declaration(tool, name), tool.server))];
   });
   const forModel = declared.map((tool) =>
-    shown.has(serverOf(tool)) ? linked(tool, serverOf(tool)) : onlyFor("model", tool),
+    shown.has(serverOf(tool)) ? withPublicUri(tool, serverOf(tool)) : onlyFor("model", tool),
   );
   return [...forModel, ...ownNames];
 }

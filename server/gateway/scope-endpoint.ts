@@ -7,7 +7,7 @@ import type { ServerExtras } from "../tools/catalog/server-extras.ts";
 import { asksForInput, type ToolCalls } from "../tools/catalog/tool-calls.ts";
 import { SEARCH_DEFAULT_LIMIT, SEARCH_MAX_LIMIT, tracedSearch } from "../tools/catalog/traced-search.ts";
 import type { Codemode } from "../tools/codemode/codemode.ts";
-import { appLinkOf, APPS_CAPABILITY } from "../domain/apps.ts";
+import { appUriOf, APPS_CAPABILITY } from "../domain/apps.ts";
 import { asToolyardError, ToolyardError } from "../domain/errors.ts";
 import { parseJson } from "../domain/json.ts";
 import type { Caller } from "../domain/people.ts";
@@ -190,9 +190,9 @@ export class ScopeEndpoint implements Endpoint {
       return await this.#call(request, app ? { ...origin, app } : origin, name, params.arguments, true);
     } catch (error) {
       // A client that can open the link does so itself, and calls again.
-      const opensLinks = !request.modern && context.client?.capabilities.elicitation?.url;
+      const opensUrls = !request.modern && context.client?.capabilities.elicitation?.url;
       const failure = errorResult(asToolyardError(error));
-      if (opensLinks && serverErrorOf(error)?.code === URL_ELICITATION_REQUIRED && fitsModel(failure)) throw error;
+      if (opensUrls && serverErrorOf(error)?.code === URL_ELICITATION_REQUIRED && fitsModel(failure)) throw error;
       return this.#fitted(request, failure, { server: "" });
     }
   }
@@ -210,7 +210,7 @@ export class ScopeEndpoint implements Endpoint {
     const fitted = await this.#fitted(request, result, {
       server: tool.server,
       outputSchema: isDeclared ? declaration(tool).outputSchema : undefined,
-      isForApp: isDeclared && origin.caller.apps && appLinkOf(tool.definition) !== undefined,
+      isForApp: isDeclared && origin.caller.apps && appUriOf(tool.definition) !== undefined,
     });
     trace.detail.output = fitted.content;
     return request.modern ? fitted : forOlderClient(fitted);

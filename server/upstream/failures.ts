@@ -99,7 +99,7 @@ function answeredWith({ code, data }: ProtocolError): string {
 }
 
 /** Scripts, the panel and most clients show only an error's message. */
-function linksIn(data: unknown): string {
+function urlsIn(data: unknown): string {
   const asked = isJsonObject(data) && Array.isArray(data.elicitations) ? data.elicitations.filter(isJsonObject) : [];
   return asked
     .map(({ url, message = "" }) =>
@@ -122,7 +122,7 @@ export function explain(server: string, error: unknown, mask = (text: string): s
     if (error.code === STREAM_ENDED)
       return fail("server_down", "closed the connection before it answered. The request may have run.");
     if (error.code === URL_ELICITATION_REQUIRED)
-      return fail("input_needed", answeredWith(error) + error.message + linksIn(error.data));
+      return fail("input_needed", answeredWith(error) + error.message + urlsIn(error.data));
     return fail(
       error.code === INVALID_PARAMS ? "invalid_arguments" : "server_error",
       answeredWith(error) + error.message,

@@ -64,7 +64,7 @@ describe("1. sign-in is needed, on loopback too", () => {
 
   test("the owner's link works once", async () => {
     const browsers = [cookieClient(toolyard.url), cookieClient(toolyard.url)];
-    for (const browser of browsers) await browser.postToAuth("callback/link", { token: tokenOf(toolyard.signInLink) });
+    for (const browser of browsers) await browser.postToAuth("callback/link", { token: tokenOf(toolyard.signInUrl) });
     expect([(await browsers[0]!.me())?.role, await browsers[1]!.me()]).toEqual(["owner", undefined]);
   });
 

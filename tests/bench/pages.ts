@@ -60,7 +60,7 @@ async function measure(
   let traceId;
   for (let count = 0; count < TRACES; count++) ({ traceId } = await api.post("/scopes/me/runs", { code }));
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
-  await page.goto(toolyard.signInLink);
+  await page.goto(toolyard.signInUrl);
   await page.waitForURL("**/s/me");
 
   const title = `Pages with ${catalog.length} × ${tools.length.toLocaleString("en")} tools`;

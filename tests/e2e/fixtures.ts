@@ -65,7 +65,7 @@ export const test = base.extend<Fixtures>({
     const faults: string[] = [];
     await watchPage(page, origins, faults);
     if (signedIn) {
-      await page.goto(toolyard.signInLink);
+      await page.goto(toolyard.signInUrl);
       await expect(page.getByRole("heading", { name: "Home", level: 1 })).toBeVisible();
     }
     await use(page);

@@ -69,7 +69,7 @@ test("a server is added in the browser and used from Pi, and the script's trace 
   };
 
   await test.step("1. the printed link signs the owner in, and Pi's server is already there", async () => {
-    await page.goto(toolyard.signInLink);
+    await page.goto(toolyard.signInUrl);
     await expect(heading(page, "Home")).toBeVisible();
     expect((await (await page.request.get("/api/v1/me")).json()).person.role).toBe("owner");
     await openFromSidebar(page, "Servers");

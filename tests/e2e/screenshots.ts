@@ -64,7 +64,7 @@ try {
   expect((await converseWithPi(scratch, [run, run], { env })).toolResults[1]).toContain("src/carrito.js");
 
   const page = await browser.newPage({ viewport: { width: 1440, height: 1000 }, colorScheme: "light" });
-  await page.goto(toolyard.signInLink);
+  await page.goto(toolyard.signInUrl);
   await page.waitForURL("**/s/me");
   await page.goto(`${toolyard.url}/s/me/servers/shop`);
   await expect(page.getByRole("row", { name: /read_text_file/ })).toContainText("tokens");

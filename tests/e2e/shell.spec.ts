@@ -8,17 +8,17 @@ test.describe("signed out", () => {
     await page.goto("/s/me?from=mail");
     await expect(page.getByRole("heading", { name: "Sign in to Toolyard" })).toBeVisible();
     await expectAccessible(page);
-    await page.goto(page.url() + new URL(toolyard.signInLink).hash);
+    await page.goto(page.url() + new URL(toolyard.signInUrl).hash);
     await expect(page).toHaveURL("/s/me?from=mail");
 
     await page.getByRole("button", { name: "Sign out" }).click();
     await expect(page.getByRole("heading", { name: "Sign in to Toolyard" })).toBeVisible();
-    await page.goto(toolyard.signInLink);
+    await page.goto(toolyard.signInUrl);
     await expect(page.getByText("already used, or it has expired")).toBeVisible();
   });
 
   test("?next= never leads to another site", async ({ page, toolyard }) => {
-    await page.goto(toolyard.signInLink.replace("#", `?next=//localhost:${toolyard.port}/s/me#`));
+    await page.goto(toolyard.signInUrl.replace("#", `?next=//localhost:${toolyard.port}/s/me#`));
     await expect(page).toHaveURL("/s/me");
   });
 });

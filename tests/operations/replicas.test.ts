@@ -168,7 +168,7 @@ describe.skipIf(!hasPostgresql)("replicas on PostgreSQL", () => {
       const proxy = await startNginx(port, [one.port, two.port]);
       onTestFinished(proxy.stop);
       setDefaultCACertificates([...getCACertificates(), readFileSync(proxy.certificateFile, "utf8")]);
-      expect(one.signInLink.startsWith(`${url}/signin#`)).toBe(true);
+      expect(one.signInUrl.startsWith(`${url}/signin#`)).toBe(true);
       await one.addServer("echo", { ...echoServer(), exposure: "direct" });
       const key = await one.createKey({ manage: true });
       await expect.poll(() => statusWith(two.url, key)).toBe(200);

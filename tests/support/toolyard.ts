@@ -48,7 +48,7 @@ export async function startToolyard(
     cwd: scratch.root,
     ...options,
   });
-  const [signInLink] = await running.printed(/http\S+\/signin#\S+(?=\n)/);
+  const [signInUrl] = await running.printed(/http\S+\/signin#\S+(?=\n)/);
   const { url, token } = readJson(join(options.env?.TOOLYARD_HOME ?? scratch.toolyardHome, "server.json")) as {
     url: string;
     token: string;
@@ -59,7 +59,7 @@ export async function startToolyard(
     scratch,
     url,
     port: Number(new URL(url).port),
-    signInLink,
+    signInUrl,
     token,
     api,
     cli: (words: string[], run?: RunOptions) =>

@@ -42,7 +42,7 @@ export function accountRoutes({
     )
     .get("/me/sign-in", allow("browser", "The ways in which the caller can sign in"), async (context) => {
       const { id } = context.var.caller.person;
-      const linked = await providers.linkedTo(id);
+      const linked = await providers.attachedTo(id);
       return context.json({
         hasPassword: await passwords.has(id),
         askedEmail: (await people.askedEmails()).get(id) ?? null,
@@ -77,11 +77,11 @@ export function accountRoutes({
       async (context) => {
         const provider = providers.all().find(({ id }) => id === context.req.param("id"));
         if (!provider) throw new ToolyardError("not_found", "There is no such sign-in provider.");
-        await providers.unlink(context.var.caller.person.id, provider);
+        await providers.detach(context.var.caller.person.id, provider);
         return context.json({ unlinked: true });
       },
     )
     .post("/sign-in-links", allow("local", "Make a one-time link that signs the owner in"), async (context) =>
-      context.json({ url: addresses.signInLink(await sessions.createLinkToken(context.var.caller.person.id)) }),
+      context.json({ url: addresses.signInUrl(await sessions.createSignInToken(context.var.caller.person.id)) }),
     );
 }

@@ -16,7 +16,7 @@ const newPerson = z.object({
   project: z.string().optional(),
   projectRole: z.enum(PROJECT_ROLES).default("viewer"),
 });
-const link = z.object({ token: z.string().max(100) });
+const invitationToken = z.object({ token: z.string().max(100) });
 
 export function peopleRoutes(
   parts: RouteParts<
@@ -42,11 +42,11 @@ export function peopleRoutes(
       return role && slug ? [{ slug, name, role }] : [];
     });
   const hasJoined = async ({ id, role }: Person) =>
-    role === "owner" || (await passwords.has(id)) || (await providers.linkedTo(id)).length > 0;
-  const makeLink = async (kind: Invitation["kind"], person: Person, maker: Person) => {
+    role === "owner" || (await passwords.has(id)) || (await providers.attachedTo(id)).length > 0;
+  const invite = async (kind: Invitation["kind"], person: Person, maker: Person) => {
     const { token, expiresAt } = await invitations.create(kind, person.id, maker.id);
     store.changes.announce({ topic: "people" });
-    return { person, kind, url: addresses.invitationLink(token), expiresAt };
+    return { person, kind, url: addresses.invitationUrl(token), expiresAt };
   };
   /** The person in the path, by id or email. */
   const subjectOf = (context: Context<ApiEnv>, change?: object): Person => {
@@ -61,7 +61,7 @@ export function peopleRoutes(
     await Promise.all([machineLogins.cancelApproved(userId), clientGrants.cancelCodes(userId)]);
     await keys.revokeAll((key) => key.userId === userId);
   };
-  const findLink = async (token: string, useUp: boolean) => {
+  const findInvitation = async (token: string, useUp: boolean) => {
     const found = await invitations.find(token, { useUp });
     if (!found)
       throw new ToolyardError("not_found", "This link was used, replaced or has expired. Ask an admin for a new one.");
@@ -70,9 +70,9 @@ export function peopleRoutes(
 
   return new Hono<ApiEnv>()
     .get("/people", allow("admin", "Everybody, with their projects and open links"), async (context) => {
-      const [links, asked] = await Promise.all([invitations.open(), people.askedEmails()]);
+      const [invited, asked] = await Promise.all([invitations.open(), people.askedEmails()]);
       const described = people.all().map(async (person) => {
-        const open = links.find(({ userId }) => userId === person.id);
+        const open = invited.find(({ userId }) => userId === person.id);
         return {
           ...person,
           joined: await hasJoined(person),
@@ -96,7 +96,7 @@ export function peopleRoutes(
         if (project) await team.setMember(project.id, person, projectRole);
         const detail = `${nameAndEmail(person)}, ${role}${project ? `, ${projectRole} of ${project.slug}` : ""}`;
         context.set("auditNote", { detail, scope: project });
-        return context.json(await makeLink("invitation", person, inviter));
+        return context.json(await invite("invitation", person, inviter));
       },
     )
     .patch(
@@ -134,7 +134,7 @@ export function peopleRoutes(
             "forbidden",
             "Change your own password under Account, or ask another admin for a link.",
           );
-        return context.json(await makeLink((await hasJoined(person)) ? "reset" : "invitation", person, caller.person));
+        return context.json(await invite((await hasJoined(person)) ? "reset" : "invitation", person, caller.person));
       },
     )
     .delete("/people/:person/link", allow("admin", "Cancel a person's invitation or reset link"), async (context) => {
@@ -145,9 +145,9 @@ export function peopleRoutes(
     .post(
       "/invitations/look",
       allow("anyone", "Whom an invitation or reset link is for"),
-      input("json", link),
+      input("json", invitationToken),
       async (context) => {
-        const { kind, person } = await findLink(context.req.valid("json").token, false);
+        const { kind, person } = await findInvitation(context.req.valid("json").token, false);
         return context.json({ kind, name: person.name, email: person.email, projects: projectsOf(person) });
       },
     )
@@ -159,22 +159,26 @@ export function peopleRoutes(
       ),
       input(
         "json",
-        link.extend({ name: displayName.optional(), password: newPassword, revokeKeys: z.boolean().default(true) }),
+        invitationToken.extend({
+          name: displayName.optional(),
+          password: newPassword,
+          revokeKeys: z.boolean().default(true),
+        }),
       ),
       async (context) => {
         const { token, name, password, revokeKeys } = context.req.valid("json");
         const {
           kind,
           person: { id },
-        } = await findLink(token, true);
+        } = await findInvitation(token, true);
         await passwords.set(id, password);
         // Whoever had the account before may have linked an identity of their own.
-        await providers.unlink(id);
+        await providers.detach(id);
         await sessions.endAll(id);
         if (kind === "reset" && revokeKeys) await revokeAccess(id);
         const detail = kind === "reset" ? `reset, keys and machines ${revokeKeys ? "revoked" : "kept"}` : kind;
         context.set("auditNote", { person: await people.update(id, { name }), detail });
-        return context.json({ signInToken: await sessions.createLinkToken(id) });
+        return context.json({ signInToken: await sessions.createSignInToken(id) });
       },
     );
 }

@@ -17,17 +17,17 @@ export interface Invitation {
 /** Invitation and reset links. A person has at most one, and only its hash is kept. */
 export class Invitations {
   readonly #people: People;
-  readonly #links: Documents<Invitation>;
+  readonly #byHash: Documents<Invitation>;
 
   constructor(store: Store, people: People) {
     this.#people = people;
-    this.#links = store.documents("invitation");
+    this.#byHash = store.documents("invitation");
   }
 
   async create(kind: Invitation["kind"], userId: string, madeBy: string): Promise<{ token: string; expiresAt: Date }> {
     await this.cancel(userId);
     const [token, expiresAt] = [randomToken(), new Date(Date.now() + LIFETIME_HOURS[kind] * 3_600_000)];
-    await this.#links.put(
+    await this.#byHash.put(
       hashToken(token),
       { kind, userId, madeBy, expiresAt: expiresAt.toISOString() },
       { userId, expiresAt },
@@ -36,17 +36,17 @@ export class Invitations {
   }
 
   async open(): Promise<Invitation[]> {
-    return [...(await this.#links.all()).values()].filter((link) => this.#holderOf(link));
+    return [...(await this.#byHash.all()).values()].filter((invitation) => this.#holderOf(invitation));
   }
 
   async find(token: string, { useUp = false } = {}): Promise<{ kind: Invitation["kind"]; person: Person } | undefined> {
-    const link = await (useUp ? this.#links.take(hashToken(token)) : this.#links.get(hashToken(token)));
-    const person = link && this.#holderOf(link);
-    return person && { kind: link.kind, person };
+    const invitation = await (useUp ? this.#byHash.take(hashToken(token)) : this.#byHash.get(hashToken(token)));
+    const person = invitation && this.#holderOf(invitation);
+    return person && { kind: invitation.kind, person };
   }
 
   async cancel(userId: string): Promise<void> {
-    for (const id of (await this.#links.all({ userId })).keys()) await this.#links.delete(id);
+    for (const id of (await this.#byHash.all({ userId })).keys()) await this.#byHash.delete(id);
   }
 
   /** An admin who is demoted or removed cannot keep a way into other accounts. */

@@ -26,13 +26,13 @@ export class Providers {
   readonly #people: People;
   readonly #masker: Masker;
   readonly #providers: CachedDocuments<Provider>;
-  readonly #linked: Documents<{ userId: string; url: string }>;
+  readonly #identities: Documents<{ userId: string; url: string }>;
 
   private constructor(store: Store, people: People, masker: Masker, providers: CachedDocuments<Provider>) {
     this.#people = people;
     this.#masker = masker;
     this.#providers = providers;
-    this.#linked = store.documents("outside-identity");
+    this.#identities = store.documents("outside-identity");
     masker.add(...this.all().map(({ clientSecret }) => clientSecret));
   }
 
@@ -66,25 +66,25 @@ export class Providers {
   async personOf({ url }: Provider, identity: OutsideIdentity, signedIn?: Person): Promise<Person | undefined> {
     // By address, not by id: a provider that is pointed elsewhere inherits nobody.
     const id = `${url} ${identity.subject}`;
-    const linked = await this.#linked.get(id);
-    if (linked) return signedIn && signedIn.id !== linked.userId ? undefined : this.#people.get(linked.userId);
+    const known = await this.#identities.get(id);
+    if (known) return signedIn && signedIn.id !== known.userId ? undefined : this.#people.get(known.userId);
     const person =
       signedIn ??
       identity.verifiedEmails
         .map((email) => this.#people.findByEmail(email))
         .find((found) => found && found.role !== "owner");
-    if (person) await this.#linked.put(id, { userId: person.id, url }, { userId: person.id });
+    if (person) await this.#identities.put(id, { userId: person.id, url }, { userId: person.id });
     return person;
   }
 
-  async linkedTo(userId: string): Promise<Provider[]> {
-    const links = [...(await this.#linked.all({ userId })).values()];
-    return this.all().filter(({ url }) => links.some((link) => link.url === url));
+  async attachedTo(userId: string): Promise<Provider[]> {
+    const identities = [...(await this.#identities.all({ userId })).values()];
+    return this.all().filter(({ url }) => identities.some((identity) => identity.url === url));
   }
 
   /** From one provider, or from all. */
-  async unlink(userId: string, provider?: Provider): Promise<void> {
-    for (const [id, { url }] of await this.#linked.all({ userId }))
-      if (!provider || provider.url === url) await this.#linked.delete(id);
+  async detach(userId: string, provider?: Provider): Promise<void> {
+    for (const [id, { url }] of await this.#identities.all({ userId }))
+      if (!provider || provider.url === url) await this.#identities.delete(id);
   }
 }

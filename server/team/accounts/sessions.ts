@@ -5,35 +5,35 @@ import type { People } from "./people.ts";
 import { hashToken, randomToken } from "./tokens.ts";
 
 export const SESSION_LIFETIME_SECONDS = 30 * 24 * 3600;
-const SIGN_IN_LINK_MINUTES = 60;
+const SIGN_IN_TOKEN_MINUTES = 60;
 
 /** Browser sessions, and the one-time links that start them. A cookie only names a session, so it can be revoked. */
 export class Sessions {
   readonly #store: Store;
   readonly #people: People;
   readonly #sessions: Documents<{ userId: string }>;
-  readonly #links: Documents<{ userId: string }>;
+  readonly #signInTokens: Documents<{ userId: string }>;
 
   constructor(store: Store, people: People) {
     this.#store = store;
     this.#people = people;
     this.#sessions = store.documents("session");
-    this.#links = store.documents("sign-in-link");
+    this.#signInTokens = store.documents("sign-in-link");
   }
 
-  async createLinkToken(userId: string): Promise<string> {
+  async createSignInToken(userId: string): Promise<string> {
     const token = randomToken();
-    await this.#links.put(
+    await this.#signInTokens.put(
       hashToken(token),
       { userId },
-      { userId, expiresAt: new Date(Date.now() + SIGN_IN_LINK_MINUTES * 60_000) },
+      { userId, expiresAt: new Date(Date.now() + SIGN_IN_TOKEN_MINUTES * 60_000) },
     );
     return token;
   }
 
-  async redeemLinkToken(token: string): Promise<Person | undefined> {
-    const link = await this.#links.take(hashToken(token));
-    return link && this.#people.get(link.userId);
+  async redeemSignInToken(token: string): Promise<Person | undefined> {
+    const ticket = await this.#signInTokens.take(hashToken(token));
+    return ticket && this.#people.get(ticket.userId);
   }
 
   async start(userId: string): Promise<string> {
@@ -53,7 +53,7 @@ export class Sessions {
 
   /** Sign-in links that were not used yet end too. */
   async endAll(userId: string, { except }: { except?: string } = {}): Promise<void> {
-    for (const documents of [this.#links, this.#sessions])
+    for (const documents of [this.#signInTokens, this.#sessions])
       for (const id of (await documents.all({ userId })).keys()) if (id !== except) await documents.delete(id);
     this.#store.changes.announce({ topic: "people", userId });
   }

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { hasTrait } from "../../domain/annotations.ts";
 import { verdictOn } from "../../domain/approvals.ts";
-import { appLinkOf, isVisibleTo } from "../../domain/apps.ts";
+import { appUriOf, isVisibleTo } from "../../domain/apps.ts";
 import { type Exposure } from "../../domain/exposure.ts";
 import { layeredDecider, possibleLayeredExposures } from "../../domain/layers.ts";
 import { instructionsMismatch, toolMismatch } from "../../domain/pins.ts";
@@ -73,7 +73,7 @@ function build(server: ReachedServer, listing: Listing | undefined, namer: ToolN
       ...(verdict && { verdict }),
     };
   });
-  const hasApp = definitions.some((definition) => appLinkOf(definition) || !isVisibleTo("model", definition));
+  const hasApp = definitions.some((definition) => appUriOf(definition) || !isVisibleTo("model", definition));
   const forApps = (hasApp ? tools : []).flatMap(({ withheld, ...tool }) => {
     const { name } = tool.definition;
     const { exposure } = withheld === "app-only" ? decide(name) : tool;

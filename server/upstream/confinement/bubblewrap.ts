@@ -52,7 +52,7 @@ export function inBubblewrap(
     ...[...ISOLATION, ...(filter ? [] : ["--share-net"]), "--info-fd", String(INFO_FD)],
     ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"],
     ...layers.flatMap(({ words }) => words),
-    ...view.links.flatMap(({ path, target }) => ["--symlink", target, path]),
+    ...view.symlinks.flatMap(({ path, target }) => ["--symlink", target, path]),
     ...[...frames, "/"].flatMap((path) => ["--remount-ro", path]),
     ...["--chdir", cwd, "--clearenv", ...Object.entries(env).flatMap((pair) => ["--setenv", ...pair])],
   ];

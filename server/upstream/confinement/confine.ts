@@ -71,7 +71,7 @@ export async function confine(program: Program, confinement: Confinement, settin
   const layout = hostLayout(settings);
   const view = viewOf(wishesOf(program, confinement, layout, settings), layout);
   const inner = { ...program, cwd: realOf(program.cwd), env: environmentOf(program, own[0]) };
-  linkIntoHome(confinement);
+  symlinkIntoHome(confinement);
   const filter = hosts.includes(ANY_HOST) ? undefined : new HostFilter(hosts, new Proxies(settings.environment), note);
   if (process.platform === "linux")
     return inBubblewrap(found.tool, filter ? behindProxy(inner, PROXY_PORT) : inner, view, { ...confinement, filter });
@@ -143,7 +143,7 @@ function environmentOf({ command, env }: Program, home: string): Record<string, 
 }
 
 /** A listed `~/.npmrc` is of use only where npm looks for it. */
-function linkIntoHome({ listed, own: [home] }: Confinement): void {
+function symlinkIntoHome({ listed, own: [home] }: Confinement): void {
   for (const path of listed)
     if (dirname(path) === homedir()) attempt(() => symlinkSync(path, join(home, basename(path))));
 }

@@ -49,10 +49,10 @@ export function hostLayout(settings: Settings): HostLayout {
     ...childrenOf(settings.home),
     ...agentDirs.flatMap(childrenOf).filter((path) => path.endsWith(".json")),
   ];
-  const hidden = credentials.map(trace).flatMap(({ real, links }, index) => [
+  const hidden = credentials.map(trace).flatMap(({ real, symlinks }, index) => [
     real,
     // With the last link out of reach, nobody can point Toolyard at files of their own.
-    ...links.map(({ path }) => path).filter((path) => basename(path) === basename(credentials[index] ?? "")),
+    ...symlinks.map(({ path }) => path).filter((path) => basename(path) === basename(credentials[index] ?? "")),
   ]);
   const system = [...SYSTEM_FOLDERS, ...childrenOf("/etc").filter((path) => SYSTEM_SETTINGS.test(basename(path)))];
   const searched = (settings.environment.PATH ?? "").split(delimiter).filter(isAbsolute).map(realOf);

@@ -1,31 +1,31 @@
 import { readdirSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 
-const LINKS_MAX = 40;
+const SYMLINKS_MAX = 40;
 
-export interface Link {
+export interface Symlink {
   path: string;
   target: string;
 }
 
 /** Where a path really leads, whether or not anything is there, and the symlinks on the way. */
-export function trace(path: string): { real: string; links: Link[] } {
-  const links: Link[] = [];
+export function trace(path: string): { real: string; symlinks: Symlink[] } {
+  const symlinks: Symlink[] = [];
   const steps = path.split("/");
   let real = "/";
   for (let step = steps.shift(); step !== undefined; step = steps.shift()) {
     const next = join(real, step);
-    const target = links.length < LINKS_MAX ? attempt(() => readlinkSync(next)) : undefined;
+    const target = symlinks.length < SYMLINKS_MAX ? attempt(() => readlinkSync(next)) : undefined;
     if (target === undefined) {
       // On a disk that ignores case, this gives the one spelling that comparisons can rely on.
       real = attempt(() => realpathSync.native(next)) ?? next;
     } else {
-      links.push({ path: next, target });
+      symlinks.push({ path: next, target });
       steps.unshift(...target.split("/"));
       if (target.startsWith("/")) real = "/";
     }
   }
-  return { real, links };
+  return { real, symlinks };
 }
 
 export const realOf = (path: string): string => trace(resolve(path)).real;

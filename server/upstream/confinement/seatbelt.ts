@@ -17,8 +17,8 @@ const each = (filter: string, values: Iterable<string>): string =>
   [...new Set(values)].map((value) => `(${filter} ${quoted(value)})`).join(" ");
 
 /** Of two rules that match, the later one holds. Without `proxyPort` the program has the host's network. */
-export function seatbeltProfile({ mounts, frames, links }: View, proxyPort?: number): string {
-  const shown = [...mounts, ...links].map(({ path }) => path);
+export function seatbeltProfile({ mounts, frames, symlinks }: View, proxyPort?: number): string {
+  const shown = [...mounts, ...symlinks].map(({ path }) => path);
   return [
     "(version 1)",
     "(deny default)",

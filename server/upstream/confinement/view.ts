@@ -2,7 +2,7 @@ import { lstatSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { contains } from "../folders.ts";
 import type { HostLayout } from "./host-layout.ts";
-import { attempt, childrenOf, type Link, parentsOf, realOf, statOf, trace } from "./paths.ts";
+import { attempt, childrenOf, type Symlink, parentsOf, realOf, statOf, trace } from "./paths.ts";
 
 /** In a project's folder, what git, Pi, npx and uv run for whoever works there next. */
 const RUN_LATER = [".git/hooks", ".git/config", ".pi", ".npmrc", "node_modules", ".venv"];
@@ -12,7 +12,7 @@ export interface View {
   mounts: { path: string; writable: boolean }[];
   /** Read-only folders that show only the mounts and links within them. */
   frames: string[];
-  links: Link[];
+  symlinks: Symlink[];
 }
 
 /** At one path, a later list wins over an earlier one. */
@@ -35,13 +35,13 @@ export interface Wishes {
  * so such a link counts only while it stays within the folder that it lies in.
  */
 export function whyWithheld(path: string, layout: HostLayout): string | undefined {
-  const { real, links } = trace(path);
+  const { real, symlinks } = trace(path);
   if (isWithin(layout.hidden, real)) return "no confined server sees that";
-  const leaving = links.find(
-    (link) =>
-      !layout.hidden.some((it) => contains(dirname(link.path), it)) &&
-      !isWithin(layout.locked, link.path) &&
-      !contains(dirname(link.path), realOf(resolve(dirname(link.path), link.target))),
+  const leaving = symlinks.find(
+    (symlink) =>
+      !layout.hidden.some((it) => contains(dirname(symlink.path), it)) &&
+      !isWithin(layout.locked, symlink.path) &&
+      !contains(dirname(symlink.path), realOf(resolve(dirname(symlink.path), symlink.target))),
   );
   return leaving && `${leaving.path} is a link out of its folder. Name the real path`;
 }
@@ -50,11 +50,11 @@ export function viewOf(wishes: Wishes, layout: HostLayout): View {
   const { hidden, locked, unlisted, ownersHome } = layout;
   const mounts = new Map<string, boolean>();
   const frames = new Set<string>();
-  const links = new Map<string, Link>();
+  const symlinks = new Map<string, Symlink>();
 
   const follow = (path: string): string => {
     const traced = trace(path);
-    for (const link of traced.links) if (!isWithin(hidden, link.path)) links.set(link.path, link);
+    for (const symlink of traced.symlinks) if (!isWithin(hidden, symlink.path)) symlinks.set(symlink.path, symlink);
     return traced.real;
   };
   // A folder that holds something hidden is shown child by child. A cover over the hidden part would not hold for
@@ -93,7 +93,7 @@ export function viewOf(wishes: Wishes, layout: HostLayout): View {
   return {
     mounts: [...mounts.keys()].sort().map((path) => ({ path, writable: mounts.get(path) === true })),
     frames: [...frames].sort(),
-    links: [...links.values()].filter(({ path }) => mountAbove(path) === undefined),
+    symlinks: [...symlinks.values()].filter(({ path }) => mountAbove(path) === undefined),
   };
 }
 

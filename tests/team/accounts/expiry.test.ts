@@ -44,11 +44,11 @@ test.each([
 test("the owner's sign-in link lasts an hour", async () => {
   const { store, people, id } = await openAccounts();
   const sessions = new Sessions(store, people);
-  const [early, late] = [await sessions.createLinkToken(id), await sessions.createLinkToken(id)];
+  const [early, late] = [await sessions.createSignInToken(id), await sessions.createSignInToken(id)];
   pass(59 * MINUTE_MS);
-  expect(await sessions.redeemLinkToken(early)).toBeDefined();
+  expect(await sessions.redeemSignInToken(early)).toBeDefined();
   pass(2 * MINUTE_MS);
-  expect(await sessions.redeemLinkToken(late)).toBeUndefined();
+  expect(await sessions.redeemSignInToken(late)).toBeUndefined();
 });
 
 test("a password is stored as a scrypt hash, and wrong ones count for 15 minutes", async () => {

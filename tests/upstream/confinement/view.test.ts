@@ -61,7 +61,7 @@ test.each([
 });
 
 test("a folder that became a link after it was checked is not mounted", () => {
-  const view = { mounts: [{ path: join(shop, "in"), writable: true }], frames: [], links: [] };
+  const view = { mounts: [{ path: join(shop, "in"), writable: true }], frames: [], symlinks: [] };
   const program = inBubblewrap("bwrap", { command: "true", args: [], cwd: "/", env: {} }, view, { runMark: {} });
   expect(program.enclose).toThrow("changed while");
 });
@@ -84,7 +84,7 @@ test("the Seatbelt profile denies by default, and allows the view and the proxy 
     { path: "/srv/shop/.pi", writable: false },
     { path: '/srv/a") (allow default) ("\\', writable: false },
   ];
-  const view = { mounts, frames: ["/Users/o"], links: [] };
+  const view = { mounts, frames: ["/Users/o"], symlinks: [] };
   const rules = seatbeltProfile(view, 5000).split("\n");
   expect(rules.slice(0, 2)).toEqual(["(version 1)", "(deny default)"]);
   expect(rules.filter((rule) => rule.includes("file-write*"))).toEqual([
