@@ -5,8 +5,8 @@ import tseslint from "typescript-eslint";
 // A part of server/ imports only from the parts after it. docs/architecture.md says what each is for.
 const LAYERS = [
   ...["library.ts", "cli", "host", "api", "gateway", "agents"],
-  ...["tools", "tools/cost", "tools/presentation", "tools/codemode", "tools/ai-providers", "tools/workspace"],
-  ...["tools/guardrails", "tools/catalog", "tools/search"],
+  ...["tools", "tools/servers", "tools/cost", "tools/presentation", "tools/codemode", "tools/ai-providers"],
+  ...["tools/workspace", "tools/guardrails", "tools/catalog", "tools/search"],
   ...["upstream", "upstream/oauth", "upstream/network", "team", "team/scopes", "team/accounts"],
   ...["traces", "store", "files", "sandbox", "domain"],
 ];

@@ -1,5 +1,5 @@
 import type { InferRequestType } from "hono/client";
-import type { ServerSummary } from "../../server/api/server-reports.ts";
+import type { ServerSummary } from "../../server/tools/servers/server-reports.ts";
 import { answerOf } from "../../server/domain/api-answer.ts";
 import type { Narrowing } from "../../server/domain/layers.ts";
 import { withChanges } from "../../server/domain/server-entry.ts";

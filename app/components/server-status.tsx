@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { ServerState, ServerSummary } from "../../server/api/server-reports.ts";
+import type { ServerState, ServerSummary } from "../../server/tools/servers/server-reports.ts";
 import { EXPOSURES } from "../../server/domain/exposure.ts";
 import { formatNumber } from "../client/format.ts";
 import { Badge, StatusDot, type Tone } from "./badge.tsx";

@@ -1,6 +1,6 @@
 "use client";
 import { type ReactNode, useState } from "react";
-import type { ServerSummary } from "../../server/api/server-reports.ts";
+import type { ServerSummary } from "../../server/tools/servers/server-reports.ts";
 import { usesOAuth } from "../../server/domain/server-entry.ts";
 import { type Answer, api, serverApi } from "../client/api.ts";
 import { useAction, useApi } from "../client/use-api.ts";

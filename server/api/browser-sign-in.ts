@@ -10,10 +10,9 @@ import { Seal } from "../team/accounts/seal.ts";
 import { SESSION_LIFETIME_SECONDS } from "../team/accounts/sessions.ts";
 import { randomToken } from "../team/accounts/tokens.ts";
 import { ToolyardError } from "../domain/errors.ts";
-import type { Person } from "../domain/people.ts";
+import type { Identity, Person } from "../domain/people.ts";
 import { PASSWORD_MAX_CHARS } from "./account-fields.ts";
 import { clientAddress } from "./client-address.ts";
-import type { Identity } from "./credentials.ts";
 import { nextAuthProvider } from "./outside-providers.ts";
 import type { Services } from "./services.ts";
 

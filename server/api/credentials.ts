@@ -2,22 +2,9 @@ import { ACCESS_TOKEN_PREFIX } from "../team/accounts/client-grants.ts";
 import { hashToken, randomToken } from "../team/accounts/tokens.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import { FOLDER_HEADER } from "../domain/settings.ts";
-import type { Caller } from "../domain/people.ts";
+import type { Caller, Identity } from "../domain/people.ts";
 import { OWN_SCOPE, type Scope, slugOf } from "../domain/scope.ts";
 import type { Services } from "./services.ts";
-
-/**
- * Who sent a request, and how they proved it. `local` is a command run by the owner's system user, `machine` one that
- * was signed in with `toolyard login`, and `oauth` a client that signed in to one gateway URL.
- */
-export interface Identity {
-  caller: Caller;
-  via: "browser" | "local" | "key" | "machine" | "oauth";
-  /** The browser session. */
-  sessionId?: string;
-  /** Where a local command was started. */
-  startedIn?: string;
-}
 
 type CredentialParts = Pick<Services, "clientGrants" | "keys" | "people" | "scopes" | "catalogs" | "addresses">;
 

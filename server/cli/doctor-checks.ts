@@ -3,7 +3,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { createServer } from "node:net";
 import { isAbsolute, join } from "node:path";
 import which from "which";
-import type { ServerSummary } from "../api/server-reports.ts";
+import type { ServerSummary } from "../tools/servers/server-reports.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import { WAIVER_WARNING } from "../domain/confinement.ts";
 import { messageOf } from "../domain/errors.ts";

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import type { ServerReport } from "../api/server-reports.ts";
+import type { ServerReport } from "../tools/servers/server-reports.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import { WAIVER_WARNING } from "../domain/confinement.ts";
 import { type Exposure, readExposure } from "../domain/exposure.ts";

@@ -31,6 +31,19 @@ export interface Caller {
   apps?: boolean;
 }
 
+/**
+ * Who sent a request, and how they proved it. `local` is a command run by the owner's system user, `machine` one that
+ * was signed in with `toolyard login`, and `oauth` a client that signed in to one gateway URL.
+ */
+export interface Identity {
+  caller: Caller;
+  via: "browser" | "local" | "key" | "machine" | "oauth";
+  /** The browser session. */
+  sessionId?: string;
+  /** Where a local command was started. */
+  startedIn?: string;
+}
+
 /** Defining a local server is shell access on the host. */
 export function mayRunPrograms(person: Person): boolean {
   return person.role !== "member";

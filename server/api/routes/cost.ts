@@ -5,12 +5,10 @@ import { draftCost, scopeCost } from "../../tools/cost/cost-reports.ts";
 import { Meter, type MeterParts } from "../../tools/cost/meter.ts";
 import { TokenCounter, TOKENIZER } from "../../tools/cost/token-counter.ts";
 import { traceTokens } from "../../tools/cost/trace-tokens.ts";
-import { ToolyardError } from "../../domain/errors.ts";
 import { EXPOSURES } from "../../domain/exposure.ts";
-
+import { noSuchTrace, seenTrace } from "../../team/trace-access.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
-import { noSuchTrace, seenTrace } from "../trace-access.ts";
 import { scopeChanges } from "./projects.ts";
 
 const exposure = z.enum([...EXPOSURES, "codemode-deferred"], `Choose one of ${EXPOSURES.join(", ")}.`);
@@ -68,11 +66,8 @@ export function costRoutes(parts: RouteParts<"store"> & MeterParts & AdviceParts
       allow("viewer", "The tokens of a server and its tools with changes that are not saved", { audit: false }),
       input("json", draft),
       async (context) => {
-        const name = context.req.param("name");
         const scope = await meter.open(context.var.caller);
-        const server = scope.servers.find(({ reached }) => reached.name === name);
-        if (!server) throw new ToolyardError("not_found", `There is no server called "${name}".`);
-        return context.json(await draftCost(scope, server, context.req.valid("json")));
+        return context.json(await draftCost(scope, context.req.param("name"), context.req.valid("json")));
       },
     )
     .get("/scopes/:scope/advice", allow("viewer", "Changes that recent use speaks for"), async (context) => {

@@ -4,16 +4,15 @@ import { describeAnswer } from "../../tools/guardrails/inbox.ts";
 import { approvalAnswer, approvalRules } from "../../domain/approval-rules.ts";
 import { resolutionFields } from "../../domain/conflicts.ts";
 import { ToolyardError } from "../../domain/errors.ts";
+import { mergedRules } from "../../domain/merged-edits.ts";
+import { latestListing } from "../../tools/servers/server-reports.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
-import { mergedRules } from "../merged-input.ts";
-import { latestListing } from "../server-reports.ts";
-import { reachedServer } from "./servers.ts";
 
 const acceptance = z.object({ hashes: z.array(z.string()), lock: z.boolean().default(false) });
 
 export function guardrailRoutes(parts: RouteParts<"catalogs" | "guardrails" | "reach" | "scopes" | "connections">) {
-  const { allow, catalogs, guardrails } = parts;
+  const { allow, catalogs, guardrails, reach } = parts;
   const { approvals, pins } = guardrails;
 
   return new Hono<ApiEnv>()
@@ -63,7 +62,7 @@ export function guardrailRoutes(parts: RouteParts<"catalogs" | "guardrails" | "r
         const { caller } = context.var;
         const name = context.req.param("name");
         if (context.req.valid("query").connect) await catalogs.view(caller).server(name)?.connection.ready();
-        const server = reachedServer(parts, caller, name);
+        const server = reach.require(caller, name);
         const listing = latestListing(parts, caller, server);
         return context.json({ listed: listing !== undefined, ...pins.review(server, listing ?? { tools: [] }) });
       },
@@ -77,7 +76,7 @@ export function guardrailRoutes(parts: RouteParts<"catalogs" | "guardrails" | "r
       input("json", acceptance),
       async (context) => {
         const { caller } = context.var;
-        const server = reachedServer(parts, caller, context.req.param("name"));
+        const server = reach.require(caller, context.req.param("name"));
         const listing = latestListing(parts, caller, server);
         await pins.accept(caller.person, server, listing, context.req.valid("json"));
         return context.json({ pinned: true });
@@ -88,7 +87,7 @@ export function guardrailRoutes(parts: RouteParts<"catalogs" | "guardrails" | "r
       allow("viewer", "Unpin a server, in the lockfile too. It takes the right to edit that server"),
       async (context) => {
         const { caller } = context.var;
-        await pins.unpin(caller.person, reachedServer(parts, caller, context.req.param("name")));
+        await pins.unpin(caller.person, reach.require(caller, context.req.param("name")));
         return context.json({ pinned: false });
       },
     );

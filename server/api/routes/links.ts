@@ -1,16 +1,10 @@
-import { dirname, join } from "node:path";
-import { Hono } from "hono";
+import { type Context, Hono } from "hono";
 import { z } from "zod";
-import { readPiSettings, writePiSettings } from "../../agents/pi/pi-settings.ts";
-import { canGoThrough } from "../../agents/sync/file-plan.ts";
+import { readPiSettings } from "../../agents/pi/pi-settings.ts";
 import type { Link } from "../../agents/sync/link.ts";
-import { assertInsideProject } from "../../agents/sync/project-folder.ts";
-import { shownDifference } from "../../agents/sync/shown-difference.ts";
-import { goesThroughToolyard } from "../../domain/confinement.ts";
 import { resolutionFields } from "../../domain/conflicts.ts";
-import { hasProjectRole, type Person } from "../../domain/people.ts";
-import { addressOf, type Scope } from "../../domain/scope.ts";
-import { isOverride } from "../../domain/server-entry.ts";
+import { changePiSettings, piFolderOf } from "../../agents/sync/linked-settings.ts";
+import { describeLink } from "../../agents/sync/link-view.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
 
@@ -34,43 +28,13 @@ const piSettings = z
   .partial();
 
 export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" | "scopes" | "store">) {
-  const describe = (person: Person, { scopeId, path, report, state, last }: Link) => {
-    const scope = scopes.require(scopeId);
-    const mayReview = hasProjectRole(scopes.roleOf(person, scope), "editor");
-    const placeOf = (name: string, isPatch: boolean) => {
-      if (last?.outputs.some((output) => output.name === name)) return "through" as const;
-      if (!last?.standIns.includes(name) || last.wanted.has(name))
-        return isPatch ? ("override" as const) : ("native" as const);
-      return state.mode === "gateway" ? ("gateway" as const) : ("left-out" as const);
-    };
-    return {
-      ...report,
-      scope: addressOf(scope),
-      file: path,
-      folder: scope.settings.folder,
-      mode: state.mode,
-      aboutDifferences: mayReview ? report.aboutDifferences : [],
-      differences: mayReview ? report.differences.map((open) => shownDifference(open, scope.kind === "project")) : [],
-      servers: scope.servers.map(({ name, entry, options }) => ({
-        name,
-        place: placeOf(name, isOverride(entry)),
-        throughToolyard: goesThroughToolyard(options),
-        canGoThrough: canGoThrough(entry),
-      })),
-    };
-  };
-  const piFolderOf = (scope: Scope): string => {
-    const { path } = links.require(scope);
-    const folder = dirname(path);
-    if (scope.kind === "project") for (const file of [path, join(folder, "settings.json")]) assertInsideProject(file);
-    return folder;
-  };
+  const shown = ({ var: { caller } }: Context<ApiEnv>, link: Link) => describeLink(scopes, caller.person, link);
 
   return new Hono<ApiEnv>()
     .get("/links", allow("account", "The linked files of the caller's scopes"), (context) => {
       const { person } = context.var.caller;
       const reachable = links.all().filter(({ scopeId }) => scopes.roleOf(person, scopes.require(scopeId)));
-      return context.json({ links: reachable.map((link) => describe(person, link)) });
+      return context.json({ links: reachable.map((link) => shown(context, link)) });
     })
     .post(
       "/links",
@@ -78,14 +42,12 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" |
       input("json", folderToLink),
       async (context) => {
         const { folder, project } = context.req.valid("json");
-        return context.json(
-          describe(context.var.caller.person, links.require(await links.linkFolder(folder, project))),
-        );
+        return context.json(shown(context, links.require(await links.linkFolder(folder, project))));
       },
     )
     .post("/links/agent", allow("owner", "Link the owner's own servers to Pi's agent folder"), async (context) => {
       await links.linkOwnFile();
-      return context.json(describe(context.var.caller.person, links.require(context.var.scope)));
+      return context.json(shown(context, links.require(context.var.scope)));
     })
     .post(
       "/links/sync",
@@ -93,13 +55,13 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" |
       input("json", z.object({ check: z.boolean().default(false) })),
       async (context) => {
         for (const link of links.all()) await link.sync({ write: !context.req.valid("json").check });
-        return context.json({ links: links.all().map((link) => describe(context.var.caller.person, link)) });
+        return context.json({ links: links.all().map((link) => shown(context, link)) });
       },
     )
     .get("/scopes/:scope/link", allow("viewer", "The scope's linked file and its state, or null"), async (context) => {
       const link = links.get(context.var.scope.id);
       await link?.sync();
-      return context.json({ link: link ? describe(context.var.caller.person, link) : null });
+      return context.json({ link: link ? shown(context, link) : null });
     })
     .patch(
       "/scopes/:scope/link",
@@ -108,7 +70,7 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" |
       async (context) => {
         const link = links.require(context.var.scope);
         await link.setMode(context.req.valid("json").mode);
-        return context.json(describe(context.var.caller.person, link));
+        return context.json(shown(context, link));
       },
     )
     .delete(
@@ -127,7 +89,7 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" |
       async (context) => {
         const link = links.require(context.var.scope);
         await link.sync({ write: true, rewrite: context.req.valid("json").rewrite });
-        return context.json(describe(context.var.caller.person, link));
+        return context.json(shown(context, link));
       },
     )
     .post(
@@ -139,7 +101,7 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" |
         const { ids, keep, choices } = context.req.valid("json");
         const link = links.require(scope);
         await (keep === "toolyard" ? link.reject(ids) : link.accept(caller, ids, choices));
-        return context.json(describe(caller.person, link));
+        return context.json(shown(context, link));
       },
     )
     .get("/scopes/:scope/link/writes", allow("owner", "The file's last writes, as masked diffs"), async (context) =>
@@ -152,11 +114,11 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" |
       async (context) => {
         const link = links.require(context.var.scope);
         await link.undo(Number(context.req.param("number")), context.req.valid("json"));
-        return context.json(describe(context.var.caller.person, link));
+        return context.json(shown(context, link));
       },
     )
     .get("/scopes/:scope/link/pi-settings", allow("owner", "Pi's settings that bear on MCP"), async (context) =>
-      context.json(await readPiSettings(piFolderOf(context.var.scope))),
+      context.json(await readPiSettings(piFolderOf(links, context.var.scope))),
     )
     .patch(
       "/scopes/:scope/link/pi-settings",
@@ -164,11 +126,8 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" |
       input("json", piSettings),
       async (context) => {
         const { scope } = context.var;
-        const { autoEnableCodemode, ...changes } = context.req.valid("json");
-        if (autoEnableCodemode !== undefined) await links.require(scope).configure({ autoEnableCodemode });
-        await writePiSettings(piFolderOf(scope), changes);
-        store.changes.announce({ topic: "links", scopeId: scope.id });
-        return context.json(await readPiSettings(piFolderOf(scope)));
+        await changePiSettings({ links, store }, scope, context.req.valid("json"));
+        return context.json(await readPiSettings(piFolderOf(links, scope)));
       },
     );
 }

@@ -11,7 +11,6 @@ import type { ReachedServer } from "../../team/scopes/reach.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
 import type { Services } from "../services.ts";
-import { reachedServer } from "./servers.ts";
 
 const PASTE_MESSAGE = "Paste the whole address that the browser ended on. It has state= in it.";
 const pasted = z.object({
@@ -36,12 +35,12 @@ export function clientDocumentRoute({ addresses }: Pick<Services, "addresses">) 
 }
 
 export function oauthRoutes(
-  parts: RouteParts<"oauth" | "reach" | "scopes" | "catalogs" | "connections" | "launcher" | "addresses" | "browser">,
+  parts: RouteParts<"oauth" | "reach" | "catalogs" | "connections" | "launcher" | "addresses" | "browser">,
 ) {
   const { allow, oauth, reach, catalogs, connections, launcher, addresses, browser } = parts;
 
   const serverOf = (caller: Caller, name: string) => {
-    const server = reachedServer(parts, caller, name);
+    const server = reach.require(caller, name);
     const { entry } = server;
     if (!usesOAuth(entry)) {
       const why = entry.auth

@@ -6,7 +6,7 @@ import type { Person } from "../../domain/people.ts";
 import { addressOf, type Scope, slugOf } from "../../domain/scope.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
-import { mergedSettings } from "../merged-input.ts";
+import { mergedSettings } from "../../domain/merged-edits.ts";
 
 const name = z.string().trim().min(1, "Enter a name.").max(100);
 const BUDGET_MESSAGE = "Enter a whole number of tokens, from 0 to 100,000.";

@@ -9,7 +9,7 @@ import type { JsonObject } from "../../domain/tools.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { anyObject, input } from "../input.ts";
 import { withOrigin } from "../panel-origin.ts";
-import { ownTrace } from "../trace-access.ts";
+import { ownTrace } from "../../team/trace-access.ts";
 
 const newRun = z.object({
   /** Without it, the source of the trace. */

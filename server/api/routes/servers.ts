@@ -11,16 +11,13 @@ import { addressOf } from "../../domain/scope.ts";
 import { maskEntry } from "../../domain/secrets.ts";
 import { isOverride, type ServerConfig, type ServerEntry } from "../../domain/server-entry.ts";
 import { typingSlips } from "../../domain/typing-slips.ts";
-import type { ReachedServer } from "../../team/scopes/reach.ts";
 import type { EditedScope } from "../../team/scopes/scopes.ts";
-import { requireServer } from "../../team/scopes/server-editor.ts";
 import { droppedSettings } from "../../team/scopes/server-merges.ts";
 import { checkConnection } from "../../upstream/check.ts";
+import { mergedRules } from "../../domain/merged-edits.ts";
+import { type ReportParts, reportServer } from "../../tools/servers/server-reports.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { anyObject, input, pageLimit } from "../input.ts";
-import { mergedRules } from "../merged-input.ts";
-import { type ReportParts, reportServer } from "../server-reports.ts";
-import type { Services } from "../services.ts";
 
 /** How long an edit waits for a read-only server to say which of its tools only read. */
 const LISTING_WAIT_MS = 15_000;
@@ -76,21 +73,9 @@ const historyQuery = z.object({
   limit: pageLimit(50, 200),
 });
 
-export function reachedServer(
-  { reach, scopes }: Pick<Services, "reach" | "scopes">,
-  caller: Caller,
-  name: string,
-): ReachedServer {
-  const [server] = reach.serversOf({ ...caller, server: name });
-  if (server) return server;
-  requireServer(scopes.require(caller.scopeId), name);
-  throw new ToolyardError("not_found", `The project only adjusts "${name}", and you have no server of that name.`);
-}
-
-export function serverRoutes(parts: RouteParts<"editor" | "reach" | "links"> & ReportParts) {
+export function serverRoutes(parts: RouteParts<"editor" | "links"> & ReportParts) {
   const { allow, editor, reach, scopes, catalogs, connections, links } = parts;
-  const report = (caller: Caller, name: string) =>
-    reportServer(parts, caller, reachedServer(parts, caller, name)).whole();
+  const report = (caller: Caller, name: string) => reportServer(parts, caller, reach.require(caller, name)).whole();
   const masked = (config: ServerConfig | null) => config && { ...config, entry: maskEntry(config.entry) };
   /** An edit can be saved while its file cannot be written, and whoever made it must hear of that. */
   const saved = (scope: EditedScope) => ({ ...links.status(scope), changeId: scope.changeId });
@@ -177,7 +162,7 @@ export function serverRoutes(parts: RouteParts<"editor" | "reach" | "links"> & R
       input("json", ownChoices),
       async (context) => {
         const { caller, scope } = context.var;
-        const server = reachedServer(parts, caller, context.req.param("name"));
+        const server = reach.require(caller, context.req.param("name"));
         if (server.scope.kind === "personal")
           throw new ToolyardError("conflict", "This is your own server, so edit it directly.");
         const { enabled, readOnly, approvals, base, choices, seen, ...exposure } = context.req.valid("json");
@@ -204,7 +189,7 @@ export function serverRoutes(parts: RouteParts<"editor" | "reach" | "links"> & R
       allow("viewer", "Restart the caller's connections to a server, and wait"),
       async (context) => {
         const { caller } = context.var;
-        const server = reachedServer(parts, caller, context.req.param("name"));
+        const server = reach.require(caller, context.req.param("name"));
         const own = catalogs.view(caller).server(server.name)?.connection;
         if (!own) throw new ToolyardError("conflict", `"${server.name}" is turned off, or does not run on this host.`);
         const inUse = connections.everyFolder(caller, server).filter(({ state }) => state !== "stopped");
@@ -218,7 +203,7 @@ export function serverRoutes(parts: RouteParts<"editor" | "reach" | "links"> & R
       input("query", z.object({ after: z.coerce.number().default(0) })),
       (context) => {
         const { caller } = context.var;
-        const { log } = connections.lastKnown(caller, reachedServer(parts, caller, context.req.param("name")));
+        const { log } = connections.lastKnown(caller, reach.require(caller, context.req.param("name")));
         return context.json({ lines: log?.linesAfter(context.req.valid("query").after) ?? [] });
       },
     )

@@ -3,7 +3,7 @@ import { membersFile, type ServedFilesParts, teamFile } from "../../agents/sync/
 import { entryDigest } from "../../agents/sync/laptop/team-file.ts";
 import { ToolyardError } from "../../domain/errors.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
-import { knownTools } from "../server-reports.ts";
+import { knownTools } from "../../tools/servers/server-reports.ts";
 
 /** What `toolyard sync` reads on a member's machine. */
 export function syncRoutes(

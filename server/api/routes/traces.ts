@@ -1,13 +1,10 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { ToolyardError } from "../../domain/errors.ts";
-
 import { OWN_SCOPE, slugOf } from "../../domain/scope.ts";
 import { OUTCOMES, TRACE_KINDS, type TraceListItem } from "../../domain/traces.ts";
-
+import { deleteTrace, listTraces, seenTrace, shareTrace } from "../../team/trace-access.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input, pageLimit } from "../input.ts";
-import { ownTrace, seenTrace, traceShares } from "../trace-access.ts";
 
 const text = z.string().max(500).optional();
 const traceQuery = z.object({
@@ -25,8 +22,7 @@ const traceQuery = z.object({
 });
 
 export function traceRoutes(parts: RouteParts<"traces" | "scopes" | "people" | "credentials" | "store">) {
-  const { allow, traces, scopes, people, credentials, store } = parts;
-  const shares = traceShares(parts);
+  const { allow, traces, scopes, people, credentials } = parts;
   const describe = (item: TraceListItem) => {
     const scope = scopes.get(item.scopeId);
     return {
@@ -42,12 +38,7 @@ export function traceRoutes(parts: RouteParts<"traces" | "scopes" | "people" | "
       const { scope, ...filter } = context.req.valid("query");
       const scopeId =
         scope !== undefined || caller.key ? credentials.inScope(identity, scope ?? OWN_SCOPE).scope.id : undefined;
-      const managed = scopes.projects().filter((project) => scopes.roleOf(caller.person, project) === "manager");
-      const items = await traces.list(
-        { ...filter, scopeId },
-        caller.person.id,
-        managed.map(({ id }) => id),
-      );
+      const items = await listTraces(parts, caller.person, { ...filter, scopeId });
       return context.json({ traces: items.map(describe), ...traces.health });
     })
     .get(
@@ -59,9 +50,7 @@ export function traceRoutes(parts: RouteParts<"traces" | "scopes" | "people" | "
       },
     )
     .delete("/traces/:id", allow("manage", "Delete one of the caller's traces"), async (context) => {
-      const { item } = await ownTrace(parts, context.var.identity, context.req.param("id"));
-      await traces.delete(item);
-      await shares.delete(String(item.id));
+      const item = await deleteTrace(parts, context.var.identity, context.req.param("id"));
       // A project's managers see its traces, so they should see that one went.
       const names = item.tools.length > 0 ? ` (${item.tools.join(", ")})` : "";
       context.set("auditNote", { detail: `${item.kind} ${item.id}${names}`, scope: scopes.get(item.scopeId) });
@@ -72,13 +61,8 @@ export function traceRoutes(parts: RouteParts<"traces" | "scopes" | "people" | "
       allow("manage", "Let the trace's project read it, or stop that"),
       input("json", z.object({ shared: z.boolean() })),
       async (context) => {
-        const { item } = await ownTrace(parts, context.var.identity, context.req.param("id"));
         const { shared } = context.req.valid("json");
-        if (scopes.get(item.scopeId)?.kind !== "project")
-          throw new ToolyardError("conflict", "Only a trace made in a project can be shared.");
-        if (shared) await shares.put(String(item.id), true, { userId: item.userId, scopeId: item.scopeId });
-        else await shares.delete(String(item.id));
-        store.changes.announce({ topic: "traces", scopeId: item.scopeId });
+        await shareTrace(parts, context.var.identity, context.req.param("id"), shared);
         return context.json({ shared });
       },
     )

@@ -1,4 +1,5 @@
 import type { RuleSet } from "../../domain/approvals.ts";
+import { ToolyardError } from "../../domain/errors.ts";
 import type { ExposureLayers, Narrowing } from "../../domain/layers.ts";
 import { type Caller, mayRunPrograms, type Person } from "../../domain/people.ts";
 import type { Pin } from "../../domain/pins.ts";
@@ -7,6 +8,7 @@ import { isOverride, type Restraints, sameServerName, type ServerEntry } from ".
 import type { CachedDocuments } from "../../store/documents.ts";
 import type { Store } from "../../store/store.ts";
 import type { Rename, Scopes } from "./scopes.ts";
+import { requireServer } from "./server-editor.ts";
 import { runsProgram } from "./server-rules.ts";
 
 /** A server as one person has it in one scope, after the project was laid over their own servers. */
@@ -109,6 +111,13 @@ export class Reach {
     return [...reached.values()]
       .filter((server) => (!projectOnly || server.scope === scope) && (only === undefined || server.name === only))
       .map((server) => ({ ...server, pin: this.#pinOf?.(server.scope, server.stored) }));
+  }
+
+  require(caller: Caller, name: string): ReachedServer {
+    const [server] = this.serversOf({ ...caller, server: name });
+    if (server) return server;
+    requireServer(this.#scopes.require(caller.scopeId), name);
+    throw new ToolyardError("not_found", `The project only adjusts "${name}", and you have no server of that name.`);
   }
 
   exists(scopeId: string, server: string): boolean {

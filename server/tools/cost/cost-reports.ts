@@ -1,4 +1,5 @@
 import type { ScopeView } from "../catalog/scope-view.ts";
+import { ToolyardError } from "../../domain/errors.ts";
 import { type Exposure, EXPOSURES, readExposure } from "../../domain/exposure.ts";
 import { difference, type Draft, type MeteredScope, type Reading, type Tokens, totalOf } from "./meter.ts";
 import { declaredTokens } from "./pi-request.ts";
@@ -99,7 +100,9 @@ export async function scopeCost(scope: MeteredScope, view: ScopeView, withTools:
   };
 }
 
-export async function draftCost(scope: MeteredScope, saved: WeighedServer, draft: Draft): Promise<DraftCost> {
+export async function draftCost(scope: MeteredScope, name: string, draft: Draft): Promise<DraftCost> {
+  const saved = scope.servers.find(({ reached }) => reached.name === name);
+  if (!saved) throw new ToolyardError("not_found", `There is no server called "${name}".`);
   const server = await scope.drafted(saved, draft);
   const readWith = async (more: Draft): Promise<Reading> => scope.read(await scope.drafted(server, more));
   const exposedAs = (exposure: Exposure): Draft =>

@@ -1,6 +1,6 @@
 import { Check } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { ServerSummary } from "../../../../server/api/server-reports.ts";
+import type { ServerSummary } from "../../../../server/tools/servers/server-reports.ts";
 import { scopePath, serverPath } from "../../../client/paths.ts";
 import { useScope, useSession } from "../../../client/session.ts";
 import { Button, ButtonLink } from "../../../components/button.tsx";

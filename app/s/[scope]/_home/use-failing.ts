@@ -1,5 +1,5 @@
 import { useState } from "react";
-import type { ServerSummary } from "../../../../server/api/server-reports.ts";
+import type { ServerSummary } from "../../../../server/tools/servers/server-reports.ts";
 
 /** The failed servers. One that is trying again stays among them, or its fix would come and go under the pointer. */
 export function useFailing(servers: ServerSummary[]): ServerSummary[] {

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { ServerSummary } from "../../../../server/api/server-reports.ts";
+import type { ServerSummary } from "../../../../server/tools/servers/server-reports.ts";
 import { approvalTitle } from "../../../../server/domain/approvals.ts";
 import { plural } from "../../../../server/domain/text.ts";
 import { scopePath, serverPath } from "../../../client/paths.ts";

@@ -1,6 +1,6 @@
 import Link from "next/link";
 import type { ReactNode } from "react";
-import type { ServerSummary } from "../../../../server/api/server-reports.ts";
+import type { ServerSummary } from "../../../../server/tools/servers/server-reports.ts";
 import { describeTransport } from "../../../../server/domain/server-entry.ts";
 import { plural } from "../../../../server/domain/text.ts";
 import { serverPath } from "../../../client/paths.ts";

@@ -1,5 +1,5 @@
 import { useMemo, useState } from "react";
-import type { ServerReport } from "../../../../../server/api/server-reports.ts";
+import type { ServerReport } from "../../../../../server/tools/servers/server-reports.ts";
 import type { ExposureSettings } from "../../../../../server/domain/exposure.ts";
 import { type ExposureLayers, type LayeredDecision, layeredDecider } from "../../../../../server/domain/layers.ts";
 import { formatJson } from "../../../../client/format.ts";

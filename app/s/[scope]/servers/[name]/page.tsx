@@ -2,7 +2,7 @@
 import "./server.css";
 import { useParams, useRouter } from "next/navigation";
 import { type ReactNode, useEffect } from "react";
-import type { ServerReport } from "../../../../../server/api/server-reports.ts";
+import type { ServerReport } from "../../../../../server/tools/servers/server-reports.ts";
 import { asToolyardError } from "../../../../../server/domain/errors.ts";
 import { serverApi } from "../../../../client/api.ts";
 import { scopePath, serverNameIn, serverPath } from "../../../../client/paths.ts";

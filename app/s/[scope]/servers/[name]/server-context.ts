@@ -1,5 +1,5 @@
 import { createContext, use } from "react";
-import type { ServerReport } from "../../../../../server/api/server-reports.ts";
+import type { ServerReport } from "../../../../../server/tools/servers/server-reports.ts";
 import type { ExposureDraft } from "./exposure-draft.ts";
 
 export interface OpenServer {

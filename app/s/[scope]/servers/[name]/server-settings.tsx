@@ -1,5 +1,5 @@
 import { type ReactNode, useMemo } from "react";
-import type { ServerReport } from "../../../../../server/api/server-reports.ts";
+import type { ServerReport } from "../../../../../server/tools/servers/server-reports.ts";
 import { goesThroughToolyard } from "../../../../../server/domain/confinement.ts";
 import {
   DEFAULT_TIMEOUT_SECONDS,

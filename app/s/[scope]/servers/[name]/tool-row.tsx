@@ -1,7 +1,7 @@
 import { X } from "lucide-react";
 import { memo, type ReactNode, type Ref } from "react";
 import type { ToolCost } from "../../../../../server/tools/cost/cost-reports.ts";
-import type { ToolReport } from "../../../../../server/api/server-reports.ts";
+import type { ToolReport } from "../../../../../server/tools/servers/server-reports.ts";
 import { summaryOf } from "../../../../../server/domain/declarations.ts";
 import type { Exposure } from "../../../../../server/domain/exposure.ts";
 import type { LayeredDecision } from "../../../../../server/domain/layers.ts";

@@ -1,6 +1,6 @@
 import Link from "next/link";
 import { type ReactNode, useState } from "react";
-import type { ToolReport } from "../../../../../server/api/server-reports.ts";
+import type { ToolReport } from "../../../../../server/tools/servers/server-reports.ts";
 import { goesThroughToolyard } from "../../../../../server/domain/confinement.ts";
 import { declareTool } from "../../../../../server/domain/declarations.ts";
 import { withChanges } from "../../../../../server/domain/server-entry.ts";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { ToolReport } from "../../../../../../server/api/server-reports.ts";
+import type { ToolReport } from "../../../../../../server/tools/servers/server-reports.ts";
 import { describeVerdict } from "../../../../../../server/domain/approvals.ts";
 import { countInvisible } from "../../../../../../server/domain/invisible.ts";
 import { type Withheld, WITHHELD_BECAUSE } from "../../../../../../server/domain/withheld.ts";

@@ -1,9 +1,9 @@
-import type { Keys } from "../team/accounts/keys.ts";
-import type { People } from "../team/accounts/people.ts";
+import type { Keys } from "./accounts/keys.ts";
+import type { People } from "./accounts/people.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import type { Person, ProjectRole } from "../domain/people.ts";
 import type { Scope } from "../domain/scope.ts";
-import type { Scopes } from "../team/scopes/scopes.ts";
+import type { Scopes } from "./scopes/scopes.ts";
 import type { Store } from "../store/store.ts";
 
 /** Changes to who belongs where. They take turns, so that two managers cannot each leave the project to the other. */

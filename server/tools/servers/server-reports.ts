@@ -1,26 +1,31 @@
-import { serverTools, whyWithheld } from "../tools/catalog/server-tools.ts";
-import { unaccepted } from "../tools/guardrails/pins.ts";
-import type { RuleSet, Verdict } from "../domain/approvals.ts";
-import type { ErrorCode } from "../domain/errors.ts";
-import { type Exposure, EXPOSURES, type ExposureSettings } from "../domain/exposure.ts";
-import type { Narrowing } from "../domain/layers.ts";
-import type { Caller, Person } from "../domain/people.ts";
-import { addressOf, identityOf, type Scope, slugOf } from "../domain/scope.ts";
-import { maskEntry } from "../domain/secrets.ts";
+import { serverTools, whyWithheld } from "../catalog/server-tools.ts";
+import { unaccepted } from "../guardrails/pins.ts";
+import type { RuleSet, Verdict } from "../../domain/approvals.ts";
+import type { ErrorCode } from "../../domain/errors.ts";
+import { type Exposure, EXPOSURES, type ExposureSettings } from "../../domain/exposure.ts";
+import type { Narrowing } from "../../domain/layers.ts";
+import type { Caller, Person } from "../../domain/people.ts";
+import { addressOf, identityOf, type Scope, slugOf } from "../../domain/scope.ts";
+import { maskEntry } from "../../domain/secrets.ts";
 import {
   type ServerEntry,
   type ServerOptions,
   transportKind,
   type TransportKind,
   usesOAuth,
-} from "../domain/server-entry.ts";
-import type { ToolNames } from "../domain/tool-names.ts";
-import type { ToolDefinition } from "../domain/tools.ts";
-import type { Withheld } from "../domain/withheld.ts";
-import type { ReachedServer } from "../team/scopes/reach.ts";
-import type { ConnectionState } from "../upstream/connection.ts";
-import type { Listing } from "../upstream/listing.ts";
-import type { Services } from "./services.ts";
+} from "../../domain/server-entry.ts";
+import type { ToolNames } from "../../domain/tool-names.ts";
+import type { ToolDefinition } from "../../domain/tools.ts";
+import type { Withheld } from "../../domain/withheld.ts";
+import type { Reach, ReachedServer } from "../../team/scopes/reach.ts";
+import type { ConnectionState } from "../../upstream/connection.ts";
+import type { Listing } from "../../upstream/listing.ts";
+import type { Addresses } from "../../team/addresses.ts";
+import type { Catalogs } from "../catalog/catalogs.ts";
+import type { Connections } from "../../upstream/connections.ts";
+import type { LearnedShapes } from "../codemode/learned-shapes.ts";
+import type { OAuth } from "../../upstream/oauth/oauth.ts";
+import type { Scopes } from "../../team/scopes/scopes.ts";
 
 /** `elsewhere` is a project's local server, which runs on the member's own machine. */
 export type ServerState = ConnectionState | "disabled" | "elsewhere";
@@ -75,10 +80,18 @@ export interface ServerReport extends ServerSummary {
   about?: Omit<Listing, "tools">;
 }
 
-export type ReportParts = Pick<Services, "catalogs" | "connections" | "scopes" | "addresses" | "shapes" | "oauth">;
+export interface ReportParts {
+  reach: Reach;
+  scopes: Scopes;
+  catalogs: Catalogs;
+  connections: Connections;
+  oauth: OAuth;
+  shapes: LearnedShapes;
+  addresses: Addresses;
+}
 
 export function knownTools(
-  parts: Pick<Services, "reach" | "connections">,
+  parts: Pick<ReportParts, "reach" | "connections">,
   person: Person,
   scope: Scope,
   name: string,
@@ -90,11 +103,11 @@ export function knownTools(
 
 /** A server as the panel and the command line show it. It starts nothing. */
 export function reportServer(
-  services: ReportParts,
+  parts: ReportParts,
   caller: Caller,
   server: ReachedServer,
 ): { summary: ServerSummary; whole(): ServerReport } {
-  const { catalogs, connections, scopes, addresses, shapes } = services;
+  const { catalogs, connections, scopes, addresses, shapes } = parts;
   const { name, entry, stored, override, personal, narrowing, readOnly = false, ruleSets = [], pin } = server;
   const viewed = catalogs.view(caller).server(name);
   const own = viewed?.connection;
@@ -106,7 +119,7 @@ export function reportServer(
   const tools = [...(viewed && own?.listing === listing ? viewed : serverTools(server, listing)).byName.values()];
   const refusal =
     connection && !connection.problem && usesOAuth(entry)
-      ? services.oauth.knownRefusal({
+      ? parts.oauth.knownRefusal({
           person: caller.person,
           scope: server.scope,
           name,
@@ -128,7 +141,7 @@ export function reportServer(
     readOnly,
     ruleSets,
     pin: pin && {
-      toReview: pin.problem ? 0 : unaccepted(pin, latestListing(services, caller, server) ?? { tools: [] }).length,
+      toReview: pin.problem ? 0 : unaccepted(pin, latestListing(parts, caller, server) ?? { tools: [] }).length,
       problem: pin.problem,
     },
     state: !server.enabled ? "disabled" : refusal ? "needs-auth" : (connection?.state ?? "elsewhere"),
@@ -160,7 +173,7 @@ export function reportServer(
 
 /** An agent's own connection may have met a change that the panel's has not, so that one comes first. */
 export function latestListing(
-  { connections }: Pick<Services, "connections">,
+  { connections }: Pick<ReportParts, "connections">,
   caller: Caller,
   server: ReachedServer,
 ): Listing | undefined {

@@ -1,8 +1,8 @@
-import { type Resolution, settled } from "../domain/conflicts.ts";
-import type { Narrowing } from "../domain/layers.ts";
-import { mergeFields, mergeServer } from "../domain/merge.ts";
-import { digestOf } from "../domain/pins.ts";
-import type { ServerConfig } from "../domain/server-entry.ts";
+import { type Resolution, settled } from "./conflicts.ts";
+import type { Narrowing } from "./layers.ts";
+import { mergeFields, mergeServer } from "./merge.ts";
+import { digestOf } from "./pins.ts";
+import type { ServerConfig } from "./server-entry.ts";
 
 /** For settings that have no revisions, an edit names as `base` the values that it began from. Without that it replaces them. */
 type Based<T> = Resolution & { base?: T };
