@@ -1,5 +1,7 @@
+import { readFileSync, statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import reactHooks from "eslint-plugin-react-hooks";
+import ts from "typescript";
 import tseslint from "typescript-eslint";
 
 // A part of server/ imports only from the parts after it. docs/architecture.md says what each is for.
@@ -11,6 +13,7 @@ const LAYERS = [
   ...["traces", "store", "files", "sandbox", "domain"],
 ];
 
+const IMPORTS = "ImportDeclaration, ImportExpression, ExportAllDeclaration, ExportNamedDeclaration";
 const SERVER = join(import.meta.dirname, "server");
 const layerOf = (file) => LAYERS.findLastIndex((layer) => `${relative(SERVER, file)}/`.startsWith(`${layer}/`));
 
@@ -25,7 +28,42 @@ const layerOrder = {
     };
     return {
       Program: (node) => from < 0 && context.report({ node, message: "Give this folder its place in LAYERS." }),
-      "ImportDeclaration, ImportExpression, ExportAllDeclaration, ExportNamedDeclaration": check,
+      [IMPORTS]: check,
+    };
+  },
+};
+
+const importLists = new Map();
+
+/** The files that one imports, also for types alone or on first use. */
+function importsOf(file) {
+  const changedAt = statSync(file, { throwIfNoEntry: false })?.mtimeMs;
+  if (changedAt === undefined) return [];
+  if (importLists.get(file)?.changedAt !== changedAt) {
+    const names = ts.preProcessFile(readFileSync(file, "utf8")).importedFiles.map(({ fileName }) => fileName);
+    const files = names.filter((name) => name.startsWith(".") && !name.includes("/generated"));
+    importLists.set(file, { changedAt, files: files.map((name) => join(dirname(file), name)) });
+  }
+  return importLists.get(file).files;
+}
+
+/** Refuses an import that leads back to the file that makes it. */
+const noCircles = {
+  create(context) {
+    const seen = new Set();
+    const wayBack = (file) => {
+      if (file === context.filename) return [file];
+      if (seen.has(file)) return undefined;
+      seen.add(file);
+      const rest = importsOf(file).values().map(wayBack).find(Boolean);
+      return rest && [file, ...rest];
+    };
+    return {
+      [IMPORTS]({ source }) {
+        const way = source?.value?.startsWith(".") && wayBack(join(dirname(context.filename), source.value));
+        const names = way && way.map((file) => relative(SERVER, file));
+        if (names) context.report({ node: source, message: `This import makes a circle: ${names.join(" > ")}.` });
+      },
     };
   },
 };
@@ -53,8 +91,8 @@ export default tseslint.config(
   { files: ["tests/**"], rules: { "@typescript-eslint/no-explicit-any": "off" } },
   {
     files: ["server/*/**/*.ts", "server/library.ts"],
-    plugins: { toolyard: { rules: { "layer-order": layerOrder } } },
-    rules: { "toolyard/layer-order": "error" },
+    plugins: { toolyard: { rules: { "layer-order": layerOrder, "no-circles": noCircles } } },
+    rules: { "toolyard/layer-order": "error", "toolyard/no-circles": "error" },
   },
   { files: ["server/**"], ignores: ["server/store/**"], rules: forbid(prisma) },
   {

@@ -1,11 +1,10 @@
 import type { Context, MiddlewareHandler } from "hono";
 import { routePath } from "hono/route";
 import { ToolyardError } from "../domain/errors.ts";
-import { type Caller, hasProjectRole, type Identity, mayRunPrograms, type ProjectRole } from "../domain/people.ts";
-import type { Scope } from "../domain/scope.ts";
+import { type Caller, hasProjectRole, mayRunPrograms, type ProjectRole } from "../domain/people.ts";
 import type { BrowserSignIn } from "./browser-sign-in.ts";
 import type { Credentials } from "./credentials.ts";
-import { type AuditNote, auditRequest } from "./request-audit.ts";
+import { type Audited, auditRequest } from "./request-audit.ts";
 import type { Services } from "./services.ts";
 
 /**
@@ -34,7 +33,7 @@ export type Need =
   | ProjectRole;
 
 export interface ApiEnv {
-  Variables: { identity: Identity; caller: Caller; scope: Scope; auditNote: AuditNote | undefined };
+  Variables: Audited & { caller: Caller };
 }
 
 /**

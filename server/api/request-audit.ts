@@ -1,9 +1,8 @@
 import type { Context } from "hono";
-import type { Person } from "../domain/people.ts";
+import type { Identity, Person } from "../domain/people.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import type { Scope } from "../domain/scope.ts";
 import { isJsonObject } from "../domain/tools.ts";
-import type { ApiEnv } from "./access.ts";
 import { clientAddress } from "./client-address.ts";
 import type { Services } from "./services.ts";
 
@@ -12,6 +11,13 @@ export interface AuditNote {
   detail?: string;
   scope?: Scope;
   person?: Person;
+}
+
+/** What is known of a request by the time that it is logged. */
+export interface Audited {
+  identity: Identity;
+  scope: Scope;
+  auditNote: AuditNote | undefined;
 }
 
 /** The only fields of a body whose values are logged. Of any other, only the name is. */
@@ -28,13 +34,13 @@ const NAMING_FIELDS = new Set([
 ]);
 
 /** Logs a request that has been answered, if it was carried out or was refused to someone known. */
-export async function auditRequest(
+export async function auditRequest<Env extends { Variables: Audited }>(
   { audit, settings }: Pick<Services, "audit" | "settings">,
-  context: Context<ApiEnv>,
+  context: Context<Env>,
   summary: string,
   error: unknown,
 ): Promise<void> {
-  const { identity, scope, auditNote = {} }: Partial<ApiEnv["Variables"]> = context.var;
+  const { identity, scope, auditNote = {} }: Partial<Audited> = context.var;
   const person = identity?.caller.person ?? auditNote.person;
   const refused = error instanceof ToolyardError && error.code === "forbidden";
   if (!person || (error && !refused)) return;

@@ -9,7 +9,14 @@ import { OWN_SCOPE } from "../domain/scope.ts";
 import { loginApi } from "./backend.ts";
 import { outcomeText } from "./laptop-report.ts";
 import { teamServer } from "./laptop-server.ts";
-import type { LinkFlags } from "./links.ts";
+import type { LinkMode } from "../agents/sync/file-plan.ts";
+
+export interface LinkFlags {
+  project?: string;
+  agent?: boolean;
+  mode?: LinkMode;
+}
+
 import { realFolder } from "./project-here.ts";
 import { readSettings } from "../host/read-settings.ts";
 import { note, print } from "./terminal.ts";

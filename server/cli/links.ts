@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import type { FileCondition, LinkReport } from "../agents/sync/link-report.ts";
-import type { LinkMode } from "../agents/sync/link-state.ts";
+import type { LinkFlags } from "./laptop-links.ts";
 import type { ShownDifference } from "../agents/sync/shown-difference.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import { conflictText } from "../domain/conflicts.ts";
@@ -30,12 +30,6 @@ const SIDES = new Map<string, Choice>([
   ["file", "theirs"],
   ["both", "both"],
 ]);
-
-export interface LinkFlags {
-  project?: string;
-  agent?: boolean;
-  mode?: LinkMode;
-}
 
 export function addLinkCommands(program: Command): void {
   program

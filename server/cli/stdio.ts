@@ -7,9 +7,9 @@ import {
   INVALID_REQUEST,
   objectAt,
   PARSE_ERROR,
-  type RequestId,
   RpcError,
 } from "../gateway/client-request.ts";
+import type { RequestId } from "../gateway/reply.ts";
 import { messageOf } from "../domain/errors.ts";
 import { parseMessage, withLargeIds } from "../domain/messages.ts";
 import { encodeHeaderValue, type HeaderParam, headerParamsOf, paramHeaderValues } from "../domain/param-headers.ts";

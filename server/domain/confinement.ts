@@ -1,14 +1,6 @@
 import type { Person } from "./people.ts";
 import type { ServerOptions } from "./server-entry.ts";
 
-/** What a confined server may reach beyond the paths that its entry names. */
-export interface ConfineOptions {
-  /** It may write in these. */
-  folders?: string[];
-  /** `name`, `name:port` or `*.name`. `ANY_HOST` gives it the host's whole network. */
-  hosts?: string[];
-}
-
 export const ANY_HOST = "*";
 
 export const WAIVER_WARNING =

@@ -1,5 +1,4 @@
 import type { ApprovalRule } from "./approvals.ts";
-import type { ConfineOptions } from "./confinement.ts";
 import type { ExposureSettings } from "./exposure.ts";
 
 /** One `mcpServers` entry in Pi's format. Unknown keys ride along untouched. `type: "sse"` is Toolyard's addition. */
@@ -39,6 +38,14 @@ export interface Restraints {
   readOnly?: boolean;
   /** Ordered. They hold only at the gateway. */
   approvals?: ApprovalRule[];
+}
+
+/** What a confined server may reach beyond the paths that its entry names. */
+export interface ConfineOptions {
+  /** It may write in these. */
+  folders?: string[];
+  /** `name`, `name:port` or `*.name`. `ANY_HOST` gives it the host's whole network. */
+  hosts?: string[];
 }
 
 /** What Toolyard knows about a server beyond Pi's format. None of it is written to an agent's file as it is. */

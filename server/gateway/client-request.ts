@@ -14,6 +14,7 @@ import { isJsonObject, type JsonObject, type ToolDefinition } from "../domain/to
 import { serverErrorOf, URL_ELICITATION_REQUIRED } from "../upstream/failures.ts";
 import type { RequestContext } from "../upstream/pending-request.ts";
 import type { ClientSession } from "./client-session.ts";
+import type { RequestId } from "./reply.ts";
 
 export const PARSE_ERROR = -32700;
 export const INVALID_REQUEST = -32600;
@@ -24,8 +25,6 @@ export const MISSING_CAPABILITY = -32021;
 
 /** 2026-07-28 has no sessions, but a client that starts `toolyard stdio` would natively have servers of its own. */
 export const BRIDGE_HEADER = "toolyard-stdio-id";
-
-export type RequestId = string | number;
 
 /** A request from a client, whichever revision and transport brought it. */
 export interface ClientRequest extends Pick<CallOrigin, "caller" | "client"> {
@@ -110,10 +109,6 @@ export function resultJson(id: RequestId, answer: Answer): string {
 /** For a server's answer, which may be very large. */
 export async function answerJson(id: RequestId, answer: Answer): Promise<string> {
   return resultJson(id, typeof answer === "string" ? answer : await writeJson(answer));
-}
-
-export function notificationJson(method: string, params?: JsonObject): string {
-  return withLargeIds(JSON.stringify({ jsonrpc: "2.0", method, params }));
 }
 
 export function textParam(params: JsonObject, name: string): string {

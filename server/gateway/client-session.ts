@@ -4,8 +4,7 @@ import { ToolyardError } from "../domain/errors.ts";
 import type { JsonObject } from "../domain/tools.ts";
 import { untilAborted } from "../upstream/pending-request.ts";
 import type { InputRequest } from "../upstream/server-requests.ts";
-import { type ClientRequest, notificationJson, type RequestId } from "./client-request.ts";
-import type { Channel } from "./reply.ts";
+import { type Channel, notificationJson, type RequestId } from "./reply.ts";
 
 const RELIST_WAIT_MS = 1500;
 /** Some clients take no more than 100 tools from all their servers. The oldest make way. */
@@ -99,7 +98,7 @@ export class ClientSession {
    * Declares more tools, and waits briefly for the client to list them: Pi would otherwise start its next turn
    * without them. A client that lets the wait run out is not waited for again.
    */
-  async declare(names: readonly string[], request: ClientRequest): Promise<void> {
+  async declare(names: readonly string[], request: { notify(method: string): void }): Promise<void> {
     const { loadedTools } = this.state;
     const added = names.filter((name) => !loadedTools.includes(name));
     if (added.length === 0) return;

@@ -1,4 +1,6 @@
 import type { ServerResponse } from "node:http";
+import { withLargeIds } from "../domain/messages.ts";
+import type { JsonObject } from "../domain/tools.ts";
 
 const KEEP_ALIVE_MS = 15_000;
 /** A client that is this far behind has stopped reading. */
@@ -8,6 +10,12 @@ const STREAM_HEADERS = {
   "cache-control": "no-cache, no-transform",
   "x-accel-buffering": "no",
 };
+
+export type RequestId = string | number;
+
+export function notificationJson(method: string, params?: JsonObject): string {
+  return withLargeIds(JSON.stringify({ jsonrpc: "2.0", method, params }));
+}
 
 /** Where the messages that belong to one request go. */
 export interface Channel {

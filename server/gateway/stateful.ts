@@ -15,17 +15,15 @@ import {
   INVALID_PARAMS,
   INVALID_REQUEST,
   isLogLevel,
-  notificationJson,
   objectAt,
   relaysTo,
-  type RequestId,
   answerJson,
   RpcError,
   textParam,
 } from "./client-request.ts";
 import type { ClientSession, SessionState } from "./client-session.ts";
 import type { ListWatchers } from "./list-watchers.ts";
-import type { Channel } from "./reply.ts";
+import { type Channel, notificationJson, type RequestId } from "./reply.ts";
 
 export const HANDSHAKE_VERSIONS = SUPPORTED_PROTOCOL_VERSIONS.filter((version) => version < MODERN_PROTOCOL);
 const CLIENT_NAME_MAX_CHARS = 60;

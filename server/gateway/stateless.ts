@@ -19,16 +19,14 @@ import {
   METHOD_NOT_FOUND,
   methodNotFound,
   MISSING_CAPABILITY,
-  notificationJson,
   objectAt,
   relaysTo,
-  type RequestId,
   resultJson,
   RpcError,
 } from "./client-request.ts";
 import { HeldRequest, HeldRequests } from "./held-requests.ts";
 import type { ListWatchers } from "./list-watchers.ts";
-import { Reply } from "./reply.ts";
+import { notificationJson, Reply, type RequestId } from "./reply.ts";
 import { clientName, type Sender, WATCHED_MAX } from "./stateful.ts";
 import { checkHeaders } from "./stateless-headers.ts";
 

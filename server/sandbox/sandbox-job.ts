@@ -1,6 +1,5 @@
 import { ToolyardError } from "../domain/errors.ts";
 import { packError, packValue } from "./pack-reply.ts";
-import type { PoolWorker } from "./pool-worker.ts";
 import type { GuestEvent, MemoryImage, Reply, Slice } from "./protocol.ts";
 import { MIB, type SandboxLimits, SCRIPT_MEMORY_BYTES } from "./sandbox-limits.ts";
 
@@ -37,7 +36,7 @@ export interface JobListener {
 /** The host's side of one script: its requests, its replies, its deadlines and, while it is parked, its image. */
 export class SandboxJob {
   readonly owner: string;
-  place: "new" | "parking" | "parked" | PoolWorker = "new";
+  place: "new" | "parking" | "parked" | { release(): void } = "new";
   imageBytes = 0;
   exhausted = false;
   /** When it last began to wait for a worker. */

@@ -114,7 +114,7 @@ export class Sandbox {
     if (allowed.length === 0) return;
     const free = this.#pool.pick(owner, allowed);
     for (const job of jobs) {
-      const worker = typeof job.place === "object" ? job.place : free;
+      const worker = typeof job.place === "object" ? allowed.find((holder) => holder === job.place) : free;
       if (worker && job.place !== "parking" && allowed.includes(worker)) return this.#runOn(worker, job);
     }
   }

@@ -7,7 +7,9 @@ import { secretsInEntry } from "../../domain/secrets.ts";
 import { beyondPi, isOverride, type ServerEntry, transportOf, withFieldsOf } from "../../domain/server-entry.ts";
 import type { ToolDefinition } from "../../domain/tools.ts";
 import { secretNamesIn } from "../../team/scopes/secrets.ts";
-import type { LinkMode } from "./link-state.ts";
+
+/** `gateway` replaces the file's entries with a single one for the scope's gateway. */
+export type LinkMode = "native" | "gateway";
 
 /** An entry that is to point at Toolyard. Without `server` it is the whole gateway. */
 export interface WantedOutput {

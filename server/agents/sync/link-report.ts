@@ -1,7 +1,7 @@
 import type { FolderTrust } from "../pi/pi-trust.ts";
 import { plural } from "../../domain/text.ts";
 import type { FileChange } from "./file-changes.ts";
-import type { HostSides } from "./link-round.ts";
+import type { HostSides } from "./linked-file.ts";
 
 export type FileCondition = "in-step" | "not-written" | "needs-review" | "missing" | "unreadable" | "unwritable";
 

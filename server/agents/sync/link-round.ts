@@ -8,15 +8,15 @@ import type { Scope } from "../../domain/scope.ts";
 import { type ServerConfig, type ServerEntry, withTransportOf } from "../../domain/server-entry.ts";
 import type { ServerEdits } from "../../team/scopes/scopes.ts";
 import { secretNamesIn } from "../../team/scopes/secrets.ts";
-import { type FileChange, fileChanges, type FileView, giveWay, needsChoice } from "./file-changes.ts";
-import { type FilePlan, gatewayEntryName, nativeEntry, planFile, type WantedOutput } from "./file-plan.ts";
+import { fileChanges, type FileView, giveWay, needsChoice } from "./file-changes.ts";
+import { gatewayEntryName, nativeEntry, planFile, type WantedOutput } from "./file-plan.ts";
 import { fileSideOf } from "./file-side.ts";
 import { type Machine, syncAuth } from "./link-keys.ts";
 import { failedReport, type LinkReport, reportOf } from "./link-report.ts";
 import { agreedFor, type LinkState } from "./link-state.ts";
 import { causeOf } from "./link-undo.ts";
-import type { Link } from "./link.ts";
-import { type Entries, reconcile, type Sides } from "./reconcile.ts";
+import type { HostSides, LinkedFile } from "./linked-file.ts";
+import { type Entries, reconcile } from "./reconcile.ts";
 import { launchFor, type Speller, spellerFor } from "./secret-commands.ts";
 
 /** How long another program may leave the file empty or away while it saves. */
@@ -31,16 +31,11 @@ export interface RoundOptions {
   unlinking?: boolean;
 }
 
-export interface HostSides extends Sides, Omit<FilePlan, "wanted"> {
-  view: FileView;
-  differences: FileChange[];
-}
-
 /**
  * One round for a file on the host. The owner's own file is written from their first edit on.
  * A project's file is written only for what a person has done since the last round, so a checkout never causes a write.
  */
-export async function runRound(link: Link, options: RoundOptions): Promise<LinkReport> {
+export async function runRound(link: LinkedFile, options: RoundOptions): Promise<LinkReport> {
   const { parts, scopeId, path } = link;
   const scope = parts.scopes.require(scopeId);
   const inProject = scope.kind === "project";
@@ -85,7 +80,11 @@ export async function runRound(link: Link, options: RoundOptions): Promise<LinkR
 }
 
 /** Gives Pi a key for each of these entries, and revokes the others. Resolves to what is worth telling. */
-export async function syncKeys(link: Link, outputs: WantedOutput[], { keepsOthers = false } = {}): Promise<string[]> {
+export async function syncKeys(
+  link: LinkedFile,
+  outputs: WantedOutput[],
+  { keepsOthers = false } = {},
+): Promise<string[]> {
   const { keys, people, settings } = link.parts;
   const holder = { userId: people.owner.id, scopeId: link.scopeId };
   const machine: Machine<WantedOutput> = {
@@ -101,7 +100,7 @@ export async function syncKeys(link: Link, outputs: WantedOutput[], { keepsOther
   return (await syncAuth(machine, outputs)).notices;
 }
 
-export function fingerprintOf({ parts, state }: Link, scope: Scope): string {
+export function fingerprintOf({ parts, state }: LinkedFile, scope: Scope): string {
   const servers = scope.servers.map(({ name, revision }) => `${name} ${revision}`).sort();
   if (scope.kind === "personal") return hash("sha256", JSON.stringify([servers, parts.secrets.names(scope.id)]));
   const granted = scope.servers.map((server) => parts.secrets.isGranted(parts.people.owner.id, scope, server));
@@ -113,7 +112,7 @@ export function fingerprintOf({ parts, state }: Link, scope: Scope): string {
  * `pi mcp add` would start a lost file afresh, and all that it then lacks must not count as removed.
  * Resolves to false when the file was only caught in the middle of a save.
  */
-async function rememberLoss(link: Link, { text, problem }: McpFile): Promise<boolean> {
+async function rememberLoss(link: LinkedFile, { text, problem }: McpFile): Promise<boolean> {
   const withheld = link.state.agreed.map(([name]) => name);
   const isMistyped = problem !== undefined && Boolean(text?.trim());
   if (isMistyped || withheld.every((name) => link.state.withheld?.includes(name))) return true;
@@ -125,7 +124,7 @@ async function rememberLoss(link: Link, { text, problem }: McpFile): Promise<boo
 
 /** The owner's own file is trusted, so its changes go straight into the scope. Those of a project's file wait. */
 async function hostSides(
-  link: Link,
+  link: LinkedFile,
   file: McpFile,
   agreed: Entries,
   speller: Speller,

@@ -1,12 +1,10 @@
 import type { McpFile } from "../pi/mcp-file.ts";
 import { type ServerEntry, withFieldsOf } from "../../domain/server-entry.ts";
 import { mapInterpolated } from "../../domain/values.ts";
+import type { LinkMode } from "./file-plan.ts";
 import type { Handed } from "./link-keys.ts";
 import type { FileMemory } from "./reconcile.ts";
 import type { Launch } from "./secret-commands.ts";
-
-/** `gateway` replaces the file's entries with a single one for the scope's gateway. */
-export type LinkMode = "native" | "gateway";
 
 /** What Toolyard remembers of one file on the host, stored under the scope and the file's path. */
 export interface LinkState extends FileMemory {

@@ -6,21 +6,8 @@ import { mergeFields, mergeServer, sameValue, type Side } from "../../domain/mer
 import { identityOf, type Scope, type StoredServer } from "../../domain/scope.ts";
 import type { ServerEntry } from "../../domain/server-entry.ts";
 import type { ServerEdits } from "../../team/scopes/scopes.ts";
-import type { HostSides } from "./link-round.ts";
-import type { Link } from "./link.ts";
+import type { FileWrite, HostSides, LinkedFile } from "./linked-file.ts";
 import { asSide } from "./reconcile.ts";
-
-/** One write of a linked file. `before` is undefined where the write made the file. */
-export interface FileWrite {
-  number: number;
-  at: string;
-  before?: string;
-  after: string;
-  /** Whether the old text would work again, and Toolyard would not write over it at once. */
-  reversible?: boolean;
-  /** Where it would not: the edits that the write came from. Undoing those undoes it. */
-  edits?: { name: string; before?: StoredServer; after?: StoredServer }[];
-}
 
 const serversOf = (scope?: Scope): Map<string, StoredServer> => new Map(scope?.servers.map((it) => [it.name, it]));
 const sideIn = ({ entries }: McpFile, name: string): Side => asSide(entries.get(name) as ServerEntry | undefined);
@@ -53,7 +40,12 @@ export function causeOf(now: HostSides, before: McpFile, text: string, last?: Ho
 }
 
 /** Takes back what one write changed, and keeps what has been changed since. It throws why there is no Undo. */
-export function planUndo(write: FileWrite, file: McpFile, link: Link, answer: Resolution = {}): string | ServerEdits {
+export function planUndo(
+  write: FileWrite,
+  file: McpFile,
+  link: LinkedFile,
+  answer: Resolution = {},
+): string | ServerEdits {
   const [before, after] = [readMcpFile("", write.before ?? "{}"), readMcpFile("", write.after)];
   if (before.problem && file.text === write.after) return write.before ?? "";
   if (before.problem) refuse("The file has changed since, and the text before this write was broken.");

@@ -2,9 +2,6 @@ import { unwatchFile, watchFile } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import pLimit from "p-limit";
-import type { Logger } from "pino";
-import type { Keys } from "../../team/accounts/keys.ts";
-import type { People } from "../../team/accounts/people.ts";
 import { rewriteJson } from "../../files/json-text.ts";
 import { type DiffLine, maskedDiff } from "../../files/masked-diff.ts";
 import { type McpFile, readMcpFile } from "../pi/mcp-file.ts";
@@ -13,47 +10,29 @@ import { replaceTextFile } from "../../files/text-file.ts";
 import { type Resolution, settled, UnsettledEdit } from "../../domain/conflicts.ts";
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import { type Choices, mergeServer, sameValue } from "../../domain/merge.ts";
-import type { Person } from "../../domain/people.ts";
 import type { Scope } from "../../domain/scope.ts";
 import { withChanges } from "../../domain/server-entry.ts";
-import type { Settings } from "../../domain/settings.ts";
-import type { ToolDefinition } from "../../domain/tools.ts";
-import type { Scopes, ServerEdits } from "../../team/scopes/scopes.ts";
-import type { Secrets } from "../../team/scopes/secrets.ts";
-import type { Author, ServerEditor } from "../../team/scopes/server-editor.ts";
+import type { ServerEdits } from "../../team/scopes/scopes.ts";
+import type { Author } from "../../team/scopes/server-editor.ts";
 import type { MergedEdit } from "../../team/scopes/server-merges.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
-import type { Store } from "../../store/store.ts";
 import { type FileChange, giveWay } from "./file-changes.ts";
 import { failedReport, IN_STEP, type LinkReport } from "./link-report.ts";
-import { fingerprintOf, type HostSides, type RoundOptions, runRound, syncKeys } from "./link-round.ts";
-import { type LinkMode, type LinkState, NEW_LINK } from "./link-state.ts";
-import { type FileWrite, planUndo } from "./link-undo.ts";
+import { fingerprintOf, type RoundOptions, runRound, syncKeys } from "./link-round.ts";
+import type { FileWrite, HostSides, LinkedFile, LinksParts } from "./linked-file.ts";
+import { type LinkState, NEW_LINK } from "./link-state.ts";
+import type { LinkMode } from "./file-plan.ts";
+import { planUndo } from "./link-undo.ts";
 import { assertInsideProject, UNTRUSTED } from "./project-folder.ts";
 
 const WATCH_EVERY_MS = 250;
 const RETRY_AFTER_MS = 2000;
 const WRITES_KEPT = 20;
 
-export interface LinksParts {
-  settings: Settings;
-  store: Store;
-  people: People;
-  keys: Keys;
-  scopes: Scopes;
-  secrets: Secrets;
-  editor: ServerEditor;
-  log: Logger;
-  baseUrl(): string;
-  isOwnGateway(url: string): boolean;
-  /** A server's last known tools. */
-  toolsOf(person: Person, scope: Scope, server: string): readonly ToolDefinition[];
-}
-
 export type ShownWrite = Pick<FileWrite, "number" | "at"> & { diff: DiffLine[]; canUndo: boolean; whyNoUndo?: string };
 
 /** One file that is kept in step with one scope. Its work is done in turn. */
-export class Link {
+export class Link implements LinkedFile {
   readonly parts: LinksParts;
   readonly scopeId: string;
   readonly path: string;

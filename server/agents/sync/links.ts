@@ -7,7 +7,8 @@ import { withoutAccents } from "../../domain/text.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
 import type { RoundOptions } from "./link-round.ts";
 import type { LinkState } from "./link-state.ts";
-import { Link, type LinksParts } from "./link.ts";
+import { Link } from "./link.ts";
+import type { LinksParts } from "./linked-file.ts";
 import { linkableFolder, ownFileIn, projectFileIn } from "./project-folder.ts";
 
 const SLUG_MAX_CHARS = 56;

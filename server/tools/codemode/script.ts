@@ -1,6 +1,6 @@
 import type { Catalog, CatalogTool } from "../catalog/catalog.ts";
 import type { ContentBlock, JsonObject } from "../../domain/tools.ts";
-import type { ScriptModels } from "./script-models.ts";
+import type { ModelLookup } from "./guest/messages.ts";
 
 /** Everything that one script can reach. */
 export interface ScriptEnvironment {
@@ -19,7 +19,7 @@ export interface ScriptEnvironment {
   /** Resolves to what the script gets. A rejection becomes an `Error` in the script, with the same message. */
   call(call: ScriptCall, signal: AbortSignal): Promise<unknown>;
   /** Behind the `models` global. It is made when first asked for. */
-  models(): Pick<ScriptModels, "lookUp" | "call">;
+  models(): Pick<ScriptEnvironment, "call"> & { lookUp(method: ModelLookup, args: unknown[]): Promise<unknown> };
   /** Told of each finished lookup, for the trace. */
   onLookup(lookup: ScriptLookup): void;
   /** Told of each sleep as it starts, for the trace. What it returns is told of the end. */

@@ -1,5 +1,4 @@
 import { distance } from "fastest-levenshtein";
-import type { ListIndex } from "./list-index.ts";
 import { isNonLatin, isUnspaced } from "../../domain/words.ts";
 
 const PREFIX_MIN_CHARS = 4;
@@ -12,8 +11,12 @@ const TWO_SLIPS_MIN_CHARS = 9;
 const KEY_ROWS = ["qwertyuiop", "asdfghjkl", "zxcvbnm"];
 const LETTERS = KEY_ROWS.join("");
 
+interface WordList {
+  wordsByInitial: ReadonlyMap<string, readonly string[]>;
+}
+
 /** The catalog's words that start as this one does, each with the share of the longer word that they have in common. */
-export function sharingPrefix(list: ListIndex, word: string): [word: string, share: number][] {
+export function sharingPrefix(list: WordList, word: string): [word: string, share: number][] {
   const isCharacter = word.length === 1 && isUnspaced(word);
   if (word.length < PREFIX_MIN_CHARS && !isCharacter) return [];
   const start = word.slice(0, PREFIX_MIN_CHARS);
@@ -50,7 +53,7 @@ export function oneSlipFrom(word: string, exists: (word: string) => boolean): st
 }
 
 /** For what `oneSlipFrom` misses: two slips in a long word, or one in another alphabet. */
-export function closeInSpelling(list: ListIndex, word: string): string[] {
+export function closeInSpelling(list: WordList, word: string): string[] {
   const allowed = word.length >= TWO_SLIPS_MIN_CHARS ? 2 : word.length > SLIP_MIN_CHARS && isNonLatin(word) ? 1 : 0;
   if (allowed === 0 || /\d/.test(word)) return [];
   return (list.wordsByInitial.get(word.charAt(0)) ?? []).filter(

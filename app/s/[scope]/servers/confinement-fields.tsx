@@ -1,7 +1,7 @@
 import { type ComponentProps, type ReactNode, useState } from "react";
-import { type ConfineOptions, WAIVER_WARNING } from "../../../../server/domain/confinement.ts";
+import { WAIVER_WARNING } from "../../../../server/domain/confinement.ts";
 import type { FieldErrors } from "../../../../server/domain/errors.ts";
-import type { ServerOptions } from "../../../../server/domain/server-entry.ts";
+import type { ConfineOptions, ServerOptions } from "../../../../server/domain/server-entry.ts";
 import { linesOf } from "../../../client/format.ts";
 import { useSession } from "../../../client/session.ts";
 import { Select, Switch, TextArea } from "../../../components/field.tsx";

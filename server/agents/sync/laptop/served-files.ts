@@ -13,7 +13,8 @@ import { runsProgram } from "../../../team/scopes/server-rules.ts";
 import type { Launcher } from "../../../upstream/launcher.ts";
 import { planFile } from "../file-plan.ts";
 import type { AccessToken } from "../link-keys.ts";
-import type { Link, LinksParts } from "../link.ts";
+import type { Link } from "../link.ts";
+import type { LinksParts } from "../linked-file.ts";
 import type { Links } from "../links.ts";
 import type { Served, TeamFile } from "./team-file.ts";
 

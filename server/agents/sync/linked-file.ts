@@ -1,0 +1,58 @@
+import type { Logger } from "pino";
+import type { Keys } from "../../team/accounts/keys.ts";
+import type { People } from "../../team/accounts/people.ts";
+import type { Person } from "../../domain/people.ts";
+import type { Scope, StoredServer } from "../../domain/scope.ts";
+import type { Settings } from "../../domain/settings.ts";
+import type { ToolDefinition } from "../../domain/tools.ts";
+import type { Secrets } from "../../team/scopes/secrets.ts";
+import type { Store } from "../../store/store.ts";
+import type { Scopes } from "../../team/scopes/scopes.ts";
+import type { ServerEditor } from "../../team/scopes/server-editor.ts";
+import type { FileChange, FileView } from "./file-changes.ts";
+import type { FilePlan } from "./file-plan.ts";
+import type { LinkState } from "./link-state.ts";
+import type { Sides } from "./reconcile.ts";
+
+export interface LinksParts {
+  settings: Settings;
+  store: Store;
+  people: People;
+  keys: Keys;
+  scopes: Scopes;
+  secrets: Secrets;
+  editor: ServerEditor;
+  log: Logger;
+  baseUrl(): string;
+  isOwnGateway(url: string): boolean;
+  /** A server's last known tools. */
+  toolsOf(person: Person, scope: Scope, server: string): readonly ToolDefinition[];
+}
+
+export interface HostSides extends Sides, Omit<FilePlan, "wanted"> {
+  view: FileView;
+  differences: FileChange[];
+}
+
+/** One write of a linked file. `before` is undefined where the write made the file. */
+export interface FileWrite {
+  number: number;
+  at: string;
+  before?: string;
+  after: string;
+  /** Whether the old text would work again, and Toolyard would not write over it at once. */
+  reversible?: boolean;
+  /** Where it would not: the edits that the write came from. Undoing those undoes it. */
+  edits?: { name: string; before?: StoredServer; after?: StoredServer }[];
+}
+
+/** A `Link`, as a round or an Undo sees it. */
+export interface LinkedFile {
+  readonly parts: LinksParts;
+  readonly scopeId: string;
+  readonly path: string;
+  readonly state: LinkState;
+  last: HostSides | undefined;
+  remember(changes: Partial<LinkState>): Promise<void>;
+  record(before: string | undefined, after: string, cause: Partial<FileWrite>): Promise<void>;
+}
