@@ -1,4 +1,5 @@
 import { assembleAgents } from "../agents/assemble-agents.ts";
+import { openPiCredentials } from "../agents/pi/pi-credentials.ts";
 import type { Services } from "../api/services.ts";
 import type { Person } from "../domain/people.ts";
 import type { Scope } from "../domain/scope.ts";
@@ -32,7 +33,8 @@ export async function assemble(settings: Settings): Promise<Assembly> {
   const traces = await Traces.load(store, masker, log);
 
   const team = await assembleTeam(foundation);
-  const upstream = await assembleUpstream({ ...foundation, ...team, baseUrl });
+  const credentialFile = openPiCredentials(settings.agentDir);
+  const upstream = await assembleUpstream({ ...foundation, ...team, credentialFile, baseUrl });
   const toolsOf = (person: Person, scope: Scope, name: string): ToolDefinition[] =>
     knownTools({ reach: team.reach, connections: upstream.connections }, person, scope, name);
   // An edit is acknowledged once it is in the agents' files, and a change in those files is an edit.

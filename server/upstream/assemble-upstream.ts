@@ -6,6 +6,7 @@ import { Launcher } from "./launcher.ts";
 import { Leftovers } from "./leftovers.ts";
 import { Outbound } from "./network/outbound.ts";
 import { Proxies } from "./network/proxies.ts";
+import type { CredentialFile } from "./oauth/credential-file.ts";
 import { OAuth } from "./oauth/oauth.ts";
 import { moveSignInsOnRename } from "./oauth/renames.ts";
 import { renameFolders } from "./server-folders.ts";
@@ -25,6 +26,7 @@ export interface UpstreamArea {
 }
 
 interface Needs extends Foundation, Pick<TeamArea, "people" | "keys" | "preferences" | "scopes" | "secrets" | "reach"> {
+  credentialFile: CredentialFile;
   baseUrl(): string;
 }
 

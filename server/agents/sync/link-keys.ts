@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { type AuthEntry, AuthFile, authKey, type AuthServer } from "../../upstream/oauth/auth-file.ts";
+import { type AuthEntry, AuthFile, authKey, type AuthServer } from "../pi/auth-file.ts";
 import type { WantedOutput } from "./file-plan.ts";
 
 export interface AccessToken extends AuthServer {

@@ -1,15 +1,13 @@
 import type { Logger } from "pino";
-
 import type { ToolyardError } from "../../domain/errors.ts";
 import type { Masker } from "../../domain/masker.ts";
 import { usesClientCredentials, usesOAuth } from "../../domain/server-entry.ts";
-import type { Settings } from "../../domain/settings.ts";
-
 import type { Store } from "../../store/store.ts";
 import { Attempts, type Started } from "./attempts.ts";
 import { bearerFetch } from "./bearer-fetch.ts";
 import { type ClientTokenParts, clientTokens } from "./client-tokens.ts";
 import { withCookies } from "../network/cookies.ts";
+import type { CredentialFile } from "./credential-file.ts";
 import { missingScopes, scopeList } from "./credential.ts";
 import { Destinations, WITHHELD } from "./destinations.ts";
 import type { Fetch } from "../network/outbound.ts";
@@ -24,9 +22,8 @@ import { type OAuthTarget, signInId, signInNeeded, type SignInTarget } from "./t
 export type { OAuthTarget };
 
 export interface OAuthParts {
-  settings: Settings;
+  credentialFile: CredentialFile;
   store: Store;
-
   masker: Masker;
   log: Logger;
   baseUrl(): string;

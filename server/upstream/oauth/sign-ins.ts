@@ -1,20 +1,15 @@
 import { hash } from "node:crypto";
-import { statSync, unwatchFile, watchFile } from "node:fs";
 import type { Logger } from "pino";
-import { type AuthEntry, AuthFile, authKey } from "./auth-file.ts";
-import { withRefreshLock } from "../../files/locks.ts";
-import { clearLitterBeside } from "../../files/litter.ts";
-import { messageOf, systemCode, ToolyardError } from "../../domain/errors.ts";
+import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import type { Masker } from "../../domain/masker.ts";
-import { KEY_PREFIX, type Settings } from "../../domain/settings.ts";
 import type { CachedDocuments, Documents } from "../../store/documents.ts";
 import { NamedLocks } from "../../store/named-locks.ts";
 import type { Store } from "../../store/store.ts";
+import type { CredentialFile } from "./credential-file.ts";
 import { type Credential, readCredential, secretsOf } from "./credential.ts";
 import { signInId, type SignInTarget } from "./target.ts";
 
 const KIND = "oauth-sign-in";
-const FILE_POLL_MS = 500;
 const RETRY_AFTER_MS = 2000;
 
 export interface SignIn {
@@ -44,21 +39,21 @@ export function neededWithout({ credential, needed }: SignIn): SignIn["needed"] 
 }
 
 interface Stored extends SignIn {
-  /** The fingerprint of the tokens that Pi's file held when we last read or wrote it. */
+  /** The fingerprint of the tokens that the agent's file held when we last read or wrote it. */
   inFile?: string;
   /** The credential has changed here, and the file does not have that yet. */
   unwritten?: boolean;
 }
 
 export interface SignInsParts {
-  settings: Settings;
+  credentialFile: CredentialFile;
   store: Store;
   masker: Masker;
   log: Logger;
 }
 
 /**
- * Everyone's sign-ins, encrypted. The owner's are also in Pi's file, and whatever Pi changes there wins.
+ * Everyone's sign-ins, encrypted. The owner's are also in an agent's file, and whatever the agent changes there wins.
  * While that file is broken or cannot be written, they go on working from the database.
  */
 export class SignIns {
@@ -66,7 +61,8 @@ export class SignIns {
   readonly #stored: CachedDocuments<Stored>;
   /** The cache may lag behind another replica's refresh. */
   readonly #latest: Documents<Stored>;
-  readonly #file: AuthFile;
+  readonly #file: CredentialFile;
+  readonly #stopWatching: () => void;
   /** The owner's sign-ins that have been asked for, with the state of the file at the time. */
   readonly #followed = new Map<string, { target: SignInTarget; stamp?: string; problem?: string }>();
   /** What a full disk kept out of the database. The refresh token that is stored there is spent. */
@@ -81,11 +77,9 @@ export class SignIns {
     this.#parts = parts;
     this.#stored = stored;
     this.#latest = parts.store.documents(KIND);
-    this.#file = new AuthFile(parts.settings.agentDir);
-    clearLitterBeside(this.#file.path);
+    this.#file = parts.credentialFile;
     for (const [, signIn] of stored.entries()) this.#masked(signIn);
-    // Polling follows a symlink, and a folder that does not exist yet.
-    watchFile(this.#file.path, { interval: FILE_POLL_MS, persistent: false }, this.#fileChanged);
+    this.#stopWatching = this.#file.watch(this.#fileChanged);
   }
 
   static async load(parts: SignInsParts): Promise<SignIns> {
@@ -95,12 +89,12 @@ export class SignIns {
   /** For the owner this costs one `stat`, unless the file has changed. */
   async get(target: SignInTarget): Promise<SignIn> {
     const id = signInId(target);
-    if (!this.#isInFile(target) || this.#closed || this.#followed.get(id)?.stamp === this.#stamp())
+    if (!this.#isInFile(target) || this.#closed || this.#followed.get(id)?.stamp === this.#file.stamp())
       return this.#masked(this.#current(id));
     return this.reread(target);
   }
 
-  /** As last read, which for the owner may be half a second behind Pi's file. */
+  /** As last read, which for the owner may be half a second behind the agent's file. */
   peek(target: SignInTarget): SignIn {
     return this.#current(signInId(target));
   }
@@ -109,7 +103,7 @@ export class SignIns {
     return this.#track(this.#writes.run(signInId(target), () => this.#sync(target)));
   }
 
-  /** Why Pi does not have this sign-in. */
+  /** Why the agent does not have this sign-in. */
   fileProblem(target: SignInTarget): string | undefined {
     return this.#followed.get(signInId(target))?.problem;
   }
@@ -124,23 +118,21 @@ export class SignIns {
       const before = await this.#sync(target);
       const changed = change(before);
       if (!changed) return before;
-      const isForPi = this.#isInFile(target) && "credential" in changed;
-      const after = { ...before, ...changed, ...(isForPi && { unwritten: true }) };
+      const isForAgent = this.#isInFile(target) && "credential" in changed;
+      const after = { ...before, ...changed, ...(isForAgent && { unwritten: true }) };
       await (isIrreversible ? this.#keep(target, after) : this.#put(target, after));
       return this.#sync(target);
     });
   }
 
-  /** Runs `work` while nobody else, here or in Pi, can spend this sign-in's refresh token. */
+  /** Runs `work` while nobody else, here or in the agent, can spend this sign-in's refresh token. */
   exclusively<T>(target: SignInTarget, work: () => Promise<T>): Promise<T> {
     if (this.#closed) return Promise.reject(new ToolyardError("server_down", "Toolyard is shutting down."));
     const id = signInId(target);
-    const { store, settings } = this.#parts;
-    const key = authKey({ name: target.name, url: target.entry.url });
     return this.#track(
-      store.withLock(`${KIND} ${id}`, async () => {
+      this.#parts.store.withLock(`${KIND} ${id}`, async () => {
         await this.get(target);
-        return this.#current(id).inFile ? withRefreshLock(settings.agentDir, key, work) : work();
+        return this.#current(id).inFile ? this.#file.withRefreshLock(target, work) : work();
       }),
     );
   }
@@ -148,7 +140,7 @@ export class SignIns {
   /** Waits for every refresh that has begun, since its refresh token may be spent already. */
   async close(): Promise<void> {
     this.#closed = true;
-    unwatchFile(this.#file.path, this.#fileChanged);
+    this.#stopWatching();
     await Promise.allSettled(this.#underWay);
     await Promise.allSettled([...this.#unsaved.values()].map(({ target }) => this.reread(target)));
   }
@@ -169,22 +161,26 @@ export class SignIns {
     if (!this.#isInFile(target))
       return this.#masked(this.#unsaved.get(id)?.stored ?? (await this.#latest.get(id)) ?? {});
     const stored = this.#current(id);
-    const stamp = this.#stamp();
-    const { entry, problem } = await this.#exchange(target, stored).then(
+    const stamp = this.#file.stamp();
+    // The agent is handed what it lacks, unless it has changed the entry meanwhile.
+    const exchange = stored.unwritten
+      ? this.#file.replace(target, stored.credential, (found) => fingerprint(found) === stored.inFile)
+      : this.#file.read(target);
+    const { entry, problem } = await exchange.then(
       (entry) => ({ entry, problem: undefined }),
       (error: unknown) => ({ entry: undefined, problem: messageOf(error) }),
     );
     const inFile = fingerprint(entry);
-    const isPisChange = problem === undefined && inFile !== fingerprint(stored.credential);
-    if (isPisChange) {
+    const isAgentsChange = problem === undefined && inFile !== fingerprint(stored.credential);
+    if (isAgentsChange) {
       const needed = inFile === undefined ? neededWithout(stored) : undefined;
-      await this.#keep(target, { credential: readCredential(entry), wantedScope: stored.wantedScope, needed, inFile });
+      await this.#keep(target, { credential: entry, wantedScope: stored.wantedScope, needed, inFile });
     } else if (problem === undefined && (stored.unwritten || stored.inFile !== inFile))
       await this.#keep(target, { ...stored, inFile, unwritten: undefined });
     this.#followed.set(id, { target, stamp, problem });
     // A disk that takes writes again does not change the file, so no watcher tells of it.
     if (problem !== undefined && stored.unwritten) this.#retryLater(target);
-    if (isPisChange)
+    if (isAgentsChange)
       for (const topic of ["sign-ins", "status"] as const)
         this.#parts.store.changes.announce({ topic, userId: target.person.id });
     return this.#current(id);
@@ -192,22 +188,6 @@ export class SignIns {
 
   #current(id: string): Stored {
     return this.#unsaved.get(id)?.stored ?? this.#stored.get(id) ?? {};
-  }
-
-  /** Hands Pi what it lacks, unless it has changed the entry meanwhile. Resolves to the entry as it then is. */
-  async #exchange({ name, entry: { url } }: SignInTarget, stored: Stored): Promise<AuthEntry | undefined> {
-    const { credential, unwritten, inFile } = stored;
-    let entry: AuthEntry | undefined;
-    if (unwritten) {
-      await this.#file.update({ name, url }, (found) => {
-        if (isGatewayKey(found) || fingerprint(found) !== inFile) return (entry = found);
-        const { discovery, clientInformation, tokens, tokensExpireAt } = credential ?? {};
-        return (entry = credential && { ...found, discovery, clientInformation, tokens, tokensExpireAt });
-      });
-    } else entry = await this.#file.read({ name, url });
-    if (isGatewayKey(entry))
-      throw new ToolyardError("conflict", `Its entry in ${this.#file.path} holds a Toolyard key, and is left alone.`);
-    return entry;
   }
 
   async #put(target: SignInTarget, stored: Stored): Promise<void> {
@@ -246,26 +226,13 @@ export class SignIns {
     return stored;
   }
 
-  #stamp(): string {
-    try {
-      const stats = statSync(this.#file.path, { throwIfNoEntry: false });
-      return `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
-    } catch (error) {
-      return String(systemCode(error));
-    }
-  }
-
   readonly #fileChanged = (): void => {
     for (const { target } of this.#followed.values())
       this.get(target).catch((err: unknown) => this.#parts.log.warn({ err }, "A sign-in of Pi's could not be stored"));
   };
 }
 
-function isGatewayKey(entry: AuthEntry | undefined): boolean {
-  return String(entry?.tokens?.access_token).startsWith(KEY_PREFIX);
-}
-
-function fingerprint(entry: unknown): string | undefined {
-  const { tokens, tokensExpireAt } = readCredential(entry) ?? {};
+function fingerprint(credential: Credential | undefined): string | undefined {
+  const { tokens, tokensExpireAt } = readCredential(credential) ?? {};
   return tokens && hash("sha256", JSON.stringify([tokens, tokensExpireAt]));
 }

@@ -1,8 +1,8 @@
-import { authKey } from "./auth-file.ts";
 import { ToolyardError } from "../../domain/errors.ts";
 import type { Person } from "../../domain/people.ts";
 import type { Scope } from "../../domain/scope.ts";
 import type { ServerEntry } from "../../domain/server-entry.ts";
+import { namespaceOf } from "../../domain/tool-names.ts";
 import type { Fetch } from "../network/outbound.ts";
 
 /** One person's sign-in to one remote server. As in Pi, scopes that give a server the same name and URL share it. */
@@ -23,7 +23,7 @@ export interface OAuthTarget extends SignInTarget {
 }
 
 export function signInId({ person, name, entry }: SignInTarget): string {
-  return `${person.id} ${authKey({ name, url: entry.url })}`;
+  return `${person.id} ${namespaceOf(name)}|${new URL(entry.url).href}`;
 }
 
 export function signInNeeded({ name, scope }: SignInTarget, why?: string): ToolyardError {

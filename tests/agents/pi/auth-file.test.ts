@@ -11,7 +11,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { AuthFile, authKey } from "../../../server/upstream/oauth/auth-file.ts";
+import { AuthFile, authKey } from "../../../server/agents/pi/auth-file.ts";
 import { withRefreshLock } from "../../../server/files/locks.ts";
 import { freshScratch } from "../../support/fresh.ts";
 import { readJson, writeFile } from "../../support/scratch.ts";

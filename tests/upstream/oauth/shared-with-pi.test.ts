@@ -2,6 +2,7 @@ import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
 import { People } from "../../../server/team/accounts/people.ts";
+import { openPiCredentials } from "../../../server/agents/pi/pi-credentials.ts";
 import { Masker } from "../../../server/domain/masker.ts";
 import { OAuth } from "../../../server/upstream/oauth/oauth.ts";
 import { createBrowser } from "../../fixtures/oauth-browser.ts";
@@ -84,7 +85,8 @@ test("accessToken gives a fresh access token, and nothing that renews it", async
   const shop = await addShop(yard.toolyard);
   const store = await freshStore();
   const { owner: person } = await People.load(store);
-  const oauth = await OAuth.load({ settings: yard.scratch, store, masker: new Masker(), log: pino() } as any);
+  const credentialFile = openPiCredentials(yard.scratch.agentDir);
+  const oauth = await OAuth.load({ credentialFile, store, masker: new Masker(), log: pino() } as any);
   onTestFinished(() => oauth.close());
   const target = {
     person,

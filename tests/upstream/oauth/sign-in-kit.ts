@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { AuthFile } from "../../../server/upstream/oauth/auth-file.ts";
+import { AuthFile } from "../../../server/agents/pi/auth-file.ts";
 import { createBrowser } from "../../fixtures/oauth-browser.ts";
 import { type OAuthServers, startOAuthServers } from "../../fixtures/oauth-servers.ts";
 import { CLIENT, startStrictProvider, type StrictProvider } from "../../fixtures/strict-providers.ts";

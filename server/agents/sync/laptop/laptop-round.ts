@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { AUTH_FILE_NAME } from "../../../upstream/oauth/auth-file.ts";
+import { AUTH_FILE_NAME } from "../../pi/auth-file.ts";
 import { ToolyardError } from "../../../domain/errors.ts";
 import { OWN_SCOPE } from "../../../domain/scope.ts";
 import type { Settings } from "../../../domain/settings.ts";
