@@ -8,7 +8,7 @@ import { Outbound } from "./network/outbound.ts";
 import { Proxies } from "./network/proxies.ts";
 import type { CredentialFile } from "./oauth/credential-file.ts";
 import { OAuth } from "./oauth/oauth.ts";
-import { moveSignInsOnRename } from "./oauth/renames.ts";
+import { moveServerSignInsOnRename } from "./oauth/renames.ts";
 import { renameFolders } from "./server-folders.ts";
 import { Surroundings } from "./surroundings.ts";
 import { ValueResolver } from "./value-resolver.ts";
@@ -51,7 +51,7 @@ export async function assembleUpstream(needs: Needs): Promise<UpstreamArea> {
   });
 
   changes.on(["settings"], () => outbound.allowedHostsChanged());
-  moveSignInsOnRename(oauth, scopes, people, log);
+  moveServerSignInsOnRename(oauth, scopes, people, log);
   scopes.onRename(async (renames) => {
     const own = renames.filter(({ isLastHolder }) => isLastHolder);
     if (!own[0]) return;

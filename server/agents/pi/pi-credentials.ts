@@ -5,12 +5,12 @@ import { clearLitterBeside } from "../../files/litter.ts";
 import { withRefreshLock } from "../../files/locks.ts";
 import type { CredentialFile } from "../../upstream/oauth/credential-file.ts";
 import { type Credential, readCredential } from "../../upstream/oauth/credential.ts";
-import type { SignInTarget } from "../../upstream/oauth/target.ts";
+import type { ServerSignInTarget } from "../../upstream/oauth/target.ts";
 import { type AuthEntry, AuthFile, authKey, type AuthServer } from "./auth-file.ts";
 
 const POLL_MS = 500;
 
-const serverOf = ({ name, entry }: SignInTarget): AuthServer => ({ name, url: entry.url });
+const serverOf = ({ name, entry }: ServerSignInTarget): AuthServer => ({ name, url: entry.url });
 const isGatewayKey = (entry?: AuthEntry): boolean => String(entry?.tokens?.access_token).startsWith(KEY_PREFIX);
 
 /** The sign-ins in Pi's `mcp-auth.json`, under Pi's own locks. */

@@ -5,8 +5,8 @@ import type { Caller } from "../../domain/people.ts";
 import { isLoopbackHost, usesClientCredentials, usesOAuth } from "../../domain/server-entry.ts";
 import { callbackPage, type Outcome } from "../../upstream/oauth/callback-page.ts";
 import { CALLBACK_PATH, CLIENT_DOCUMENT_PATH, clientDocument } from "../../upstream/oauth/clients.ts";
-import type { Bearer } from "../../upstream/oauth/sign-in-flow.ts";
-import { signInId, type SignInTarget } from "../../upstream/oauth/target.ts";
+import type { Bearer } from "../../upstream/oauth/server-sign-in-flow.ts";
+import { serverSignInId, type ServerSignInTarget } from "../../upstream/oauth/target.ts";
 import type { ReachedServer } from "../../team/scopes/reach.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
@@ -22,7 +22,7 @@ const pasted = z.object({
 const NOT_SIGNED_IN =
   "This browser is not signed in to Toolyard. If you began this sign-in yourself, paste this page's address where you began it. Give it to nobody else.";
 
-function signInTarget({ person }: Pick<Caller, "person">, { scope, name, entry }: ReachedServer): SignInTarget {
+function signInTarget({ person }: Pick<Caller, "person">, { scope, name, entry }: ReachedServer): ServerSignInTarget {
   return { person, scope, name, entry: { url: entry.url ?? "" } };
 }
 
@@ -62,7 +62,7 @@ export function oauthRoutes(
     };
   };
   /** Scopes share a sign-in by name and URL, so a project's key could otherwise replace or end a personal one. */
-  const assertMayChange = async ({ person, projectOnly }: Caller, target: SignInTarget): Promise<void> => {
+  const assertMayChange = async ({ person, projectOnly }: Caller, target: ServerSignInTarget): Promise<void> => {
     if (!projectOnly) return;
     const own = reach.serversOf({ person, scopeId: person.id }).filter(({ entry }) => usesOAuth(entry));
     const ownTargets = own.map((server) => signInTarget({ person }, server));
@@ -140,7 +140,7 @@ export function oauthRoutes(
               ({ state, target: { person, server } }) =>
                 state !== "stopped" &&
                 usesOAuth(server.entry) &&
-                signInId(signInTarget({ person }, server)) === signInId(target),
+                serverSignInId(signInTarget({ person }, server)) === serverSignInId(target),
             );
         // Sessions are ended while the token still opens the door.
         const live = using();

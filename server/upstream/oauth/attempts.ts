@@ -17,7 +17,7 @@ export interface Started {
 
 /** Whose sign-in an attempt is. */
 export interface Holder {
-  signInId: string;
+  serverSignInId: string;
   userId: string;
 }
 
@@ -59,8 +59,8 @@ export class Attempts {
     this.#progress = store.documents("oauth-progress");
   }
 
-  async statusOf(signInId: string): Promise<{ waiting?: Started; problem?: string }> {
-    const { waiting, problem, endsAt = 0 } = (await this.#progress.get(signInId)) ?? {};
+  async statusOf(serverSignInId: string): Promise<{ waiting?: Started; problem?: string }> {
+    const { waiting, problem, endsAt = 0 } = (await this.#progress.get(serverSignInId)) ?? {};
     return waiting && endsAt <= Date.now() ? { problem: EXPIRED } : { waiting, problem };
   }
 
@@ -86,17 +86,17 @@ export class Attempts {
   }
 
   async end(attempt: Holder & { state: string }, problem?: string): Promise<void> {
-    const { state, signInId } = attempt;
+    const { state, serverSignInId } = attempt;
     this.#stopListening(state);
     await this.#unanswered.delete(state);
-    if ((await this.#progress.get(signInId))?.state === state)
+    if ((await this.#progress.get(serverSignInId))?.state === state)
       await this.#report(attempt, problem === undefined ? undefined : { state, endsAt: 0, problem });
   }
 
   /** True when the sign-in's last attempt had not succeeded. */
-  async cancel({ signInId, userId }: Holder): Promise<boolean> {
-    const latest = await this.#progress.get(signInId);
-    if (latest) await this.end({ signInId, userId, state: latest.state });
+  async cancel({ serverSignInId, userId }: Holder): Promise<boolean> {
+    const latest = await this.#progress.get(serverSignInId);
+    if (latest) await this.end({ serverSignInId, userId, state: latest.state });
     return latest !== undefined;
   }
 
@@ -114,9 +114,11 @@ export class Attempts {
     this.#listeners.delete(state);
   }
 
-  async #report({ signInId, userId }: Holder, progress: Progress | undefined): Promise<void> {
+  async #report({ serverSignInId, userId }: Holder, progress: Progress | undefined): Promise<void> {
     const expiresAt = new Date(Date.now() + OUTCOME_KEPT_MS);
-    await (progress ? this.#progress.put(signInId, progress, { userId, expiresAt }) : this.#progress.delete(signInId));
+    await (progress
+      ? this.#progress.put(serverSignInId, progress, { userId, expiresAt })
+      : this.#progress.delete(serverSignInId));
     this.#store.changes.announce({ topic: "status", userId });
   }
 }

@@ -13,7 +13,7 @@ import { type Credential, isDue, issuedTokens, missingScopes, secretsOf } from "
 import { resourceFor, scopeForClient } from "./dialects.ts";
 import { type Challenge, discover, sameIssuer } from "./discovery.ts";
 import { oauthClient, oauthFailure, secureUrl } from "./requests.ts";
-import { type OAuthTarget, signInId } from "./target.ts";
+import { type OAuthTarget, serverSignInId } from "./target.ts";
 
 const ALGORITHMS: Record<string, string> = { RSA: "RS256", "P-256": "ES256", "P-384": "ES384", "P-521": "ES512" };
 
@@ -79,7 +79,7 @@ async function requestToken(
   const metadata = discovery.authorizationServerMetadata;
   secureUrl(metadata.token_endpoint, "token endpoint");
   // Nobody watches this sign-in, so a server must not be able to have the secret sent somewhere new.
-  const id = `${signInId(target)} ${clientId}`;
+  const id = `${serverSignInId(target)} ${clientId}`;
   const known = await issuers.get(id);
   if (known && !authServerMetadataUrl && !sameIssuer(known, metadata.issuer))
     throw new ToolyardError(

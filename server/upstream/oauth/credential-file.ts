@@ -1,5 +1,5 @@
 import type { Credential } from "./credential.ts";
-import type { SignInTarget } from "./target.ts";
+import type { ServerSignInTarget } from "./target.ts";
 
 /** An agent's file that holds the owner's sign-ins to servers, and that the agent changes too. */
 export interface CredentialFile {
@@ -8,13 +8,13 @@ export interface CredentialFile {
   /** Returns the function that stops watching. */
   watch(onChange: () => void): () => void;
   /** This and `replace` reject when the file is broken, or the entry is not ours to use. */
-  read(target: SignInTarget): Promise<Credential | undefined>;
+  read(target: ServerSignInTarget): Promise<Credential | undefined>;
   /** Writes only over what `isExpected`. Resolves to what the file then holds. */
   replace(
-    target: SignInTarget,
+    target: ServerSignInTarget,
     credential: Credential | undefined,
     isExpected: (found: Credential | undefined) => boolean,
   ): Promise<Credential | undefined>;
   /** Runs `work` while the agent cannot spend this sign-in's refresh token. */
-  withRefreshLock<T>(target: SignInTarget, work: () => Promise<T>): Promise<T>;
+  withRefreshLock<T>(target: ServerSignInTarget, work: () => Promise<T>): Promise<T>;
 }

@@ -2,7 +2,7 @@ import { destinationOf } from "../../team/scopes/secrets.ts";
 import { requireServer } from "../../team/scopes/server-editor.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
 import type { Store } from "../../store/store.ts";
-import type { SignInTarget } from "./target.ts";
+import type { ServerSignInTarget } from "./target.ts";
 
 export const WITHHELD =
   "Your sign-in was made outside this project, or its connection settings here are not the ones that you signed in with.";
@@ -22,21 +22,21 @@ export class Destinations {
     return new Destinations(await store.cachedDocuments("oauth-destination"));
   }
 
-  allows(target: SignInTarget): boolean {
+  allows(target: ServerSignInTarget): boolean {
     return target.scope.kind === "personal" || this.#granted.get(grantId(target)) === destinationNow(target);
   }
 
-  async grant(target: SignInTarget): Promise<void> {
+  async grant(target: ServerSignInTarget): Promise<void> {
     const { person, scope } = target;
     if (scope.kind === "project")
       await this.#granted.put(grantId(target), destinationNow(target), { userId: person.id, scopeId: scope.id });
   }
 }
 
-export function destinationNow({ scope, name }: SignInTarget): string {
+export function destinationNow({ scope, name }: ServerSignInTarget): string {
   return destinationOf(requireServer(scope, name).entry);
 }
 
-function grantId({ person, scope, name }: SignInTarget): string {
+function grantId({ person, scope, name }: ServerSignInTarget): string {
   return `${person.id} ${scope.id} ${name}`;
 }

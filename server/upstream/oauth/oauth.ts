@@ -15,9 +15,9 @@ import { personsTokens } from "./persons-tokens.ts";
 import { Refresher } from "./refresher.ts";
 import { oauthFailure } from "./requests.ts";
 import { revoke } from "./revocation.ts";
-import { type FlowParts, SignInFlow } from "./sign-in-flow.ts";
-import { neededWithout, NO_SIGN_IN, SignIns } from "./sign-ins.ts";
-import { type OAuthTarget, signInId, signInNeeded, type SignInTarget } from "./target.ts";
+import { type FlowParts, ServerSignInFlow } from "./server-sign-in-flow.ts";
+import { neededWithout, NO_SERVER_SIGN_IN, ServerSignIns } from "./server-sign-ins.ts";
+import { type OAuthTarget, serverSignInId, signInNeeded, type ServerSignInTarget } from "./target.ts";
 
 export type { OAuthTarget };
 
@@ -30,7 +30,7 @@ export interface OAuthParts {
 }
 
 /** A sign-in as its holder is shown it. It holds no token. */
-export interface SignInStatus {
+export interface ServerSignInStatus {
   signedIn: boolean;
   scopes: string[];
   /** What the server has asked for since, which takes another sign-in. */
@@ -50,10 +50,10 @@ export interface SignInStatus {
 
 /** Our sign-in to remote servers. */
 export class OAuth {
-  readonly flow: SignInFlow;
+  readonly flow: ServerSignInFlow;
   readonly #parts: FlowParts & ClientTokenParts;
 
-  private constructor({ store, masker, baseUrl }: OAuthParts, signIns: SignIns, destinations: Destinations) {
+  private constructor({ store, masker, baseUrl }: OAuthParts, signIns: ServerSignIns, destinations: Destinations) {
     const { changes } = store;
     const attempts = new Attempts(store);
     const refresher = new Refresher(signIns, changes, masker);
@@ -62,12 +62,12 @@ export class OAuth {
       ...{ signIns, refresher, destinations, challenges: new Map() },
       ...{ changes, attempts, issuers, masker, baseUrl },
     };
-    this.flow = new SignInFlow(this.#parts);
+    this.flow = new ServerSignInFlow(this.#parts);
   }
 
   static async load(parts: OAuthParts): Promise<OAuth> {
     const destinations = await Destinations.load(parts.store);
-    return new OAuth(parts, await SignIns.load(parts), destinations);
+    return new OAuth(parts, await ServerSignIns.load(parts), destinations);
   }
 
   /** Waits for any refresh that is under way. */
@@ -84,7 +84,7 @@ export class OAuth {
   }
 
   /** Why calls will be refused, whatever the state of a connection. It reads nothing but memory. */
-  knownRefusal(target: SignInTarget): ToolyardError | undefined {
+  knownRefusal(target: ServerSignInTarget): ToolyardError | undefined {
     const { signIns, destinations } = this.#parts;
     const { credential, needed, endedBecause } = signIns.peek(target);
     if (credential?.tokens && !destinations.allows(target)) return signInNeeded(target, WITHHELD);
@@ -95,25 +95,25 @@ export class OAuth {
   async accessToken(target: OAuthTarget): Promise<{ token: string; expiresAt?: number; scope?: string } | undefined> {
     const { refresher, destinations, challenges } = this.#parts;
     if (!destinations.allows(target)) return undefined;
-    const { credential } = await refresher.fresh(target, challenges.get(signInId(target)));
+    const { credential } = await refresher.fresh(target, challenges.get(serverSignInId(target)));
     const { tokens, tokensExpireAt: expiresAt } = credential ?? {};
     if (!tokens || (expiresAt ?? Infinity) <= Date.now()) return undefined;
     return { token: tokens.access_token, expiresAt, scope: tokens.scope };
   }
 
   /** True while the project's server is kept from a sign-in that the person has, or may make in one of `others`. */
-  async isWithheld(target: SignInTarget, others: readonly SignInTarget[]): Promise<boolean> {
+  async isWithheld(target: ServerSignInTarget, others: readonly ServerSignInTarget[]): Promise<boolean> {
     const { signIns, destinations } = this.#parts;
     if (destinations.allows(target)) return false;
-    if (others.some((other) => signInId(other) === signInId(target))) return true;
+    if (others.some((other) => serverSignInId(other) === serverSignInId(target))) return true;
     return (await signIns.get(target)).credential?.tokens !== undefined;
   }
 
   /** Makes no request. */
-  async status(target: SignInTarget): Promise<SignInStatus> {
+  async status(target: ServerSignInTarget): Promise<ServerSignInStatus> {
     const { signIns, destinations, attempts } = this.#parts;
     // In this order, an attempt that is over is seen with its tokens.
-    const { waiting, problem } = await attempts.statusOf(signInId(target));
+    const { waiting, problem } = await attempts.statusOf(serverSignInId(target));
     const { credential, wantedScope, endedBecause } = await signIns.get(target);
     const isWithheld = credential?.tokens !== undefined && !destinations.allows(target);
     const { tokens, tokensExpireAt, discovery } = credential?.tokens && !isWithheld ? credential : {};
@@ -131,10 +131,10 @@ export class OAuth {
   }
 
   /** Hands a sign-in to its server's new name, unless that has one. It is never in both, since a refresh token has one home. */
-  async move(from: SignInTarget, to: SignInTarget): Promise<void> {
+  async move(from: ServerSignInTarget, to: ServerSignInTarget): Promise<void> {
     const { signIns, destinations } = this.#parts;
     if (!destinations.allows(from) || !(await signIns.get(from)).credential) return;
-    if (signInId(from) !== signInId(to)) {
+    if (serverSignInId(from) !== serverSignInId(to)) {
       if ((await signIns.get(to)).credential?.tokens) return;
       await signIns.exclusively(from, async () => {
         const { credential, wantedScope } = await signIns.reread(from);
@@ -149,14 +149,17 @@ export class OAuth {
 
   /** Forgets a sign-in, then revokes it. `resolve` may fail, on a missing secret say, and it is forgotten all the same. */
   async signOut(
-    target: SignInTarget,
+    target: ServerSignInTarget,
     resolve: () => Promise<OAuthTarget>,
   ): Promise<{ wasSignedIn: boolean; problem?: string }> {
     const { signIns, destinations, changes, masker } = this.#parts;
     await this.flow.cancel(target);
     const { credential } = await signIns.exclusively(target, async () => {
       const before = await signIns.reread(target);
-      await signIns.update(target, (now) => ({ ...NO_SIGN_IN, needed: now.credential?.tokens && neededWithout(now) }));
+      await signIns.update(target, (now) => ({
+        ...NO_SERVER_SIGN_IN,
+        needed: now.credential?.tokens && neededWithout(now),
+      }));
       return before;
     });
     changes.announce({ topic: "status", userId: target.person.id });

@@ -6,13 +6,13 @@ import { missingScopes } from "./credential.ts";
 import { type Destinations, WITHHELD } from "./destinations.ts";
 import type { Challenge } from "./discovery.ts";
 import type { Refresher } from "./refresher.ts";
-import type { SignIn, SignIns } from "./sign-ins.ts";
-import { type OAuthTarget, signInId, signInNeeded } from "./target.ts";
+import type { ServerSignIn, ServerSignIns } from "./server-sign-ins.ts";
+import { type OAuthTarget, serverSignInId, signInNeeded } from "./target.ts";
 
 const CALL_METHODS = ["tools/call", "resources/read", "prompts/get"];
 
 export interface TokenParts {
-  signIns: SignIns;
+  signIns: ServerSignIns;
   refresher: Refresher;
   destinations: Destinations;
   /** The last refusal of each sign-in's server. */
@@ -23,12 +23,12 @@ export interface TokenParts {
 /** The tokens of a person's sign-in. Where they do not get a request through, it rejects with `sign_in_needed`. */
 export function personsTokens(parts: TokenParts, target: OAuthTarget): TokenSource {
   const { signIns, refresher, destinations, challenges, changes } = parts;
-  const id = signInId(target);
+  const id = serverSignInId(target);
   // The target is a snapshot, so only a sign-in changes this, and only to true.
   let isAllowed = false;
-  let signIn: SignIn = {};
+  let signIn: ServerSignIn = {};
 
-  async function note(change: (now: SignIn) => SignIn | undefined): Promise<void> {
+  async function note(change: (now: ServerSignIn) => ServerSignIn | undefined): Promise<void> {
     await signIns.exclusively(target, () => signIns.update(target, change));
     changes.announce({ topic: "status", userId: target.person.id });
   }

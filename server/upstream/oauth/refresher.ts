@@ -7,8 +7,8 @@ import { type Credential, type Discovery, isDue, issuedTokens } from "./credenti
 import { resourceFor } from "./dialects.ts";
 import { type Challenge, discover } from "./discovery.ts";
 import { oauthClient, oauthFailure } from "./requests.ts";
-import type { SignIn, SignIns } from "./sign-ins.ts";
-import { type OAuthTarget, signInId, signInNeeded } from "./target.ts";
+import type { ServerSignIn, ServerSignIns } from "./server-sign-ins.ts";
+import { type OAuthTarget, serverSignInId, signInNeeded } from "./target.ts";
 
 /** After a failure, requests go out with the old token for this long before another early refresh holds them up. */
 const EARLY_PAUSE_MS = 5000;
@@ -17,25 +17,25 @@ const CLIENT_ERRORS = new Set(["invalid_client", "unauthorized_client"]);
 
 /** Renews access tokens. A rotating refresh token works once, so each is spent by one request and its successor saved at once. */
 export class Refresher {
-  readonly #signIns: SignIns;
+  readonly #signIns: ServerSignIns;
   readonly #changes: Changes;
   readonly #masker: Masker;
   /** By sign-in and the access token being replaced. */
-  readonly #running = new Map<string, Promise<SignIn>>();
+  readonly #running = new Map<string, Promise<ServerSignIn>>();
   readonly #pausedUntil = new Map<string, number>();
 
-  constructor(signIns: SignIns, changes: Changes, masker: Masker) {
+  constructor(signIns: ServerSignIns, changes: Changes, masker: Masker) {
     this.#signIns = signIns;
     this.#changes = changes;
     this.#masker = masker;
   }
 
   /** The sign-in, refreshed first if it is about to expire. When that fails the old token may still be taken. */
-  async fresh(target: OAuthTarget, challenge: Challenge | undefined): Promise<SignIn> {
+  async fresh(target: OAuthTarget, challenge: Challenge | undefined): Promise<ServerSignIn> {
     const signIn = await this.#signIns.get(target);
     const tokens = signIn.credential?.tokens;
     if (!tokens?.refresh_token || !isDue(signIn.credential)) return signIn;
-    const id = signInId(target);
+    const id = serverSignInId(target);
     if (Date.now() < (this.#pausedUntil.get(id) ?? 0)) return signIn;
     return this.replace(target, tokens.access_token, challenge).catch(() => {
       this.#pausedUntil.set(id, Date.now() + EARLY_PAUSE_MS);
@@ -44,8 +44,8 @@ export class Refresher {
   }
 
   /** Resolves to the sign-in with another access token, or with none. Rejects when nothing is lost by trying again. */
-  replace(target: OAuthTarget, accessToken: string, challenge: Challenge | undefined): Promise<SignIn> {
-    const id = `${signInId(target)} ${accessToken}`;
+  replace(target: OAuthTarget, accessToken: string, challenge: Challenge | undefined): Promise<ServerSignIn> {
+    const id = `${serverSignInId(target)} ${accessToken}`;
     const running =
       this.#running.get(id) ??
       this.#signIns
@@ -55,7 +55,7 @@ export class Refresher {
     return running;
   }
 
-  async #refresh(target: OAuthTarget, accessToken: string, challenge: Challenge | undefined): Promise<SignIn> {
+  async #refresh(target: OAuthTarget, accessToken: string, challenge: Challenge | undefined): Promise<ServerSignIn> {
     const signIn = await this.#signIns.reread(target);
     const { credential } = signIn;
     if (credential?.tokens?.access_token !== accessToken) return signIn;
@@ -72,7 +72,7 @@ export class Refresher {
     return saved;
   }
 
-  async #renewed(target: OAuthTarget, credential: Credential, challenge: Challenge | undefined): Promise<SignIn> {
+  async #renewed(target: OAuthTarget, credential: Credential, challenge: Challenge | undefined): Promise<ServerSignIn> {
     const { refresh_token: refreshToken, scope } = credential.tokens ?? {};
     // Such a token may have been written by hand, and one 401 is no reason to destroy it.
     if (!refreshToken) throw signInNeeded(target, "It refused the last one, which cannot be renewed.");
@@ -90,7 +90,7 @@ export class Refresher {
     return { credential: { ...credential, discovery, ...issuedTokens(response, scope) } };
   }
 
-  #refused(target: OAuthTarget, credential: Credential, error: unknown): SignIn {
+  #refused(target: OAuthTarget, credential: Credential, error: unknown): ServerSignIn {
     if (error instanceof ToolyardError && error.code === "sign_in_needed") throw error;
     const code = error instanceof OAuthError ? error.code : undefined;
     const isClientError = code !== undefined && CLIENT_ERRORS.has(code);

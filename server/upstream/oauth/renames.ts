@@ -4,10 +4,10 @@ import { identityOf, type Scope, type StoredServer } from "../../domain/scope.ts
 import { sameServerName, usesOAuth } from "../../domain/server-entry.ts";
 import type { Scopes } from "../../team/scopes/scopes.ts";
 import type { OAuth } from "./oauth.ts";
-import type { SignInTarget } from "./target.ts";
+import type { ServerSignInTarget } from "./target.ts";
 
 /** A sign-in goes by its server's name, as in Pi, so it is moved along. One that another server also uses stays with that. */
-export function moveSignInsOnRename(oauth: OAuth, scopes: Scopes, people: People, log: Logger): void {
+export function moveServerSignInsOnRename(oauth: OAuth, scopes: Scopes, people: People, log: Logger): void {
   scopes.onRename(async (renames) => {
     for (const { scope, before, after } of renames) {
       const { url } = before.entry;
@@ -23,7 +23,7 @@ export function moveSignInsOnRename(oauth: OAuth, scopes: Scopes, people: People
         const theirScopes = [scopes.own(person), ...scopes.projects().filter((each) => scopes.roleOf(person, each))];
         if (theirScopes.some(alsoUsesIt)) continue;
         // With the old entry on both sides, a rename grants no settings that the person did not sign in with.
-        const targetOf = ({ name }: StoredServer): SignInTarget => ({
+        const targetOf = ({ name }: StoredServer): ServerSignInTarget => ({
           ...{ person, name, entry: { url } },
           scope: { ...scope, servers: [{ ...before, name }] },
         });

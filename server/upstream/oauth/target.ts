@@ -6,7 +6,7 @@ import { namespaceOf } from "../../domain/tool-names.ts";
 import type { Fetch } from "../network/outbound.ts";
 
 /** One person's sign-in to one remote server. As in Pi, scopes that give a server the same name and URL share it. */
-export interface SignInTarget {
+export interface ServerSignInTarget {
   person: Person;
   /** The scope that defines the server. */
   scope: Scope;
@@ -15,18 +15,18 @@ export interface SignInTarget {
 }
 
 /** A sign-in, with what it takes to make requests for it. */
-export interface OAuthTarget extends SignInTarget {
+export interface OAuthTarget extends ServerSignInTarget {
   /** With its references and commands resolved. */
   entry: ServerEntry & { url: string };
   /** Guarded where the trust rules say so. It sends none of the entry's headers. */
   fetch: Fetch;
 }
 
-export function signInId({ person, name, entry }: SignInTarget): string {
+export function serverSignInId({ person, name, entry }: ServerSignInTarget): string {
   return `${person.id} ${namespaceOf(name)}|${new URL(entry.url).href}`;
 }
 
-export function signInNeeded({ name, scope }: SignInTarget, why?: string): ToolyardError {
+export function signInNeeded({ name, scope }: ServerSignInTarget, why?: string): ToolyardError {
   const command = `toolyard mcp login ${name}${scope.kind === "personal" ? "" : ` --project ${scope.slug}`}`;
   return new ToolyardError(
     "sign_in_needed",

@@ -32,7 +32,7 @@ export interface ServedFilesParts extends Pick<LinksParts, "people" | "secrets" 
   gatewayUrl(slug: string | null): string;
 }
 
-type SignIn = { token?: AccessToken; notice?: string; renewInMs?: number };
+type ServerSignIn = { token?: AccessToken; notice?: string; renewInMs?: number };
 
 /** Planned as the host's own link plans it. Nothing in a project's file depends on who asks. */
 export function teamFile(parts: ServedFilesParts, person: Person, scope: Scope): TeamFile {
@@ -75,7 +75,11 @@ export async function membersFile(parts: ServedFilesParts, person: Person, scope
   };
 }
 
-async function signInOf({ oauth, launcher }: ServedFilesParts, person: Person, server: ReachedServer): Promise<SignIn> {
+async function signInOf(
+  { oauth, launcher }: ServedFilesParts,
+  person: Person,
+  server: ReachedServer,
+): Promise<ServerSignIn> {
   const { name, scope, runsHere } = server;
   const url = server.entry.url ?? "";
   const lacks = (why: string): string => `Pi gets no sign-in for "${name}". ${why}`;

@@ -19,8 +19,8 @@ import { type Challenge, discover } from "./discovery.ts";
 import type { TokenParts } from "./persons-tokens.ts";
 import { fixedPort, listenOnLoopback, loopbackUri, type Redirect } from "./redirects.ts";
 import { isSecureUrl, oauthClient, oauthFailure, secureUrl } from "./requests.ts";
-import { NO_SIGN_IN, type SignIn } from "./sign-ins.ts";
-import { type OAuthTarget, signInId, type SignInTarget } from "./target.ts";
+import { NO_SERVER_SIGN_IN, type ServerSignIn } from "./server-sign-ins.ts";
+import { type OAuthTarget, serverSignInId, type ServerSignInTarget } from "./target.ts";
 
 /** Someone who brings an authorization server's answer, and how to get a server of theirs as it is now. */
 export interface Bearer {
@@ -41,7 +41,7 @@ export interface FlowParts extends TokenParts {
 }
 
 /** The two halves of a sign-in: up to the page that a person approves, and from its answer to saved tokens. */
-export class SignInFlow {
+export class ServerSignInFlow {
   readonly #parts: FlowParts;
 
   constructor(parts: FlowParts) {
@@ -86,7 +86,7 @@ export class SignInFlow {
       const server = { scopeId: target.scope.id, name: target.name, destination: destinationNow(target) };
       const request = { state, discovery, client, scope, codeVerifier, started, panelHostname };
       await attempts.begin(
-        { signInId: signInId(target), userId: target.person.id, ...server, ...request },
+        { serverSignInId: serverSignInId(target), userId: target.person.id, ...server, ...request },
         redirect.listener,
       );
       return started;
@@ -96,8 +96,8 @@ export class SignInFlow {
     }
   }
 
-  cancel(target: SignInTarget): Promise<boolean> {
-    return this.#parts.attempts.cancel({ signInId: signInId(target), userId: target.person.id });
+  cancel(target: ServerSignInTarget): Promise<boolean> {
+    return this.#parts.attempts.cancel({ serverSignInId: serverSignInId(target), userId: target.person.id });
   }
 
   /** The loopback name under which the browser that began this attempt has its session. */
@@ -157,21 +157,21 @@ export class SignInFlow {
     // A registered client's secret stays in the server's settings.
     const clientInformation = configuredClient(target) ? undefined : client;
     const credential = { discovery, clientInformation, ...issuedTokens(response, scope) };
-    await this.#parts.signIns.update(target, () => ({ ...NO_SIGN_IN, credential }));
+    await this.#parts.signIns.update(target, () => ({ ...NO_SERVER_SIGN_IN, credential }));
     await this.#parts.destinations.grant(target);
   }
 
   /** A server that refuses only calls has not refused this process yet, if it has just started. */
-  #challenge(target: OAuthTarget, { needed, credential }: SignIn): Challenge {
+  #challenge(target: OAuthTarget, { needed, credential }: ServerSignIn): Challenge {
     const url = needed?.resourceMetadataUrl ?? credential?.discovery?.resourceMetadataUrl;
     const stored = { scope: needed?.scope, resourceMetadataUrl: URL.parse(url ?? "") ?? undefined };
-    return this.#parts.challenges.get(signInId(target)) ?? stored;
+    return this.#parts.challenges.get(serverSignInId(target)) ?? stored;
   }
 
   /** A challenge may name only what is missing, so what was granted before is asked for again. */
   #scope(
     target: OAuthTarget,
-    { credential, wantedScope }: SignIn,
+    { credential, wantedScope }: ServerSignIn,
     discovery: Discovery,
     challenge: Challenge,
   ): string | undefined {

@@ -7,12 +7,12 @@ import { NamedLocks } from "../../store/named-locks.ts";
 import type { Store } from "../../store/store.ts";
 import type { CredentialFile } from "./credential-file.ts";
 import { type Credential, readCredential, secretsOf } from "./credential.ts";
-import { signInId, type SignInTarget } from "./target.ts";
+import { serverSignInId, type ServerSignInTarget } from "./target.ts";
 
 const KIND = "oauth-sign-in";
 const RETRY_AFTER_MS = 2000;
 
-export interface SignIn {
+export interface ServerSignIn {
   credential?: Credential;
   /** What the server has asked for with `insufficient_scope`. */
   wantedScope?: string;
@@ -26,7 +26,7 @@ export interface SignIn {
 }
 
 /** As a change, it leaves nothing of the earlier sign-in. */
-export const NO_SIGN_IN: SignIn = {
+export const NO_SERVER_SIGN_IN: ServerSignIn = {
   credential: undefined,
   wantedScope: undefined,
   endedBecause: undefined,
@@ -34,18 +34,18 @@ export const NO_SIGN_IN: SignIn = {
 };
 
 /** What is still needed once these tokens are gone. */
-export function neededWithout({ credential, needed }: SignIn): SignIn["needed"] {
+export function neededWithout({ credential, needed }: ServerSignIn): ServerSignIn["needed"] {
   return needed ?? (credential?.tokens && { resourceMetadataUrl: credential.discovery?.resourceMetadataUrl });
 }
 
-interface Stored extends SignIn {
+interface Stored extends ServerSignIn {
   /** The fingerprint of the tokens that the agent's file held when we last read or wrote it. */
   inFile?: string;
   /** The credential has changed here, and the file does not have that yet. */
   unwritten?: boolean;
 }
 
-export interface SignInsParts {
+export interface ServerSignInsParts {
   credentialFile: CredentialFile;
   store: Store;
   masker: Masker;
@@ -56,24 +56,24 @@ export interface SignInsParts {
  * Everyone's sign-ins, encrypted. The owner's are also in an agent's file, and whatever the agent changes there wins.
  * While that file is broken or cannot be written, they go on working from the database.
  */
-export class SignIns {
-  readonly #parts: SignInsParts;
+export class ServerSignIns {
+  readonly #parts: ServerSignInsParts;
   readonly #stored: CachedDocuments<Stored>;
   /** The cache may lag behind another replica's refresh. */
   readonly #latest: Documents<Stored>;
   readonly #file: CredentialFile;
   readonly #stopWatching: () => void;
   /** The owner's sign-ins that have been asked for, with the state of the file at the time. */
-  readonly #followed = new Map<string, { target: SignInTarget; stamp?: string; problem?: string }>();
+  readonly #followed = new Map<string, { target: ServerSignInTarget; stamp?: string; problem?: string }>();
   /** What a full disk kept out of the database. The refresh token that is stored there is spent. */
-  readonly #unsaved = new Map<string, { target: SignInTarget; stored: Stored }>();
+  readonly #unsaved = new Map<string, { target: ServerSignInTarget; stored: Stored }>();
   readonly #retries = new Set<string>();
   readonly #writes = new NamedLocks();
   readonly #underWay = new Set<Promise<unknown>>();
   readonly #known = new WeakSet<Stored>();
   #closed = false;
 
-  private constructor(parts: SignInsParts, stored: CachedDocuments<Stored>) {
+  private constructor(parts: ServerSignInsParts, stored: CachedDocuments<Stored>) {
     this.#parts = parts;
     this.#stored = stored;
     this.#latest = parts.store.documents(KIND);
@@ -82,39 +82,39 @@ export class SignIns {
     this.#stopWatching = this.#file.watch(this.#fileChanged);
   }
 
-  static async load(parts: SignInsParts): Promise<SignIns> {
-    return new SignIns(parts, await parts.store.cachedDocuments<Stored>(KIND));
+  static async load(parts: ServerSignInsParts): Promise<ServerSignIns> {
+    return new ServerSignIns(parts, await parts.store.cachedDocuments<Stored>(KIND));
   }
 
   /** For the owner this costs one `stat`, unless the file has changed. */
-  async get(target: SignInTarget): Promise<SignIn> {
-    const id = signInId(target);
+  async get(target: ServerSignInTarget): Promise<ServerSignIn> {
+    const id = serverSignInId(target);
     if (!this.#isInFile(target) || this.#closed || this.#followed.get(id)?.stamp === this.#file.stamp())
       return this.#masked(this.#current(id));
     return this.reread(target);
   }
 
   /** As last read, which for the owner may be half a second behind the agent's file. */
-  peek(target: SignInTarget): SignIn {
-    return this.#current(signInId(target));
+  peek(target: ServerSignInTarget): ServerSignIn {
+    return this.#current(serverSignInId(target));
   }
 
-  reread(target: SignInTarget): Promise<SignIn> {
-    return this.#track(this.#writes.run(signInId(target), () => this.#sync(target)));
+  reread(target: ServerSignInTarget): Promise<ServerSignIn> {
+    return this.#track(this.#writes.run(serverSignInId(target), () => this.#sync(target)));
   }
 
   /** Why the agent does not have this sign-in. */
-  fileProblem(target: SignInTarget): string | undefined {
-    return this.#followed.get(signInId(target))?.problem;
+  fileProblem(target: ServerSignInTarget): string | undefined {
+    return this.#followed.get(serverSignInId(target))?.problem;
   }
 
   /** For use inside `exclusively`. `change` gets the sign-in as it is now, and returns the fields to replace, or nothing to leave it. */
   update(
-    target: SignInTarget,
-    change: (signIn: SignIn) => SignIn | undefined,
+    target: ServerSignInTarget,
+    change: (signIn: ServerSignIn) => ServerSignIn | undefined,
     { isIrreversible = false } = {},
-  ): Promise<SignIn> {
-    return this.#writes.run(signInId(target), async () => {
+  ): Promise<ServerSignIn> {
+    return this.#writes.run(serverSignInId(target), async () => {
       const before = await this.#sync(target);
       const changed = change(before);
       if (!changed) return before;
@@ -126,9 +126,9 @@ export class SignIns {
   }
 
   /** Runs `work` while nobody else, here or in the agent, can spend this sign-in's refresh token. */
-  exclusively<T>(target: SignInTarget, work: () => Promise<T>): Promise<T> {
+  exclusively<T>(target: ServerSignInTarget, work: () => Promise<T>): Promise<T> {
     if (this.#closed) return Promise.reject(new ToolyardError("server_down", "Toolyard is shutting down."));
-    const id = signInId(target);
+    const id = serverSignInId(target);
     return this.#track(
       this.#parts.store.withLock(`${KIND} ${id}`, async () => {
         await this.get(target);
@@ -151,12 +151,12 @@ export class SignIns {
   }
 
   /** Replicas have an agent folder each, and a refresh token has one home. */
-  #isInFile({ person }: SignInTarget): boolean {
+  #isInFile({ person }: ServerSignInTarget): boolean {
     return person.role === "owner" && !this.#parts.store.isShared;
   }
 
-  async #sync(target: SignInTarget): Promise<Stored> {
-    const id = signInId(target);
+  async #sync(target: ServerSignInTarget): Promise<Stored> {
+    const id = serverSignInId(target);
     if (this.#unsaved.has(id)) await this.#keep(target, this.#current(id));
     if (!this.#isInFile(target))
       return this.#masked(this.#unsaved.get(id)?.stored ?? (await this.#latest.get(id)) ?? {});
@@ -190,26 +190,26 @@ export class SignIns {
     return this.#unsaved.get(id)?.stored ?? this.#stored.get(id) ?? {};
   }
 
-  async #put(target: SignInTarget, stored: Stored): Promise<void> {
+  async #put(target: ServerSignInTarget, stored: Stored): Promise<void> {
     this.#masked(stored);
-    if (Object.values(stored).every((value) => value === undefined)) await this.#stored.delete(signInId(target));
-    else await this.#stored.put(signInId(target), stored, { userId: target.person.id });
-    this.#unsaved.delete(signInId(target));
+    if (Object.values(stored).every((value) => value === undefined)) await this.#stored.delete(serverSignInId(target));
+    else await this.#stored.put(serverSignInId(target), stored, { userId: target.person.id });
+    this.#unsaved.delete(serverSignInId(target));
   }
 
   /** For what has happened already, and cannot be refused. A replica holds nothing back, since the others would not know. */
-  async #keep(target: SignInTarget, stored: Stored): Promise<void> {
+  async #keep(target: ServerSignInTarget, stored: Stored): Promise<void> {
     try {
       await this.#put(target, stored);
     } catch (error) {
       if (!(error instanceof ToolyardError) || this.#parts.store.isShared) throw error;
-      this.#unsaved.set(signInId(target), { target, stored });
+      this.#unsaved.set(serverSignInId(target), { target, stored });
       this.#retryLater(target);
     }
   }
 
-  #retryLater(target: SignInTarget): void {
-    const id = signInId(target);
+  #retryLater(target: ServerSignInTarget): void {
+    const id = serverSignInId(target);
     if (this.#retries.has(id)) return;
     this.#retries.add(id);
     setTimeout(() => {
