@@ -1,6 +1,7 @@
+import { Autocomplete } from "@base-ui/react/autocomplete";
 import { Activity, Folder, type LucideIcon, Plus, Server, Users, Wrench } from "lucide-react";
 import { useRouter } from "next/navigation";
-import { type KeyboardEvent, type ReactNode, useId, useState } from "react";
+import { type ReactNode, useState } from "react";
 import { scopeApi } from "../client/api.ts";
 import { scopePath, serverPath } from "../client/paths.ts";
 import { scopeLabel, useScope, useServers, useSession } from "../client/session.ts";
@@ -74,9 +75,7 @@ function matching(entries: Entry[], query: string): Entry[] {
 
 export function Palette({ onClose, onNewProject }: { onClose(): void; onNewProject(): void }): ReactNode {
   const router = useRouter();
-  const id = useId();
   const [query, setQuery] = useState("");
-  const [active, setActive] = useState(0);
   const shown = matching(useEntries(onNewProject), query);
 
   function choose({ target }: Entry): void {
@@ -84,46 +83,35 @@ export function Palette({ onClose, onNewProject }: { onClose(): void; onNewProje
     if (typeof target !== "string") target();
     else if (target.split("?")[0] === location.pathname || confirmLeaving()) router.push(target);
   }
-  function onKeyDown(event: KeyboardEvent): void {
-    const step = { ArrowDown: 1, ArrowUp: -1, Enter: 0 }[event.key];
-    if (step === undefined || shown.length === 0 || event.nativeEvent.isComposing) return;
-    event.preventDefault();
-    if (step === 0) return shown[active] && choose(shown[active]);
-    const next = (active + step + shown.length) % shown.length;
-    setActive(next);
-    document.getElementById(`${id}-${next}`)?.scrollIntoView({ block: "nearest" });
-  }
 
   return (
     <Dialog title="Command palette" kind="palette" onClose={onClose}>
-      <input
-        className="input"
-        role="combobox"
-        aria-label="Go to a page, server or tool"
-        aria-expanded
-        aria-controls={id}
-        aria-activedescendant={shown[active] && `${id}-${active}`}
-        placeholder="Go to a page, server or tool…"
+      <Autocomplete.Root
+        inline
+        open
+        onOpenChange={(_, { reason }) => reason === "escape-key" && onClose()}
+        mode="none"
+        autoHighlight="always"
+        keepHighlight
+        items={shown}
         value={query}
-        onChange={(event) => (setQuery(event.target.value), setActive(0))}
-        onKeyDown={onKeyDown}
-      />
-      <div id={id} role="listbox" aria-label="Matches">
-        {shown.map((entry, index) => (
-          <div
-            key={index}
-            id={`${id}-${index}`}
-            role="option"
-            aria-selected={index === active}
-            onMouseMove={() => setActive(index)}
-            onClick={() => choose(entry)}
-          >
-            <entry.icon />
-            <span className="grow truncate">{entry.label}</span>
-            <span className="hint">{entry.note}</span>
-          </div>
-        ))}
-      </div>
+        onValueChange={setQuery}
+      >
+        <Autocomplete.Input
+          className="input"
+          aria-label="Go to a page, server or tool"
+          placeholder="Go to a page, server or tool…"
+        />
+        <Autocomplete.List aria-label="Matches">
+          {(entry: Entry, index) => (
+            <Autocomplete.Item key={index} index={index} value={entry} onClick={() => choose(entry)}>
+              <entry.icon />
+              <span className="grow truncate">{entry.label}</span>
+              <span className="hint">{entry.note}</span>
+            </Autocomplete.Item>
+          )}
+        </Autocomplete.List>
+      </Autocomplete.Root>
       {shown.length === 0 && <p className="loading">Nothing has that name.</p>}
     </Dialog>
   );

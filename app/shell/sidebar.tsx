@@ -8,7 +8,7 @@ import { scopePath } from "../client/paths.ts";
 import { scopeLabel, useSession } from "../client/session.ts";
 import { confirmLeaving } from "../client/unsaved-changes.ts";
 import { IconButton } from "../components/button.tsx";
-import { Menu } from "../components/menu.tsx";
+import { Menu, MenuItem, MenuLink } from "../components/menu.tsx";
 import { useToast } from "../components/toast.tsx";
 import { Logo } from "./logo.tsx";
 import { useNavigation } from "./navigation.ts";
@@ -39,15 +39,15 @@ export function Sidebar({ onPalette, onNewProject }: { onPalette(): void; onNewP
         }
       >
         {scopes.map((other) => (
-          <Link key={other.slug} href={scopePath(other.slug)} prefetch={false}>
+          <MenuLink key={other.slug} href={scopePath(other.slug)}>
             <span className="grow truncate">{scopeLabel(other)}</span>
             {other.slug === scope.slug && <Check />}
-          </Link>
+          </MenuLink>
         ))}
         <hr />
-        <button type="button" onClick={onNewProject}>
+        <MenuItem onClick={onNewProject}>
           <Plus /> Create project
-        </button>
+        </MenuItem>
       </Menu>
       <button type="button" className="nav-item" onClick={onPalette} aria-keyshortcuts="Control+K Meta+K">
         <Command />

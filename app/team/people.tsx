@@ -6,7 +6,7 @@ import { useAction, useApi } from "../client/use-api.ts";
 import { Badge, StatusDot } from "../components/badge.tsx";
 import { Button } from "../components/button.tsx";
 import { ConfirmDialog } from "../components/dialog.tsx";
-import { Menu } from "../components/menu.tsx";
+import { Menu, MenuItem } from "../components/menu.tsx";
 import { Notice } from "../components/notice.tsx";
 import { Loaded } from "../components/states.tsx";
 import { Table } from "../components/table.tsx";
@@ -36,16 +36,16 @@ export function People(): ReactNode {
     row.role !== "owner" &&
     row.id !== me.id && (
       <Menu label={`Actions for ${row.name}`} trigger={<Ellipsis />}>
-        <button onClick={() => invite.run(row.id)}>
+        <MenuItem onClick={() => invite.run(row.id)}>
           {row.joined ? "Make a reset link" : "Make a new invitation link"}
-        </button>
-        {row.link && <button onClick={() => cancelInvitation.run(row.id)}>Cancel the link</button>}
+        </MenuItem>
+        {row.link && <MenuItem onClick={() => cancelInvitation.run(row.id)}>Cancel the link</MenuItem>}
         {row.role === "admin" ? (
-          <button onClick={() => change.run({ id: row.id, role: "member" })}>Make member</button>
+          <MenuItem onClick={() => change.run({ id: row.id, role: "member" })}>Make member</MenuItem>
         ) : (
-          <button onClick={() => setAsking({ about: "promote", row })}>Make admin</button>
+          <MenuItem onClick={() => setAsking({ about: "promote", row })}>Make admin</MenuItem>
         )}
-        <button onClick={() => setAsking({ about: "remove", row })}>Remove</button>
+        <MenuItem onClick={() => setAsking({ about: "remove", row })}>Remove</MenuItem>
       </Menu>
     );
 

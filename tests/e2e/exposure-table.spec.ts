@@ -66,11 +66,11 @@ test.describe("with the filesystem server", () => {
   test("bulk actions follow the filter", async ({ page, toolyard }) => {
     await page.getByLabel("Filter tools").fill("list_allowed");
     await page.getByRole("button", { name: "Set 1 shown" }).click();
-    await page.getByRole("button", { name: "Make 1 tool direct" }).click();
+    await page.getByRole("menuitem", { name: "Make 1 tool direct" }).click();
     await page.getByLabel("Filter tools").clear();
     await page.getByLabel("Kind of tool").selectOption("Not read-only");
     await page.getByRole("button", { name: "Set 4 shown" }).click();
-    await page.getByRole("button", { name: "Make 4 tools hidden" }).click();
+    await page.getByRole("menuitem", { name: "Make 4 tools hidden" }).click();
     await save(page);
     const { tools } = await report(toolyard);
     const having = (wanted) =>

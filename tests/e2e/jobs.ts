@@ -11,6 +11,7 @@ export const SCREENS = [
 ] as const;
 
 export const button = (within: Page | Locator, name: string) => within.getByRole("button", { name, exact: true });
+export const menuItem = (page: Page, name: string) => page.getByRole("menuitem", { name, exact: true });
 export const link = (within: Page | Locator, name: string) => within.getByRole("link", { name, exact: true });
 export const group = (within: Page | Locator, name: string) => within.getByRole("group", { name, exact: true });
 export const region = (within: Page | Locator, name: string) => within.getByRole("region", { name, exact: true });

@@ -5,8 +5,8 @@ import { converseWithPi, piMcpList, runPi } from "../support/pi.ts";
 import { readJson, SHOP_FILES, writeFile } from "../support/scratch.ts";
 import { echoServer, filesystemServer } from "../support/servers.ts";
 import { test as base, expect } from "./fixtures.ts";
-import { button, commandLine, exposureChoice, group, heading, link, region } from "./jobs.ts";
-import { openFromSidebar, runCopiedCommand, serverExposure, toolRow } from "./jobs.ts";
+import { button, commandLine, exposureChoice, group, heading, link, region, menuItem } from "./jobs.ts";
+import { openFromSidebar, runCopiedCommand, serverExposure, toolRow, menuItem } from "./jobs.ts";
 
 const WRITERS = ["create_directory", "edit_file", "move_file", "write_file"];
 const FOUND_AT_FIRST_START = {
@@ -104,7 +104,7 @@ test("a server is added in the browser and used from Pi, and the script's trace 
     await expect(starts).toHaveCount(before + 1);
 
     await button(page, "More actions").click();
-    await button(page, "Remove server").click();
+    await menuItem(page, "Remove server").click();
     await expect(page.getByRole("row")).toHaveText([/Server/, /earlier/]);
     expect(readJson(scratch.mcpJson)).toEqual(FOUND_AT_FIRST_START);
 

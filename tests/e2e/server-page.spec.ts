@@ -19,7 +19,7 @@ test("a server is described, disabled, removed and brought back, and HTML stays 
   await expect(page.getByText("Connected", { exact: true })).toBeVisible();
 
   await page.getByRole("button", { name: "More actions" }).click();
-  await page.getByRole("button", { name: "Remove server" }).click();
+  await page.getByRole("menuitem", { name: "Remove server" }).click();
   await expect(page.getByText("No servers yet")).toBeVisible();
   await page.getByRole("button", { name: "Undo" }).click();
   await expect(page.getByRole("row", { name: /echo/ })).toContainText(html);

@@ -1,5 +1,6 @@
 import { startToolyard } from "../support/toolyard.ts";
 import { expect, expectAccessible, test } from "./fixtures.ts";
+import { look, menuItem, showSidebar } from "./jobs.ts";
 
 test.describe("signed out", () => {
   test.use({ signedIn: false });
@@ -53,4 +54,32 @@ test.describe("when the backend stops", () => {
       await again.stop();
     }
   });
+});
+test("menus and the palette work with the keyboard alone", async ({ page }) => {
+  const opener = page.getByRole("button", { name: "Switch scope: My servers" });
+  await opener.press("ArrowDown");
+  await expect(menuItem(page, "My servers")).toBeFocused();
+  await expectAccessible(page);
+  await page.keyboard.press("End");
+  await expect(menuItem(page, "Create project")).toBeFocused();
+  await page.keyboard.press("Escape");
+  await expect(opener).toBeFocused();
+
+  await page.keyboard.press("Control+k");
+  await page.keyboard.press("Escape");
+  await expect(page.getByRole("dialog")).toHaveCount(0);
+  await page.keyboard.press("Control+k");
+  await page.keyboard.type("create");
+  await page.keyboard.press("ArrowDown");
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("dialog", { name: "Create project" })).toBeVisible();
+});
+
+test("a menu works inside the phone's drawer", async ({ page }) => {
+  await page.setViewportSize({ width: 390, height: 844 });
+  await showSidebar(page);
+  await page.getByRole("button", { name: "Switch scope: My servers" }).click();
+  await look(page, "drawer-menu");
+  await menuItem(page, "Create project").click();
+  await expect(page.getByRole("dialog", { name: "Create project" })).toBeVisible();
 });

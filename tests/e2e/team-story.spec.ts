@@ -10,6 +10,7 @@ import { createScratch, type Scratch, writeFile } from "../support/scratch.ts";
 import { PASSWORD } from "../support/team.ts";
 import { runToolyard, TOOLYARD_BIN } from "../support/toolyard.ts";
 import { expect, test as base, watchPage } from "./fixtures.ts";
+import { menuItem } from "./jobs.ts";
 
 const TOKEN = "the-teammates-own-token";
 const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
@@ -37,7 +38,7 @@ test("a lead invites, and the teammate's own Pi calls the project's tools as the
 }) => {
   test.setTimeout(180_000);
   await button(lead, "Switch scope: My servers").click();
-  await button(lead, "Create project").click();
+  await menuItem(lead, "Create project").click();
   await lead.getByLabel("Name").fill("Shop");
   await button(lead, "Create project").click();
   await expect(lead).toHaveURL("/s/shop");

@@ -6,6 +6,7 @@ import { oauthClient } from "../api/oauth-client.ts";
 import { join, PASSWORD } from "../support/team.ts";
 import { apiClient } from "../support/toolyard.ts";
 import { expect, expectAccessible, test, watchPage } from "./fixtures.ts";
+import { menuItem } from "./jobs.ts";
 
 const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 const link = (page: Page, name: string) => page.getByRole("link", { name, exact: true });
@@ -19,7 +20,7 @@ test("a lead sets up a project and invites; the teammate joins, gives their secr
   test.slow();
   const upstream = await startHeaderServer({ "the-teammates-own-token": "teammate" });
   await button(lead, "Switch scope: My servers").click();
-  await button(lead, "Create project").click();
+  await menuItem(lead, "Create project").click();
   await lead.getByLabel("Name").fill("Shop");
   await button(lead, "Create project").click();
   await expect(lead).toHaveURL("/s/shop");

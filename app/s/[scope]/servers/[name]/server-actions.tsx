@@ -1,5 +1,4 @@
 import { Ellipsis, History, Plug, Power, PowerOff, RotateCw, Trash2 } from "lucide-react";
-import Link from "next/link";
 import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
 import { serverApi } from "../../../../client/api.ts";
@@ -8,7 +7,7 @@ import { useScope } from "../../../../client/session.ts";
 import { useAction } from "../../../../client/use-api.ts";
 import { useSavedToast } from "../../../../client/use-saved-toast.ts";
 import { Button, ButtonLink } from "../../../../components/button.tsx";
-import { Menu } from "../../../../components/menu.tsx";
+import { Menu, MenuItem, MenuLink } from "../../../../components/menu.tsx";
 import { ReconnectButton } from "../../../../components/reconnect-button.tsx";
 import { useHasClient } from "../../connect/use-scope-keys.ts";
 import type { Target } from "./exposure-draft.ts";
@@ -45,13 +44,13 @@ export function ServerActions(): ReactNode {
       {isDefinedHere && isProject && <PowerButton target="narrowing" isOff={server.narrowing?.enabled === false} />}
       {!isDefinedHere && canEdit && <PowerButton target="override" isOff={server.override?.entry.enabled === false} />}
       <Menu label="More actions" trigger={<Ellipsis />}>
-        <Link href={`${scopePath(server.definedIn, "history")}?server=${server.name}`} prefetch={false}>
+        <MenuLink href={`${scopePath(server.definedIn, "history")}?server=${server.name}`}>
           <History /> History of this server
-        </Link>
+        </MenuLink>
         {canEdit && (isDefinedHere || server.override) && (
-          <button type="button" className="toned" data-tone="danger" onClick={() => remove.run()}>
+          <MenuItem className="toned" data-tone="danger" onClick={() => remove.run()}>
             <Trash2 /> {isDefinedHere ? "Remove server" : "Remove the project's changes"}
-          </button>
+          </MenuItem>
         )}
       </Menu>
     </>

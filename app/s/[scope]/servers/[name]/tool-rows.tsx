@@ -7,7 +7,7 @@ import { plural } from "../../../../../server/domain/text.ts";
 import type { ToolDefinition } from "../../../../../server/domain/tools.ts";
 import { Badge } from "../../../../components/badge.tsx";
 import { Select, TextField } from "../../../../components/field.tsx";
-import { Menu } from "../../../../components/menu.tsx";
+import { Menu, MenuItem } from "../../../../components/menu.tsx";
 import { useToolCosts } from "../../cost/server-cost.tsx";
 import type { ExposureDraft } from "./exposure-draft.ts";
 import { withTools } from "./exposure-rules.ts";
@@ -104,9 +104,9 @@ export function ToolRows(): ReactNode {
             }
           >
             {EXPOSURES.map((exposure) => (
-              <button
+              <MenuItem
                 key={exposure}
-                type="button"
+
                 onClick={() =>
                   expose(
                     shown.map(({ tool }) => tool.definition.name),
@@ -115,7 +115,7 @@ export function ToolRows(): ReactNode {
                 }
               >
                 Make {plural(shown.length, "tool")} <Badge tone={exposure}>{exposure}</Badge>
-              </button>
+              </MenuItem>
             ))}
           </Menu>
         )}
