@@ -73,12 +73,18 @@ export const test = base.extend<Fixtures>({
   },
 });
 
+/** Base UI passes the focus on from these at once, which axe cannot know. */
+const FOCUS_GUARDS = "[data-base-ui-focus-guard]";
+
 /** No serious or critical axe finding, in either theme. */
 export async function expectAccessible(page: Page) {
   for (const colorScheme of ["dark", "light"] as const) {
     await page.emulateMedia({ colorScheme });
     // Only colours differ between the themes. The legacy mode skips work that only pages with frames need.
-    const axe = new AxeBuilder({ page }).setLegacyMode().options({ preload: false, resultTypes: ["violations"] });
+    const axe = new AxeBuilder({ page })
+      .exclude(FOCUS_GUARDS)
+      .setLegacyMode()
+      .options({ preload: false, resultTypes: ["violations"] });
     const { violations } = await (colorScheme === "dark" ? axe.withRules("color-contrast") : axe).analyze();
     const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
     expect(
