@@ -42,6 +42,7 @@ import {
 } from "../tools/presentation/gateway-tools.ts";
 import { connectUnlisted } from "./list-watchers.ts";
 import { hasApps, listedForApps, ScopeApps, toolCalledByApp } from "./scope-apps.ts";
+import { alwaysLoaded, scopeInstructions } from "./scope-instructions.ts";
 import { FIRST_LISTING_WAIT_MS, isWorthWaitingFor, ScopePrompts } from "./scope-prompts.ts";
 
 export interface EndpointParts {
@@ -82,10 +83,14 @@ export class ScopeEndpoint implements Endpoint {
 
   async introduce(caller: Caller): ReturnType<Endpoint["introduce"]> {
     this.#parts.catalogs.warm(caller);
-    if (this.#declaredTo(caller).byName.has(CODEMODE)) this.#parts.codemode.warm();
+    const { byName } = this.#declaredTo(caller);
+    if (byName.has(CODEMODE)) this.#parts.codemode.warm();
     // Declaring resources makes some clients give the model three more tools.
     const apps = caller.apps && { resources: {}, extensions: APPS_CAPABILITY };
-    return { capabilities: { tools: { listChanged: true }, prompts: { listChanged: true }, completions: {}, ...apps } };
+    return {
+      capabilities: { tools: { listChanged: true }, prompts: { listChanged: true }, completions: {}, ...apps },
+      instructions: scopeInstructions(this.#parts.catalogs.view(caller).catalog.servers, byName),
+    };
   }
 
   toolList(caller: Caller, session?: ClientSession): string {
@@ -138,7 +143,7 @@ export class ScopeEndpoint implements Endpoint {
     const view = this.#parts.catalogs.view(caller);
     let declared = this.#declared.get(view);
     if (!declared) {
-      const tools = declaredTools(offerOf(view));
+      const tools = declaredTools(offerOf(view)).map(alwaysLoaded);
       this.#declared.set(
         view,
         (declared = { byName: new Map(tools.map((tool) => [tool.name, tool])), json: JSON.stringify({ tools }) }),

@@ -109,7 +109,11 @@ async function compare(entry: Entry, calls: Call[], { reset = () => {}, routes =
     else
       expect(tools, route).toEqual(
         expect.arrayContaining(
-          native.tools.map((tool) => ({ ...tool, name: `${name}__${tool.name.replaceAll("-", "_")}` })),
+          native.tools.map((tool) => ({
+            ...tool,
+            name: `${name}__${tool.name.replaceAll("-", "_")}`,
+            _meta: { ...tool._meta, "anthropic/alwaysLoad": true },
+          })),
         ),
       );
   }
