@@ -12,17 +12,20 @@ import {
 
 const GLOB_MAX_CHARS = 256;
 
+const rule = z.object({
+  tools: z.string().trim().min(1, "Name a tool, or write * for all.").max(GLOB_MAX_CHARS),
+  when: z.enum(TOOL_TRAITS, `Choose one of ${TOOL_TRAITS.join(", ")}.`).optional(),
+  action: z.enum(APPROVAL_ACTIONS, "Choose allow, ask or deny."),
+  panelOnly: z.boolean().optional(),
+  waitSeconds: z.int().min(1).max(WAIT_MAX_SECONDS).optional(),
+});
+
+/** A merge of two edits may have made it longer than anybody can send. */
+export const storedApprovalRules = z.array(rule);
+
 /** Strict, because a misspelt field would leave a rule looser than its author thinks. */
 export const approvalRules: z.ZodType<ApprovalRule[], ApprovalRule[]> = z
-  .array(
-    z.strictObject({
-      tools: z.string().trim().min(1, "Name a tool, or write * for all.").max(GLOB_MAX_CHARS),
-      when: z.enum(TOOL_TRAITS, `Choose one of ${TOOL_TRAITS.join(", ")}.`).optional(),
-      action: z.enum(APPROVAL_ACTIONS, "Choose allow, ask or deny."),
-      panelOnly: z.boolean().optional(),
-      waitSeconds: z.int().min(1).max(WAIT_MAX_SECONDS).optional(),
-    }),
-  )
+  .array(rule.strict())
   .max(APPROVAL_RULES_MAX, `There can be at most ${APPROVAL_RULES_MAX} rules.`);
 
 export const approvalAnswer: z.ZodType<ApprovalAnswer, ApprovalAnswer> = z.object({

@@ -32,6 +32,7 @@ export interface Verdict extends ApprovalRule {
 }
 
 export const CHOICES = ["once", "session", "deny"] as const;
+export const ANSWERED_VIA = ["panel", "command", "client", "program"] as const;
 
 export interface ApprovalAnswer {
   choice: (typeof CHOICES)[number];
@@ -66,7 +67,7 @@ export interface ApprovalRecord {
   decision: "waiting" | "approved" | "approved-for-session" | "denied" | "denied-by-rule" | "unanswered" | "withdrawn";
   /** Who answered, and where. */
   by?: string;
-  via?: "panel" | "command" | "client" | "program";
+  via?: (typeof ANSWERED_VIA)[number];
   waitedMs?: number;
 }
 

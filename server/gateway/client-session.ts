@@ -1,28 +1,39 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ClientCapabilities } from "@modelcontextprotocol/server";
+import { z } from "zod";
 import { ToolyardError } from "../domain/errors.ts";
 import type { JsonObject } from "../domain/tools.ts";
 import { untilAborted } from "../upstream/pending-request.ts";
 import type { InputRequest } from "../upstream/server-requests.ts";
 import { type Channel, notificationJson, type RequestId } from "./reply.ts";
+import { anyObject, defineKind, type ValueOf } from "../store/kind.ts";
 
 const RELIST_WAIT_MS = 1500;
 /** Some clients take no more than 100 tools from all their servers. The oldest make way. */
 const LOADED_TOOLS_MAX = 60;
 
 /** What is stored of a session, so that it survives a restart. */
-export interface SessionState {
-  /** The credential and the URL that it was opened with. An id alone opens nothing. */
-  binding: string;
-  userId: string;
-  client: string;
-  capabilities: ClientCapabilities;
-  /** The client shows MCP Apps. */
-  apps?: boolean;
-  /** The gateway names of the tools that were declared to this session alone. */
-  loadedTools: string[];
-  logLevel?: string;
-}
+export const MCP_SESSIONS = defineKind({
+  name: "mcp-session",
+  schema: z.object({
+    /** The credential and the URL that it was opened with. An id alone opens nothing. */
+    binding: z.string(),
+    userId: z.string(),
+    client: z.string(),
+    capabilities: anyObject<ClientCapabilities>(),
+    /** The client shows MCP Apps. */
+    apps: z.boolean().optional(),
+    /** The gateway names of the tools that were declared to this session alone. */
+    loadedTools: z.array(z.string()),
+    logLevel: z.string().optional(),
+  }),
+  version: 1,
+  owner: "person",
+  topic: null,
+  isDisposable: true,
+});
+
+export type SessionState = ValueOf<typeof MCP_SESSIONS>;
 
 /** One client's stateful MCP session. */
 export class ClientSession {

@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
 import type { Documents } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";
-import { ClientSession, type SessionState } from "./client-session.ts";
+import { ClientSession, MCP_SESSIONS, type SessionState } from "./client-session.ts";
 
 const IN_MEMORY_MAX = 10_000;
 const IN_MEMORY_IDLE_MS = 3_600_000;
@@ -11,7 +11,7 @@ const STORED_DAYS = 7;
 
 /** The open MCP sessions. Few clients say goodbye, so an idle one leaves memory, and later the database. */
 export class ClientSessions {
-  readonly #stored: Documents<SessionState>;
+  readonly #stored: Documents<typeof MCP_SESSIONS>;
   readonly #log: Logger;
   readonly #isShared: boolean;
   readonly #sessions = new LRUCache<string, ClientSession>({
@@ -21,7 +21,7 @@ export class ClientSessions {
   readonly #usedAt = new WeakMap<ClientSession, number>();
 
   constructor(store: Store, log: Logger) {
-    this.#stored = store.documents("mcp-session");
+    this.#stored = store.documents(MCP_SESSIONS);
     this.#log = log;
     this.#isShared = store.isShared;
   }

@@ -1,12 +1,17 @@
 import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { z } from "zod";
 import { fileProblem } from "../files/file-problem.ts";
 import { systemCode } from "../domain/errors.ts";
 import { overflowOf } from "../domain/fair-share.ts";
+import { defineKind } from "./kind.ts";
 import type { Store } from "./store.ts";
 
 const KEPT_MS = 24 * 3_600_000;
 const MAX_BYTES = 1024 * 1024 * 1024;
+
+/** In Base64. */
+const BLOBS = defineKind({ name: "blob", schema: z.string(), version: 1, owner: "installation", topic: null });
 
 /** Large values that are kept for a day. A name is its owner's id, a hyphen, and a rest with no hyphen. */
 export interface Blobs {
@@ -45,7 +50,7 @@ export function openBlobs(store: Store, folder: string, maxBytes = MAX_BYTES): B
 }
 
 function inDatabase(store: Store): Shelf {
-  const documents = store.documents<string>("blob");
+  const documents = store.documents(BLOBS);
   return {
     put: (name, content) =>
       documents.put(name, Buffer.from(content).toString("base64"), { expiresAt: new Date(Date.now() + KEPT_MS) }),

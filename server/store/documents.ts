@@ -1,134 +1,126 @@
-import type { Cipher } from "./cipher.ts";
-import type { Database } from "./database.ts";
+import type { KindRows, Owner, RowFilter } from "./kind-rows.ts";
+import { type KindParts, KindValues, type Reading, valueIn } from "./kind-values.ts";
+import type { Kind, LifetimeOf, ValueOf } from "./kind.ts";
 import { replaceChanged } from "./replace-changed.ts";
 
-/** A document is deleted with its person or its scope, and after it expires. */
-export interface Lifetime {
-  userId?: string;
-  scopeId?: string;
-  expiresAt?: Date;
-}
+/** The values of one kind, by id. A read that meets one which does not fit the kind rejects, and names it. */
+export class Documents<K extends Kind> {
+  readonly #values: KindValues<ValueOf<K>>;
+  readonly #hasTopic: boolean;
 
-const unexpired = (): { OR: object[] } => ({ OR: [{ expiresAt: null }, { expiresAt: { gt: new Date() } }] });
-
-/** The encrypted JSON values of one kind, by id. */
-export class Documents<T> {
-  readonly #database: Database;
-  readonly #cipher: Cipher;
-  readonly #kind: string;
-
-  constructor(database: Database, cipher: Cipher, kind: string) {
-    this.#database = database;
-    this.#cipher = cipher;
-    this.#kind = kind;
+  constructor(parts: KindParts, kind: K) {
+    this.#values = new KindValues(parts, kind);
+    this.#hasTopic = kind.topic !== null;
   }
 
-  async get(id: string): Promise<T | undefined> {
-    return (await this.#find({ id })).get(id);
+  async get(id: string): Promise<ValueOf<K> | undefined> {
+    return (await this.getMany([id])).get(id);
   }
 
-  getMany(ids: readonly string[]): Promise<Map<string, T>> {
-    return this.#find({ id: { in: [...ids] } });
+  getMany(ids: readonly string[]): Promise<Map<string, ValueOf<K>>> {
+    return this.#find({ ids });
   }
 
-  all(of: Pick<Lifetime, "userId" | "scopeId"> = {}): Promise<Map<string, T>> {
+  all(of: Owner = {}): Promise<Map<string, ValueOf<K>>> {
     return this.#find(of);
   }
 
-  /** The room that each takes, without reading any. */
-  sizes(): Promise<{ id: string; bytes: number; expiresAt: Date | null }[]> {
-    return this.#database.run(
-      (tables) => tables.$queryRaw`
-        SELECT "id", octet_length("value") AS "bytes", "expiresAt" FROM "Document" WHERE "kind" = ${this.#kind}`,
-    );
+  /** Also of those that cannot be read. */
+  async ids(of: Owner = {}): Promise<string[]> {
+    return (await this.#values.rows.find(of)).map(({ id }) => id);
   }
 
-  put(id: string, value: T, lifetime: Lifetime = {}): Promise<void> {
-    return this.putMany([[id, value]], lifetime);
+  sizes(): ReturnType<KindRows["sizes"]> {
+    return this.#values.rows.sizes();
   }
 
-  async putMany(entries: Iterable<readonly [string, T]>, lifetime: Lifetime = {}): Promise<void> {
-    const kind = this.#kind;
-    const rows = [...entries].map(([id, value]) => ({
-      kind,
-      id,
-      value: this.#cipher.seal(value),
-      expiresAt: null,
-      ...lifetime,
-    }));
-    await this.#database.transaction(async ({ document }) => {
-      // An upsert, since two replicas may write the same document at once.
-      for (const row of rows)
-        await document.upsert({
-          where: { kind_id: { kind, id: row.id } },
-          create: row,
-          update: row,
-          select: { id: true },
-        });
-    });
+  put(id: string, value: ValueOf<K>, ...lifetime: LifetimeOf<K>): Promise<void> {
+    return this.putMany([[id, value]], ...lifetime);
+  }
+
+  async putMany(entries: Iterable<readonly [string, ValueOf<K>]>, ...[lifetime]: LifetimeOf<K>): Promise<void> {
+    this.#values.announce((await this.#values.write(entries, lifetime)).values(), "announce");
   }
 
   /** True when there was such a document. */
-  async delete(id: string): Promise<boolean> {
-    const { count } = await this.#database.run(({ document }) =>
-      document.deleteMany({ where: { kind: this.#kind, id } }),
-    );
-    return count > 0;
+  delete(id: string): Promise<boolean> {
+    return this.deleteAll({ ids: [id] });
+  }
+
+  async deleteAll(filter: RowFilter): Promise<boolean> {
+    const leaving = this.#hasTopic ? await this.#values.rows.find(filter) : [];
+    const wasThere = await this.#values.rows.delete(filter);
+    this.#values.announce(leaving, "announce");
+    return wasThere;
   }
 
   /** Gets and deletes. Of several callers at once, only one gets the value. */
-  async take(id: string): Promise<T | undefined> {
+  async take(id: string): Promise<ValueOf<K> | undefined> {
     const value = await this.get(id);
     return value !== undefined && (await this.delete(id)) ? value : undefined;
   }
 
-  async #find(where: object): Promise<Map<string, T>> {
-    const rows = await this.#database.run(({ document }) =>
-      document.findMany({ where: { kind: this.#kind, ...where, ...unexpired() }, select: { id: true, value: true } }),
-    );
-    return new Map(rows.map(({ id, value }) => [id, this.#cipher.open<T>(value)]));
+  async #find(filter: RowFilter): Promise<Map<string, ValueOf<K>>> {
+    const readings = await this.#values.read(filter);
+    return new Map(readings.entries().map(([id, reading]) => [id, valueIn(reading) as ValueOf<K>]));
   }
 }
 
-/** Documents that the call path reads: all held in memory, and written through. */
-export class CachedDocuments<T> {
-  readonly #documents: Documents<T>;
-  readonly #values: Map<string, T>;
+/**
+ * Documents that the call path reads: all held in memory, and written through. Another replica hears of a write from
+ * the database, and announces it once its own memory has the value.
+ */
+export class CachedDocuments<K extends Kind> {
+  readonly #values: KindValues<ValueOf<K>>;
+  readonly #held: Map<string, Reading<ValueOf<K>>>;
 
-  private constructor(documents: Documents<T>, values: Map<string, T>) {
-    this.#documents = documents;
+  private constructor(values: KindValues<ValueOf<K>>, held: Map<string, Reading<ValueOf<K>>>) {
     this.#values = values;
+    this.#held = held;
   }
 
-  static async load<T>(documents: Documents<T>): Promise<CachedDocuments<T>> {
-    return new CachedDocuments(documents, await documents.all());
+  static async load<K extends Kind>(parts: KindParts, kind: K): Promise<CachedDocuments<K>> {
+    const values = new KindValues<ValueOf<K>>(parts, kind);
+    const documents = new CachedDocuments<K>(values, await values.read({}));
+    parts.changes.onReload(`document ${kind.name}`, (id) => documents.#reload(id));
+    return documents;
   }
 
-  get(id: string): T | undefined {
-    return this.#values.get(id);
+  /** Throws for a value that cannot be read, since a rule that counted as absent would stop nothing. */
+  get(id: string): ValueOf<K> | undefined {
+    return valueIn(this.#held.get(id));
   }
 
-  entries(): MapIterator<[string, T]> {
-    return this.#values.entries();
+  /** Those that can be read. */
+  *entries(): Generator<[string, ValueOf<K>]> {
+    for (const [id, { value, problem }] of this.#held) if (!problem) yield [id, value as ValueOf<K>];
   }
 
-  put(id: string, value: T, lifetime?: Omit<Lifetime, "expiresAt">): Promise<void> {
-    return this.putMany([[id, value]], lifetime);
+  put(id: string, value: ValueOf<K>, ...owner: LifetimeOf<K, Owner>): Promise<void> {
+    return this.putMany([[id, value]], ...owner);
   }
 
-  async putMany(entries: readonly (readonly [string, T])[], lifetime?: Omit<Lifetime, "expiresAt">): Promise<void> {
-    await this.#documents.putMany(entries, lifetime);
-    for (const [id, value] of entries) this.#values.set(id, value);
+  async putMany(entries: Iterable<readonly [string, ValueOf<K>]>, ...[owner]: LifetimeOf<K, Owner>): Promise<void> {
+    const written = await this.#values.write(entries, owner);
+    for (const [id, reading] of written) this.#held.set(id, reading);
+    this.#values.announce(written.values(), "announceHere");
   }
 
-  /** Reads one document again, or all. True when something had changed. */
-  async reload(id: string | undefined): Promise<boolean> {
-    const stored = await (id === undefined ? this.#documents.all() : this.#documents.getMany([id]));
-    return replaceChanged(this.#values, stored, id).length > 0;
-  }
-
+  /** True when there was such a document. */
   async delete(id: string): Promise<boolean> {
-    await this.#documents.delete(id);
-    return this.#values.delete(id);
+    const wasThere = await this.#values.rows.delete({ ids: [id] });
+    const held = this.#held.get(id);
+    this.#held.delete(id);
+    if (held) this.#values.announce([held], "announceHere");
+    return wasThere;
+  }
+
+  /** Reads one document again, or all. */
+  async #reload(id: string | undefined): Promise<void> {
+    const changed = replaceChanged(this.#held, await this.#values.read(id === undefined ? {} : { ids: [id] }), id);
+    this.#values.announce(
+      changed.flatMap(({ before, after }) => after ?? before ?? []),
+      "announceHere",
+    );
   }
 }

@@ -14,5 +14,5 @@ export interface Foundation {
 export async function openFoundation(settings: Settings): Promise<Foundation> {
   const masker = new Masker();
   const log = pino({ level: settings.logLevel, hooks: { streamWrite: (line) => masker.mask(line) } }, process.stderr);
-  return { settings, log, masker, store: await Store.open(settings) };
+  return { settings, log, masker, store: await Store.open(settings, log) };
 }

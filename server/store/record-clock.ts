@@ -1,3 +1,5 @@
+import { z } from "zod";
+import { defineKind } from "./kind.ts";
 import type { Store } from "./store.ts";
 
 /** A longer step between two readings may be a clock that is wrong. */
@@ -5,11 +7,17 @@ const BELIEVED_STEP_MS = 7 * 24 * 3_600_000;
 const GAPS_MAX = 100;
 const STARTED_AT = Date.now();
 
-interface Readings {
-  last: number;
-  /** The long steps, newest first. */
-  gaps: { from: number; to: number }[];
-}
+const READINGS = defineKind({
+  name: "record-clock",
+  schema: z.object({
+    last: z.number(),
+    /** The long steps, newest first. */
+    gaps: z.array(z.object({ from: z.number(), to: z.number() })),
+  }),
+  version: 1,
+  owner: "installation",
+  topic: null,
+});
 
 /** The time before which a record has reached an age, given in days. */
 export type Cutoff = (days: number) => number;
@@ -19,7 +27,7 @@ export type Cutoff = (days: number) => number;
  * so records do not age through either.
  */
 export function readRecordClock(store: Store): Promise<Cutoff> {
-  const documents = store.documents<Readings>("record-clock");
+  const documents = store.documents(READINGS);
   return store.withLock("record clock", async () => {
     const before = (await documents.get("readings")) ?? { last: await lastRecordTime(store), gaps: [] };
     const now = Date.now();

@@ -1,20 +1,32 @@
 import { randomInt } from "node:crypto";
 import { chmodSync } from "node:fs";
+import { z } from "zod";
 import { messageOf } from "../domain/errors.ts";
 import { AccountRows } from "./account-rows.ts";
-import { Changes, type Topic } from "./changes.ts";
+import { Changes } from "./changes.ts";
 import { chooseCipher, type StoreSettings } from "./cipher-choice.ts";
 import type { Cipher } from "./cipher.ts";
 import { DamagedDatabase, databaseFile } from "./database-file.ts";
 import type { Database, Unlock } from "./database.ts";
 import { CachedDocuments, Documents } from "./documents.ts";
 import { isDamage } from "./failures.ts";
+import type { KindParts } from "./kind-values.ts";
+import { defineKind, type Kind } from "./kind.ts";
 import { backUpDaily } from "./local-backups.ts";
 import { NamedLocks } from "./named-locks.ts";
 import type { Replicas } from "./replicas.ts";
 import { ScopeRows } from "./scope-rows.ts";
 import { TraceDrafts } from "./trace-drafts.ts";
 import { TraceRows } from "./trace-rows.ts";
+
+/** A known text, which shows whether a secret is the one that the database was encrypted with. */
+const SAMPLES = defineKind({
+  name: "installation",
+  schema: z.string(),
+  version: 1,
+  owner: "installation",
+  topic: null,
+});
 
 /** Everything that Toolyard keeps in its database. */
 export class Store {
@@ -28,16 +40,13 @@ export class Store {
   readonly traceDrafts: TraceDrafts;
   readonly replicas: Replicas | undefined;
   readonly #database: Database;
+  readonly #parts: KindParts;
   readonly #home: string;
   readonly #locks = new NamedLocks();
 
-  private constructor(
-    home: string,
-    database: Database,
-    cipher: Cipher,
-    changes: Changes,
-    replicas: Replicas | undefined,
-  ) {
+  private constructor(home: string, parts: KindParts, replicas: Replicas | undefined) {
+    const { database, cipher, changes } = parts;
+    this.#parts = parts;
     this.#home = home;
     this.#database = database;
     this.cipher = cipher;
@@ -51,7 +60,7 @@ export class Store {
   }
 
   /** The caller holds the home folder's lock. */
-  static async open(settings: StoreSettings): Promise<Store> {
+  static async open(settings: StoreSettings, log?: KindParts["log"]): Promise<Store> {
     chmodSync(settings.home, 0o700);
     const { database, cipher, isNew } = await openDatabase(settings);
     const changes = new Changes();
@@ -59,8 +68,8 @@ export class Store {
       const replicas = settings.databaseUrl
         ? await (await import("./replicas.ts")).Replicas.join(settings.databaseUrl, changes)
         : undefined;
-      const store = new Store(settings.home, database, cipher, changes, replicas);
-      const samples = store.documents("installation");
+      const store = new Store(settings.home, { database, cipher, changes, log }, replicas);
+      const samples = store.documents(SAMPLES);
       // Of two new replicas with different secrets, the second fails to read the first one's sample.
       if (isNew)
         await store.withLock(
@@ -74,17 +83,13 @@ export class Store {
     }
   }
 
-  documents<T>(kind: string): Documents<T> {
-    return new Documents(this.#database, this.cipher, kind);
+  documents<K extends Kind>(kind: K): Documents<K> {
+    return new Documents(this.#parts, kind);
   }
 
-  /** `topic` is announced when another replica has changed one of them. */
-  async cachedDocuments<T>(kind: string, topic: Topic | null = "servers"): Promise<CachedDocuments<T>> {
-    const documents = await CachedDocuments.load(this.documents<T>(kind));
-    this.changes.onReload(`document ${kind}`, async (id) => {
-      if ((await documents.reload(id)) && topic) this.changes.announceHere({ topic });
-    });
-    return documents;
+  /** A process loads each kind once. */
+  cachedDocuments<K extends Kind>(kind: K): Promise<CachedDocuments<K>> {
+    return CachedDocuments.load(this.#parts, kind);
   }
 
   /**

@@ -1,20 +1,31 @@
 import { isIP } from "node:net";
+import { z } from "zod";
 import { isLoopbackHost } from "../domain/server-entry.ts";
 import type { Settings } from "../domain/settings.ts";
 import type { Documents } from "../store/documents.ts";
+import { defineKind } from "../store/kind.ts";
 import type { Store } from "../store/store.ts";
 
 const GATEWAY_PATH = /^\/mcp(?:\/projects\/([\w-]+))?(?:\/servers\/([\w-]+))?(?:\/sse)?\/?$/;
+
+const LAST_ADDRESS = defineKind({
+  name: "address",
+  schema: z.string(),
+  version: 1,
+  owner: "installation",
+  topic: null,
+  isDisposable: true,
+});
 
 /** Where Toolyard is reached. Every URL that it hands out is built here, from its settings. */
 export class Addresses {
   isListening = false;
   readonly #settings: Settings;
-  readonly #remembered: Documents<string>;
+  readonly #remembered: Documents<typeof LAST_ADDRESS>;
   #baseUrl: string;
   #lastAllowed: { host?: string; origin?: string } | undefined;
 
-  private constructor(settings: Settings, remembered: Documents<string>, baseUrl: string) {
+  private constructor(settings: Settings, remembered: Documents<typeof LAST_ADDRESS>, baseUrl: string) {
     this.#settings = settings;
     this.#remembered = remembered;
     this.#baseUrl = baseUrl;
@@ -22,7 +33,7 @@ export class Addresses {
 
   /** A command that runs without the server uses the address that the server last had. */
   static async load(store: Store, settings: Settings): Promise<Addresses> {
-    const remembered = store.documents<string>("address");
+    const remembered = store.documents(LAST_ADDRESS);
     return new Addresses(
       settings,
       remembered,

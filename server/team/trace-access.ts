@@ -1,3 +1,4 @@
+import { z } from "zod";
 import { ToolyardError } from "../domain/errors.ts";
 import type { Identity, Person } from "../domain/people.ts";
 import {
@@ -7,7 +8,7 @@ import {
   type TraceListItem,
   withoutPrivateParts,
 } from "../domain/traces.ts";
-import type { Documents } from "../store/documents.ts";
+import { defineKind } from "../store/kind.ts";
 import type { Store } from "../store/store.ts";
 import type { Traces } from "../traces/traces.ts";
 import type { Scopes } from "./scopes/scopes.ts";
@@ -26,9 +27,14 @@ export interface SeenTrace {
   shared: boolean;
 }
 
-function traceShares({ store }: TraceParts): Documents<true> {
-  return store.documents("trace-share");
-}
+/** By trace id. */
+const TRACE_SHARES = defineKind({
+  name: "trace-share",
+  schema: z.literal(true),
+  version: 1,
+  owner: "person in a scope",
+  topic: "traces",
+});
 
 export function noSuchTrace(): ToolyardError {
   return new ToolyardError(
@@ -49,7 +55,7 @@ export async function seenTrace(
   const scope = parts.scopes.get(item.scopeId);
   const role = scope && parts.scopes.roleOf(person, scope);
   const isOwn = item.userId === person.id;
-  const shared = (await traceShares(parts).get(String(item.id))) ?? false;
+  const shared = (await parts.store.documents(TRACE_SHARES).get(String(item.id))) ?? false;
   if (isOwn) return { item, detail, isOwn, shared };
   if (shared && role) return { item: { ...item, folder: undefined, session: undefined }, detail, isOwn, shared };
   if (role !== "manager") throw noSuchTrace();
@@ -77,7 +83,7 @@ export function listTraces(
 export async function deleteTrace(parts: TraceParts, identity: Identity, id: string): Promise<TraceListItem> {
   const { item } = await ownTrace(parts, identity, id);
   await parts.traces.delete(item);
-  await traceShares(parts).delete(String(item.id));
+  await parts.store.documents(TRACE_SHARES).delete(String(item.id));
   return item;
 }
 
@@ -85,7 +91,9 @@ export async function shareTrace(parts: TraceParts, identity: Identity, id: stri
   const { item } = await ownTrace(parts, identity, id);
   if (parts.scopes.get(item.scopeId)?.kind !== "project")
     throw new ToolyardError("conflict", "Only a trace made in a project can be shared.");
-  if (shared) await traceShares(parts).put(String(item.id), true, { userId: item.userId, scopeId: item.scopeId });
-  else await traceShares(parts).delete(String(item.id));
-  parts.store.changes.announce({ topic: "traces", scopeId: item.scopeId });
+  if (shared)
+    await parts.store
+      .documents(TRACE_SHARES)
+      .put(String(item.id), true, { userId: item.userId, scopeId: item.scopeId });
+  else await parts.store.documents(TRACE_SHARES).delete(String(item.id));
 }

@@ -1,25 +1,34 @@
 import { hash } from "node:crypto";
 import type { Logger } from "pino";
-import type { CachedDocuments, Documents, Lifetime } from "../store/documents.ts";
+import { z } from "zod";
+import type { CachedDocuments, Documents } from "../store/documents.ts";
+import { defineKind } from "../store/kind.ts";
 import type { Store } from "../store/store.ts";
-import type { Listing } from "./listing.ts";
+import { type Listing, LISTINGS } from "./listing.ts";
 
-interface Pointer {
-  /** Of the settings that the listing came from. */
-  fingerprint: string;
-  digest: string;
-}
+const POINTERS = defineKind({
+  name: "known-server",
+  schema: z.object({
+    /** Of the settings that the listing came from. */
+    fingerprint: z.string(),
+    digest: z.string(),
+  }),
+  version: 1,
+  owner: "scope",
+  topic: null,
+  isDisposable: true,
+});
 
 /** Each server's last listing, so that nobody waits for a known server. People with the same listing share one copy. */
 export class KnownServers {
-  readonly #pointers: CachedDocuments<Pointer>;
-  readonly #stored: Documents<Listing>;
+  readonly #pointers: CachedDocuments<typeof POINTERS>;
+  readonly #stored: Documents<typeof LISTINGS>;
   readonly #listings: Map<string, Listing>;
   readonly #log: Logger;
 
   private constructor(
-    pointers: CachedDocuments<Pointer>,
-    stored: Documents<Listing>,
+    pointers: CachedDocuments<typeof POINTERS>,
+    stored: Documents<typeof LISTINGS>,
     listings: Map<string, Listing>,
     log: Logger,
   ) {
@@ -30,8 +39,8 @@ export class KnownServers {
   }
 
   static async load(store: Store, log: Logger): Promise<KnownServers> {
-    const stored = store.documents<Listing>("listing");
-    return new KnownServers(await store.cachedDocuments("known-server"), stored, await stored.all(), log);
+    const stored = store.documents(LISTINGS);
+    return new KnownServers(await store.cachedDocuments(POINTERS), stored, await stored.all(), log);
   }
 
   get(id: string, fingerprint: string): Listing | undefined {
@@ -40,14 +49,14 @@ export class KnownServers {
   }
 
   /** Returns the copy to use. An unchanged listing keeps its identity, and so does everything built from it. */
-  remember(id: string, fingerprint: string, listing: Listing, lifetime: Lifetime): Listing {
+  remember(id: string, fingerprint: string, listing: Listing, owner: { scopeId: string; userId?: string }): Listing {
     const digest = hash("sha256", JSON.stringify(listing), "base64url");
     const known = this.#listings.get(digest);
     const replaced = this.#pointers.get(id)?.digest;
     const writes = known ? [] : [this.#stored.put(digest, listing)];
     if (!known) this.#listings.set(digest, listing);
     if (!known || this.get(id, fingerprint) !== known)
-      writes.push(this.#pointers.put(id, { fingerprint, digest }, lifetime));
+      writes.push(this.#pointers.put(id, { fingerprint, digest }, owner));
     // A listing holds on to all that was built from it, so a server whose tools keep changing must not pile them up.
     Promise.all(writes)
       .then(() => this.forgetUnused(replaced && replaced !== digest ? [replaced] : []))

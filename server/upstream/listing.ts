@@ -1,24 +1,35 @@
 import { unescape } from "node:querystring";
 import { isSpecType, type ServerCapabilities } from "@modelcontextprotocol/client";
+import { z } from "zod";
 import { rounded } from "../domain/json.ts";
 import { headerParamsOf } from "../domain/param-headers.ts";
 import { isJsonObject, type JsonObject, type ToolDefinition } from "../domain/tools.ts";
 import { isRefusal } from "./failures.ts";
+import { anyObject, defineKind, type ValueOf } from "../store/kind.ts";
 
 const PAGES_MAX = 1000;
 const ITEMS_MAX = 20_000;
 const SCHEMA_DEPTH_MAX = 100;
 
 /** What a server offers, as it last told us. */
-export interface Listing {
-  tools: ToolDefinition[];
-  capabilities: ServerCapabilities;
-  instructions?: string;
-  serverInfo?: { name: string; version: string };
-  protocol?: string;
-  /** Tools that were left out or repaired, and why. */
-  warnings: string[];
-}
+export const LISTINGS = defineKind({
+  name: "listing",
+  schema: z.object({
+    tools: z.array(anyObject<ToolDefinition>()),
+    capabilities: anyObject<ServerCapabilities>(),
+    instructions: z.string().optional(),
+    serverInfo: anyObject<{ name: string; version: string }>().optional(),
+    protocol: z.string().optional(),
+    /** Tools that were left out or repaired, and why. */
+    warnings: z.array(z.string()),
+  }),
+  version: 1,
+  owner: "installation",
+  topic: null,
+  isDisposable: true,
+});
+
+export type Listing = ValueOf<typeof LISTINGS>;
 
 /** Follows a list to its end. A cursor that comes round again ends it, and an item that comes again is dropped. */
 export async function allPages(

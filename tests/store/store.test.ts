@@ -2,10 +2,12 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs"
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { describe, expect, test } from "vitest";
+import { z } from "zod";
 
 import { tryLockHome } from "../../server/store/home-lock.ts";
 import { migrateSqlite } from "../../server/store/sqlite-migrations.ts";
 import { openSqlite } from "../../server/store/sqlite.ts";
+import { defineKind } from "../../server/store/kind.ts";
 import { Store } from "../../server/store/store.ts";
 import { freshScratch } from "../support/fresh.ts";
 import { freshStore, onBothDatabases } from "../support/store.ts";
@@ -30,6 +32,9 @@ test("a plain write made during someone else's transaction survives its rollback
   ]);
   await database.close();
 });
+
+const TEXTS = defineKind({ name: "text", schema: z.string(), version: 1, owner: "installation", topic: null });
+const NUMBERS = defineKind({ name: "number", schema: z.number(), version: 1, owner: "installation", topic: null });
 
 describe("migrations", () => {
   const migrate = (sqlite: Sqlite.Database, scripts: string[]) =>
@@ -69,7 +74,7 @@ describe("the secret", () => {
     const home = freshScratch().toolyardHome;
     mkdirSync(home);
     const store = await Store.open({ home, secret });
-    await store.documents("secret").put("name", "correct horse battery staple");
+    await store.documents(TEXTS).put("name", "correct horse battery staple");
     await store.close();
     return home;
   }
@@ -81,7 +86,7 @@ describe("the secret", () => {
     expect(
       [home, join(home, "toolyard.db"), join(home, "secret.key")].map((path) => statSync(path).mode & 0o777),
     ).toEqual([0o700, 0o600, 0o600]);
-    expect(await (await freshStore({ home })).documents("secret").get("name")).toBe("correct horse battery staple");
+    expect(await (await freshStore({ home })).documents(TEXTS).get("name")).toBe("correct horse battery staple");
   });
 
   test("stops start-up and changes nothing when it is wrong or missing", async () => {
@@ -99,7 +104,7 @@ describe("the secret", () => {
 onBothDatabases((openStore) => {
   test("a document is taken once, expires, and goes with its person", async () => {
     const store = await openStore();
-    const documents = store.documents<number>("test");
+    const documents = store.documents(NUMBERS);
     const { id: userId } = await store.accounts.addPerson({ email: null, name: "Owner", role: "owner" });
     await documents.put("once", 1);
     await documents.put("expired", 2, { expiresAt: new Date(Date.now() - 1) });
@@ -129,7 +134,7 @@ onBothDatabases((openStore) => {
 
   test("work under one lock takes turns, also after a failure", async () => {
     const store = await openStore();
-    const counters = store.documents<number>("test");
+    const counters = store.documents(NUMBERS);
     const addOne = async () => counters.put("count", ((await counters.get("count")) ?? 0) + 1);
     const failing = () => Promise.reject(new Error("failed"));
     await Promise.allSettled([addOne, failing, addOne, addOne].map((work) => store.withLock("count", work)));

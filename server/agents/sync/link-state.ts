@@ -1,29 +1,42 @@
+import { z } from "zod";
 import type { McpFile } from "../pi/mcp-file.ts";
 import { type ServerEntry, withFieldsOf } from "../../domain/server-entry.ts";
 import { mapInterpolated } from "../../domain/values.ts";
-import type { LinkMode } from "./file-plan.ts";
 import type { Handed } from "./link-keys.ts";
-import type { FileMemory } from "./reconcile.ts";
+import { fileMemorySchema } from "./reconcile.ts";
 import type { Launch } from "./secret-commands.ts";
+import { anyObject, defineKind, type ValueOf } from "../../store/kind.ts";
 
 /** What Toolyard remembers of one file on the host, stored under the scope and the file's path. */
-export interface LinkState extends FileMemory {
-  mode: LinkMode;
-  /** The entries that point at Toolyard. */
-  outputs: Handed[];
-  launch?: Launch;
-  /** A fingerprint of what people have set. While it holds, nobody has done anything that calls for a write. */
-  untouched?: string;
-  /** How many writes there have been. */
-  writes: number;
-  /** The owner has unlinked their own file. */
-  unlinked?: boolean;
-  /** Entries whose absence from the file, when it can next be read, is no removal. */
-  withheld?: string[];
-  /** Only in a state of release 0.1.0, whose `agreed` was spelled as in the scope. */
-  spellings?: { server: string; field: string; source: string; written: string }[];
-  derived?: string[];
-}
+export const LINKS = defineKind({
+  name: "link",
+  schema: z.object({
+    ...fileMemorySchema.shape,
+    mode: z.enum(["native", "gateway"]),
+    /** The entries that point at Toolyard. */
+    outputs: z.array(anyObject<Handed>()),
+    launch: anyObject<Launch>().optional(),
+    /** A fingerprint of what people have set. While it holds, nobody has done anything that calls for a write. */
+    untouched: z.string().optional(),
+    /** How many writes there have been. */
+    writes: z.number(),
+    /** The owner has unlinked their own file. */
+    unlinked: z.boolean().optional(),
+    /** Entries whose absence from the file, when it can next be read, is no removal. */
+    withheld: z.array(z.string()).optional(),
+    /** Only in a state of release 0.1.0, whose `agreed` was spelled as in the scope. */
+    spellings: z
+      .array(z.object({ server: z.string(), field: z.string(), source: z.string(), written: z.string() }))
+      .optional(),
+    derived: z.array(z.string()).optional(),
+  }),
+  version: 1,
+  owner: "scope",
+  topic: "links",
+  table: "link",
+});
+
+export type LinkState = ValueOf<typeof LINKS>;
 
 export const NEW_LINK: LinkState = {
   mode: "native",

@@ -19,8 +19,8 @@ import type { CachedDocuments } from "../../store/documents.ts";
 import { type FileChange, giveWay } from "./file-changes.ts";
 import { failedReport, IN_STEP, type LinkReport } from "./link-report.ts";
 import { fingerprintOf, type RoundOptions, runRound, syncKeys } from "./link-round.ts";
-import type { FileWrite, HostSides, LinkedFile, LinksParts } from "./linked-file.ts";
-import { type LinkState, NEW_LINK } from "./link-state.ts";
+import { FILE_WRITES, type FileWrite, type HostSides, type LinkedFile, type LinksParts } from "./linked-file.ts";
+import { type LINKS, type LinkState, NEW_LINK } from "./link-state.ts";
 import type { LinkMode } from "./file-plan.ts";
 import { planUndo } from "./link-undo.ts";
 import { assertInsideProject, UNTRUSTED } from "./project-folder.ts";
@@ -39,7 +39,7 @@ export class Link implements LinkedFile {
   report = IN_STEP;
   /** What the last whole round saw. */
   last: HostSides | undefined;
-  readonly #states: CachedDocuments<LinkState>;
+  readonly #states: CachedDocuments<typeof LINKS>;
   /** The path is part of it, so another agent folder's file is never compared with this one's agreed version. */
   readonly #id: string;
   readonly #inTurn = pLimit(1);
@@ -47,7 +47,7 @@ export class Link implements LinkedFile {
   #isWatched = false;
   #retry: NodeJS.Timeout | undefined;
 
-  constructor(parts: LinksParts, states: CachedDocuments<LinkState>, scopeId: string, path: string) {
+  constructor(parts: LinksParts, states: CachedDocuments<typeof LINKS>, scopeId: string, path: string) {
     this.parts = parts;
     this.scopeId = scopeId;
     this.path = path;
@@ -64,8 +64,7 @@ export class Link implements LinkedFile {
 
   async remember(changes: Partial<LinkState>): Promise<void> {
     const state = { ...this.state, ...changes };
-    if (JSON.stringify(state) !== JSON.stringify(this.state))
-      await this.#states.put(this.#id, state, { scopeId: this.scopeId });
+    if (JSON.stringify(state) !== JSON.stringify(this.state)) await this.#states.put(this.#id, state);
   }
 
   /** Never rejects: what went wrong is in `report`. */
@@ -146,7 +145,7 @@ export class Link implements LinkedFile {
   record(before: string | undefined, after: string, cause: Partial<FileWrite>): Promise<void> {
     const write = { ...cause, number: this.state.writes + 1, at: new Date().toISOString(), before, after };
     const slot = `${write.number % WRITES_KEPT} ${this.#id}`;
-    return this.parts.store.documents("file-write").put(slot, write, { scopeId: this.scopeId });
+    return this.parts.store.documents(FILE_WRITES).put(slot, write, { scopeId: this.scopeId });
   }
 
   async writes(): Promise<ShownWrite[]> {
@@ -203,7 +202,7 @@ export class Link implements LinkedFile {
   /** Newest first. */
   async #history(): Promise<FileWrite[]> {
     const slots = Array.from({ length: WRITES_KEPT }, (_, index) => `${index} ${this.#id}`);
-    const writes = await this.parts.store.documents<FileWrite>("file-write").getMany(slots);
+    const writes = await this.parts.store.documents(FILE_WRITES).getMany(slots);
     return [...writes.values()].filter(({ number }) => number <= this.state.writes).sort((a, b) => b.number - a.number);
   }
 

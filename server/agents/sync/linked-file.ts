@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import { z } from "zod";
 import type { Keys } from "../../team/accounts/keys.ts";
 import type { People } from "../../team/accounts/people.ts";
 import type { Person } from "../../domain/people.ts";
@@ -6,6 +7,7 @@ import type { Scope, StoredServer } from "../../domain/scope.ts";
 import type { Settings } from "../../domain/settings.ts";
 import type { ToolDefinition } from "../../domain/tools.ts";
 import type { Secrets } from "../../team/scopes/secrets.ts";
+import { anyObject, defineKind, type ValueOf } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import type { Scopes } from "../../team/scopes/scopes.ts";
 import type { ServerEditor } from "../../team/scopes/server-editor.ts";
@@ -35,16 +37,32 @@ export interface HostSides extends Sides, Omit<FilePlan, "wanted"> {
 }
 
 /** One write of a linked file. `before` is undefined where the write made the file. */
-export interface FileWrite {
-  number: number;
-  at: string;
-  before?: string;
-  after: string;
-  /** Whether the old text would work again, and Toolyard would not write over it at once. */
-  reversible?: boolean;
-  /** Where it would not: the edits that the write came from. Undoing those undoes it. */
-  edits?: { name: string; before?: StoredServer; after?: StoredServer }[];
-}
+export const FILE_WRITES = defineKind({
+  name: "file-write",
+  schema: z.object({
+    number: z.number(),
+    at: z.string(),
+    before: z.string().optional(),
+    after: z.string(),
+    /** Whether the old text would work again, and Toolyard would not write over it at once. */
+    reversible: z.boolean().optional(),
+    /** Where it would not: the edits that the write came from. Undoing those undoes it. */
+    edits: z
+      .array(
+        z.object({
+          name: z.string(),
+          before: anyObject<StoredServer>().optional(),
+          after: anyObject<StoredServer>().optional(),
+        }),
+      )
+      .optional(),
+  }),
+  version: 1,
+  owner: "scope",
+  topic: null,
+});
+
+export type FileWrite = ValueOf<typeof FILE_WRITES>;
 
 /** A `Link`, as a round or an Undo sees it. */
 export interface LinkedFile {

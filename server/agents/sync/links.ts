@@ -6,7 +6,7 @@ import { OWN_SCOPE, type Scope, slugOf } from "../../domain/scope.ts";
 import { withoutAccents } from "../../domain/text.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
 import type { RoundOptions } from "./link-round.ts";
-import type { LinkState } from "./link-state.ts";
+import { LINKS } from "./link-state.ts";
 import { Link } from "./link.ts";
 import type { LinksParts } from "./linked-file.ts";
 import { linkableFolder, ownFileIn, projectFileIn } from "./project-folder.ts";
@@ -16,13 +16,13 @@ const SLUG_MAX_CHARS = 56;
 /** Keeps agent files and scopes in step: the owner's own file, and the file of each project that has a folder. */
 export class Links {
   readonly #parts: LinksParts;
-  readonly #states: CachedDocuments<LinkState>;
+  readonly #states: CachedDocuments<typeof LINKS>;
   readonly #byScope = new Map<string, Link>();
   readonly #inTurn = pLimit(1);
   readonly #unsubscribe: () => void;
   #watches = false;
 
-  private constructor(parts: LinksParts, states: CachedDocuments<LinkState>) {
+  private constructor(parts: LinksParts, states: CachedDocuments<typeof LINKS>) {
     this.#parts = parts;
     this.#states = states;
     this.#open(parts.scopes.own(parts.people.owner).id, ownFileIn(parts.settings.agentDir));
@@ -37,7 +37,7 @@ export class Links {
   }
 
   static async load(parts: LinksParts): Promise<Links> {
-    return new Links(parts, await parts.store.cachedDocuments("link"));
+    return new Links(parts, await parts.store.cachedDocuments(LINKS));
   }
 
   /** Reads the linked files once. With `watch`, it goes on following them. */

@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { z } from "zod";
 import { rewriteJson } from "../../files/json-text.ts";
 import { type McpFile, readMcpFile, textWithEntries } from "../pi/mcp-file.ts";
 import { replaceTextFile } from "../../files/text-file.ts";
@@ -8,20 +9,25 @@ import { type Choices, mergeServer, nextAgreed, sameValue, type Side } from "../
 import { secretsInEntry } from "../../domain/secrets.ts";
 import type { ServerEntry } from "../../domain/server-entry.ts";
 import { assertInsideProject } from "./project-folder.ts";
+import { anyObject } from "../../store/kind.ts";
 
 const TRIES_MAX = 5;
 
 export type Entries = Map<string, ServerEntry>;
 
 /** What is remembered of one file between rounds. */
-export interface FileMemory {
+const entriesSchema = z.array(z.tuple([z.string(), anyObject<ServerEntry>()]));
+
+export const fileMemorySchema = z.object({
   /** The last version of each entry on which the file and Toolyard agreed, as the file spells it. */
-  agreed: [name: string, entry: ServerEntry][];
+  agreed: entriesSchema,
   /** What `agreed` becomes once the file has this digest. It is saved first, so that a crash loses nothing. */
-  next?: { digest: string; agreed: FileMemory["agreed"] };
+  next: z.object({ digest: z.string(), agreed: entriesSchema }).optional(),
   /** The file as it would be without its stand-ins, so that the entries behind them come back as they were typed. */
-  layout?: { text: string; standIns: string[] };
-}
+  layout: z.object({ text: z.string(), standIns: z.array(z.string()) }).optional(),
+});
+
+export type FileMemory = z.infer<typeof fileMemorySchema>;
 
 export interface Sides {
   wanted: ReadonlyMap<string, ServerEntry>;

@@ -28,13 +28,12 @@ export function peopleRoutes(
     | "passwords"
     | "invitations"
     | "providers"
-    | "store"
     | "keys"
     | "machineLogins"
     | "clientGrants"
   >,
 ) {
-  const { allow, addresses, people, scopes, team, sessions, passwords, invitations, providers, store } = parts;
+  const { allow, addresses, people, scopes, team, sessions, passwords, invitations, providers } = parts;
   const { keys, machineLogins, clientGrants } = parts;
   const projectsOf = ({ id }: Person) =>
     scopes.projects().flatMap(({ slug, name, members }) => {
@@ -45,7 +44,6 @@ export function peopleRoutes(
     role === "owner" || (await passwords.has(id)) || (await providers.attachedTo(id)).length > 0;
   const invite = async (kind: Invitation["kind"], person: Person, maker: Person) => {
     const { token, expiresAt } = await invitations.create(kind, person.id, maker.id);
-    store.changes.announce({ topic: "people" });
     return { person, kind, url: addresses.invitationUrl(token), expiresAt };
   };
   /** The person in the path, by id or email. */
@@ -139,7 +137,6 @@ export function peopleRoutes(
     )
     .delete("/people/:person/link", allow("admin", "Cancel a person's invitation or reset link"), async (context) => {
       await invitations.cancel(subjectOf(context).id);
-      store.changes.announce({ topic: "people" });
       return context.json({ cancelled: true });
     })
     .post(

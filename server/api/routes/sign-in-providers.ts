@@ -23,12 +23,7 @@ const providerFields = z.object({
   clientSecret: z.string().trim().min(1, "Enter the client secret.").max(2000).optional(),
 });
 
-export function signInProviderRoutes({
-  allow,
-  addresses,
-  providers,
-  store,
-}: RouteParts<"addresses" | "providers" | "store">) {
+export function signInProviderRoutes({ allow, addresses, providers }: RouteParts<"addresses" | "providers">) {
   const describe = ({ clientSecret, ...provider }: Provider) => ({
     ...provider,
     callbackUrl: `${addresses.baseUrl}/api/auth/callback/${provider.id}`,
@@ -47,7 +42,6 @@ export function signInProviderRoutes({
         if (!PROVIDER_ID.test(id))
           throw invalidFields({ id: "Use lower-case letters, digits and -, and neither link nor password." });
         const provider = await providers.save({ id, ...context.req.valid("json") });
-        store.changes.announce({ topic: "people" });
         context.set("auditNote", { detail: `${id}, ${provider.url}` });
         return context.json(describe(provider));
       },
@@ -55,7 +49,6 @@ export function signInProviderRoutes({
     .delete("/sign-in-providers/:id", allow("admin", "Remove a sign-in provider"), async (context) => {
       if (!(await providers.remove(context.req.param("id"))))
         throw new ToolyardError("not_found", "There is no such sign-in provider.");
-      store.changes.announce({ topic: "people" });
       return context.json({ deleted: true });
     });
 }

@@ -1,6 +1,8 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
+import { z } from "zod";
 import type { Caller } from "../../domain/people.ts";
 import type { Documents } from "../../store/documents.ts";
+import { anyObject, defineKind, type ValueOf } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import type { Keys, NewKey } from "./keys.ts";
 import { hashToken, randomToken } from "./tokens.ts";
@@ -9,26 +11,45 @@ export const ACCESS_TOKEN_PREFIX = "tya_";
 const REFRESH_TOKEN_PREFIX = "tyr_";
 const ACCESS_TOKEN_SECONDS = 3600;
 const CODE_SECONDS = 120;
-const UNUSED_GRANT_DAYS = 90;
+const UNUSED_CLIENT_GRANT_DAYS = 90;
 /** Two processes that refresh at once, or a client that missed the answer, are not taken for a thief. */
 export const REFRESH_OVERLAP_MS = 30_000;
 
-/** What a person agreed to. `resource` is the gateway URL. */
-export interface Consent {
-  clientId: string;
-  redirectUri: string;
-  codeChallenge: string;
-  resource: string;
-  key: NewKey;
-}
+/** What a person agreed to, by the hash of its code. `resource` is the gateway URL. */
+const CODES = defineKind({
+  name: "client-code",
+  schema: z.object({
+    clientId: z.string(),
+    redirectUri: z.string(),
+    codeChallenge: z.string(),
+    resource: z.string(),
+    key: anyObject<NewKey>(),
+    /** The key that redeeming it made. */
+    keyId: z.string().optional(),
+  }),
+  version: 1,
+  owner: "person in a scope",
+  topic: null,
+});
 
-interface Grant {
-  clientId: string;
-  resource: string;
-  /** The number of the one refresh token that is current. */
-  generation: number;
-  rotatedAt: number;
-}
+export type Consent = ValueOf<typeof CODES>;
+
+/** By its key's id. */
+const CLIENT_GRANTS = defineKind({
+  name: "client-grant",
+  schema: z.object({
+    clientId: z.string(),
+    resource: z.string(),
+    /** The number of the one refresh token that is current. */
+    generation: z.number(),
+    rotatedAt: z.number(),
+  }),
+  version: 1,
+  owner: "installation",
+  topic: null,
+});
+
+type ClientGrant = ValueOf<typeof CLIENT_GRANTS>;
 
 export interface IssuedTokens {
   access_token: string;
@@ -44,16 +65,16 @@ export interface IssuedTokens {
 export class ClientGrants {
   readonly #keys: Keys;
   readonly #signingKey: Buffer;
-  readonly #codes: Documents<Consent & { keyId?: string }>;
-  readonly #grants: Documents<Grant>;
+  readonly #codes: Documents<typeof CODES>;
+  readonly #clientGrants: Documents<typeof CLIENT_GRANTS>;
   readonly #inTurn: <T>(work: () => Promise<T>) => Promise<T>;
 
   constructor(store: Store, keys: Keys) {
     this.#keys = keys;
     this.#inTurn = (work) => store.withLock("client grants", work);
     this.#signingKey = store.cipher.keyFor("gateway tokens");
-    this.#codes = store.documents("client-code");
-    this.#grants = store.documents("client-grant");
+    this.#codes = store.documents(CODES);
+    this.#clientGrants = store.documents(CLIENT_GRANTS);
   }
 
   authenticate(accessToken: string): Caller | undefined {
@@ -69,7 +90,7 @@ export class ClientGrants {
 
   /** Withdraws what a person has consented to and no client has redeemed yet. */
   async cancelCodes(userId: string): Promise<void> {
-    for (const id of (await this.#codes.all({ userId })).keys()) await this.#codes.delete(id);
+    await this.#codes.deleteAll({ userId });
   }
 
   consentOf(code: string): Promise<Consent | undefined> {
@@ -92,7 +113,7 @@ export class ClientGrants {
   refresh(refreshToken: string, clientId: string, resource: string | undefined): Promise<IssuedTokens | undefined> {
     return this.#inTurn(async () => {
       const claim = this.#read(REFRESH_TOKEN_PREFIX, refreshToken);
-      const grant = claim && this.#keys.get(claim.keyId) && (await this.#grants.get(claim.keyId));
+      const grant = claim && this.#keys.get(claim.keyId) && (await this.#clientGrants.get(claim.keyId));
       if (!claim || grant?.clientId !== clientId || (resource ?? grant.resource) !== grant.resource) return undefined;
       if (claim.number === grant.generation) return this.#rotate(claim.keyId, grant);
       if (claim.number === grant.generation - 1 && Date.now() - grant.rotatedAt < REFRESH_OVERLAP_MS)
@@ -104,18 +125,19 @@ export class ClientGrants {
 
   async revoke(token: string, clientId: string): Promise<void> {
     const claim = this.#read(REFRESH_TOKEN_PREFIX, token) ?? this.#read(ACCESS_TOKEN_PREFIX, token);
-    if (claim && (await this.#grants.get(claim.keyId))?.clientId === clientId) await this.#keys.revoke(claim.keyId);
+    if (claim && (await this.#clientGrants.get(claim.keyId))?.clientId === clientId)
+      await this.#keys.revoke(claim.keyId);
   }
 
   /** Takes the grants that have expired off the key list. */
   prune(): Promise<void> {
     return this.#inTurn(async () => {
-      const alive = await this.#grants.all();
+      const alive = new Set(await this.#clientGrants.ids());
       await this.#keys.revokeAll(({ kind, id }) => kind === "oauth" && !alive.has(id));
     });
   }
 
-  #putCode(code: string, consent: Consent & { keyId?: string }): Promise<void> {
+  #putCode(code: string, consent: Consent): Promise<void> {
     const { userId, scopeId } = consent.key;
     return this.#codes.put(hashToken(code), consent, {
       userId,
@@ -124,9 +146,11 @@ export class ClientGrants {
     });
   }
 
-  async #rotate(keyId: string, before: Omit<Grant, "rotatedAt">): Promise<IssuedTokens> {
+  async #rotate(keyId: string, before: Omit<ClientGrant, "rotatedAt">): Promise<IssuedTokens> {
     const grant = { ...before, generation: before.generation + 1, rotatedAt: Date.now() };
-    await this.#grants.put(keyId, grant, { expiresAt: new Date(Date.now() + UNUSED_GRANT_DAYS * 24 * 3_600_000) });
+    await this.#clientGrants.put(keyId, grant, {
+      expiresAt: new Date(Date.now() + UNUSED_CLIENT_GRANT_DAYS * 24 * 3_600_000),
+    });
     return this.#tokens(keyId, grant.generation);
   }
 

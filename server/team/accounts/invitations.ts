@@ -1,5 +1,7 @@
+import { z } from "zod";
 import { mayRunPrograms, type Person } from "../../domain/people.ts";
 import type { Documents } from "../../store/documents.ts";
+import { defineKind, type ValueOf } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import type { People } from "./people.ts";
 import { hashToken, randomToken } from "./tokens.ts";
@@ -7,21 +9,30 @@ import { hashToken, randomToken } from "./tokens.ts";
 const LIFETIME_HOURS = { invitation: 7 * 24, reset: 24 };
 
 /** A link that lets its bearer choose an account's password. */
-export interface Invitation {
-  kind: keyof typeof LIFETIME_HOURS;
-  userId: string;
-  madeBy: string;
-  expiresAt: string;
-}
+const INVITATIONS = defineKind({
+  name: "invitation",
+  schema: z.object({
+    kind: z.enum(["invitation", "reset"]),
+    userId: z.string(),
+    madeBy: z.string(),
+    expiresAt: z.string(),
+  }),
+  version: 1,
+  owner: "person",
+  topic: "people",
+  announceTo: "everybody",
+});
+
+export type Invitation = ValueOf<typeof INVITATIONS>;
 
 /** Invitation and reset links. A person has at most one, and only its hash is kept. */
 export class Invitations {
   readonly #people: People;
-  readonly #byHash: Documents<Invitation>;
+  readonly #byHash: Documents<typeof INVITATIONS>;
 
   constructor(store: Store, people: People) {
     this.#people = people;
-    this.#byHash = store.documents("invitation");
+    this.#byHash = store.documents(INVITATIONS);
   }
 
   async create(kind: Invitation["kind"], userId: string, madeBy: string): Promise<{ token: string; expiresAt: Date }> {
@@ -46,7 +57,7 @@ export class Invitations {
   }
 
   async cancel(userId: string): Promise<void> {
-    for (const id of (await this.#byHash.all({ userId })).keys()) await this.#byHash.delete(id);
+    await this.#byHash.deleteAll({ userId });
   }
 
   /** An admin who is demoted or removed cannot keep a way into other accounts. */

@@ -1,6 +1,8 @@
 import { randomInt } from "node:crypto";
+import { z } from "zod";
 import { ToolyardError } from "../../domain/errors.ts";
 import type { Documents } from "../../store/documents.ts";
+import { defineKind, type ValueOf } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import type { Key, Keys } from "./keys.ts";
 import { Throttle } from "./throttle.ts";
@@ -12,12 +14,28 @@ const STARTS_IN_ALL = 1000;
 /** No vowels, so that a code spells nothing, and nothing that looks like a digit. */
 const CODE_LETTERS = "BCDFGHJKLMNPQRSTVWXZ";
 
-interface MachineLogin {
-  machine: string;
-  address?: string;
-  startedAt: string;
-  pollHash: string;
-}
+/** By code. */
+const WAITING = defineKind({
+  name: "machine-login",
+  schema: z.object({
+    machine: z.string(),
+    address: z.string().optional(),
+    startedAt: z.string(),
+    pollHash: z.string(),
+  }),
+  version: 1,
+  owner: "installation",
+  topic: null,
+});
+
+/** By the hash of the poll token. Null is a refusal. */
+const ANSWERS = defineKind({
+  name: "machine-login-answer",
+  schema: z.object({ machine: z.string(), userId: z.string().nullable() }),
+  version: 1,
+  owner: "installation",
+  topic: null,
+});
 
 export type MachineLoginState =
   { state: "waiting" | "denied" | "expired" } | { state: "approved"; key: Key; secret: string };
@@ -25,15 +43,14 @@ export type MachineLoginState =
 /** `toolyard login`: a machine asks, a person approves its code in the browser, and the machine collects its credential. */
 export class MachineLogins {
   readonly #keys: Keys;
-  readonly #waiting: Documents<MachineLogin>;
-  /** By the hash of the poll token. Null is a refusal. */
-  readonly #answers: Documents<{ machine: string; userId: string | null }>;
+  readonly #waiting: Documents<typeof WAITING>;
+  readonly #answers: Documents<typeof ANSWERS>;
   readonly #throttle: Throttle;
 
   constructor(store: Store, keys: Keys) {
     this.#keys = keys;
-    this.#waiting = store.documents("machine-login");
-    this.#answers = store.documents("machine-login-answer");
+    this.#waiting = store.documents(WAITING);
+    this.#answers = store.documents(ANSWERS);
     this.#throttle = new Throttle(store, "machine-login", MACHINE_LOGIN_SECONDS * 1000);
   }
 
@@ -49,7 +66,7 @@ export class MachineLogins {
     return { code, pollToken };
   }
 
-  async waiting(code: string): Promise<MachineLogin> {
+  async waiting(code: string): Promise<ValueOf<typeof WAITING>> {
     const login = await this.#waiting.get(code);
     if (!login) throw gone();
     return login;
@@ -66,7 +83,7 @@ export class MachineLogins {
 
   /** Withdraws what a person has approved and no machine has collected yet. */
   async cancelApproved(userId: string): Promise<void> {
-    for (const id of (await this.#answers.all({ userId })).keys()) await this.#answers.delete(id);
+    await this.#answers.deleteAll({ userId });
   }
 
   /** The credential is made when it is collected, so it is never stored. */

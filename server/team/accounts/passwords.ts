@@ -1,8 +1,10 @@
 import { randomBytes, scrypt, timingSafeEqual } from "node:crypto";
 import pLimit from "p-limit";
+import { z } from "zod";
 import { ToolyardError } from "../../domain/errors.ts";
 import type { Person } from "../../domain/people.ts";
 import type { Documents } from "../../store/documents.ts";
+import { defineKind, type ValueOf } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import { normalEmail, type People } from "./people.ts";
 import { type Limits, Throttle } from "./throttle.ts";
@@ -17,11 +19,19 @@ const THROTTLE_MINUTES = 15;
 export const FAILURES_PER_ACCOUNT = 10;
 export const FAILURES_PER_ADDRESS = 30;
 
-interface StoredPassword {
-  cost: typeof COST;
-  salt: string;
-  hash: string;
-}
+const PASSWORDS = defineKind({
+  name: "password",
+  schema: z.object({
+    cost: z.object({ N: z.number(), r: z.number(), p: z.number() }),
+    salt: z.string(),
+    hash: z.string(),
+  }),
+  version: 1,
+  owner: "person",
+  topic: null,
+});
+
+type StoredPassword = ValueOf<typeof PASSWORDS>;
 
 /** Where an attempt comes from. A browser that a person signed in on before has a count of its own for their account. */
 export interface AttemptSource {
@@ -33,14 +43,14 @@ const NO_PASSWORD: StoredPassword = { cost: COST, salt: "", hash: randomBytes(HA
 
 export class Passwords {
   readonly #people: People;
-  readonly #stored: Documents<StoredPassword>;
+  readonly #stored: Documents<typeof PASSWORDS>;
   readonly #throttle: Throttle;
   readonly #inTurn = pLimit(HASHES_AT_ONCE);
   #checksUnderWay = 0;
 
   constructor(store: Store, people: People) {
     this.#people = people;
-    this.#stored = store.documents("password");
+    this.#stored = store.documents(PASSWORDS);
     this.#throttle = new Throttle(store, "password", THROTTLE_MINUTES * 60_000);
   }
 

@@ -1,8 +1,12 @@
+import { z } from "zod";
 import { invalidFields, ToolyardError } from "../../domain/errors.ts";
 import type { Person } from "../../domain/people.ts";
 import type { Documents } from "../../store/documents.ts";
+import { defineKind } from "../../store/kind.ts";
 import { replaceChanged } from "../../store/replace-changed.ts";
 import type { Store } from "../../store/store.ts";
+
+const ASKED_EMAILS = defineKind({ name: "asked-email", schema: z.string(), version: 1, owner: "person", topic: null });
 
 export function normalEmail(email: string): string {
   return email.trim().toLowerCase();
@@ -13,13 +17,13 @@ export class People {
   readonly #store: Store;
   readonly #byId: Map<string, Person>;
   readonly #ownerId: string;
-  readonly #askedEmails: Documents<string>;
+  readonly #askedEmails: Documents<typeof ASKED_EMAILS>;
 
   private constructor(store: Store, people: Person[], owner: Person) {
     this.#store = store;
     this.#byId = new Map([owner, ...people].map((person) => [person.id, person]));
     this.#ownerId = owner.id;
-    this.#askedEmails = store.documents("asked-email");
+    this.#askedEmails = store.documents(ASKED_EMAILS);
     store.changes.onReload("person", async () => {
       const stored = new Map((await store.accounts.people()).map((person) => [person.id, person]));
       if (replaceChanged(this.#byId, stored, undefined).length > 0) store.changes.announceHere({ topic: "people" });

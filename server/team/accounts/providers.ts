@@ -1,19 +1,37 @@
+import { z } from "zod";
 import { invalidFields } from "../../domain/errors.ts";
 import type { Masker } from "../../domain/masker.ts";
 import type { Person } from "../../domain/people.ts";
 import type { CachedDocuments, Documents } from "../../store/documents.ts";
+import { defineKind, type ValueOf } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import type { People } from "./people.ts";
 
 /** An outside service that people sign in with. `url` is an OIDC issuer, or the address of a GitHub. */
-export interface Provider {
-  id: string;
-  kind: "github" | "oidc";
-  name: string;
-  url: string;
-  clientId: string;
-  clientSecret: string;
-}
+const PROVIDERS = defineKind({
+  name: "sign-in-provider",
+  schema: z.object({
+    id: z.string(),
+    kind: z.enum(["github", "oidc"]),
+    name: z.string(),
+    url: z.string(),
+    clientId: z.string(),
+    clientSecret: z.string(),
+  }),
+  version: 1,
+  owner: "installation",
+  topic: "people",
+});
+
+export type Provider = ValueOf<typeof PROVIDERS>;
+
+const OUTSIDE_IDENTITIES = defineKind({
+  name: "outside-identity",
+  schema: z.object({ userId: z.string(), url: z.string() }),
+  version: 1,
+  owner: "person",
+  topic: null,
+});
 
 /** Who a provider says has signed in. */
 export interface OutsideIdentity {
@@ -25,19 +43,19 @@ export interface OutsideIdentity {
 export class Providers {
   readonly #people: People;
   readonly #masker: Masker;
-  readonly #providers: CachedDocuments<Provider>;
-  readonly #identities: Documents<{ userId: string; url: string }>;
+  readonly #providers: CachedDocuments<typeof PROVIDERS>;
+  readonly #identities: Documents<typeof OUTSIDE_IDENTITIES>;
 
-  private constructor(store: Store, people: People, masker: Masker, providers: CachedDocuments<Provider>) {
+  private constructor(store: Store, people: People, masker: Masker, providers: CachedDocuments<typeof PROVIDERS>) {
     this.#people = people;
     this.#masker = masker;
     this.#providers = providers;
-    this.#identities = store.documents("outside-identity");
+    this.#identities = store.documents(OUTSIDE_IDENTITIES);
     masker.add(...this.all().map(({ clientSecret }) => clientSecret));
   }
 
   static async load(store: Store, people: People, masker: Masker): Promise<Providers> {
-    return new Providers(store, people, masker, await store.cachedDocuments("sign-in-provider"));
+    return new Providers(store, people, masker, await store.cachedDocuments(PROVIDERS));
   }
 
   all(): Provider[] {

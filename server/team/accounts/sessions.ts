@@ -1,5 +1,7 @@
+import { z } from "zod";
 import type { Person } from "../../domain/people.ts";
 import type { Documents } from "../../store/documents.ts";
+import { defineKind } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import type { People } from "./people.ts";
 import { hashToken, randomToken } from "./tokens.ts";
@@ -7,18 +9,34 @@ import { hashToken, randomToken } from "./tokens.ts";
 export const SESSION_LIFETIME_SECONDS = 30 * 24 * 3600;
 const SIGN_IN_TOKEN_MINUTES = 60;
 
+const signedIn = z.object({ userId: z.string() });
+const SESSIONS = defineKind({
+  name: "session",
+  schema: signedIn,
+  version: 1,
+  owner: "person",
+  topic: "people",
+  isDisposable: true,
+});
+const SIGN_IN_TOKENS = defineKind({
+  name: "sign-in-link",
+  schema: signedIn,
+  version: 1,
+  owner: "person",
+  topic: null,
+  isDisposable: true,
+});
+
 /** Browser sessions, and the one-time links that start them. A cookie only names a session, so it can be revoked. */
 export class Sessions {
-  readonly #store: Store;
   readonly #people: People;
-  readonly #sessions: Documents<{ userId: string }>;
-  readonly #signInTokens: Documents<{ userId: string }>;
+  readonly #sessions: Documents<typeof SESSIONS>;
+  readonly #signInTokens: Documents<typeof SIGN_IN_TOKENS>;
 
   constructor(store: Store, people: People) {
-    this.#store = store;
     this.#people = people;
-    this.#sessions = store.documents("session");
-    this.#signInTokens = store.documents("sign-in-link");
+    this.#sessions = store.documents(SESSIONS);
+    this.#signInTokens = store.documents(SIGN_IN_TOKENS);
   }
 
   async createSignInToken(userId: string): Promise<string> {
@@ -53,13 +71,12 @@ export class Sessions {
 
   /** Sign-in links that were not used yet end too. */
   async endAll(userId: string, { except }: { except?: string } = {}): Promise<void> {
-    for (const documents of [this.#signInTokens, this.#sessions])
-      for (const id of (await documents.all({ userId })).keys()) if (id !== except) await documents.delete(id);
-    this.#store.changes.announce({ topic: "people", userId });
+    await this.#signInTokens.deleteAll({ userId });
+    const ids = (await this.#sessions.ids({ userId })).filter((id) => id !== except);
+    await this.#sessions.deleteAll({ ids });
   }
 
   async end(id: string): Promise<void> {
-    const session = await this.#sessions.take(id);
-    if (session) this.#store.changes.announce({ topic: "people", userId: session.userId });
+    await this.#sessions.delete(id);
   }
 }

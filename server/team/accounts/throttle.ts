@@ -1,14 +1,32 @@
+import { z } from "zod";
 import type { Documents } from "../../store/documents.ts";
+import { defineKind } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import { hashToken } from "./tokens.ts";
 
 /** The most attempts that each name may make. */
 export type Limits = Record<string, number>;
 
-interface Count {
-  attempts: number;
-  endsAt: number;
-}
+const countSchema = z.object({ attempts: z.number(), endsAt: z.number() });
+
+const ATTEMPTS = {
+  password: defineKind({
+    name: "password-attempts",
+    schema: countSchema,
+    version: 1,
+    owner: "installation",
+    topic: null,
+  }),
+  "machine-login": defineKind({
+    name: "machine-login-attempts",
+    schema: countSchema,
+    version: 1,
+    owner: "installation",
+    topic: null,
+  }),
+};
+
+type Count = z.infer<typeof countSchema>;
 
 /**
  * Counts attempts by name, in the database, so that all replicas count together and a restart forgets nothing.
@@ -16,14 +34,14 @@ interface Count {
  */
 export class Throttle {
   readonly #store: Store;
-  readonly #kind: string;
-  readonly #counts: Documents<Count>;
+  readonly #lock: string;
+  readonly #counts: Documents<(typeof ATTEMPTS)[keyof typeof ATTEMPTS]>;
   readonly #windowMs: number;
 
-  constructor(store: Store, name: string, windowMs: number) {
+  constructor(store: Store, name: keyof typeof ATTEMPTS, windowMs: number) {
     this.#store = store;
-    this.#kind = `${name}-attempts`;
-    this.#counts = store.documents(this.#kind);
+    this.#lock = ATTEMPTS[name].name;
+    this.#counts = store.documents(ATTEMPTS[name]);
     this.#windowMs = windowMs;
   }
 
@@ -34,12 +52,12 @@ export class Throttle {
 
   /** Counts one attempt against every limit, or none when one is used up. Returns the function that takes it back. */
   take(limits: Limits): Promise<(() => Promise<void>) | undefined> {
-    return this.#store.withLock(this.#kind, async () => {
+    return this.#store.withLock(this.#lock, async () => {
       const taken = await this.#read(limits);
       if (taken.some(({ isUsedUp }) => isUsedUp)) return undefined;
       for (const { id, count } of taken) await this.#add(id, count, 1);
       return () =>
-        this.#store.withLock(this.#kind, async () => {
+        this.#store.withLock(this.#lock, async () => {
           for (const { id, count } of taken) {
             const now = await this.#counts.get(id);
             if (now?.endsAt === count.endsAt) await this.#add(id, now, -1);

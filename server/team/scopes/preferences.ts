@@ -1,20 +1,32 @@
+import { z } from "zod";
 import type { CachedDocuments } from "../../store/documents.ts";
+import { defineKind } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
-import type { Retention } from "../../traces/retention.ts";
 
 /** The settings of the whole installation, which admins edit. */
-export interface PreferenceValues {
-  retention: Retention;
-  embeddings: { url: string; model: string; apiKey?: string } | null;
+const preferencesSchema = z.object({
+  retention: z.object({ days: z.number(), megabytes: z.number() }),
+  embeddings: z.object({ url: z.string(), model: z.string(), apiKey: z.string().optional() }).nullable(),
   /** Loopback and private hosts that members' servers may reach. */
-  allowedHosts: string[];
+  allowedHosts: z.array(z.string()),
   /** What every confined program may read, besides what its entry names. */
-  confinedPaths: string[];
+  confinedPaths: z.array(z.string()),
   /** A server that nobody has used for this long is stopped. */
-  idleMinutes: number;
+  idleMinutes: z.number(),
   /** How many of one person's client sessions may each run one local server at a time. */
-  sessionProcesses: number;
-}
+  sessionProcesses: z.number(),
+});
+
+export type PreferenceValues = z.infer<typeof preferencesSchema>;
+
+const PREFERENCES = defineKind({
+  name: "preference",
+  schema: z.unknown(),
+  schemaById: preferencesSchema.shape,
+  version: 1,
+  owner: "installation",
+  topic: "settings",
+});
 
 const DEFAULTS: PreferenceValues = {
   retention: { days: 30, megabytes: 1024 },
@@ -26,25 +38,21 @@ const DEFAULTS: PreferenceValues = {
 };
 
 export class Preferences {
-  readonly #store: Store;
-  readonly #values: CachedDocuments<unknown>;
+  readonly #values: CachedDocuments<typeof PREFERENCES>;
 
-  private constructor(store: Store, values: CachedDocuments<unknown>) {
-    this.#store = store;
+  private constructor(values: CachedDocuments<typeof PREFERENCES>) {
     this.#values = values;
   }
 
   static async load(store: Store): Promise<Preferences> {
-    return new Preferences(store, await store.cachedDocuments("preference", "settings"));
+    return new Preferences(await store.cachedDocuments(PREFERENCES));
   }
 
   get<Name extends keyof PreferenceValues>(name: Name): PreferenceValues[Name] {
     return (this.#values.get(name) as PreferenceValues[Name] | undefined) ?? DEFAULTS[name];
   }
 
-  async set(values: Partial<PreferenceValues>): Promise<void> {
-    for (const [name, value] of Object.entries(values)) await this.#values.put(name, value);
-
-    this.#store.changes.announce({ topic: "settings" });
+  set(values: Partial<PreferenceValues>): Promise<void> {
+    return this.#values.putMany(Object.entries(values));
   }
 }

@@ -1,4 +1,7 @@
+import { z } from "zod";
+import { storedApprovalRules } from "../../domain/approval-rules.ts";
 import type { RuleSet } from "../../domain/approvals.ts";
+import { EXPOSURES } from "../../domain/exposure.ts";
 import { ToolyardError } from "../../domain/errors.ts";
 import type { ExposureLayers, Narrowing } from "../../domain/layers.ts";
 import { type Caller, mayRunPrograms, type Person } from "../../domain/people.ts";
@@ -6,10 +9,27 @@ import type { Pin } from "../../domain/pins.ts";
 import type { Scope, StoredServer } from "../../domain/scope.ts";
 import { isOverride, type Restraints, sameServerName, type ServerEntry } from "../../domain/server-entry.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
+import { defineKind } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import type { Rename, Scopes } from "./scopes.ts";
 import { requireServer } from "./server-editor.ts";
 import { runsProgram } from "./server-rules.ts";
+
+const exposure = z.enum([...EXPOSURES, "codemode-deferred"]);
+
+const NARROWINGS = defineKind({
+  name: "narrowing",
+  schema: z.object({
+    exposure: exposure.optional(),
+    toolExposure: z.record(z.string(), exposure).optional(),
+    enabled: z.literal(false).optional(),
+    readOnly: z.boolean().optional(),
+    approvals: storedApprovalRules.optional(),
+  }),
+  version: 1,
+  owner: "person in a scope",
+  topic: "servers",
+});
 
 /** A server as one person has it in one scope, after the project was laid over their own servers. */
 export interface ReachedServer extends ExposureLayers {
@@ -36,12 +56,12 @@ export type PinSource = (scope: Scope, server: StoredServer) => Pin | undefined;
 export class Reach {
   readonly #store: Store;
   readonly #scopes: Scopes;
-  readonly #narrowings: CachedDocuments<Narrowing>;
+  readonly #narrowings: CachedDocuments<typeof NARROWINGS>;
   /** By person, then by name. */
   readonly #registered = new Map<string, Map<string, StoredServer>>();
   #pinOf: PinSource | undefined;
 
-  private constructor(store: Store, scopes: Scopes, narrowings: CachedDocuments<Narrowing>) {
+  private constructor(store: Store, scopes: Scopes, narrowings: CachedDocuments<typeof NARROWINGS>) {
     this.#store = store;
     this.#scopes = scopes;
     this.#narrowings = narrowings;
@@ -49,7 +69,7 @@ export class Reach {
   }
 
   static async load(store: Store, scopes: Scopes): Promise<Reach> {
-    return new Reach(store, scopes, await store.cachedDocuments("narrowing"));
+    return new Reach(store, scopes, await store.cachedDocuments(NARROWINGS));
   }
 
   pinWith(source: PinSource): void {
@@ -132,7 +152,6 @@ export class Reach {
       const narrowing = change(this.#narrowings.get(id) ?? {});
       if (Object.keys(narrowing).length === 0) await this.#narrowings.delete(id);
       else await this.#narrowings.put(id, narrowing, { userId: person.id, scopeId: project.id });
-      this.#store.changes.announce({ topic: "servers", userId: person.id });
     });
   }
 

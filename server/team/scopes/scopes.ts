@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { z } from "zod";
 
 import { invalidFields, ToolyardError } from "../../domain/errors.ts";
 import type { Person, ProjectRole } from "../../domain/people.ts";
@@ -13,6 +14,7 @@ import {
 } from "../../domain/scope.ts";
 import type { ServerConfig } from "../../domain/server-entry.ts";
 import type { Documents } from "../../store/documents.ts";
+import { anyObject, defineKind } from "../../store/kind.ts";
 import { replaceChanged } from "../../store/replace-changed.ts";
 import type { Store } from "../../store/store.ts";
 import { identify, sameAddress, type ServerEdits, type Succession } from "./identity.ts";
@@ -46,16 +48,25 @@ type ScopeChanges = ScopeSettings & { name?: string };
 /** A scope after an edit, with the line of history that undoes it. That is absent when nothing changed. */
 export type EditedScope = Scope & { changeId?: number };
 
+/** Servers that were removed and may come back, by scope and identity. */
+const DEPARTED_SERVERS = defineKind({
+  name: "departed-server",
+  schema: z.object({ server: anyObject<StoredServer>(), at: z.number() }),
+  version: 1,
+  owner: "scope",
+  topic: null,
+});
+
 /** All scopes, held in memory and written through. It checks no rights: `ServerEditor` and the API do. */
 export class Scopes {
   readonly #store: Store;
   readonly #byId: Map<string, Scope>;
-  readonly #departed: Documents<{ server: StoredServer; at: number }>;
+  readonly #departed: Documents<typeof DEPARTED_SERVERS>;
   readonly #renameListeners: ((renames: Rename[]) => Promise<void>)[] = [];
 
   private constructor(store: Store, scopes: Scope[]) {
     this.#store = store;
-    this.#departed = store.documents("departed-server");
+    this.#departed = store.documents(DEPARTED_SERVERS);
     this.#byId = new Map(scopes.map((scope) => [scope.id, scope]));
     store.changes.onReload("scope", async (id) => {
       const stored = new Map((await store.scopes.load(id)).map((scope) => [scope.id, scope]));

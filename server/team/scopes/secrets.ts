@@ -1,15 +1,37 @@
 import { hash } from "node:crypto";
+import { z } from "zod";
 import { invalidFields, ToolyardError } from "../../domain/errors.ts";
 import type { Masker } from "../../domain/masker.ts";
 import { identityOf, type Scope, type StoredServer } from "../../domain/scope.ts";
 import { type ServerEntry, transportOf } from "../../domain/server-entry.ts";
 import { interpolatedValues, storedSecretOf, VARIABLE_NAME, variablesIn } from "../../domain/values.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
+import { defineKind } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 
 const SECRETS_PER_SCOPE_MAX = 500;
 const SECRET_MAX_CHARS = 64 * 1024;
 const DESTINATIONS_KEPT = 20;
+
+/** By holder and name. */
+const SECRETS = defineKind({
+  name: "secret",
+  schema: z.string(),
+  version: 1,
+  owner: "scope",
+  topic: "secrets",
+  table: "secret",
+});
+
+/** By holder, project and server: the destination that is granted, then earlier ones. */
+const SECRET_GRANTS = defineKind({
+  name: "grant",
+  schema: z.array(z.string()),
+  version: 1,
+  owner: "scope",
+  topic: "secrets",
+  table: "secretGrant",
+});
 
 /** Where a server's secrets go: all of its transport fields, as one value. */
 export function destinationOf(entry: ServerEntry): string {
@@ -26,22 +48,19 @@ export function secretNamesIn(entry: ServerEntry): string[] {
  * A project's server gets a holder's secrets only while the holder has granted its present destination.
  */
 export class Secrets {
-  readonly #store: Store;
   readonly #masker: Masker;
-  readonly #values: CachedDocuments<string>;
-  /** The destination that is granted, then earlier ones. */
-  readonly #grants: CachedDocuments<string[]>;
+  readonly #values: CachedDocuments<typeof SECRETS>;
+  readonly #secretGrants: CachedDocuments<typeof SECRET_GRANTS>;
 
   private constructor(
     store: Store,
     masker: Masker,
-    values: CachedDocuments<string>,
-    grants: CachedDocuments<string[]>,
+    values: CachedDocuments<typeof SECRETS>,
+    secretGrants: CachedDocuments<typeof SECRET_GRANTS>,
   ) {
-    this.#store = store;
     this.#masker = masker;
     this.#values = values;
-    this.#grants = grants;
+    this.#secretGrants = secretGrants;
     const maskAll = (): void => {
       for (const [id, value] of values.entries()) masker.of(id.slice(0, id.indexOf(" "))).add(value);
     };
@@ -50,12 +69,7 @@ export class Secrets {
   }
 
   static async load(store: Store, masker: Masker): Promise<Secrets> {
-    return new Secrets(
-      store,
-      masker,
-      await store.cachedDocuments("secret", "secrets"),
-      await store.cachedDocuments("grant", "secrets"),
-    );
+    return new Secrets(store, masker, await store.cachedDocuments(SECRETS), await store.cachedDocuments(SECRET_GRANTS));
   }
 
   names(holderId: string): string[] {
@@ -80,39 +94,37 @@ export class Secrets {
       );
     }
     this.#masker.of(holderId).add(value);
-    await this.#values.put(`${holderId} ${name}`, value, { scopeId: holderId });
-    this.#store.changes.announce({ topic: "secrets", scopeId: holderId });
+    await this.#values.put(`${holderId} ${name}`, value);
   }
 
-  async remove(holderId: string, name: string): Promise<boolean> {
-    const removed = await this.#values.delete(`${holderId} ${name}`);
-    this.#store.changes.announce({ topic: "secrets", scopeId: holderId });
-    return removed;
+  remove(holderId: string, name: string): Promise<boolean> {
+    return this.#values.delete(`${holderId} ${name}`);
   }
 
   /** Nobody else can edit a person's own servers, so those need no grant. */
   isGranted(holderId: string, scope: Scope, server: StoredServer): boolean {
     if (scope.kind === "personal") return holderId === scope.id;
-    return this.#grants.get(grantId(holderId, scope, identityOf(server)))?.[0] === destinationOf(server.entry);
+    return (
+      this.#secretGrants.get(secretGrantId(holderId, scope, identityOf(server)))?.[0] === destinationOf(server.entry)
+    );
   }
 
   /** Whether the holder has granted this destination at some time, if not now. */
   wasGranted(holderId: string, project: Scope, identity: string, entry: ServerEntry): boolean {
-    return this.#grants.get(grantId(holderId, project, identity))?.includes(destinationOf(entry)) ?? false;
+    return this.#secretGrants.get(secretGrantId(holderId, project, identity))?.includes(destinationOf(entry)) ?? false;
   }
 
   async grant(holderId: string, project: Scope, ...servers: StoredServer[]): Promise<void> {
     if (servers.length === 0) return;
-    const grants = servers.map((server) => {
-      const id = grantId(holderId, project, identityOf(server));
-      const destinations = new Set([destinationOf(server.entry), ...(this.#grants.get(id) ?? [])]);
+    const secretGrants = servers.map((server) => {
+      const id = secretGrantId(holderId, project, identityOf(server));
+      const destinations = new Set([destinationOf(server.entry), ...(this.#secretGrants.get(id) ?? [])]);
       return [id, [...destinations].slice(0, DESTINATIONS_KEPT)] as [string, string[]];
     });
-    await this.#grants.putMany(grants, { scopeId: project.id, ...(holderId !== project.id && { userId: holderId }) });
-    this.#store.changes.announce({ topic: "secrets", scopeId: holderId });
+    await this.#secretGrants.putMany(secretGrants);
   }
 }
 
-function grantId(holderId: string, project: Scope, identity: string): string {
+function secretGrantId(holderId: string, project: Scope, identity: string): string {
   return `${holderId} ${project.id} ${identity}`;
 }

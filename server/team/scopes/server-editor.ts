@@ -101,7 +101,7 @@ export class ServerEditor {
     const remarks: string[] = [];
     await this.#hooks.syncFiles(scopeId);
     let edits: ServerEdits<MergedEdit> = new Map();
-    const grants = new Map<string, Set<string>>();
+    const secretGrants = new Map<string, Set<string>>();
     const planIfAllowed = async (scope: Scope): Promise<ServerEdits> => {
       const role = this.#scopes.roleOf(person, scope);
       if (!hasProjectRole(role, "editor"))
@@ -109,7 +109,7 @@ export class ServerEditor {
       // A project's key speaks for the project, and never for its holder's own secrets.
       const holders =
         scope.kind === "personal" ? [] : [...(key ? [] : [person.id]), ...(role === "manager" ? [scope.id] : [])];
-      for (const holderId of holders) grants.set(holderId, new Set());
+      for (const holderId of holders) secretGrants.set(holderId, new Set());
       return (edits = await plan(scope));
     };
     const vet = (scope: Scope, successions: Succession[]): Succession[] => {
@@ -127,11 +127,11 @@ export class ServerEditor {
         if (isMixed) assertCarriesNoSecret(person, scope, entry);
         if (departed && edit?.isAdded) remarks.push(...aboutReturn(after, edit));
         if (before?.name !== name) servers.push(after);
-        for (const [holderId, names] of grants) {
+        for (const [holderId, names] of secretGrants) {
           const isTrusted = borrowed.every((half) =>
             this.#secrets.wasGranted(holderId, scope, identityOf(after), half),
           );
-          if (isTrusted && this.#keepsGrant(holderId, scope, before, after)) names.add(name);
+          if (isTrusted && this.#keepsSecretGrant(holderId, scope, before, after)) names.add(name);
         }
         return { before, departed, after };
       });
@@ -140,14 +140,14 @@ export class ServerEditor {
       return vetted;
     };
     const saved = await this.#scopes.editServers(scopeId, person.name, planIfAllowed, { vet, fromFile });
-    for (const [holderId, names] of grants)
+    for (const [holderId, names] of secretGrants)
       await this.#secrets.grant(holderId, saved, ...saved.servers.filter(({ name }) => names.has(name)));
     await this.#hooks.syncFiles(scopeId);
     return { ...saved, remarks };
   }
 
   /** People grant their secrets to a destination by writing it, unless they only added to someone else's change. */
-  #keepsGrant(holderId: string, project: Scope, before: StoredServer | undefined, after: ServerConfig): boolean {
+  #keepsSecretGrant(holderId: string, project: Scope, before: StoredServer | undefined, after: ServerConfig): boolean {
     if (!before) return true;
     if (destinationOf(before.entry) === destinationOf(after.entry)) return false;
     return secretNamesIn(before.entry).length === 0 || this.#secrets.isGranted(holderId, project, before);

@@ -1,10 +1,22 @@
+import { z } from "zod";
 import type { Masker } from "../../domain/masker.ts";
 import type { Fetch } from "../../upstream/network/outbound.ts";
 import type { Preferences, PreferenceValues } from "../../team/scopes/preferences.ts";
 import type { ToolSearch, VectorCache } from "../search/tool-search.ts";
+import { defineKind } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 
 const VECTOR_KEPT_DAYS = 180;
+
+/** In Base64. */
+const VECTORS = defineKind({
+  name: "vector",
+  schema: z.string(),
+  version: 1,
+  owner: "installation",
+  topic: null,
+  isDisposable: true,
+});
 
 /** Gives the search the embeddings endpoint that an admin has set, now and after each change, with its vectors in the database. */
 export function followEmbeddingsPreference(
@@ -14,7 +26,7 @@ export function followEmbeddingsPreference(
   masker: Masker,
   fetch: Fetch,
 ): void {
-  const vectors = store.documents<string>("vector");
+  const vectors = store.documents(VECTORS);
   const cache: VectorCache = {
     async get(keys) {
       const found = await vectors.getMany(keys);

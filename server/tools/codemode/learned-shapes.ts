@@ -4,11 +4,21 @@ import type { Caller } from "../../domain/people.ts";
 import { describeShape, hasUsefulOutputSchema, learnShape, type Shape } from "../../domain/result-shape.ts";
 import type { ToolResult } from "../../domain/tools.ts";
 import type { Documents } from "../../store/documents.ts";
+import { anyObject, defineKind } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 
 /** After this many results that taught nothing new, a tool is looked at only now and then. */
 const SETTLED_AFTER_RESULTS = 5;
 const SETTLED_GAP_MS = 5000;
+
+const RESULT_SHAPES = defineKind({
+  name: "result-shape",
+  schema: anyObject<Shape>().refine(({ blocks }) => Array.isArray(blocks)),
+  version: 1,
+  owner: "person",
+  topic: null,
+  isDisposable: true,
+});
 
 interface Learned {
   shape: Shape | undefined;
@@ -18,18 +28,18 @@ interface Learned {
 
 /** The shapes of the results that each person has had, for tools that do not declare one. */
 export class LearnedShapes {
-  readonly #documents: Documents<Shape>;
+  readonly #documents: Documents<typeof RESULT_SHAPES>;
   readonly #learned: Map<string, Learned>;
   readonly #log: Logger;
 
-  private constructor(documents: Documents<Shape>, shapes: Map<string, Shape>, log: Logger) {
+  private constructor(documents: Documents<typeof RESULT_SHAPES>, shapes: Map<string, Shape>, log: Logger) {
     this.#documents = documents;
     this.#learned = new Map(shapes.entries().map(([id, shape]) => [id, { shape, unchangedResults: 0, lookedAt: 0 }]));
     this.#log = log;
   }
 
   static async load(store: Store, log: Logger): Promise<LearnedShapes> {
-    const documents = store.documents<Shape>("result-shape");
+    const documents = store.documents(RESULT_SHAPES);
     return new LearnedShapes(documents, await documents.all(), log);
   }
 

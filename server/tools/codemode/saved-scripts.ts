@@ -1,33 +1,50 @@
+import { z } from "zod";
 import type { OwnTool } from "../catalog/call-origin.ts";
 import { invalidFields, ToolyardError } from "../../domain/errors.ts";
 import type { Caller, Person } from "../../domain/people.ts";
-import type { SavedScript } from "../../domain/saved-script.ts";
+import { type SavedScript, savedScriptSchema } from "../../domain/saved-script.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
+import { defineKind, type ValueOf } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import type { Codemode } from "./codemode.ts";
 
 const SCRIPTS_PER_SCOPE_MAX = 500;
 
-export interface StoredScript extends SavedScript {
-  revision: number;
-  author: string;
-  savedAt: number;
-}
+/** By scope and name. The rules for a new script are not repeated here, so that a stricter one locks no script away. */
+const SAVED_SCRIPTS = defineKind({
+  name: "saved-script",
+  schema: z.object({
+    name: z.string(),
+    description: z.string(),
+    code: z.string(),
+    parameters: z.array(savedScriptSchema.shape.parameters.unwrap().element.extend({ name: z.string() })),
+    exposure: savedScriptSchema.shape.exposure.unwrap(),
+    revision: z.number(),
+    author: z.string(),
+    savedAt: z.number(),
+  }),
+  version: 1,
+  owner: "scope",
+  topic: "scripts",
+  table: "savedScript",
+});
+
+export type StoredScript = ValueOf<typeof SAVED_SCRIPTS>;
 
 /** Scripts that were given a name, and are offered as tools. Each runs with its caller's permissions. */
 export class SavedScripts {
   readonly #store: Store;
-  readonly #scripts: CachedDocuments<StoredScript>;
+  readonly #scripts: CachedDocuments<typeof SAVED_SCRIPTS>;
   readonly #codemode: Codemode;
 
-  private constructor(store: Store, scripts: CachedDocuments<StoredScript>, codemode: Codemode) {
+  private constructor(store: Store, scripts: CachedDocuments<typeof SAVED_SCRIPTS>, codemode: Codemode) {
     this.#store = store;
     this.#scripts = scripts;
     this.#codemode = codemode;
   }
 
   static async load(store: Store, codemode: Codemode): Promise<SavedScripts> {
-    return new SavedScripts(store, await store.cachedDocuments("saved-script", "scripts"), codemode);
+    return new SavedScripts(store, await store.cachedDocuments(SAVED_SCRIPTS), codemode);
   }
 
   list(scopeId: string): StoredScript[] {
@@ -55,8 +72,7 @@ export class SavedScripts {
           `A scope holds at most ${SCRIPTS_PER_SCOPE_MAX} saved scripts. Remove one first.`,
         );
       const stored = { ...script, revision: (revision ?? 0) + 1, author: author.name, savedAt: Date.now() };
-      await this.#scripts.put(id, stored, { scopeId });
-      this.#store.changes.announce({ topic: "scripts", scopeId });
+      await this.#scripts.put(id, stored);
       return stored;
     });
   }
@@ -64,7 +80,6 @@ export class SavedScripts {
   async remove(scopeId: string, name: string): Promise<void> {
     if (!(await this.#scripts.delete(`${scopeId} ${name}`)))
       throw new ToolyardError("not_found", `There is no saved script called "${name}".`);
-    this.#store.changes.announce({ topic: "scripts", scopeId });
   }
 
   /** A project's script takes the place of a personal one of the same name. A key for one server gets none. */

@@ -1,18 +1,28 @@
 import { LRUCache } from "lru-cache";
+import { z } from "zod";
 
 import type { CallOrigin } from "../catalog/call-origin.ts";
 import type { Documents } from "../../store/documents.ts";
+import { defineKind, type ValueOf } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 
 const KEPT_DAYS = 90;
 const CACHE_MAX_CHARS = 32 * 1024 * 1024;
 
 /** JSON text by key. */
-export type StoredValues = Record<string, string>;
+const SCRIPT_STORES = defineKind({
+  name: "script-store",
+  schema: z.record(z.string(), z.string()),
+  version: 1,
+  owner: "person",
+  topic: null,
+});
+
+export type StoredValues = ValueOf<typeof SCRIPT_STORES>;
 
 /** The values that scripts keep with `store()`. */
 export class ScriptStore {
-  readonly #documents: Documents<StoredValues>;
+  readonly #documents: Documents<typeof SCRIPT_STORES>;
   readonly #store: Store;
   readonly #cache = new LRUCache<string, StoredValues>({
     maxSize: CACHE_MAX_CHARS,
@@ -22,7 +32,7 @@ export class ScriptStore {
 
   constructor(store: Store) {
     this.#store = store;
-    this.#documents = store.documents("script-store");
+    this.#documents = store.documents(SCRIPT_STORES);
   }
 
   async load(origin: CallOrigin, name: string | undefined): Promise<StoredValues> {

@@ -77,11 +77,14 @@ export class Approvals {
     const { origin, traced, name } = call;
     const record: ApprovalRecord = (traced.approval = { rule, decision: "waiting" });
     const approval = this.#describe(call, args, rule);
-    const grantId = grantIdOf(call, rule);
+    const sessionApprovalId = sessionApprovalIdOf(call, rule);
     let answer: Answered | undefined;
     try {
-      const granted = grantId === undefined ? undefined : (await this.inbox.answers([grantId])).get(grantId);
-      answer = granted ?? (await this.#tracked(this.#ask(call, approval, grantId)));
+      const forSession =
+        sessionApprovalId === undefined
+          ? undefined
+          : (await this.inbox.answers([sessionApprovalId])).get(sessionApprovalId);
+      answer = forSession ?? (await this.#tracked(this.#ask(call, approval, sessionApprovalId)));
     } finally {
       record.waitedMs = Date.now() - approval.askedAt;
       record.decision = origin.context.signal?.aborted ? "withdrawn" : "unanswered";
@@ -94,7 +97,7 @@ export class Approvals {
       );
     }
     const { choice, by, via, reason } = answer;
-    const approved = choice === "session" && grantId ? "approved-for-session" : "approved";
+    const approved = choice === "session" && sessionApprovalId ? "approved-for-session" : "approved";
     Object.assign(record, { decision: choice === "deny" ? "denied" : approved, by, via });
     if (choice === "deny")
       throw new ToolyardError(
@@ -114,13 +117,17 @@ export class Approvals {
     return asking.finally(() => this.#asking.delete(asking));
   }
 
-  async #ask(call: GuardedCall, approval: PendingApproval, grantId: string | undefined): Promise<Answered | undefined> {
+  async #ask(
+    call: GuardedCall,
+    approval: PendingApproval,
+    sessionApprovalId: string | undefined,
+  ): Promise<Answered | undefined> {
     const { caller, context } = call.origin;
     const userId = caller.person.id;
     const waiters = this.#waiting.get(userId) ?? new Set<Waiter>();
     this.#assertCanAsk(call, approval, waiters.size);
     const { promise, resolve } = Promise.withResolvers<Answered | undefined>();
-    const waiter = { ids: grantId ? [approval.id, grantId] : [approval.id], resolve };
+    const waiter = { ids: sessionApprovalId ? [approval.id, sessionApprovalId] : [approval.id], resolve };
     this.#waiting.set(userId, waiters.add(waiter));
     const over = new AbortController();
     const deadline = setTimeout(resolve, approval.expiresAt - Date.now(), undefined);
@@ -132,7 +139,7 @@ export class Approvals {
     let answer: Answered | undefined;
     try {
       const shown = { ...approval, arguments: shownArguments(approval.arguments, this.#parts.masker.of(userId)) };
-      await this.inbox.add({ userId, approval: shown, grantId });
+      await this.inbox.add(userId, shown, sessionApprovalId);
       if (context.signal?.aborted) throw abortError(context.signal);
       report();
       this.#askElsewhere(call, approval, shown, over.signal);
@@ -235,7 +242,7 @@ export class Approvals {
 }
 
 /** A yes for a session ends with any change to the tool, to where it leads, or to the rule that asked. */
-function grantIdOf(
+function sessionApprovalIdOf(
   { origin: { caller, sessionId }, tool, destination }: GuardedCall,
   rule: Verdict,
 ): string | undefined {

@@ -1,7 +1,9 @@
 import type { Logger } from "pino";
+import { z } from "zod";
 import type { AuditLog } from "../../team/accounts/audit-log.ts";
 import type { CallGuard, GuardedCall } from "../catalog/call-guard.ts";
 import type { CatalogTool } from "../catalog/catalog.ts";
+import { storedApprovalRules } from "../../domain/approval-rules.ts";
 import { type ApprovalRule, describeVerdict, type RuleSet, type Verdict, verdictOn } from "../../domain/approvals.ts";
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import type { Masker } from "../../domain/masker.ts";
@@ -11,11 +13,21 @@ import type { Reach } from "../../team/scopes/reach.ts";
 import type { Scopes } from "../../team/scopes/scopes.ts";
 import type { ServerEditor } from "../../team/scopes/server-editor.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
+import { defineKind } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import { Approvals } from "./approvals.ts";
 import { HookChain } from "./hook-chain.ts";
 import { loadHookModules } from "./hook-modules.ts";
 import { Pins } from "./pins.ts";
+
+/** The rules for Toolyard's own tools, by scope. */
+const OWN_TOOL_RULES = defineKind({
+  name: "own-tool-rules",
+  schema: storedApprovalRules,
+  version: 1,
+  owner: "scope",
+  topic: "approvals",
+});
 
 export interface GuardrailsParts {
   store: Store;
@@ -38,14 +50,13 @@ export class Guardrails implements CallGuard {
   readonly approvals: Approvals;
   readonly pins: Pins;
   readonly #store: Store;
-  /** The rules for Toolyard's own tools, by scope. */
-  readonly #ownToolRules: CachedDocuments<ApprovalRule[]>;
+  readonly #ownToolRules: CachedDocuments<typeof OWN_TOOL_RULES>;
 
   private constructor(
     parts: GuardrailsParts,
     approvals: Approvals,
     pins: Pins,
-    rules: CachedDocuments<ApprovalRule[]>,
+    rules: CachedDocuments<typeof OWN_TOOL_RULES>,
   ) {
     this.hooks = new HookChain(parts);
     this.approvals = approvals;
@@ -58,7 +69,7 @@ export class Guardrails implements CallGuard {
   static async load(parts: GuardrailsParts): Promise<Guardrails> {
     const modules = await loadHookModules(parts.hookModules ?? []);
     const [approvals, pins] = [await Approvals.load(parts), await Pins.load(parts)];
-    const guardrails = new Guardrails(parts, approvals, pins, await parts.store.cachedDocuments("own-tool-rules"));
+    const guardrails = new Guardrails(parts, approvals, pins, await parts.store.cachedDocuments(OWN_TOOL_RULES));
     for (const [name, hooks] of modules) guardrails.hooks.add(name, hooks);
     parts.reach.pinWith((scope, server) => pins.pinOf(scope, server));
     return guardrails;
@@ -72,7 +83,6 @@ export class Guardrails implements CallGuard {
   setOwnToolRules(scopeId: string, change: (now: ApprovalRule[]) => ApprovalRule[]): Promise<void> {
     return this.#store.withLock(`own-tool-rules ${scopeId}`, async () => {
       await this.#ownToolRules.put(scopeId, change(this.ownToolRules(scopeId)), { scopeId });
-      this.#store.changes.announce({ topic: "approvals", scopeId });
     });
   }
 

@@ -1,18 +1,40 @@
-import type { ApprovalAnswer, ApprovalRecord, PendingApproval } from "../../domain/approvals.ts";
+import { z } from "zod";
+import { ANSWERED_VIA, type ApprovalAnswer, CHOICES, type PendingApproval } from "../../domain/approvals.ts";
 import type { Documents } from "../../store/documents.ts";
+import { anyObject, defineKind, type ValueOf } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 
 const ANSWER_KEPT_MS = 3_600_000;
-const SESSION_GRANT_MS = 24 * 3_600_000;
+const SESSION_APPROVAL_MS = 24 * 3_600_000;
 
-export interface Answered extends ApprovalAnswer, Pick<ApprovalRecord, "by" | "via"> {}
+const PENDING = defineKind({
+  name: "approval",
+  schema: z.object({
+    userId: z.string(),
+    approval: anyObject<PendingApproval>(),
+    /** The id of the session approval that "approve for this session" would give. */
+    grantId: z.string().optional(),
+  }),
+  version: 1,
+  owner: "person",
+  topic: "approvals",
+});
 
-interface Stored {
-  userId: string;
-  approval: PendingApproval;
-  /** Names the session and the tool that "approve for this session" would cover. */
-  grantId?: string;
-}
+/** By an approval's id, or by a session approval's, which names a session and a tool. */
+const ANSWERS = defineKind({
+  name: "approval-answer",
+  schema: z.object({
+    choice: z.enum(CHOICES),
+    reason: z.string().optional(),
+    by: z.string().optional(),
+    via: z.enum(ANSWERED_VIA).optional(),
+  }),
+  version: 1,
+  owner: "person",
+  topic: null,
+});
+
+export type Answered = ValueOf<typeof ANSWERS>;
 
 const DECISIONS = { once: "approved", session: "approved for the session", deny: "denied" };
 
@@ -28,19 +50,18 @@ export function describeAnswer(
 /** Pending approvals and their answers. They are in the database, so that any replica can answer for any other. */
 export class Inbox {
   readonly #store: Store;
-  readonly #pending: Documents<Stored>;
-  /** By an approval's id, or by a grant's. */
-  readonly #answers: Documents<Answered>;
+  readonly #pending: Documents<typeof PENDING>;
+  readonly #answers: Documents<typeof ANSWERS>;
 
   constructor(store: Store) {
     this.#store = store;
-    this.#pending = store.documents("approval");
-    this.#answers = store.documents("approval-answer");
+    this.#pending = store.documents(PENDING);
+    this.#answers = store.documents(ANSWERS);
   }
 
   /** Calls do not outlive their process, so what a killed one left can never be released. */
   async clear(): Promise<void> {
-    for (const id of (await this.#pending.all()).keys()) await this.#pending.delete(id);
+    await this.#pending.deleteAll({});
   }
 
   /** Oldest first. */
@@ -49,10 +70,9 @@ export class Inbox {
     return [...stored.values()].map(({ approval }) => approval).sort((a, b) => a.askedAt - b.askedAt);
   }
 
-  async add(stored: Stored): Promise<void> {
-    const { userId, approval } = stored;
+  async add(userId: string, approval: PendingApproval, sessionApprovalId?: string): Promise<void> {
+    const stored = { userId, approval, grantId: sessionApprovalId };
     await this.#pending.put(approval.id, stored, { userId, expiresAt: new Date(approval.expiresAt) });
-    this.#store.changes.announce({ topic: "approvals", userId });
   }
 
   answers(ids: readonly string[]): Promise<Map<string, Answered>> {
@@ -61,17 +81,20 @@ export class Inbox {
 
   /** Only the first answer counts; it alone resolves to the approval. Without an answer, it withdraws the question. */
   async settle(userId: string, id: string, answer?: Answered): Promise<PendingApproval | undefined> {
-    const lasting = (ms: number): object => ({ userId, expiresAt: new Date(Date.now() + ms) });
+    const lasting = (ms: number): { userId: string; expiresAt: Date } => ({
+      userId,
+      expiresAt: new Date(Date.now() + ms),
+    });
     const settled = await this.#store.withLock(`approval ${id}`, async () => {
       const stored = await this.#pending.get(id);
       if (stored?.userId !== userId) return undefined;
-      const grantId = answer?.choice === "session" ? stored.grantId : undefined;
+      const sessionApprovalId = answer?.choice === "session" ? stored.grantId : undefined;
       if (answer) await this.#answers.put(id, answer, lasting(ANSWER_KEPT_MS));
-      if (answer && grantId) await this.#answers.put(grantId, answer, lasting(SESSION_GRANT_MS));
+      if (answer && sessionApprovalId) await this.#answers.put(sessionApprovalId, answer, lasting(SESSION_APPROVAL_MS));
       return (await this.#pending.delete(id)) ? stored.approval : undefined;
     });
     // An expired question leaves the list without being deleted, and open pages must hear of that too.
-    if (settled || !answer) this.#store.changes.announce({ topic: "approvals", userId });
+    if (!settled && !answer) this.#store.changes.announce({ topic: "approvals", userId });
     return settled;
   }
 }

@@ -1,3 +1,4 @@
+import { z } from "zod";
 import { ToolyardError } from "../../domain/errors.ts";
 import { hasProjectRole, type Person } from "../../domain/people.ts";
 import {
@@ -17,6 +18,7 @@ import type { ReachedServer } from "../../team/scopes/reach.ts";
 import type { Rename, Scopes } from "../../team/scopes/scopes.ts";
 import type { ServerEditor } from "../../team/scopes/server-editor.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
+import { anyObject, defineKind, type ValueOf } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import { Lockfiles } from "./lockfiles.ts";
 
@@ -26,10 +28,20 @@ export interface PinsParts {
   editor: ServerEditor;
 }
 
-interface Accepted extends Definitions {
-  by: string;
-  at: number;
-}
+const PINS = defineKind({
+  name: "pin",
+  schema: z.object({
+    tools: z.array(anyObject<ToolDefinition>()),
+    instructions: z.string().optional(),
+    by: z.string(),
+    at: z.number(),
+  }),
+  version: 1,
+  owner: "scope",
+  topic: "servers",
+});
+
+type Accepted = ValueOf<typeof PINS>;
 
 /** A definition that nobody has accepted. */
 export interface DefinitionChange {
@@ -55,11 +67,11 @@ const NOTHING_ACCEPTED: Pin = { version: "", accepted: { tools: {} } };
 /** The definitions that people have accepted, in the database and in projects' lockfiles. */
 export class Pins {
   readonly #parts: PinsParts;
-  readonly #accepted: CachedDocuments<Accepted>;
+  readonly #accepted: CachedDocuments<typeof PINS>;
   readonly #lockfiles: Lockfiles;
   readonly #hashed = new WeakMap<Accepted, Pin>();
 
-  private constructor(parts: PinsParts, accepted: CachedDocuments<Accepted>) {
+  private constructor(parts: PinsParts, accepted: CachedDocuments<typeof PINS>) {
     this.#parts = parts;
     this.#accepted = accepted;
     this.#lockfiles = new Lockfiles(parts.scopes, parts.store.changes);
@@ -67,7 +79,7 @@ export class Pins {
   }
 
   static async load(parts: PinsParts): Promise<Pins> {
-    return new Pins(parts, await parts.store.cachedDocuments("pin"));
+    return new Pins(parts, await parts.store.cachedDocuments(PINS));
   }
 
   /** A lockfile only adds to a pin, so a `git pull` cannot accept anything for the team. */
@@ -127,7 +139,7 @@ export class Pins {
     const passing = select(offered, (hash) => shown.has(hash) || !held.has(hash));
     await store.withLock(`pins ${scope.id}`, async () => {
       const earlier = server.stored.options.pinned
-        ? await store.documents<Accepted>("pin").get(idOf(scope, server.stored))
+        ? await store.documents(PINS).get(idOf(scope, server.stored))
         : undefined;
       const accepted: Accepted = {
         tools: [...new Map([...(earlier?.tools ?? []), ...passing.tools].map((tool) => [tool.name, tool])).values()],
@@ -141,7 +153,6 @@ export class Pins {
       await this.#accepted.put(idOf(scope, server.stored), accepted, { scopeId: scope.id });
     });
     await editor.update({ person }, scope.id, name, { options: { pinned: true } });
-    store.changes.announce({ topic: "servers", scopeId: scope.id });
   }
 
   /** The accepted definitions stay stored, so that undoing this in the history brings the same pin back. */

@@ -1,10 +1,12 @@
 import type { Logger } from "pino";
+import { z } from "zod";
 import type { People } from "../../team/accounts/people.ts";
 import type { OwnTool } from "../catalog/call-origin.ts";
 import { type Caller, mayRunPrograms } from "../../domain/people.ts";
 import type { Settings } from "../../domain/settings.ts";
 import type { Surroundings } from "../../upstream/surroundings.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
+import { defineKind } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import { checkFolder, Workspace } from "./workspace.ts";
 
@@ -16,21 +18,24 @@ export interface WorkspacesParts {
   surroundings: Surroundings;
 }
 
-interface Enabled {
-  userId: string;
-  folder: string;
-}
+const WORKSPACES = defineKind({
+  name: "workspace",
+  schema: z.object({ userId: z.string(), folder: z.string() }),
+  version: 1,
+  owner: "person in a scope",
+  topic: "servers",
+});
 
 const idOf = ({ person, scopeId }: Caller): string => `${person.id} ${scopeId}`;
 
 /** Who has workspace tools, and where. A workspace is one person's in one scope, and never follows them into another. */
 export class Workspaces {
   readonly #parts: WorkspacesParts;
-  readonly #enabled: CachedDocuments<Enabled>;
+  readonly #enabled: CachedDocuments<typeof WORKSPACES>;
   readonly #open = new Map<string, Workspace>();
   readonly #closing = new Set<Promise<void>>();
 
-  private constructor(parts: WorkspacesParts, enabled: CachedDocuments<Enabled>) {
+  private constructor(parts: WorkspacesParts, enabled: CachedDocuments<typeof WORKSPACES>) {
     this.#parts = parts;
     this.#enabled = enabled;
     const { changes } = parts.store;
@@ -41,7 +46,7 @@ export class Workspaces {
   }
 
   static async load(parts: WorkspacesParts): Promise<Workspaces> {
-    return new Workspaces(parts, await parts.store.cachedDocuments("workspace"));
+    return new Workspaces(parts, await parts.store.cachedDocuments(WORKSPACES));
   }
 
   folderOf(caller: Caller): string | undefined {
@@ -49,19 +54,15 @@ export class Workspaces {
   }
 
   async enable(caller: Caller, given: string): Promise<string> {
-    const { settings, store } = this.#parts;
-    const folder = await checkFolder(given, settings);
+    const folder = await checkFolder(given, this.#parts.settings);
     const owner = { userId: caller.person.id, scopeId: caller.scopeId };
     await this.#enabled.put(idOf(caller), { userId: owner.userId, folder }, owner);
-    store.changes.announce({ topic: "servers", ...owner });
     return folder;
   }
 
   /** True when it was on. */
-  async disable(caller: Caller): Promise<boolean> {
-    const wasOn = await this.#enabled.delete(idOf(caller));
-    this.#parts.store.changes.announce({ topic: "servers", userId: caller.person.id, scopeId: caller.scopeId });
-    return wasOn;
+  disable(caller: Caller): Promise<boolean> {
+    return this.#enabled.delete(idOf(caller));
   }
 
   toolsFor(caller: Caller): OwnTool[] {
@@ -100,9 +101,7 @@ export class Workspaces {
   async #forgetDemoted(): Promise<void> {
     for (const [id, { userId }] of [...this.#enabled.entries()]) {
       const person = this.#parts.people.get(userId);
-      if (!person || mayRunPrograms(person)) continue;
-      await this.#enabled.delete(id);
-      this.#parts.store.changes.announce({ topic: "servers", userId });
+      if (person && !mayRunPrograms(person)) await this.#enabled.delete(id);
     }
   }
 }

@@ -1,6 +1,8 @@
 import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
+import { z } from "zod";
 import type { Documents } from "../../store/documents.ts";
+import { anyObject, defineKind, type ValueOf } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import type { Discovery, OAuthClient } from "./credential.ts";
 
@@ -8,55 +10,67 @@ const ATTEMPT_MAX_MS = 10 * 60_000;
 const OUTCOME_KEPT_MS = 60 * 60_000;
 const EXPIRED = "The sign-in was not approved within 10 minutes.";
 
-export interface Started {
-  authorizationUrl: string;
-  redirectUri: string;
+const startedSchema = z.object({
+  authorizationUrl: z.string(),
+  redirectUri: z.string(),
   /** The browser will end on a page that does not load, whose address the person must paste. */
-  needsPaste: boolean;
-}
+  needsPaste: z.boolean(),
+});
 
+/** The sign-ins that wait for a person's approval, by `state`. */
+const UNANSWERED = defineKind({
+  name: "oauth-attempt",
+  schema: z.object({
+    serverSignInId: z.string(),
+    userId: z.string(),
+    state: z.string(),
+    /** The server, and its transport fields when the attempt began. */
+    scopeId: z.string(),
+    name: z.string(),
+    destination: z.string(),
+    discovery: anyObject<Discovery>(),
+    client: anyObject<OAuthClient>(),
+    scope: z.string().optional(),
+    codeVerifier: z.string(),
+    started: startedSchema,
+    /** The loopback name that the panel is open under. */
+    panelHostname: z.string().optional(),
+  }),
+  version: 2,
+  upgrades: { 1: ({ signInId, ...rest }: { signInId: string }) => ({ serverSignInId: signInId, ...rest }) },
+  owner: "person",
+  topic: null,
+});
+
+/** The latest attempt of each sign-in, until it has succeeded. */
+const PROGRESS = defineKind({
+  name: "oauth-progress",
+  schema: z.object({
+    state: z.string(),
+    endsAt: z.number(),
+    waiting: startedSchema.optional(),
+    problem: z.string().optional(),
+  }),
+  version: 1,
+  owner: "person",
+  topic: "status",
+  isDisposable: true,
+});
+
+export type Started = z.infer<typeof startedSchema>;
+export type Attempt = ValueOf<typeof UNANSWERED>;
 /** Whose sign-in an attempt is. */
-export interface Holder {
-  serverSignInId: string;
-  userId: string;
-}
-
-/** A sign-in that waits for a person's approval. */
-export interface Attempt extends Holder {
-  state: string;
-  /** The server, and its transport fields when the attempt began. */
-  scopeId: string;
-  name: string;
-  destination: string;
-  discovery: Discovery;
-  client: OAuthClient;
-  scope: string | undefined;
-  codeVerifier: string;
-  started: Started;
-  /** The loopback name that the panel is open under. */
-  panelHostname?: string;
-}
-
-interface Progress {
-  state: string;
-  endsAt: number;
-  waiting?: Started;
-  problem?: string;
-}
+export type Holder = Pick<Attempt, "serverSignInId" | "userId">;
 
 /** Keeps attempts where any replica can finish them. A new one for a sign-in ends the one before. */
 export class Attempts {
-  readonly #store: Store;
-  /** By `state`, until an answer arrives. */
-  readonly #unanswered: Documents<Attempt>;
-  /** The latest of each sign-in, until it has succeeded. */
-  readonly #progress: Documents<Progress>;
+  readonly #unanswered: Documents<typeof UNANSWERED>;
+  readonly #progress: Documents<typeof PROGRESS>;
   readonly #listeners = new Map<string, { attempt: Attempt; listener: Server; port: number }>();
 
   constructor(store: Store) {
-    this.#store = store;
-    this.#unanswered = store.documents("oauth-attempt");
-    this.#progress = store.documents("oauth-progress");
+    this.#unanswered = store.documents(UNANSWERED);
+    this.#progress = store.documents(PROGRESS);
   }
 
   async statusOf(serverSignInId: string): Promise<{ waiting?: Started; problem?: string }> {
@@ -114,11 +128,10 @@ export class Attempts {
     this.#listeners.delete(state);
   }
 
-  async #report({ serverSignInId, userId }: Holder, progress: Progress | undefined): Promise<void> {
+  async #report({ serverSignInId, userId }: Holder, progress: ValueOf<typeof PROGRESS> | undefined): Promise<void> {
     const expiresAt = new Date(Date.now() + OUTCOME_KEPT_MS);
     await (progress
       ? this.#progress.put(serverSignInId, progress, { userId, expiresAt })
       : this.#progress.delete(serverSignInId));
-    this.#store.changes.announce({ topic: "status", userId });
   }
 }

@@ -5,9 +5,11 @@ import {
   createPrivateKeyJwtAuth,
   fetchToken,
 } from "@modelcontextprotocol/client";
+import { z } from "zod";
 import { ToolyardError } from "../../domain/errors.ts";
 import type { Masker } from "../../domain/masker.ts";
 import type { Documents } from "../../store/documents.ts";
+import { defineKind } from "../../store/kind.ts";
 import type { TokenSource } from "./bearer-fetch.ts";
 import { type Credential, isDue, issuedTokens, missingScopes, secretsOf } from "./credential.ts";
 import { resourceFor, scopeForClient } from "./dialects.ts";
@@ -17,9 +19,18 @@ import { type OAuthTarget, serverSignInId } from "./target.ts";
 
 const ALGORITHMS: Record<string, string> = { RSA: "RS256", "P-256": "ES256", "P-384": "ES384", "P-521": "ES512" };
 
+/** The authorization server that each client's secret has been sent to. */
+export const CLIENT_ISSUERS = defineKind({
+  name: "oauth-client-issuer",
+  schema: z.string(),
+  version: 1,
+  owner: "person",
+  topic: null,
+});
+
 export interface ClientTokenParts {
   /** The authorization server that first took each client's secret. */
-  issuers: Documents<string>;
+  issuers: Documents<typeof CLIENT_ISSUERS>;
   masker: Masker;
 }
 

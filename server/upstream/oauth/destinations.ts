@@ -1,35 +1,45 @@
+import { z } from "zod";
 import { destinationOf } from "../../team/scopes/secrets.ts";
 import { requireServer } from "../../team/scopes/server-editor.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
+import { defineKind } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import type { ServerSignInTarget } from "./target.ts";
 
 export const WITHHELD =
   "Your sign-in was made outside this project, or its connection settings here are not the ones that you signed in with.";
 
+const SIGN_IN_DESTINATIONS = defineKind({
+  name: "oauth-destination",
+  schema: z.string(),
+  version: 1,
+  owner: "person in a scope",
+  topic: null,
+});
+
 /**
  * A project's server gets a person's sign-in only after they have connected there, and for the transport fields that it
  * had then. Any editor, and any key that manages the project, can give a server the name and URL of a personal one.
  */
 export class Destinations {
-  readonly #granted: CachedDocuments<string>;
+  readonly #allowed: CachedDocuments<typeof SIGN_IN_DESTINATIONS>;
 
-  private constructor(granted: CachedDocuments<string>) {
-    this.#granted = granted;
+  private constructor(allowed: CachedDocuments<typeof SIGN_IN_DESTINATIONS>) {
+    this.#allowed = allowed;
   }
 
   static async load(store: Store): Promise<Destinations> {
-    return new Destinations(await store.cachedDocuments("oauth-destination"));
+    return new Destinations(await store.cachedDocuments(SIGN_IN_DESTINATIONS));
   }
 
   allows(target: ServerSignInTarget): boolean {
-    return target.scope.kind === "personal" || this.#granted.get(grantId(target)) === destinationNow(target);
+    return target.scope.kind === "personal" || this.#allowed.get(idOf(target)) === destinationNow(target);
   }
 
-  async grant(target: ServerSignInTarget): Promise<void> {
+  async allow(target: ServerSignInTarget): Promise<void> {
     const { person, scope } = target;
     if (scope.kind === "project")
-      await this.#granted.put(grantId(target), destinationNow(target), { userId: person.id, scopeId: scope.id });
+      await this.#allowed.put(idOf(target), destinationNow(target), { userId: person.id, scopeId: scope.id });
   }
 }
 
@@ -37,6 +47,6 @@ export function destinationNow({ scope, name }: ServerSignInTarget): string {
   return destinationOf(requireServer(scope, name).entry);
 }
 
-function grantId({ person, scope, name }: ServerSignInTarget): string {
+function idOf({ person, scope, name }: ServerSignInTarget): string {
   return `${person.id} ${scope.id} ${name}`;
 }

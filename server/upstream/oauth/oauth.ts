@@ -5,7 +5,7 @@ import { usesClientCredentials, usesOAuth } from "../../domain/server-entry.ts";
 import type { Store } from "../../store/store.ts";
 import { Attempts, type Started } from "./attempts.ts";
 import { bearerFetch } from "./bearer-fetch.ts";
-import { type ClientTokenParts, clientTokens } from "./client-tokens.ts";
+import { CLIENT_ISSUERS, type ClientTokenParts, clientTokens } from "./client-tokens.ts";
 import { withCookies } from "../network/cookies.ts";
 import type { CredentialFile } from "./credential-file.ts";
 import { missingScopes, scopeList } from "./credential.ts";
@@ -57,7 +57,7 @@ export class OAuth {
     const { changes } = store;
     const attempts = new Attempts(store);
     const refresher = new Refresher(signIns, changes, masker);
-    const issuers = store.documents<string>("oauth-client-issuer");
+    const issuers = store.documents(CLIENT_ISSUERS);
     this.#parts = {
       ...{ signIns, refresher, destinations, challenges: new Map() },
       ...{ changes, attempts, issuers, masker, baseUrl },
@@ -144,7 +144,7 @@ export class OAuth {
         });
       });
     }
-    await destinations.grant(to);
+    await destinations.allow(to);
   }
 
   /** Forgets a sign-in, then revokes it. `resolve` may fail, on a missing secret say, and it is forgotten all the same. */
@@ -152,7 +152,7 @@ export class OAuth {
     target: ServerSignInTarget,
     resolve: () => Promise<OAuthTarget>,
   ): Promise<{ wasSignedIn: boolean; problem?: string }> {
-    const { signIns, destinations, changes, masker } = this.#parts;
+    const { signIns, destinations, masker } = this.#parts;
     await this.flow.cancel(target);
     const { credential } = await signIns.exclusively(target, async () => {
       const before = await signIns.reread(target);
@@ -162,7 +162,6 @@ export class OAuth {
       }));
       return before;
     });
-    changes.announce({ topic: "status", userId: target.person.id });
     if (!credential?.tokens) return { wasSignedIn: false };
     try {
       const resolved = await resolve();

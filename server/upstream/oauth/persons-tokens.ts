@@ -22,7 +22,7 @@ export interface TokenParts {
 
 /** The tokens of a person's sign-in. Where they do not get a request through, it rejects with `sign_in_needed`. */
 export function personsTokens(parts: TokenParts, target: OAuthTarget): TokenSource {
-  const { signIns, refresher, destinations, challenges, changes } = parts;
+  const { signIns, refresher, destinations, challenges } = parts;
   const id = serverSignInId(target);
   // The target is a snapshot, so only a sign-in changes this, and only to true.
   let isAllowed = false;
@@ -30,7 +30,6 @@ export function personsTokens(parts: TokenParts, target: OAuthTarget): TokenSour
 
   async function note(change: (now: ServerSignIn) => ServerSignIn | undefined): Promise<void> {
     await signIns.exclusively(target, () => signIns.update(target, change));
-    changes.announce({ topic: "status", userId: target.person.id });
   }
 
   async function stepUp({ scope }: Challenge): Promise<never> {

@@ -158,7 +158,7 @@ export class ServerSignInFlow {
     const clientInformation = configuredClient(target) ? undefined : client;
     const credential = { discovery, clientInformation, ...issuedTokens(response, scope) };
     await this.#parts.signIns.update(target, () => ({ ...NO_SERVER_SIGN_IN, credential }));
-    await this.#parts.destinations.grant(target);
+    await this.#parts.destinations.allow(target);
   }
 
   /** A server that refuses only calls has not refused this process yet, if it has just started. */

@@ -1,29 +1,45 @@
 import { hash } from "node:crypto";
 import type { Logger } from "pino";
+import { z } from "zod";
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import type { Masker } from "../../domain/masker.ts";
 import type { CachedDocuments, Documents } from "../../store/documents.ts";
+import { anyObject, defineKind, type ValueOf } from "../../store/kind.ts";
 import { NamedLocks } from "../../store/named-locks.ts";
 import type { Store } from "../../store/store.ts";
 import type { CredentialFile } from "./credential-file.ts";
 import { type Credential, readCredential, secretsOf } from "./credential.ts";
 import { serverSignInId, type ServerSignInTarget } from "./target.ts";
 
-const KIND = "oauth-sign-in";
 const RETRY_AFTER_MS = 2000;
 
-export interface ServerSignIn {
-  credential?: Credential;
-  /** What the server has asked for with `insufficient_scope`. */
-  wantedScope?: string;
-  /** Why the last tokens were dropped. */
-  endedBecause?: string;
-  /**
-   * The server wants a sign-in, though a connection to it may be open or succeed. It refused `call` with this challenge,
-   * or else the last sign-in has ended. That holds until the next sign-in, or until the call, or any call, gets through.
-   */
-  needed?: { call?: string; scope?: string; resourceMetadataUrl?: string };
-}
+const text = z.string().optional();
+
+const SERVER_SIGN_INS = defineKind({
+  name: "oauth-sign-in",
+  schema: z.object({
+    credential: anyObject<Credential>().optional(),
+    /** What the server has asked for with `insufficient_scope`. */
+    wantedScope: text,
+    /** Why the last tokens were dropped. */
+    endedBecause: text,
+    /**
+     * The server wants a sign-in, though a connection to it may be open or succeed. It refused `call` with this challenge,
+     * or else the last sign-in has ended. That holds until the next sign-in, or until the call, or any call, gets through.
+     */
+    needed: z.object({ call: text, scope: text, resourceMetadataUrl: text }).optional(),
+    /** The fingerprint of the tokens that the agent's file held when we last read or wrote it. */
+    inFile: text,
+    /** The credential has changed here, and the file does not have that yet. */
+    unwritten: z.boolean().optional(),
+  }),
+  version: 1,
+  owner: "person",
+  topic: "status",
+});
+
+type Stored = ValueOf<typeof SERVER_SIGN_INS>;
+export type ServerSignIn = Omit<Stored, "inFile" | "unwritten">;
 
 /** As a change, it leaves nothing of the earlier sign-in. */
 export const NO_SERVER_SIGN_IN: ServerSignIn = {
@@ -36,13 +52,6 @@ export const NO_SERVER_SIGN_IN: ServerSignIn = {
 /** What is still needed once these tokens are gone. */
 export function neededWithout({ credential, needed }: ServerSignIn): ServerSignIn["needed"] {
   return needed ?? (credential?.tokens && { resourceMetadataUrl: credential.discovery?.resourceMetadataUrl });
-}
-
-interface Stored extends ServerSignIn {
-  /** The fingerprint of the tokens that the agent's file held when we last read or wrote it. */
-  inFile?: string;
-  /** The credential has changed here, and the file does not have that yet. */
-  unwritten?: boolean;
 }
 
 export interface ServerSignInsParts {
@@ -58,9 +67,9 @@ export interface ServerSignInsParts {
  */
 export class ServerSignIns {
   readonly #parts: ServerSignInsParts;
-  readonly #stored: CachedDocuments<Stored>;
+  readonly #stored: CachedDocuments<typeof SERVER_SIGN_INS>;
   /** The cache may lag behind another replica's refresh. */
-  readonly #latest: Documents<Stored>;
+  readonly #latest: Documents<typeof SERVER_SIGN_INS>;
   readonly #file: CredentialFile;
   readonly #stopWatching: () => void;
   /** The owner's sign-ins that have been asked for, with the state of the file at the time. */
@@ -73,17 +82,17 @@ export class ServerSignIns {
   readonly #known = new WeakSet<Stored>();
   #closed = false;
 
-  private constructor(parts: ServerSignInsParts, stored: CachedDocuments<Stored>) {
+  private constructor(parts: ServerSignInsParts, stored: CachedDocuments<typeof SERVER_SIGN_INS>) {
     this.#parts = parts;
     this.#stored = stored;
-    this.#latest = parts.store.documents(KIND);
+    this.#latest = parts.store.documents(SERVER_SIGN_INS);
     this.#file = parts.credentialFile;
     for (const [, signIn] of stored.entries()) this.#masked(signIn);
     this.#stopWatching = this.#file.watch(this.#fileChanged);
   }
 
   static async load(parts: ServerSignInsParts): Promise<ServerSignIns> {
-    return new ServerSignIns(parts, await parts.store.cachedDocuments<Stored>(KIND));
+    return new ServerSignIns(parts, await parts.store.cachedDocuments(SERVER_SIGN_INS));
   }
 
   /** For the owner this costs one `stat`, unless the file has changed. */
@@ -130,7 +139,7 @@ export class ServerSignIns {
     if (this.#closed) return Promise.reject(new ToolyardError("server_down", "Toolyard is shutting down."));
     const id = serverSignInId(target);
     return this.#track(
-      this.#parts.store.withLock(`${KIND} ${id}`, async () => {
+      this.#parts.store.withLock(`${SERVER_SIGN_INS.name} ${id}`, async () => {
         await this.get(target);
         return this.#current(id).inFile ? this.#file.withRefreshLock(target, work) : work();
       }),

@@ -12,6 +12,7 @@ import { People } from "../../../server/team/accounts/people.ts";
 import { Masker } from "../../../server/domain/masker.ts";
 import { Sessions } from "../../../server/team/accounts/sessions.ts";
 import { Throttle } from "../../../server/team/accounts/throttle.ts";
+import { definedKinds } from "../../../server/store/kind.ts";
 import { Store } from "../../../server/store/store.ts";
 import { freshScratch } from "../../support/fresh.ts";
 
@@ -55,7 +56,7 @@ test("a password is stored as a scrypt hash, and wrong ones count for 15 minutes
   const { store, people, id } = await openAccounts();
   const passwords = new Passwords(store, people);
   await passwords.set(id, "correct horse");
-  const { cost, salt, hash } = await store.documents<any>("password").get(id);
+  const { cost, salt, hash } = (await store.documents(definedKinds.get("password")!).get(id)) as any;
   expect(scryptSync("correct horse", salt, 32, { ...cost, maxmem: 2 ** 27 }).toString("base64")).toBe(hash);
   await Promise.all(Array.from({ length: 10 }, () => passwords.confirm(id, "a guess")));
   pass(14 * MINUTE_MS);
@@ -119,7 +120,7 @@ test("the audit log is bounded, and refusals cannot push out what was done", asy
 });
 
 test("a throttle opens again, even while attempts keep coming", async () => {
-  const throttle = new Throttle((await openAccounts()).store, "test", 2 * MINUTE_MS);
+  const throttle = new Throttle((await openAccounts()).store, "password", 2 * MINUTE_MS);
   const take = () => throttle.take({ name: 2 });
   const takeBackFirst = await take();
   pass(MINUTE_MS);

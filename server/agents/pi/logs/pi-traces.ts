@@ -1,12 +1,14 @@
 import { stat } from "node:fs/promises";
 import pLimit from "p-limit";
 import type { Logger } from "pino";
+import { z } from "zod";
 import type { People } from "../../../team/accounts/people.ts";
 import type { PiRun } from "./pi-session.ts";
 import { messageOf, systemCode, ToolyardError } from "../../../domain/errors.ts";
 import type { Settings } from "../../../domain/settings.ts";
 import type { Scopes } from "../../../team/scopes/scopes.ts";
 import type { CachedDocuments, Documents } from "../../../store/documents.ts";
+import { defineKind } from "../../../store/kind.ts";
 import type { Store } from "../../../store/store.ts";
 import type { TraceRecord } from "../../../traces/open-trace.ts";
 import type { Traces } from "../../../traces/traces.ts";
@@ -14,12 +16,21 @@ import { type ExtensionState, PiExtension } from "./pi-extension.ts";
 import { PiServers } from "./pi-servers.ts";
 import { traceOfRun } from "./run-trace.ts";
 import { SessionFolders } from "./session-folders.ts";
-import { type Cursor, readSession, type SessionFile } from "./session-reader.ts";
+import { CURSORS, readSession, type SessionFile } from "./session-reader.ts";
 
 const SETTLE_MS = 250;
 /** For what the watchers miss, such as a network drive or a folder that did not exist yet. */
 const LIST_EVERY_MS = 60_000;
 const HISTORY_MS = 30 * 24 * 3_600_000;
+
+const SWITCH = defineKind({
+  name: "pi-traces",
+  schema: z.boolean(),
+  version: 1,
+  owner: "installation",
+  topic: null,
+  isDisposable: true,
+});
 
 export interface PiTracesParts {
   settings: Settings;
@@ -42,8 +53,8 @@ export interface PiTracesStatus {
 /** Turns the scripts and MCP calls that Pi ran by itself into traces. */
 export class PiTraces {
   readonly #parts: PiTracesParts;
-  readonly #switch: Documents<boolean>;
-  readonly #cursors: CachedDocuments<Cursor>;
+  readonly #switch: Documents<typeof SWITCH>;
+  readonly #cursors: CachedDocuments<typeof CURSORS>;
   readonly #extension: PiExtension;
   readonly #folders: SessionFolders;
   readonly #inTurn = pLimit(1);
@@ -58,8 +69,8 @@ export class PiTraces {
 
   private constructor(
     parts: PiTracesParts,
-    stored: Documents<boolean>,
-    cursors: CachedDocuments<Cursor>,
+    stored: Documents<typeof SWITCH>,
+    cursors: CachedDocuments<typeof CURSORS>,
     enabled: boolean,
   ) {
     this.#parts = parts;
@@ -71,8 +82,8 @@ export class PiTraces {
   }
 
   static async load(parts: PiTracesParts): Promise<PiTraces> {
-    const stored = parts.store.documents<boolean>("pi-traces");
-    const cursors = await parts.store.cachedDocuments<Cursor>("pi-session-cursor");
+    const stored = parts.store.documents(SWITCH);
+    const cursors = await parts.store.cachedDocuments(CURSORS);
     return new PiTraces(parts, stored, cursors, (await stored.get("enabled")) ?? false);
   }
 

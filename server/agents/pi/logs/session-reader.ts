@@ -1,19 +1,30 @@
 import { createReadStream } from "node:fs";
+import { z } from "zod";
 import { type PiRun, PiSession } from "./pi-session.ts";
 import { LineSplitter } from "../../../upstream/line-splitter.ts";
+import { defineKind, type ValueOf } from "../../../store/kind.ts";
 
 /** Parsing a longer line would hold up calls. */
 const LINE_MAX_BYTES = 8 * 1024 * 1024;
 const CHUNK_BYTES = 256 * 1024;
 
 /** How far a session file has been read. */
-export interface Cursor {
-  inode: number;
-  size: number;
-  /** The start of a line, at or before the first call that has no result yet. */
-  offset: number;
-  cwd?: string;
-}
+export const CURSORS = defineKind({
+  name: "pi-session-cursor",
+  schema: z.object({
+    inode: z.number(),
+    size: z.number(),
+    /** The start of a line, at or before the first call that has no result yet. */
+    offset: z.number(),
+    cwd: z.string().optional(),
+  }),
+  version: 1,
+  owner: "installation",
+  topic: null,
+  isDisposable: true,
+});
+
+type Cursor = ValueOf<typeof CURSORS>;
 
 export interface SessionFile {
   path: string;
