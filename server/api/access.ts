@@ -50,7 +50,7 @@ export interface ApiParts extends Services {
 }
 
 /** What one route file takes: `allow`, and the parts that it names. */
-export type RouteParts<Name extends keyof ApiParts> = Pick<ApiParts, "allow" | Name>;
+export type RouteParts<Name extends keyof ApiParts = never> = Pick<ApiParts, "allow" | Name>;
 
 /** The exceptions for a machine: its keys, and its person's own connections. */
 const MACHINE_MAY_CHANGE = /\/:scope\/(keys|open|check|servers\/:name\/(reconnect|sign-in(\/attempt)?))$/;

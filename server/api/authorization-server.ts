@@ -14,7 +14,7 @@ import express, { type ErrorRequestHandler } from "express";
 import { Seal } from "../team/accounts/seal.ts";
 import { hashToken } from "../team/accounts/tokens.ts";
 import { isLoopbackHost } from "../domain/server-entry.ts";
-import { ConsentRequests } from "./consent-requests.ts";
+import { ConsentRequests } from "../team/consent-requests.ts";
 import type { Services } from "./services.ts";
 
 const CLIENT_NAME_MAX_CHARS = 60;

@@ -1,10 +1,10 @@
-import type { Keys } from "./accounts/keys.ts";
-import type { People } from "./accounts/people.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import type { Person, ProjectRole } from "../domain/people.ts";
 import type { Scope } from "../domain/scope.ts";
-import type { Scopes } from "./scopes/scopes.ts";
 import type { Store } from "../store/store.ts";
+import type { Keys } from "./accounts/keys.ts";
+import type { People } from "./accounts/people.ts";
+import type { Scopes } from "./scopes/scopes.ts";
 
 /** Changes to who belongs where. They take turns, so that two managers cannot each leave the project to the other. */
 export class Team {
@@ -55,6 +55,7 @@ export class Team {
   /** A project that the person managed alone passes to whoever removes them. */
   remove(person: Person, remover: Person): Promise<void> {
     return this.#inTurn(async () => {
+      if (person.role === "owner") throw new ToolyardError("forbidden", "The owner cannot be removed.");
       const projects = this.#scopes.projects().filter(({ members }) => members.has(person.id));
       const heir = remover.id === person.id ? this.#people.owner : remover;
       for (const project of projects)

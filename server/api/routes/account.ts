@@ -1,22 +1,16 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { invalidFields, ToolyardError } from "../../domain/errors.ts";
-import { mayRunPrograms } from "../../domain/people.ts";
+import { ToolyardError } from "../../domain/errors.ts";
 import { PRODUCT } from "../../domain/product.ts";
 import { slugOf } from "../../domain/scope.ts";
+import { Roster, type RosterParts } from "../../team/roster.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { displayName, emailAddress, newPassword, PASSWORD_MAX_CHARS } from "../account-fields.ts";
 import { input } from "../input.ts";
 
-export function accountRoutes({
-  allow,
-  addresses,
-  people,
-  sessions,
-  passwords,
-  invitations,
-  providers,
-}: RouteParts<"addresses" | "people" | "sessions" | "passwords" | "invitations" | "providers">) {
+export function accountRoutes(parts: RouteParts & RosterParts) {
+  const { allow, addresses, people, sessions, passwords, providers } = parts;
+  const roster = new Roster(parts);
   return new Hono<ApiEnv>()
     .get("/me", allow("key", "Who is calling"), (context) => {
       const { caller, scope } = context.var;
@@ -31,14 +25,8 @@ export function accountRoutes({
       "/me",
       allow("browser", "Edit one's own account. A member's new email waits for an admin"),
       input("json", z.object({ name: displayName, email: emailAddress }).partial()),
-      async (context) => {
-        const { person } = context.var.caller;
-        const { name, email } = context.req.valid("json");
-        // No mail is sent, so nothing shows that an email is theirs. It would draw a later colleague's projects to them.
-        const waits = email !== undefined && !mayRunPrograms(person);
-        if (waits) await people.askForEmail(person, email);
-        return context.json({ person: await people.update(person.id, { name, email: waits ? undefined : email }) });
-      },
+      async (context) =>
+        context.json({ person: await roster.editOwn(context.var.caller.person, context.req.valid("json")) }),
     )
     .get("/me/sign-in", allow("browser", "The ways in which the caller can sign in"), async (context) => {
       const { id } = context.var.caller.person;
@@ -56,17 +44,7 @@ export function accountRoutes({
       allow("browser", "Set one's own password. Other browsers are signed out"),
       input("json", z.object({ current: z.string().max(PASSWORD_MAX_CHARS).default(""), password: newPassword })),
       async (context) => {
-        const {
-          caller: { person },
-          identity,
-        } = context.var;
-        const { current, password } = context.req.valid("json");
-        if (person.email === null) throw invalidFields({ password: "Save your email first: you sign in with both." });
-        if ((await passwords.has(person.id)) && !(await passwords.confirm(person.id, current)))
-          throw invalidFields({ current: "That is not your current password." });
-        await passwords.set(person.id, password);
-        await invitations.cancel(person.id);
-        await sessions.endAll(person.id, { except: identity.sessionId });
+        await roster.setOwnPassword(context.var.identity, context.req.valid("json"));
         context.set("auditNote", { detail: "" });
         return context.json({ saved: true });
       },

@@ -1,13 +1,10 @@
 import { Hono } from "hono";
 import { z } from "zod";
 import { MACHINE_LOGIN_SECONDS } from "../../team/accounts/machine-logins.ts";
-import { ToolyardError } from "../../domain/errors.ts";
-import type { Person } from "../../domain/people.ts";
-import { OWN_SCOPE } from "../../domain/scope.ts";
+import { ConsentRequests, consentTarget } from "../../team/consent-requests.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { displayName } from "../account-fields.ts";
 import { clientAddress } from "../client-address.ts";
-import { ConsentRequests } from "../consent-requests.ts";
 import { input } from "../input.ts";
 
 const POLL_SECONDS = 2;
@@ -18,16 +15,8 @@ export function consentRoutes(
     "addresses" | "scopes" | "reach" | "people" | "settings" | "clientGrants" | "machineLogins" | "store"
   >,
 ) {
-  const { allow, addresses, scopes, reach, people, settings, clientGrants, machineLogins } = parts;
+  const { allow, addresses, people, settings, clientGrants, machineLogins } = parts;
   const requests = new ConsentRequests(parts);
-  const targetOf = (person: Person, resource: string) => {
-    const { slug, server } = addresses.gatewayAt(resource) ?? {};
-    const scope = scopes.resolve(person, slug ?? OWN_SCOPE);
-    const servers = reach.serversOf({ person, scopeId: scope.id, projectOnly: scope.kind === "project", server });
-    if (server !== undefined && servers.length === 0)
-      throw new ToolyardError("not_found", `You have no server called "${server}" there.`);
-    return { scope, server, servers: servers.filter(({ enabled }) => enabled).map(({ name }) => name) };
-  };
 
   return new Hono<ApiEnv>()
     .get(
@@ -36,7 +25,7 @@ export function consentRoutes(
       input("query", z.object({ request: z.string() })),
       (context) => {
         const { clientName, redirectUri, resource } = requests.open(context.req.valid("query").request);
-        const { scope, servers } = targetOf(context.var.caller.person, resource);
+        const { scope, servers } = consentTarget(parts, context.var.caller.person, resource);
         return context.json({
           clientName,
           redirectUri,
@@ -59,7 +48,7 @@ export function consentRoutes(
           context.set("auditNote", { detail: `denied ${clientName}` });
           return context.json({ url: requests.answerUrl(request, { error: "access_denied" }) });
         }
-        const { scope, server } = targetOf(person, resource);
+        const { scope, server } = consentTarget(parts, person, resource);
         const key = { userId: person.id, scopeId: scope.id, server, label: clientName };
         const code = await clientGrants.createCode({ clientId, redirectUri, codeChallenge, resource, key });
         context.set("auditNote", { detail: `allowed ${clientName} to use ${resource}`, scope });

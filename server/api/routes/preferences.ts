@@ -1,7 +1,6 @@
 import { Hono } from "hono";
 import { z } from "zod";
 import { hostPaths } from "../../domain/confinement-rules.ts";
-import { invalidFields } from "../../domain/errors.ts";
 import { MASK } from "../../domain/secrets.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
@@ -66,12 +65,7 @@ export function preferenceRoutes({
       input("json", changes),
       async (context) => {
         const { dryRun, ...values } = context.req.valid("json");
-        const stored = preferences.get("embeddings");
-        if (values.embeddings?.apiKey === MASK) {
-          if (values.embeddings.url !== stored?.url)
-            throw invalidFields({ "embeddings.apiKey": "The URL changed, so type the key again." });
-          values.embeddings.apiKey = stored.apiKey;
-        }
+        if (values.embeddings) values.embeddings = preferences.withStoredKey(values.embeddings);
         const deletes = values.retention && (await traces.surplus(values.retention));
         if (dryRun) return context.json({ saved: false, deletes });
         await preferences.set(values);

@@ -2,11 +2,11 @@ import { Hono } from "hono";
 import { z } from "zod";
 import { resolutionFields } from "../../domain/conflicts.ts";
 import { ToolyardError } from "../../domain/errors.ts";
+import { mergedScope } from "../../domain/merged-edits.ts";
 import type { Person } from "../../domain/people.ts";
 import { addressOf, type Scope, slugOf } from "../../domain/scope.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
-import { mergedSettings } from "../../domain/merged-edits.ts";
 
 const name = z.string().trim().min(1, "Enter a name.").max(100);
 const BUDGET_MESSAGE = "Enter a whole number of tokens, from 0 to 100,000.";
@@ -60,13 +60,9 @@ export function projectRoutes({
       allow("editor", "Rename a scope, or change how it presents codemode. With base, merge the change"),
       input("json", scopeChanges.extend({ base: scopeChanges.optional(), ...resolutionFields })),
       async (context) => {
-        const { base, choices, seen, ...changes } = context.req.valid("json");
-        const scope = await scopes.configure(context.var.scope.id, ({ name, settings }) => {
-          if (!base) return changes;
-          const now = { name, mode: settings.mode ?? "on", inlineBudget: settings.inlineBudget ?? 0 };
-          const opened = { ...now, ...base };
-          return mergedSettings("these settings", now, { ...opened, ...changes }, { base: opened, choices, seen });
-        });
+        const scope = await scopes.configure(context.var.scope.id, (now) =>
+          mergedScope(now, context.req.valid("json")),
+        );
         return context.json(describe(context.var.caller.person, scope));
       },
     )

@@ -1,15 +1,13 @@
 import { Hono } from "hono";
 import { stream } from "hono/streaming";
 import { z } from "zod";
-import { Replay } from "../../tools/codemode/replay.ts";
-import { invalidFields, messageOf, ToolyardError } from "../../domain/errors.ts";
+import { messageOf } from "../../domain/errors.ts";
 import { savedScriptSchema } from "../../domain/saved-script.ts";
-import { MASK } from "../../domain/secrets.ts";
 import type { JsonObject } from "../../domain/tools.ts";
+import { refuseMask, requestedRun } from "../../tools/codemode/requested-run.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { anyObject, input } from "../input.ts";
 import { withOrigin } from "../panel-origin.ts";
-import { ownTrace } from "../../team/trace-access.ts";
 
 const newRun = z.object({
   /** Without it, the source of the trace. */
@@ -22,14 +20,6 @@ const newRun = z.object({
   early: z.boolean().default(false),
 });
 
-/** A script that was copied from a trace would send the mask to a server in place of the secret. */
-function refuseMask(text: string): void {
-  if (text.includes(MASK))
-    throw invalidFields({
-      code: `${MASK} stands for a secret that was masked in a trace. Put its value back in the script or its arguments. If you mean the dots, write them as \\u2022 in the script.`,
-    });
-}
-
 export function scriptRoutes(
   parts: RouteParts<"codemode" | "savedScripts" | "masker" | "store" | "traces" | "scopes" | "activity" | "addresses">,
 ) {
@@ -40,25 +30,12 @@ export function scriptRoutes(
       allow("use", "Run a script, or replay a trace. Closing the request stops it"),
       input("json", newRun, { exact: "args" }),
       async (context) => {
-        const { code: given, args, traceId, replay, early } = context.req.valid("json");
-        const earlier = traceId === undefined ? undefined : await ownTrace(parts, context.var.identity, traceId);
-        if (earlier && earlier.item.kind !== "script")
-          throw new ToolyardError("conflict", "That trace is not a script's.");
-        if (replay && !earlier) throw invalidFields({ traceId: "Name the trace to replay." });
-        const source = earlier?.detail.source;
-        const code = given ?? (source && !source.cut ? String(source.value) : undefined);
-        if (code === undefined)
-          throw invalidFields({
-            code: earlier ? "That script was too long to record whole. Give its source." : "Give the script.",
-          });
+        const { early, ...request } = context.req.valid("json");
+        const { code, ...options } = await requestedRun(parts, context.var.identity, request);
         const started = Promise.withResolvers<number>();
-        const options = {
-          args: args ?? (earlier?.detail.args?.value as JsonObject | undefined),
-          replay: replay && earlier ? new Replay(earlier, masker.of(earlier.item.userId)) : undefined,
-          onStart: started.resolve,
-        };
-        if (!replay) refuseMask(code + JSON.stringify(options.args));
-        const running = withOrigin(parts, context, (origin) => codemode.run(origin, code, options));
+        const running = withOrigin(parts, context, (origin) =>
+          codemode.run(origin, code, { ...options, onStart: started.resolve }),
+        );
         const id = await Promise.race([started.promise, running.then(() => 0)]);
         const answer = running.then(({ content, isError = false }) => ({ traceId: id, isError, content }));
         if (!early) return context.json(await answer);

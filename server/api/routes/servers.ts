@@ -2,25 +2,21 @@ import { Hono } from "hono";
 import { z } from "zod";
 import { approvalRules } from "../../domain/approval-rules.ts";
 import { confineOption } from "../../domain/confinement-rules.ts";
-import { type Resolution, resolutionFields } from "../../domain/conflicts.ts";
-import { entryProblems } from "../../domain/entry-rules.ts";
-import { invalidFields, ToolyardError } from "../../domain/errors.ts";
-import type { Narrowing } from "../../domain/layers.ts";
-import type { Caller } from "../../domain/people.ts";
-import { addressOf } from "../../domain/scope.ts";
+import { resolutionFields } from "../../domain/conflicts.ts";
 import { maskEntry } from "../../domain/secrets.ts";
-import { isOverride, type ServerConfig, type ServerEntry } from "../../domain/server-entry.ts";
-import { typingSlips } from "../../domain/typing-slips.ts";
+import type { ServerConfig, ServerEntry } from "../../domain/server-entry.ts";
 import type { EditedScope } from "../../team/scopes/scopes.ts";
 import { droppedSettings } from "../../team/scopes/server-merges.ts";
-import { checkConnection } from "../../upstream/check.ts";
-import { mergedRules } from "../../domain/merged-edits.ts";
-import { type ReportParts, reportServer } from "../../tools/servers/server-reports.ts";
+import {
+  checkServers,
+  listIfReadOnly,
+  type OwnChoices,
+  reconnectServer,
+  setOwnChoices,
+} from "../../tools/servers/server-actions.ts";
+import { listServers, type ReportParts, wholeReport } from "../../tools/servers/server-reports.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { anyObject, input, pageLimit } from "../input.ts";
-
-/** How long an edit waits for a read-only server to say which of its tools only read. */
-const LISTING_WAIT_MS = 15_000;
 
 const optionFields = {
   readOnly: z.boolean(),
@@ -62,7 +58,6 @@ const serverChanges = z.object({
   ...resolutionFields,
 });
 const restraints = z.looseObject({ readOnly: z.boolean().optional(), approvals: approvalRules.optional() });
-type OwnChoices = Narrowing & Resolution & { base?: Narrowing };
 const ownChoices = restraints.extend({ base: restraints.optional(), ...resolutionFields }) as z.ZodType<
   OwnChoices,
   OwnChoices
@@ -75,29 +70,14 @@ const historyQuery = z.object({
 
 export function serverRoutes(parts: RouteParts<"editor" | "links"> & ReportParts) {
   const { allow, editor, reach, scopes, catalogs, connections, links } = parts;
-  const report = (caller: Caller, name: string) => reportServer(parts, caller, reach.require(caller, name)).whole();
   const masked = (config: ServerConfig | null) => config && { ...config, entry: maskEntry(config.entry) };
   /** An edit can be saved while its file cannot be written, and whoever made it must hear of that. */
   const saved = (scope: EditedScope) => ({ ...links.status(scope), changeId: scope.changeId });
-  /** Pi's file names a read-only server's allowed tools one by one, so they must be known. */
-  const listIfReadOnly = async (caller: Caller, name: string) => {
-    if (!reach.serversOf({ ...caller, server: name })[0]?.readOnly) return;
-    await catalogs.listed(caller, LISTING_WAIT_MS, ({ reached }) => reached.name === name);
-    await links.sync(caller.scopeId, { write: true });
-  };
 
   return new Hono<ApiEnv>()
     .get("/scopes/:scope/servers", allow("viewer", "List servers. It starts none"), (context) => {
       const { caller, scope } = context.var;
-      const servers = reach.serversOf(caller).map((server) => reportServer(parts, caller, server).summary);
-      const idleOverrides = scope.servers.filter(
-        ({ name, entry }) => isOverride(entry) && !servers.some((server) => server.name === name),
-      );
-      return context.json({
-        servers,
-        idleOverrides: idleOverrides.map(({ name, entry }) => ({ name, entry })),
-        ...links.status(scope),
-      });
+      return context.json({ ...listServers(parts, caller), ...links.status(scope) });
     })
     .post(
       "/scopes/:scope/open",
@@ -110,24 +90,13 @@ export function serverRoutes(parts: RouteParts<"editor" | "links"> & ReportParts
     .post(
       "/scopes/:scope/check",
       allow("viewer", "Connect every server, wait, and report on each with its tools", { audit: false }),
-      async (context) => {
-        const { caller, scope } = context.var;
-        const own = scopes.own(caller.person);
-        const layers = caller.projectOnly || scope === own ? [scope] : [own, scope];
-        await Promise.all(layers.map(({ id }) => links.sync(id)));
-        await Promise.all(catalogs.view(caller).servers.map(({ connection }) => checkConnection(connection)));
-        const files = layers.map((layer) => ({ scope: addressOf(layer), ...links.status(layer) }));
-        return context.json({
-          servers: reach.serversOf(caller).map((server) => reportServer(parts, caller, server).whole()),
-          files,
-        });
-      },
+      async (context) => context.json(await checkServers(parts, context.var.caller)),
     )
     .post("/scopes/:scope/servers", allow("editor", "Add a server"), input("json", newServer), async (context) => {
       const { caller, scope } = context.var;
       const { name, entry, options, replace } = context.req.valid("json");
       const added = await editor.add(caller, scope.id, name, { entry, options }, { replace });
-      await listIfReadOnly(caller, name);
+      await listIfReadOnly(parts, caller, name);
       return context.json({
         replaced: added.replaced !== undefined,
         /** What the replaced entry said, and the new one does not. */
@@ -138,7 +107,7 @@ export function serverRoutes(parts: RouteParts<"editor" | "links"> & ReportParts
       });
     })
     .get("/scopes/:scope/servers/:name", allow("viewer", "A server with its tools"), (context) =>
-      context.json(report(context.var.caller, context.req.param("name"))),
+      context.json(wholeReport(parts, context.var.caller, context.req.param("name"))),
     )
     .patch(
       "/scopes/:scope/servers/:name",
@@ -148,7 +117,7 @@ export function serverRoutes(parts: RouteParts<"editor" | "links"> & ReportParts
         const { caller, scope } = context.var;
         const [name, patch] = [context.req.param("name"), context.req.valid("json")];
         const edited = await editor.update(caller, scope.id, name, patch);
-        await listIfReadOnly(caller, patch.name ?? name);
+        await listIfReadOnly(parts, caller, patch.name ?? name);
         return context.json(saved(edited));
       },
     )
@@ -161,41 +130,14 @@ export function serverRoutes(parts: RouteParts<"editor" | "links"> & ReportParts
       allow("viewer", "Set the caller's own choices for a project's server"),
       input("json", ownChoices),
       async (context) => {
-        const { caller, scope } = context.var;
-        const server = reach.require(caller, context.req.param("name"));
-        if (server.scope.kind === "personal")
-          throw new ToolyardError("conflict", "This is your own server, so edit it directly.");
-        const { enabled, readOnly, approvals, base, choices, seen, ...exposure } = context.req.valid("json");
-        const toolNames = connections.lastKnown(caller, server).listing?.tools.map(({ name }) => name);
-        const invalid = isOverride(exposure)
-          ? entryProblems(exposure, { inProject: true })
-          : { "": "You can set only enabled, exposure, toolExposure, readOnly and approvals." };
-        const problems = Object.keys(invalid).length > 0 ? invalid : typingSlips(exposure, server.narrowing, toolNames);
-        if (Object.keys(problems).length > 0) throw invalidFields(problems);
-        const edited = {
-          ...exposure,
-          ...(enabled === false && { enabled }),
-          ...(readOnly && { readOnly }),
-          ...(approvals?.length && { approvals }),
-        };
-        await reach.narrow(caller.person, scope, server.name, (now) =>
-          base ? mergedRules("your own choices", now, edited, { base, choices, seen }) : edited,
-        );
+        await setOwnChoices(parts, context.var.caller, context.req.param("name"), context.req.valid("json"));
         return context.json({ saved: true });
       },
     )
     .post(
       "/scopes/:scope/servers/:name/reconnect",
       allow("viewer", "Restart the caller's connections to a server, and wait"),
-      async (context) => {
-        const { caller } = context.var;
-        const server = reach.require(caller, context.req.param("name"));
-        const own = catalogs.view(caller).server(server.name)?.connection;
-        if (!own) throw new ToolyardError("conflict", `"${server.name}" is turned off, or does not run on this host.`);
-        const inUse = connections.everyFolder(caller, server).filter(({ state }) => state !== "stopped");
-        await Promise.all((inUse.length > 0 ? inUse : [own]).map((connection) => connection.reconnect()));
-        return context.json(report(caller, server.name));
-      },
+      async (context) => context.json(await reconnectServer(parts, context.var.caller, context.req.param("name"))),
     )
     .get(
       "/scopes/:scope/servers/:name/log",

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { invalidFields } from "../../domain/errors.ts";
+import { MASK } from "../../domain/secrets.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
 import { defineKind } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
@@ -50,6 +52,15 @@ export class Preferences {
 
   get<Name extends keyof PreferenceValues>(name: Name): PreferenceValues[Name] {
     return (this.#values.get(name) as PreferenceValues[Name] | undefined) ?? DEFAULTS[name];
+  }
+
+  /** A mask in place of the key stands for the stored one, which goes to no other URL. */
+  withStoredKey(embeddings: NonNullable<PreferenceValues["embeddings"]>): typeof embeddings {
+    if (embeddings.apiKey !== MASK) return embeddings;
+    const stored = this.get("embeddings");
+    if (embeddings.url !== stored?.url)
+      throw invalidFields({ "embeddings.apiKey": "The URL changed, so type the key again." });
+    return { ...embeddings, apiKey: stored.apiKey };
   }
 
   set(values: Partial<PreferenceValues>): Promise<void> {

@@ -1,5 +1,3 @@
-import { serverTools, whyWithheld } from "../catalog/server-tools.ts";
-import { unaccepted } from "../guardrails/pins.ts";
 import type { RuleSet, Verdict } from "../../domain/approvals.ts";
 import type { ErrorCode } from "../../domain/errors.ts";
 import { type Exposure, EXPOSURES, type ExposureSettings } from "../../domain/exposure.ts";
@@ -8,6 +6,7 @@ import type { Caller, Person } from "../../domain/people.ts";
 import { addressOf, identityOf, type Scope, slugOf } from "../../domain/scope.ts";
 import { maskEntry } from "../../domain/secrets.ts";
 import {
+  isOverride,
   type ServerEntry,
   type ServerOptions,
   transportKind,
@@ -17,15 +16,17 @@ import {
 import type { ToolNames } from "../../domain/tool-names.ts";
 import type { ToolDefinition } from "../../domain/tools.ts";
 import type { Withheld } from "../../domain/withheld.ts";
-import type { Reach, ReachedServer } from "../../team/scopes/reach.ts";
-import type { ConnectionState } from "../../upstream/connection.ts";
-import type { Listing } from "../../upstream/listing.ts";
 import type { Addresses } from "../../team/addresses.ts";
-import type { Catalogs } from "../catalog/catalogs.ts";
-import type { Connections } from "../../upstream/connections.ts";
-import type { LearnedShapes } from "../codemode/learned-shapes.ts";
-import type { OAuth } from "../../upstream/oauth/oauth.ts";
+import type { Reach, ReachedServer } from "../../team/scopes/reach.ts";
 import type { Scopes } from "../../team/scopes/scopes.ts";
+import type { ConnectionState } from "../../upstream/connection.ts";
+import type { Connections } from "../../upstream/connections.ts";
+import type { Listing } from "../../upstream/listing.ts";
+import type { OAuth } from "../../upstream/oauth/oauth.ts";
+import type { Catalogs } from "../catalog/catalogs.ts";
+import { serverTools, whyWithheld } from "../catalog/server-tools.ts";
+import type { LearnedShapes } from "../codemode/learned-shapes.ts";
+import { unaccepted } from "../guardrails/pins.ts";
 
 /** `elsewhere` is a project's local server, which runs on the member's own machine. */
 export type ServerState = ConnectionState | "disabled" | "elsewhere";
@@ -99,6 +100,22 @@ export function knownTools(
   const caller = { person, scopeId: scope.id };
   const [server] = parts.reach.serversOf({ ...caller, server: name });
   return (server && latestListing(parts, caller, server)?.tools) ?? [];
+}
+
+/** `idleOverrides` are the project's entries that adjust a server which the caller does not have. */
+export function listServers(
+  parts: ReportParts,
+  caller: Caller,
+): { servers: ServerSummary[]; idleOverrides: { name: string; entry: ServerEntry }[] } {
+  const servers = parts.reach.serversOf(caller).map((server) => reportServer(parts, caller, server).summary);
+  const idle = parts.scopes
+    .require(caller.scopeId)
+    .servers.filter(({ name, entry }) => isOverride(entry) && !servers.some((server) => server.name === name));
+  return { servers, idleOverrides: idle.map(({ name, entry }) => ({ name, entry })) };
+}
+
+export function wholeReport(parts: ReportParts, caller: Caller, name: string): ServerReport {
+  return reportServer(parts, caller, parts.reach.require(caller, name)).whole();
 }
 
 /** A server as the panel and the command line show it. It starts nothing. */

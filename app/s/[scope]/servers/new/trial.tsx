@@ -1,5 +1,5 @@
 import { type ReactNode, useEffect, useRef, useState } from "react";
-import type { TrialEvent } from "../../../../../server/api/routes/trials.ts";
+import type { TrialEvent } from "../../../../../server/tools/servers/trial.ts";
 import type { LogLine } from "../../../../../server/upstream/server-log.ts";
 import { answerOf } from "../../../../../server/domain/api-answer.ts";
 import { asToolyardError, ToolyardError } from "../../../../../server/domain/errors.ts";

@@ -1,7 +1,12 @@
-import type { Consent } from "../team/accounts/client-grants.ts";
-import { Seal } from "../team/accounts/seal.ts";
 import { ToolyardError } from "../domain/errors.ts";
-import type { Services } from "./services.ts";
+import type { Person } from "../domain/people.ts";
+import { OWN_SCOPE, type Scope } from "../domain/scope.ts";
+import type { Store } from "../store/store.ts";
+import type { Consent } from "./accounts/client-grants.ts";
+import { Seal } from "./accounts/seal.ts";
+import type { Addresses } from "./addresses.ts";
+import type { Reach } from "./scopes/reach.ts";
+import type { Scopes } from "./scopes/scopes.ts";
 
 const REQUEST_MINUTES = 15;
 
@@ -12,10 +17,10 @@ export interface ConsentRequest extends Omit<Consent, "key"> {
 
 /** A checked authorization request on its way to the consent page and back. It travels sealed, in the page's URL. */
 export class ConsentRequests {
-  readonly #addresses: Services["addresses"];
+  readonly #addresses: Addresses;
   readonly #seal: Seal<ConsentRequest & { expiresAt: number }>;
 
-  constructor({ addresses, store }: Pick<Services, "addresses" | "store">) {
+  constructor({ addresses, store }: { addresses: Addresses; store: Store }) {
     this.#addresses = addresses;
     this.#seal = new Seal(store.cipher, "consent requests");
   }
@@ -38,4 +43,18 @@ export class ConsentRequests {
       if (value !== undefined) url.searchParams.set(name, value);
     return url.href;
   }
+}
+
+/** What a person would let a client use, by consenting to that gateway URL. */
+export function consentTarget(
+  { addresses, scopes, reach }: { addresses: Addresses; scopes: Scopes; reach: Reach },
+  person: Person,
+  resource: string,
+): { scope: Scope; server?: string; servers: string[] } {
+  const { slug, server } = addresses.gatewayAt(resource) ?? {};
+  const scope = scopes.resolve(person, slug ?? OWN_SCOPE);
+  const servers = reach.serversOf({ person, scopeId: scope.id, projectOnly: scope.kind === "project", server });
+  if (server !== undefined && servers.length === 0)
+    throw new ToolyardError("not_found", `You have no server called "${server}" there.`);
+  return { scope, server, servers: servers.filter(({ enabled }) => enabled).map(({ name }) => name) };
 }
