@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import type { LaptopLink } from "../agents/sync/laptop/laptop-file.ts";
 import { type Login, withState } from "../agents/sync/laptop/laptop-home.ts";
 import { linksOf, runLaptopRound } from "../agents/sync/laptop/laptop-round.ts";
-import { linkableFolder, ownFileIn, projectFileIn } from "../agents/sync/project-folder.ts";
+import { linkableFolder, ownFileIn, projectFileIn, realFolder } from "../agents/sync/project-folder.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import { messageOf, ToolyardError } from "../domain/errors.ts";
 import { OWN_SCOPE } from "../domain/scope.ts";
@@ -17,7 +17,6 @@ export interface LinkFlags {
   mode?: LinkMode;
 }
 
-import { realFolder } from "./project-here.ts";
 import { readSettings } from "../host/read-settings.ts";
 import { note, print } from "./terminal.ts";
 
@@ -25,7 +24,8 @@ const invalid = (message: string): ToolyardError => new ToolyardError("invalid_i
 
 export async function linkOnLaptop(login: Login, given: string | undefined, flags: LinkFlags): Promise<LaptopLink> {
   const { home, agentDir } = readSettings();
-  if (flags.mode) throw invalid("A project's file is the same for everybody, so its mode is chosen on the host.");
+  if (flags.mode)
+    throw invalid("A project's file is the same for everybody, so only the owner sets its mode, in Toolyard.");
   if (flags.agent) {
     await withState(home, login.url, (state, save) => (delete state.ownUnlinked, save()));
     return { scope: OWN_SCOPE, file: ownFileIn(agentDir) };

@@ -9,28 +9,29 @@ import { indented } from "./terminal.ts";
 export const needsReload = ({ file, written }: FileOutcome): boolean => written && file.endsWith("mcp.json");
 
 /** The new fields are neither masked nor shortened: a mask could hide a command. */
-export function questionText({ file, server, before, after }: Question): string {
+export function questionText({ file, server, from, before, after }: Question): string {
   const variables = variablesOf(after);
   const isReadable = before && Object.keys(entryProblems(before)).length === 0;
   const lines = [
     ...(isReadable ? [`Now: ${visibleJson(maskEntry(before))}`] : []),
     `New: ${visibleJson(after)}`,
     ...(after.command === undefined ? [] : ["Pi will run this program as you, with all of its environment."]),
-    ...(variables.length > 0 ? [`It gets these from Pi's environment: ${variables.join(", ")}`] : []),
+    ...(variables.length > 0 ? [`Pi will give it these variables: ${variables.join(", ")}`] : []),
   ];
-  return `"${server}" ${before ? "has changed" : "is new"} in ${revealInvisible(file)}\n${indented(lines.join("\n"))}`;
+  const change = from !== server ? `is the new name of "${from}"` : before ? "has changed" : "is new";
+  return `"${server}" ${change} in ${revealInvisible(file)}\n${indented(lines.join("\n"))}`;
 }
 
 function fileText({ file, written, inStep, questions, problems, notices }: FileOutcome): string {
   const condition = inStep ? (written ? "written" : "in step") : written ? "written in part" : "not in step";
   const held = questions.map(
-    ({ server }) => `"${server}" is held back until you say yes. Run toolyard sync in a terminal, or add --yes.`,
+    ({ server }) => `"${server}" is held back until you approve it. Run toolyard sync in a terminal, or add --yes.`,
   );
   const lines = [...problems, ...held, ...notices].map((sentence) => indented(sentence));
   return revealInvisible([`${file}: ${condition}`, ...lines].join("\n"));
 }
 
 export function outcomeText(files: FileOutcome[]): string {
-  const reload = files.some(needsReload) ? ["A running Pi needs /reload to see the change."] : [];
+  const reload = files.some(needsReload) ? ["If Pi is running, type /reload in it."] : [];
   return [...files.map(fileText), ...reload].join("\n") || "No file is linked.";
 }

@@ -21,13 +21,12 @@ export function teamServer(login: Login): TeamServer {
       const param = scopeParam({ project });
       const last = known.get(project);
       const now = last && (await answerOf(sync.version.$get({ param }, inTime())));
-      if (last && last.version === now?.version) return { file: last.file, renewInMs: now.renewInMs };
-      const read = await answerOf(sync.$get({ param }, inTime()));
+      const read = last && last.version === now?.version ? last : await answerOf(sync.$get({ param }, inTime()));
       known.set(project, read);
-      return read;
+      return read.file;
     },
     keys: {
-      ids: async () => (await answerOf(api.keys.$get({}, inTime()))).keys.map(({ id }) => id),
+      list: async () => (await answerOf(api.keys.$get({}, inTime()))).keys,
       async create({ scope: project, name, server }) {
         const json = { server, label: shorten(`Pi's entry "${name}"`, KEY_LABEL_MAX_CHARS) };
         const { key, secret } = await answerOf(keys.$post({ param: scopeParam({ project }), json }, inTime()));

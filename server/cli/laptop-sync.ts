@@ -1,5 +1,5 @@
 import { readMcpFile } from "../agents/pi/mcp-file.ts";
-import type { FileOutcome } from "../agents/sync/laptop/laptop-file.ts";
+import type { FileOutcome, SyncOptions } from "../agents/sync/laptop/laptop-file.ts";
 import type { Login } from "../agents/sync/laptop/laptop-home.ts";
 import { runLaptopRound, UNTOUCHED } from "../agents/sync/laptop/laptop-round.ts";
 import { entryDigest } from "../agents/sync/laptop/team-file.ts";
@@ -12,9 +12,7 @@ import { watchServer } from "./laptop-watch.ts";
 import { readSettings } from "../host/read-settings.ts";
 import { confirms, note, print, printJson, scopeParam } from "./terminal.ts";
 
-export interface SyncFlags {
-  check?: boolean;
-  rewrite?: boolean;
+export interface SyncFlags extends SyncOptions {
   watch?: boolean;
   yes?: boolean;
   json?: boolean;
@@ -26,14 +24,13 @@ export async function syncLaptop(login: Login, flags: SyncFlags): Promise<void> 
   const settings = readSettings();
   const server = teamServer(login);
   if (flags.watch) return watchServer(settings, login, server);
-  const { check, rewrite } = flags;
-  const first = await runLaptopRound(settings, server, { check, rewrite });
+  const first = await runLaptopRound(settings, server, flags);
   const approved = await answersTo(first.files, flags);
   // The server is read again, and whatever has changed since it was shown stays held back.
-  const last = approved.size > 0 ? await runLaptopRound(settings, server, { rewrite, approved }) : first;
+  const last = approved.size > 0 ? await runLaptopRound(settings, server, { ...flags, approved }) : first;
   for (const now of last.files) now.written ||= first.files.some(({ file, written }) => written && file === now.file);
   finish(last.files, flags);
-  if (last.renewInMs !== undefined && !check)
+  if (last.expiresAt < Infinity && !flags.check)
     note("Pi's access tokens expire. To keep them fresh, run: toolyard sync --watch");
 }
 

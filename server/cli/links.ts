@@ -6,7 +6,7 @@ import type { ShownDifference } from "../agents/sync/shown-difference.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import { conflictText } from "../domain/conflicts.ts";
 import { ToolyardError } from "../domain/errors.ts";
-import type { Choice } from "../domain/merge.ts";
+import type { Choice, Choices } from "../domain/merge.ts";
 import { ENDS, PI_RUNS_THE_FILE } from "../domain/proposals.ts";
 import { OWN_SCOPE } from "../domain/scope.ts";
 import { activeLogin, type ApiClient, withBackend } from "./backend.ts";
@@ -19,7 +19,7 @@ const AGENT_FLAG = ["--agent", "your own servers and Pi's agent folder, in place
 const CONDITIONS: Record<FileCondition, string> = {
   "in-step": "in step",
   "not-written": "not written yet",
-  "needs-review": "needs a look",
+  "needs-review": "needs review",
   missing: "missing",
   unreadable: "cannot be read",
   unwritable: "cannot be written",
@@ -58,7 +58,7 @@ export function addLinkCommands(program: Command): void {
         print(linkedText(link));
         if (mode === "gateway")
           note(
-            "Pi now needs Toolyard to be running, and its permission extensions see only a script, not the calls in it.",
+            "Pi can now reach these servers only while Toolyard runs. Pi's permission extensions see each script, but not the tool calls in it.",
           );
         tell(link);
       });
@@ -66,7 +66,7 @@ export function addLinkCommands(program: Command): void {
 
   program
     .command("unlink")
-    .description("stop following a file, and put its native entries back")
+    .description("stop following a file, and put back the servers that go through Toolyard")
     .argument("[folder]", "the default is this folder")
     .option(...PROJECT_FLAG)
     .addOption(new Option(...AGENT_FLAG).conflicts("project"))
@@ -94,6 +94,11 @@ export function addLinkCommands(program: Command): void {
       new Option("--yes", "after login: accept the commands and destinations that it shows").conflicts("check"),
     )
     .addOption(
+      new Option("--choose <choice...>", "after login: settle conflicts, such as crm:entry.timeout=file")
+        .argParser(withChoice)
+        .conflicts(["check", "rewrite", "watch"]),
+    )
+    .addOption(
       new Option("--watch", "after login: keep following the server").conflicts(["check", "yes", "rewrite", "json"]),
     )
     .option("--project <slug>", "with --check: compare this folder's file with that project, linked or not")
@@ -110,7 +115,7 @@ export function addLinkCommands(program: Command): void {
       withBackend(async ({ api }) => {
         const waiting = await waitingIn(api, flags);
         if (flags.json) return printJson({ waiting });
-        if (waiting.length === 0) return print("Nothing is waiting.");
+        if (waiting.length === 0) return print("No change is waiting for review.");
         for (const difference of waiting) print(describe(difference));
         print(PI_RUNS_THE_FILE);
         print(
@@ -143,11 +148,19 @@ export function addLinkCommands(program: Command): void {
 async function sync(flags: SyncFlags): Promise<void> {
   if (flags.project !== undefined) {
     if (!flags.check)
-      throw new ToolyardError("invalid_input", "--project goes with --check. To link a folder: toolyard link");
+      throw new ToolyardError(
+        "invalid_input",
+        "Use --project together with --check. To link a folder, run: toolyard link",
+      );
     return withBackend(async ({ api }) => (await import("./laptop-sync.ts")).checkFolder(api, flags));
   }
   const login = activeLogin();
   if (login) return (await import("./laptop-sync.ts")).syncLaptop(login, flags);
+  if (flags.choose)
+    throw new ToolyardError(
+      "invalid_input",
+      "--choose is for a machine that is signed in to a team. Here, run: toolyard review",
+    );
   if (flags.watch)
     throw new ToolyardError(
       "invalid_input",
@@ -227,13 +240,22 @@ async function settle(api: ApiClient, flags: LinkFlags, ids: string[], keep: "fi
   }
 }
 
+function choiceIn(word: string): [key: string, side: Choice] {
+  const [, key = "", side = ""] = /^(.+)=(\w+)$/s.exec(word) ?? [];
+  const choice = SIDES.get(side);
+  if (choice) return [key, choice];
+  throw new ToolyardError("invalid_input", `End "${word}" with one of =file, =toolyard and =both.`);
+}
+
+function withChoice(word: string, earlier = new Map<string, Choices>()): Map<string, Choices> {
+  const [where, side] = choiceIn(word);
+  const [, server, key] = /^([^:]+):(.+)$/s.exec(where) ?? [];
+  if (!server || !key) throw new ToolyardError("invalid_input", `Start "${word}" with the server's name and a colon.`);
+  return earlier.set(server, { ...earlier.get(server), [key]: side });
+}
+
 async function choose(api: ApiClient, flags: LinkFlags, id: string, words: string[]): Promise<void> {
-  const choices = words.map((word) => {
-    const [, key = "", side = ""] = /^(.+)=(\w+)$/s.exec(word) ?? [];
-    const choice = SIDES.get(side);
-    if (choice) return [key, choice] as const;
-    throw new ToolyardError("invalid_input", `Write "${word}" as <key>=file, <key>=toolyard or <key>=both.`);
-  });
+  const choices = words.map(choiceIn);
   const [{ scope, server, conflicts }] = (await requireWaiting(api, flags, [id])) as [Waiting];
   if (conflicts.length === 0) throw new ToolyardError("invalid_input", `${id} has no conflict. Accept or reject it.`);
   const json = { ids: [id], choices: Object.fromEntries(choices) };

@@ -1,6 +1,5 @@
-import { existsSync, realpathSync } from "node:fs";
-import { resolve } from "node:path";
 import { readState } from "../agents/sync/laptop/laptop-home.ts";
+import { realFolder } from "../agents/sync/project-folder.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import { activeLogin, type ApiClient } from "./backend.ts";
@@ -12,10 +11,6 @@ export const LOCAL_FLAG = ["-l, --local", "the project that is linked to this fo
 export interface ScopeFlags {
   project?: string;
   local?: boolean;
-}
-
-export function realFolder(folder = "."): string {
-  return existsSync(folder) ? realpathSync(folder) : resolve(folder);
 }
 
 /** The slug of the project that is linked to a folder. Like Pi, it does not look in parent folders. */

@@ -52,13 +52,10 @@ export async function assembleUpstream(needs: Needs): Promise<UpstreamArea> {
 
   changes.on(["settings"], () => outbound.allowedHostsChanged());
   moveServerSignInsOnRename(oauth, scopes, people, log);
-  scopes.onRename(async (renames) => {
-    const own = renames.filter(({ isLastHolder }) => isLastHolder);
-    if (!own[0]) return;
-    const newNames = new Map(own.map(({ before, after }) => [before.name, after.name]));
-    await keys.followRenames(own[0].scope.id, newNames);
+  scopes.onRename(async (_, scope, moves) => {
+    await keys.followRenames(scope.id, moves);
     try {
-      renameFolders(settings, own[0].scope, newNames);
+      renameFolders(settings, scope, moves);
     } catch (err) {
       log.warn({ err }, "A server's folder did not follow it to its new name");
     }

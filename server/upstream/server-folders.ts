@@ -40,9 +40,10 @@ export function renameFolders(settings: Settings, scope: Scope, newNames: Readon
   for (const parent of parents) {
     const aside = (name: string): string => join(parent, `${name}.${suffix}`);
     // In two steps, since two servers can swap names.
-    for (const name of new Set([...newNames].flat()))
+    const moves = [...newNames].filter(([from]) => existsSync(join(parent, from)));
+    for (const name of new Set(moves.flat()))
       if (existsSync(join(parent, name))) renameSync(join(parent, name), aside(name));
-    for (const [from, to] of newNames) if (existsSync(aside(from))) renameSync(aside(from), join(parent, to));
+    for (const [from, to] of moves) renameSync(aside(from), join(parent, to));
   }
 }
 

@@ -123,7 +123,7 @@ test("Undo brings a server back with its guardrails, and says why a write has no
   expect(readFileSync(scratch.mcpJson, "utf8")).toBe(original);
 
   await page.getByText("One gateway entry", { exact: true }).click();
-  await expect(page.getByText("There is no Undo for this write. It came from no edit")).toBeVisible();
+  await expect(page.getByText("There is no Undo for this write. Something other than")).toBeVisible();
 });
 
 test("a checkout is a proposal, and git can switch back", async ({ page, toolyard, scratch }) => {

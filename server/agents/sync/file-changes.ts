@@ -1,10 +1,12 @@
 import { hash } from "node:crypto";
 import { exposureDecider } from "../../domain/exposure.ts";
 import { type Merged, mergeServer, sameValue, type Side } from "../../domain/merge.ts";
-import type { StoredServer } from "../../domain/scope.ts";
+import { fromReadOnlyEntry } from "../../domain/read-only.ts";
+import { identityOf, type StoredServer } from "../../domain/scope.ts";
 import { isOverride, type ServerEntry, transportOf, withChanges, withFieldsOf } from "../../domain/server-entry.ts";
+import { identify, type ServerEdit } from "../../team/scopes/identity.ts";
 import { gatewayEntryName, nativeEntry, type PlanInput, THROUGH_FIELDS } from "./file-plan.ts";
-import type { FileSide } from "./file-side.ts";
+import type { FileSide, Reading } from "./file-side.ts";
 import type { Entries } from "./reconcile.ts";
 import type { Speller } from "./secret-commands.ts";
 
@@ -22,13 +24,14 @@ export interface FileChange {
   versions: [base: Side, scope: Side, file: Side];
   merged: Merged;
   inFile: Entry;
+  /** The removed server that the entry stands for. */
+  returns?: StoredServer;
   /** The file no longer points at Toolyard here, so taking its version ends Through Toolyard or gateway mode. */
   ends?: "through" | "gateway";
 }
 
-export interface FileView extends PlanInput {
+export interface FileView extends PlanInput, Reading {
   side: FileSide;
-  agreed: Entries;
   speller: Speller;
 }
 
@@ -45,11 +48,13 @@ export function fileChanges(view: FileView): FileChange[] {
       (isNew && gone.find(([old, was]) => names.has(old) && sameValue(transportOf(was), transportOf(entry)))) || [];
     if (old !== undefined && names.delete(old)) oldNames.set(name, old);
   }
+  const away = new Set(view.departed);
   return [...names].flatMap((name): FileChange[] => {
     const from = oldNames.get(name) ?? name;
     const [server, was, inFile] = [stored.get(from), agreed.get(from), side.found.get(name)];
     if (from === name && sameValue(was, inFile)) return [];
     const [wasOutput, isOutput] = [side.isOutput(name, was), side.isOutput(name, inFile)];
+    const [returns, restored] = (!server && !was && inFile && returning(view, name, inFile, [...away])) || [];
     const change = (versions: FileChange["versions"], ends?: FileChange["ends"]): FileChange[] => {
       const merged = mergeServer(...versions);
       const id = hash("sha256", JSON.stringify([scope.id, name, from, server?.entry, merged.theirs, ends])).slice(
@@ -59,11 +64,12 @@ export function fileChanges(view: FileView): FileChange[] {
       // An entry in place of a stand-in has no base, and still only the file has changed.
       const isOneSided = inProject && (wasOutput ? ends !== undefined : !was && mode === "gateway");
       const kind = merged.conflicts.length > 0 && !isOneSided ? "conflict" : "proposal";
-      return [{ id, server: name, from, kind, versions, merged, inFile, ends }];
+      return [{ id, server: name, from, kind, versions, merged, inFile, returns, ends }];
     };
     const ours = server && { entry: server.entry, options: server.options };
     const sideOf = (entry: Entry): Side => entry && { entry, options: server?.options ?? {} };
 
+    if (returns && away.delete(returns)) return change([undefined, undefined, sideOf(restored)]);
     if (isOutput || (wasOutput && !inFile)) {
       const isGateway = mode === "gateway" && name === gatewayEntryName(scope);
       if (isGateway && inProject && !inFile) return change([sideOf(was), sideOf(was), undefined], "gateway");
@@ -79,6 +85,24 @@ export function fileChanges(view: FileView): FileChange[] {
     const endsThrough = inProject && wasOutput && mode === "native" && throughToolyard && !confine;
     return change([source(before), ours, source(after)], endsThrough ? "through" : undefined);
   });
+}
+
+/** The removed server that Toolyard made an entry from, and that server's own entry with what the file adds to it. */
+function returning(
+  { scope, side, speller }: FileView,
+  name: string,
+  inFile: ServerEntry,
+  away: StoredServer[],
+): [StoredServer, ServerEntry] | undefined {
+  if (side.isOutput(name, inFile)) {
+    const server = away.find((it) => it.name === name);
+    return server && [server, withFieldsOf(inFile, THROUGH_FIELDS, server.entry)];
+  }
+  if (inFile.exposure !== "hidden" || !inFile.toolExposure) return undefined;
+  const server = identify(scope.servers, new Map([[name, { entry: speller.source(inFile), options: {} }]]), away)[0]
+    ?.departed;
+  const entry = server?.options.readOnly && fromReadOnlyEntry(speller.source(inFile, server.entry), server.entry);
+  return entry ? [server, entry] : undefined;
 }
 
 /** A read-only server's rules in the file are worked out by Toolyard. Only what the file newly hides is read back. */
@@ -102,6 +126,12 @@ function withOwnRules(view: FileView, server: StoredServer, ...versions: Entry[]
 /** Whether a person must choose. Any other change is in the scope already, or is to something that Toolyard works out. */
 export function needsChoice({ server, from, versions: [, scope], merged, ends }: FileChange): boolean {
   return ends !== undefined || from !== server || merged.conflicts.length > 0 || !sameValue(merged.theirs, scope);
+}
+
+/** The edit that gives the scope this version of a changed server. */
+export function editFor({ versions: [, stored], returns, ends }: FileChange, taken: Side): ServerEdit | undefined {
+  const options = withChanges((stored ?? returns)?.options ?? {}, ends ? { throughToolyard: null } : {});
+  return taken && { entry: taken.entry, options, identity: returns && identityOf(returns) };
 }
 
 /** Once the file's version counts as agreed, Toolyard's is the only change, and is written. */

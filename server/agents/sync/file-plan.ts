@@ -45,7 +45,7 @@ export interface PlanInput {
 /** What Pi still applies itself when the calls go through Toolyard. */
 export const THROUGH_FIELDS = ["description", "enabled", "timeout", "exposure", "toolExposure"] as const;
 
-const GO_THROUGH = "Send it through Toolyard to use it in Pi.";
+const GO_THROUGH = "To use it in Pi, switch on Through Toolyard for it.";
 
 export function gatewayEntryName(scope: Scope): string {
   return scope.kind === "project" ? `toolyard-${scope.slug}` : "toolyard";
@@ -58,7 +58,7 @@ export function canGoThrough(entry: ServerEntry): boolean {
 
 /** Why Pi can use a server only through Toolyard. */
 function onlyThroughToolyard({ entry, options }: StoredServer, known: ServerEntry[]): string | undefined {
-  if (options.confine) return "Pi would start it unconfined.";
+  if (options.confine) return "Pi would start it without its confinement.";
   const beyond = beyondPi(entry);
   return beyond && !known.some((it) => beyondPi(it) === beyond) ? `it ${beyond}, which Pi cannot do.` : undefined;
 }
@@ -72,23 +72,29 @@ function heldBackBecause({ scope, isGranted, ...input }: PlanInput, server: Stor
   if (scope.kind === "personal" || known.some((it) => sameValue(transportOf(entry), transportOf(it)))) return undefined;
   // Pi would fill these in from the owner's environment, whoever chose where they go.
   if (secretNamesIn(entry).length > 0 && isGranted?.(server) === false)
-    return "someone else chose where its secrets go. The owner can grant them under Secrets.";
+    return "it uses secrets, and someone else set its command or URL. The owner can allow that under Secrets.";
   const secrets = known.flatMap((it) => secretsInEntry(it));
   if (secretsInEntry(entry).some((secret) => !secrets.includes(secret)))
-    return `it seems to hold a secret, and a project's file is shared. ${GO_THROUGH}`;
+    return `it seems to hold a secret, and the whole team can read this file. ${GO_THROUGH}`;
   return undefined;
 }
 
 function nativeNotices({ toolsOf }: PlanInput, server: StoredServer): string[] {
   const { name, entry, options } = server;
   const { descriptions = {}, approvals = [], pinned, readOnly = false } = options;
-  const inUse = { "reworded tools": Object.keys(descriptions).length, "approval rules": approvals.length, pin: pinned };
+  const inUse = {
+    "your tool descriptions": Object.keys(descriptions).length,
+    "your approval rules": approvals.length,
+    "your pin": pinned,
+  };
   const unseen = Object.entries(inUse).flatMap(([what, isSet]) => (isSet ? [what] : []));
   const isUnlisted = readOnly && toolsOf(server).length === 0;
   return [
     beyondPi(entry) !== undefined && `Pi cannot use "${name}", which ${beyondPi(entry)}. ${GO_THROUGH}`,
-    unseen.length > 0 && `Pi goes past the ${unseen.join(" and ")} of "${name}", unless you send it through Toolyard.`,
-    isUnlisted && `"${name}" is read-only and its tools are not known on the host yet, so Pi is shown none of them.`,
+    unseen.length > 0 &&
+      `Pi connects to "${name}" directly, so it ignores ${unseen.join(" and ")}. To change that, switch on Through Toolyard.`,
+    isUnlisted &&
+      `"${name}" is read-only, and Pi gets none of its tools until Toolyard has connected to it and seen which only read.`,
   ].filter((notice) => notice !== false);
 }
 
@@ -120,7 +126,7 @@ export function planFile(input: PlanInput): FilePlan {
   }
   const name = gatewayEntryName(scope);
   if (allThrough && plan.wanted.has(name))
-    plan.notices.push(`The gateway's entry is not written, because another entry is called "${name}".`);
+    plan.notices.push(`Toolyard cannot add its own entry, because a server is called "${name}". Rename that server.`);
   else if (allThrough) {
     plan.wanted.set(name, { ...input.gatewayEntry, url: gatewayUrl, exposure: "direct" });
     plan.outputs.push({ name, url: gatewayUrl });

@@ -1,10 +1,10 @@
 import { basename } from "node:path";
 import type { McpFile } from "../pi/mcp-file.ts";
-import { sameValue } from "../../domain/merge.ts";
-import type { Scope } from "../../domain/scope.ts";
-import { type ServerEntry, transportOf } from "../../domain/server-entry.ts";
-import { isJsonObject } from "../../domain/tools.ts";
+import { goesThroughToolyard } from "../../domain/confinement.ts";
+import type { StoredServer } from "../../domain/scope.ts";
+import type { ServerEntry } from "../../domain/server-entry.ts";
 import { SERVERS_PER_SCOPE_MAX } from "../../team/scopes/server-editor.ts";
+import { gatewayEntryName, type PlanInput } from "./file-plan.ts";
 import type { Handed } from "./link-keys.ts";
 import { type Entries, entryFault } from "./reconcile.ts";
 
@@ -23,34 +23,33 @@ function startsGateway({ command = "", args = [] }: ServerEntry): boolean {
   return words.some((word, index) => isToolyard(word) && words[index + 1] === "stdio");
 }
 
-/** An entry that goes through Toolyard and has been given a new name still points at the old one. */
-function renamedStandIns(
-  { entries }: McpFile,
-  { servers }: Scope,
-  agreed: Entries,
-  isOwnGateway: (url: string) => boolean,
-): Handed[] {
-  const stored = new Set(servers.map(({ name }) => name));
-  return [...agreed].flatMap(([old, was]) => {
-    if (entries.has(old) || !stored.has(old) || was.url === undefined || !isOwnGateway(was.url)) return [];
-    const isIt = ([name, entry]: [string, unknown]): boolean =>
-      !agreed.has(name) && !stored.has(name) && isJsonObject(entry) && sameValue(transportOf(entry), transportOf(was));
-    const [name] = entries.entries().find(isIt) ?? [];
-    return name === undefined ? [] : [{ name, url: was.url }];
-  });
+export interface Reading extends Pick<PlanInput, "scope" | "mode" | "gatewayUrl"> {
+  agreed: Entries;
+  /** The servers that were removed lately, which an entry can bring back. */
+  departed: StoredServer[];
 }
 
 export function fileSideOf(
   file: McpFile,
-  scope: Scope,
-  agreed: Entries,
+  { scope, mode, gatewayUrl, agreed, departed }: Reading,
   outputs: readonly Handed[],
   isOwnGateway: (url: string) => boolean,
 ): FileSide {
-  const renamed = renamedStandIns(file, scope, agreed, isOwnGateway);
-  const isOutput: FileSide["isOutput"] = (name, entry) =>
-    [...renamed, ...outputs].some((output) => output.name === name && output.url === entry?.url) ||
-    (entry?.url !== undefined && entry.url === agreed.get(name)?.url && isOwnGateway(entry.url));
+  const servers = new Map([...departed.toReversed(), ...scope.servers].map(({ name, options }) => [name, options]));
+  const isStored = (name: string): boolean => scope.servers.some((server) => server.name === name);
+  const isOutput: FileSide["isOutput"] = (name, { url, headers } = {}) => {
+    if (outputs.some((output) => output.name === name && output.url === url)) return true;
+    if (url === undefined || !isOwnGateway(url)) return false;
+    // A renamed entry still points at its old name.
+    const old = basename(url);
+    const isRenamed = isStored(old) && !file.entries.has(old) && !agreed.has(name) && !isStored(name) && !headers;
+    // One that came by git and points where Toolyard would point it is Toolyard's, unless it has a key of its own.
+    const isExpected =
+      mode === "gateway"
+        ? name === gatewayEntryName(scope) && url === gatewayUrl
+        : goesThroughToolyard(servers.get(name) ?? {}) && url === `${gatewayUrl}/servers/${name}`;
+    return agreed.get(isRenamed ? old : name)?.url === url || (isExpected && !headers);
+  };
   const side: FileSide = { found: new Map(), left: new Map(), isOutput };
   const folded = (name: string): string => name.replaceAll("-", "_");
   // A name that the file has just given up is free again: that is a rename.
@@ -60,10 +59,10 @@ export function fileSideOf(
     const twin = taken.get(folded(name)) ?? name;
     const problem =
       entryFault(name, value, scope.kind === "project") ||
-      (twin !== name && `"${twin}" exists, and - and _ count as the same.`) ||
+      (twin !== name && `Pi takes it for the same server as "${twin}".`) ||
       (!taken.has(folded(name)) &&
         taken.size >= SERVERS_PER_SCOPE_MAX &&
-        `A scope holds at most ${SERVERS_PER_SCOPE_MAX} servers.`);
+        `The limit is ${SERVERS_PER_SCOPE_MAX} servers.`);
     const entry = value as ServerEntry;
     if (problem) side.left.set(name, { fault: problem });
     else if (isOutput(name, entry)) side.found.set(name, entry);

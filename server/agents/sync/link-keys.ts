@@ -22,13 +22,11 @@ export interface Machine<Wanted> {
   check?: boolean;
   /** Take nothing back yet. */
   keepsOthers?: boolean;
-  ids(): Promise<string[]>;
+  list(): Promise<{ id: string; server: string | null }[]>;
   create(wanted: Wanted): Promise<{ id: string; secret: string }>;
   revoke(id: string): Promise<void>;
   save(handed: Handed[]): Promise<void>;
 }
-
-const PERSONS_SIGN_IN = "has a sign-in that sync did not write, which is kept. Drop it with: pi mcp logout";
 
 /** Kept in the entry, where Pi leaves unknown keys. It stops fitting when the person signs in with Pi itself. */
 const markOf = (token: string): string => hash("sha256", token).slice(0, 16);
@@ -56,7 +54,8 @@ export async function syncAuth<Wanted extends WantedOutput>(
   const file = new AuthFile(machine.agentDir);
   const byKey = new Map(wanted.map((server) => [authKey(server), server]));
   const all = new Map(machine.handed.map((handed) => [authKey(handed), handed]));
-  const liveKeys = new Set<unknown>(machine.handed.some(({ keyId }) => keyId) ? await machine.ids() : []);
+  const keys = machine.handed.some(({ keyId }) => keyId) ? await machine.list() : [];
+  const liveKeys = new Map<unknown, string | null>(keys.map(({ id, server }) => [id, server]));
   const outcome = { isBehind: false, notices: [] as string[] };
   /** Resolves to false when nothing may change. */
   const retire = async (handed: Handed | undefined): Promise<boolean> => {
@@ -73,8 +72,12 @@ export async function syncAuth<Wanted extends WantedOutput>(
   for (const [key, server] of byKey) {
     const [{ name, url }, handed, entry] = [server, all.get(key), await file.read(server)];
     const isPersons = (found?: AuthEntry): boolean => Boolean(found?.tokens) && !isOurs(found, handed);
-    const works = "token" in server ? entry?.tokens?.access_token === server.token : liveKeys.has(handed?.keyId);
-    if (isPersons(entry)) outcome.notices.push(`"${name}" ${PERSONS_SIGN_IN} ${name}`);
+    const works =
+      "token" in server
+        ? entry?.tokens?.access_token === server.token
+        : liveKeys.get(handed?.keyId) === (server.server ?? null);
+    if (isPersons(entry))
+      outcome.notices.push(`Pi keeps its own sign-in for "${name}". To use Toolyard's, run: pi mcp logout ${name}`);
     if (isPersons(entry) || (handed && entry?.tokens && works) || !(await retire(handed))) continue;
     const { id, secret } = "token" in server ? { id: undefined, secret: server.token } : await machine.create(server);
     await machine.save([...all.set(key, { name, url, keyId: id }).values()]);

@@ -28,7 +28,7 @@ export const IN_STEP: LinkReport = {
   canRewrite: false,
 };
 
-const BRING_BACK = "Revert its removal or rename under History, or take the entry out.";
+const BRING_BACK = "Bring the server back under History, or delete the entry.";
 
 export function failedReport(condition: FileCondition, problem: string, canRewrite = false): LinkReport {
   return { ...IN_STEP, condition, problems: [problem], canRewrite };
@@ -36,19 +36,20 @@ export function failedReport(condition: FileCondition, problem: string, canRewri
 
 export function reportOf(path: string, { view, differences, notices }: HostSides, isBehind: boolean): LinkReport {
   const { scope, side } = view;
-  const due = `${path} lacks some of what Toolyard has. The next edit writes it, and so does: toolyard sync`;
-  const review = "Choose under Agent files, or with: toolyard review";
+  const due = `${path} does not have Toolyard's latest changes yet. To write them, run: toolyard sync`;
+  const review = "Decide under Agent files, or run: toolyard review";
   const conflicts = differences
     .filter(({ kind }) => kind === "conflict")
     .map(({ server }) => `"${server}" was changed both in ${path} and in Toolyard. ${review}`);
   const proposed = differences.length - conflicts.length;
-  const proposals = proposed > 0 ? [`${path} proposes ${plural(proposed, "change")} to the project. ${review}`] : [];
+  const proposals =
+    proposed > 0 ? [`${path} has ${plural(proposed, "change")} that the project has not accepted yet. ${review}`] : [];
   const [invalid, loops]: [string[], string[]] = [[], []];
   for (const [name, { fault, url }] of side.left)
-    if (fault) invalid.push(`${path}: "${name}" is left as it is, and not read. ${fault}`);
+    if (fault) invalid.push(`Toolyard skips "${name}" in ${path}. ${fault}`);
     else if (url === `${view.gatewayUrl}/servers/${name}` && !scope.servers.some((server) => server.name === name))
-      invalid.push(`"${name}" in ${path} goes through Toolyard, which has no such server. ${BRING_BACK}`);
-    else loops.push(`"${name}" in ${path} points at Toolyard itself, so it is left as it is.`);
+      invalid.push(`"${name}" in ${path} points at a server that Toolyard does not have. ${BRING_BACK}`);
+    else loops.push(`"${name}" in ${path} points at Toolyard itself, so it is not added as a server.`);
   const canRewrite = scope.servers.some(({ name }) => side.left.has(name));
   return {
     condition: canRewrite || differences[0] || invalid[0] ? "needs-review" : isBehind ? "not-written" : "in-step",

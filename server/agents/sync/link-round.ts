@@ -5,10 +5,10 @@ import { readTextFile } from "../../files/text-file.ts";
 import { goesThroughToolyard } from "../../domain/confinement.ts";
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import type { Scope } from "../../domain/scope.ts";
-import { type ServerConfig, type ServerEntry, withTransportOf } from "../../domain/server-entry.ts";
-import type { ServerEdits } from "../../team/scopes/scopes.ts";
+import { type ServerEntry, withTransportOf } from "../../domain/server-entry.ts";
+import type { ServerEdit, ServerEdits } from "../../team/scopes/identity.ts";
 import { secretNamesIn } from "../../team/scopes/secrets.ts";
-import { fileChanges, type FileView, giveWay, needsChoice } from "./file-changes.ts";
+import { editFor, fileChanges, type FileView, giveWay, needsChoice } from "./file-changes.ts";
 import { gatewayEntryName, nativeEntry, planFile, type WantedOutput } from "./file-plan.ts";
 import { fileSideOf } from "./file-side.ts";
 import { type Machine, syncAuth } from "./link-keys.ts";
@@ -16,7 +16,7 @@ import { failedReport, type LinkReport, reportOf } from "./link-report.ts";
 import { agreedFor, type LinkState } from "./link-state.ts";
 import { causeOf } from "./link-undo.ts";
 import type { HostSides, LinkedFile } from "./linked-file.ts";
-import { type Entries, reconcile } from "./reconcile.ts";
+import { type Entries, mergeEntry, reconcile } from "./reconcile.ts";
 import { launchFor, type Speller, spellerFor } from "./secret-commands.ts";
 
 /** How long another program may leave the file empty or away while it saves. */
@@ -74,7 +74,7 @@ export async function runRound(link: LinkedFile, options: RoundOptions): Promise
   } catch (error) {
     if (!sides || !(error instanceof ToolyardError)) throw error;
     const report = reportOf(path, sides, false);
-    const problem = `${messageOf(error)} Toolyard keeps the change, and tries again.`;
+    const problem = `${messageOf(error)} Your change is saved in Toolyard, which keeps trying to write it.`;
     return { ...report, condition: "unwritable", problems: [...report.problems, problem] };
   }
 }
@@ -89,7 +89,7 @@ export async function syncKeys(
   const holder = { userId: people.owner.id, scopeId: link.scopeId };
   const machine: Machine<WantedOutput> = {
     ...{ agentDir: settings.agentDir, handed: link.state.outputs, keepsOthers },
-    ids: async () => keys.list(holder.userId).map(({ id }) => id),
+    list: async () => keys.list(holder.userId),
     async create({ name, server }) {
       const { key, secret } = await keys.create({ ...holder, server, label: `Pi's entry "${name}"` });
       return { id: key.id, secret };
@@ -132,28 +132,26 @@ async function hostSides(
 ): Promise<HostSides> {
   const { scopes, secrets, people, settings, ...parts } = link.parts;
   let scope = scopes.require(link.scopeId);
-  const side = fileSideOf(file, scope, agreed, link.state.outputs, parts.isOwnGateway);
+  const path = scope.kind === "project" ? `/mcp/projects/${scope.slug}` : "/mcp";
+  const hasArrivals = file.entries.keys().some((name) => !agreed.has(name));
+  const reading = {
+    ...{ scope, agreed, mode: link.state.mode, departed: hasArrivals ? await scopes.departed(scope.id) : [] },
+    gatewayUrl: options.unlinking ? undefined : parts.baseUrl() + path,
+  };
+  const side = fileSideOf(file, reading, link.state.outputs, parts.isOwnGateway);
   for (const { name } of options.rewrite ? scope.servers : []) if (side.left.delete(name)) agreed.delete(name);
   const known = (name: string): ServerEntry[] => [side.found, agreed].flatMap((entries) => entries.get(name) ?? []);
   const gateway = gatewayEntryName(scope);
-  const path = scope.kind === "project" ? `/mcp/projects/${scope.slug}` : "/mcp";
   const viewOf = (scope: Scope): FileView => ({
-    ...{ scope, side, agreed, speller, known, mode: link.state.mode },
-    gatewayUrl: options.unlinking ? undefined : parts.baseUrl() + path,
+    ...{ ...reading, scope, side, speller, known },
     gatewayEntry: known(gateway).find((entry) => side.isOutput(gateway, entry)),
     toolsOf: ({ name }) => parts.toolsOf(people.owner, scope, name),
     isGranted: (server) => secrets.isGranted(people.owner.id, scope, server),
   });
-  // An entry that came by git and points where Toolyard would point it is Toolyard's, unless it has a key of its own.
-  for (const { name, url } of side.left.size > 0 ? planFile(viewOf(scope)).outputs : []) {
-    const entry = file.entries.get(name) as ServerEntry | undefined;
-    if (entry?.url !== url || entry.headers || side.left.get(name)?.fault || !side.left.delete(name)) continue;
-    for (const entries of [side.found, agreed]) entries.set(name, entry);
-  }
   const takeIn = (scope: Scope): ServerEdits => {
-    const edits = new Map<string, ServerConfig | null>();
-    for (const { server, from, merged } of fileChanges(viewOf(scope)).filter(needsChoice))
-      edits.set(from, null).set(server, merged.ours ?? null);
+    const edits = new Map<string, ServerEdit | null>();
+    for (const change of fileChanges(viewOf(scope)).filter(needsChoice))
+      edits.set(change.from, null).set(change.server, editFor(change, change.merged.ours) ?? null);
     return edits;
   };
   if (scope.kind === "personal") scope = await scopes.editServers(scope.id, "mcp.json", takeIn, { fromFile: true });
@@ -175,12 +173,15 @@ async function hostSides(
   }
   const isOnlyHere = (secret: string): boolean =>
     !settings.environment[secret] && [scope.id, people.owner.id].some((id) => secrets.get(id, secret) !== undefined);
-  const advice = "Export it where Pi starts, or send the server through Toolyard.";
+  const advice = "Export it in the shell that starts Pi, or switch on Through Toolyard for that server.";
   for (const { name, entry } of scope.kind === "personal" ? [] : scope.servers.filter(({ name }) => isNative(name)))
     for (const secret of secretNamesIn(entry).filter(isOnlyHere))
-      plan.notices.unshift(`Pi needs ${secret} for "${name}". ${advice}`);
-  const left = new Set(side.left.keys());
-  const outputs = plan.outputs.filter(({ name }) => !left.has(name));
+      plan.notices.unshift(`Pi needs the variable ${secret} for "${name}". ${advice}`);
+  const names = new Set([...wanted.keys(), ...file.entries.keys(), ...agreed.keys()]).difference(side.left);
+  const outcomes = new Map(
+    [...names].map((name) => [name, mergeEntry([agreed.get(name), wanted.get(name), side.found.get(name)])]),
+  );
+  const outputs = plan.outputs.filter(({ name }) => names.has(name));
   const open = differences.filter(({ server, inFile }) => inFile || wanted.has(server));
-  return { ...plan, wanted, outputs, found: side.found, left, view, differences: open };
+  return { ...plan, wanted, outputs, outcomes, view, differences: open };
 }

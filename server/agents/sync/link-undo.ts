@@ -23,7 +23,8 @@ function refuse(why: string): never {
 
 /** How a write that is about to happen could be undone. `last` is the round before this one. */
 export function causeOf(now: HostSides, before: McpFile, text: string, last?: HostSides): Partial<FileWrite> {
-  const { view, found, wanted } = now;
+  const { view, wanted } = now;
+  const { found } = view.side;
   const names = changedNames(before, readMcpFile("", text));
   const source = (entry: ServerEntry | undefined): unknown => entry && view.speller.source(entry);
   const isPlain = (name: string): boolean =>
@@ -34,9 +35,11 @@ export function causeOf(now: HostSides, before: McpFile, text: string, last?: Ho
   const isEdit = (name: string): boolean =>
     was.get(name) !== is.get(name) && sameValue(found.get(name), last?.wanted.get(name));
   const isEdited = last !== undefined && names.every(isEdit);
-  // Taking away all that a lost file was given again would remove those servers.
-  if (before.problem || ((before.document.mcpServers || isEdited) && names.every(isPlain))) return { reversible: true };
-  return isEdited ? { edits: names.map((name) => ({ name, before: was.get(name), after: is.get(name) })) } : {};
+  return {
+    // Taking away all that a lost file was given again would remove those servers.
+    reversible: Boolean(before.problem || ((before.document.mcpServers || isEdited) && names.every(isPlain))),
+    edits: isEdited ? names.map((name) => ({ name, before: was.get(name), after: is.get(name) })) : undefined,
+  };
 }
 
 /** Takes back what one write changed, and keeps what has been changed since. It throws why there is no Undo. */
@@ -48,30 +51,40 @@ export function planUndo(
 ): string | ServerEdits {
   const [before, after] = [readMcpFile("", write.before ?? "{}"), readMcpFile("", write.after)];
   if (before.problem && file.text === write.after) return write.before ?? "";
-  if (before.problem) refuse("The file has changed since, and the text before this write was broken.");
-  if (file.problem || (after.document.mcpServers && !file.document.mcpServers)) refuse("The file is lost or broken.");
+  if (before.problem) refuse("The file was broken before this write, and has been changed since.");
+  if (file.problem || (after.document.mcpServers && !file.document.mcpServers))
+    refuse("The file is missing or broken.");
   if (!write.reversible && !write.edits)
-    refuse("It came from no edit of a server. Change its cause instead, such as how Pi connects or a stored secret.");
+    refuse(
+      "Something other than a server edit caused it, such as a stored secret or how Pi connects. Change that instead.",
+    );
   const [names, stored] = [changedNames(before, after), serversOf(link.parts.scopes.require(link.scopeId))];
-  const standIn = write.edits ? undefined : names.find((name) => link.last?.standIns.includes(name));
-  if (standIn) refuse(`Toolyard works out what the file holds for "${standIn}". Revert the change under History.`);
+  const standIn = write.reversible && names.find((name) => link.last?.standIns.includes(name));
+  if (standIn)
+    refuse(`The entry of "${standIn}" now follows from its settings in Toolyard. Revert the change under History.`);
 
   const merges = names.map((name) => {
     const edit = write.edits?.find((it) => it.name === name);
-    const [base, now, old] = edit
-      ? [edit.after, stored.get(name), edit.before]
-      : [after, file, before].map((it) => sideIn(it, name));
-    if (mergeServer(base, now, old).conflicts.some(({ kind }) => kind === "server" || names.length > 1))
-      refuse(`"${name}" has changed since. Revert the change under History, where you can choose.`);
-    const ours = settled(`"${name}"`, hash("sha256", file.text ?? ""), answer, (it) => mergeServer(base, now, old, it));
+    const server = stored.get(name);
+    const [base, now, old] = write.reversible
+      ? [after, file, before].map((it) => sideIn(it, name))
+      : [edit?.after, server, edit?.before];
+    // The file does not show a server's guardrails, and they would go with its entry.
+    if (write.reversible && base && now && !old)
+      [base.options, now.options] = [edit?.after?.options ?? {}, server?.options ?? {}];
+    const isAskable = names.length === 1 && now && base;
+    if (!isAskable && mergeServer(base, now, old).conflicts.length > 0)
+      refuse(`"${name}" has been changed since. Revert the change under History, where you can choose what to keep.`);
+    const version = hash("sha256", `${server?.revision} ${file.text}`);
+    const ours = settled(`"${name}"`, version, answer, (choices) => mergeServer(base, now, old, choices));
     const isSame = sameValue([now?.entry, now?.options], [ours?.entry, ours?.options]);
     const identity = edit?.before && !now ? identityOf(edit.before) : undefined;
     return { name, isSame, ours: ours && { ...ours, identity } };
   });
   const top = ({ document }: McpFile): McpFile["document"] => ({ ...document, mcpServers: null });
   const { ours: document } = mergeFields(top(after), top(file), top(before));
-  if (sameValue(document, top(file)) && merges.every(({ isSame }) => isSame)) refuse("Nothing of it is left to undo.");
-  if (write.edits) return new Map(merges.map(({ name, ours }) => [name, ours ?? null]));
+  if (sameValue(document, top(file)) && merges.every(({ isSame }) => isSame)) refuse("Nothing is left to undo.");
+  if (!write.reversible) return new Map(merges.map(({ name, ours }) => [name, ours ?? null]));
   const undone = new Map([...file.entries, ...merges.map(({ name, ours }) => [name, ours?.entry] as const)]);
   const entries = new Map([...undone].filter(([, entry]) => entry !== undefined));
   return textWithEntries({ ...file, document }, entries, write.before);

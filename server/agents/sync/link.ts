@@ -16,7 +16,7 @@ import type { ServerEdits } from "../../team/scopes/scopes.ts";
 import type { Author } from "../../team/scopes/server-editor.ts";
 import type { MergedEdit } from "../../team/scopes/server-merges.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
-import { type FileChange, giveWay } from "./file-changes.ts";
+import { editFor, type FileChange, giveWay } from "./file-changes.ts";
 import { failedReport, IN_STEP, type LinkReport } from "./link-report.ts";
 import { fingerprintOf, type RoundOptions, runRound, syncKeys } from "./link-round.ts";
 import { FILE_WRITES, type FileWrite, type HostSides, type LinkedFile, type LinksParts } from "./linked-file.ts";
@@ -99,7 +99,10 @@ export class Link implements LinkedFile {
       const pointsHere = this.state.outputs.length > 0 || Boolean(this.last?.outputs.length);
       if (pointsHere) await this.#sync({ write: true, unlinking: true });
       if (pointsHere && this.report.condition === "unwritable")
-        throw new ToolyardError("conflict", `The native entries cannot be put back. ${this.report.problems.join(" ")}`);
+        throw new ToolyardError(
+          "conflict",
+          `The servers cannot be put back into the file. ${this.report.problems.join(" ")}`,
+        );
       await syncKeys(this, []);
       await this.remember({ ...NEW_LINK, writes: this.state.writes, unlinked: true });
       this.#announce();
@@ -116,14 +119,14 @@ export class Link implements LinkedFile {
       throw new ToolyardError("forbidden", "Only the owner can switch a file out of gateway mode.");
     const plan = (scope: Scope): ServerEdits => {
       const edits = new Map<string, MergedEdit | null>();
-      for (const { id, server, from, versions, merged, ends } of this.#require(ids)) {
+      for (const change of this.#require(ids)) {
+        const { id, server, from, versions, merged, ends } = change;
         if (ends === "gateway") continue;
         const stored = scope.servers.find(({ name }) => name === from);
         if (stored?.entry !== versions[1]?.entry) throw changedMeanwhile();
         const taken = choices ? settled(server, id, { choices }, (it) => mergeServer(...versions, it)) : merged.theirs;
-        const options = withChanges(stored?.options ?? {}, ends ? { throughToolyard: null } : {});
-        const isMixed = choices?.destination === "both";
-        edits.set(from, null).set(server, taken ? { entry: taken.entry, options, isMixed } : null);
+        const edit = editFor(change, taken);
+        edits.set(from, null).set(server, edit ? { ...edit, isMixed: choices?.destination === "both" } : null);
       }
       return edits;
     };
@@ -163,8 +166,8 @@ export class Link implements LinkedFile {
   /** What this changes in the file is read like any other edit of it. */
   async undo(number: number, answer?: Resolution): Promise<void> {
     const write = (await this.#history()).find((it) => it.number === number);
-    if (!write) throw new ToolyardError("not_found", "That is not one of the writes that are kept.");
-    if (!write.edits) return this.#change((file) => planUndo(write, file, this, answer) as string);
+    if (!write) throw new ToolyardError("not_found", "That write is no longer on record.");
+    if (write.reversible) return this.#change((file) => planUndo(write, file, this, answer) as string);
     const plan = (): ServerEdits => planUndo(write, this.#read(), this, answer) as ServerEdits;
     await this.parts.editor.apply({ person: this.parts.people.owner }, this.scopeId, plan, { restores: true });
   }
@@ -173,7 +176,10 @@ export class Link implements LinkedFile {
   configure(settings: object): Promise<void> {
     return this.#change(({ text, document, problem }) => {
       if (problem || this.report.condition === "missing")
-        throw new ToolyardError("conflict", `That setting lives in mcp.json. ${this.report.problems.join(" ")}`);
+        throw new ToolyardError(
+          "conflict",
+          `That setting is saved in mcp.json, which cannot be changed now. ${this.report.problems.join(" ")}`,
+        );
       const changed = withChanges(document, settings);
       return sameValue(document, changed) ? text : rewriteJson(text, changed);
     });
@@ -187,7 +193,7 @@ export class Link implements LinkedFile {
       if (text === undefined || text === file.text) return;
       await this.record(file.text, text, { reversible: true });
       if (!(await replaceTextFile(this.path, { expected: file.text, text })))
-        throw new ToolyardError("conflict", `Something else wrote ${this.path} just now, which is kept. Try again.`);
+        throw new ToolyardError("conflict", `Another program has just changed ${this.path}. Try again.`);
       await this.remember({ writes: this.state.writes + 1 });
       await this.#sync({});
       this.#announce();
@@ -259,5 +265,5 @@ export class Link implements LinkedFile {
 }
 
 function changedMeanwhile(): ToolyardError {
-  return new ToolyardError("conflict", "That is not waiting any more, or it has changed since you saw it. Look again.");
+  return new ToolyardError("conflict", "That change has been settled or edited since you saw it. Look again.");
 }

@@ -31,7 +31,7 @@ export interface LinksParts {
   toolsOf(person: Person, scope: Scope, server: string): readonly ToolDefinition[];
 }
 
-export interface HostSides extends Sides, Omit<FilePlan, "wanted"> {
+export interface HostSides extends Sides, FilePlan {
   view: FileView;
   differences: FileChange[];
 }
@@ -46,7 +46,7 @@ export const FILE_WRITES = defineKind({
     after: z.string(),
     /** Whether the old text would work again, and Toolyard would not write over it at once. */
     reversible: z.boolean().optional(),
-    /** Where it would not: the edits that the write came from. Undoing those undoes it. */
+    /** The edits that the write came from. Where it is not `reversible`, undoing those undoes it. */
     edits: z
       .array(
         z.object({

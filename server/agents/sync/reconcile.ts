@@ -5,7 +5,7 @@ import { type McpFile, readMcpFile, textWithEntries } from "../pi/mcp-file.ts";
 import { replaceTextFile } from "../../files/text-file.ts";
 import { entryProblems, serverNameProblem } from "../../domain/entry-rules.ts";
 import { invalidFields, ToolyardError } from "../../domain/errors.ts";
-import { type Choices, mergeServer, nextAgreed, sameValue, type Side } from "../../domain/merge.ts";
+import { type Choices, type Conflict, mergeServer, nextAgreed, sameValue, type Side } from "../../domain/merge.ts";
 import { secretsInEntry } from "../../domain/secrets.ts";
 import type { ServerEntry } from "../../domain/server-entry.ts";
 import { assertInsideProject } from "./project-folder.ts";
@@ -29,14 +29,17 @@ export const fileMemorySchema = z.object({
 
 export type FileMemory = z.infer<typeof fileMemorySchema>;
 
+/** What becomes of one name: its entry in the file, and the agreed version once the file holds that. */
+export interface Outcome {
+  entry?: ServerEntry;
+  agreed?: ServerEntry;
+}
+
 export interface Sides {
-  wanted: ReadonlyMap<string, ServerEntry>;
+  /** Any other entry stays as it is. */
+  outcomes: ReadonlyMap<string, Outcome>;
   /** The names under which the file does not get a server's own entry. */
   standIns: string[];
-  /** The file's entries that merge. Any other is written over, unless it is `left`. */
-  found: ReadonlyMap<string, ServerEntry>;
-  left: ReadonlySet<string>;
-  choices?: Choices;
 }
 
 /** All that differs between the owner's file, a project's file and the files on a laptop. */
@@ -45,11 +48,11 @@ export interface FilePolicy<S extends Sides> {
   inProject: boolean;
   /** A person asked for a lost or broken file to be written again. */
   rewrite?: boolean;
-  /** A file that nobody has laid out takes the order of `wanted`. */
+  /** A file that nobody has laid out takes the order of the outcomes. */
   followsOrder?: boolean;
   recall(file: McpFile): FileMemory;
   remember(memory: FileMemory): Promise<void>;
-  /** Setting an entry of `agreed` to the file's says that the file's change is dealt with, so `wanted` replaces it. */
+  /** What it changes in `agreed` is remembered, whether or not the file is written. */
   sides(file: McpFile, agreed: Entries): S | Promise<S>;
   mayWrite(sides: S, file: McpFile): boolean;
   beforeWrite?(sides: S, file: McpFile, text: string): Promise<void>;
@@ -66,7 +69,20 @@ export function entryFault(name: string, entry: unknown, inProject: boolean): st
   return serverNameProblem(name) ?? invalidFields(entryProblems(entry, { inProject })).message.replaceAll("\n", " ");
 }
 
-/** Brings Toolyard's changes into one file. Where the file has changed the same key, it keeps its own value. */
+/** Brings Toolyard's changes into one entry. Where the file has changed the same key, it keeps its own value. */
+export function mergeEntry(
+  versions: [agreed?: ServerEntry, wanted?: ServerEntry, found?: ServerEntry],
+  choices?: Choices,
+): Outcome & { conflicts: Conflict[] } {
+  const [base, ours, found] = versions.map(asSide);
+  const { theirs, conflicts } = sameValue(base, found)
+    ? { theirs: ours, conflicts: [] }
+    : mergeServer(base, ours, found, choices);
+  const agreed = conflicts.length > 0 ? nextAgreed(base, ours, theirs) : ours;
+  return { entry: theirs?.entry, agreed: agreed?.entry, conflicts };
+}
+
+/** Reads a file, asks the policy what it should hold, and replaces it if it is still as it was read. */
 export async function reconcile<S extends Sides>(policy: FilePolicy<S>): Promise<Reconciled<S>> {
   const { path, inProject } = policy;
   for (let tries = 0; tries < TRIES_MAX; tries++) {
@@ -79,11 +95,11 @@ export async function reconcile<S extends Sides>(policy: FilePolicy<S>): Promise
     if (loss) agreed.clear();
 
     const sides = await policy.sides(file, agreed);
-    const merged = mergedEntries(agreed, sides);
-    const entries = new Map<string, unknown>(merged);
-    for (const name of sides.left) if (file.entries.has(name)) entries.set(name, file.entries.get(name));
+    const outcomes = [...sides.outcomes];
+    const entries = new Map(withOutcomes(file.entries, outcomes, "entry"));
     const isBehind = Boolean(loss) || !sameValue(Object.fromEntries(entries), Object.fromEntries(file.entries));
-    const unwritten = { agreed: agreedWith(sides.found, agreed, sides), next: undefined, layout };
+    const reached = outcomes.filter(([name, { entry }]) => sameValue(entry, file.entries.get(name)));
+    const unwritten = { agreed: withOutcomes(agreed, reached, "agreed"), next: undefined, layout };
     if (!isBehind || !policy.mayWrite(sides, file)) {
       await policy.remember(unwritten);
       return { sides, entries, state: isBehind ? "behind" : "in-step" };
@@ -91,34 +107,26 @@ export async function reconcile<S extends Sides>(policy: FilePolicy<S>): Promise
 
     const isRedone = policy.followsOrder && !file.problem && [file.text, layout?.text].every(isPlain);
     const text = textWithEntries(isRedone ? { ...file, text: undefined } : file, entries, layout?.text);
-    const written = { agreed: agreedWith(merged, agreed, sides), layout: nextLayout(path, file, layout, sides) };
+    const written = { agreed: withOutcomes(agreed, outcomes, "agreed"), layout: nextLayout(path, file, layout, sides) };
     const pending = { digest: hash("sha256", text), agreed: written.agreed };
     await policy.remember({ ...unwritten, next: pending, layout: written.layout ?? layout });
     await policy.beforeWrite?.(sides, file, text);
-    const isPrivate = [...sides.wanted.values()].some((entry) => secretsInEntry(entry).length > 0);
+    const isPrivate = outcomes.some(([, { agreed = {} }]) => secretsInEntry(agreed).length > 0);
     if (!(await replaceTextFile(path, { expected: file.text, text, isPrivate }))) continue;
     await policy.remember({ ...written, next: undefined });
     return { sides, entries, state: "written" };
   }
-  throw new ToolyardError("conflict", `Something else keeps writing ${path}.`);
+  throw new ToolyardError("conflict", `Another program keeps changing ${path}.`);
 }
 
-function mergedEntries(agreed: Entries, { wanted, found, left, choices }: Sides): Entries {
-  return new Map(
-    [...new Set([...wanted.keys(), ...found.keys()]).difference(left)].flatMap((name) => {
-      const [base, ours, theirs] = [agreed, wanted, found].map((side) => asSide(side.get(name)));
-      const merged = sameValue(base, theirs) ? ours : mergeServer(base, ours, theirs, choices).theirs;
-      return merged ? [[name, merged.entry]] : [];
-    }),
-  );
-}
-
-function agreedWith(inFile: Sides["found"], agreed: Entries, { wanted, left }: Sides): FileMemory["agreed"] {
-  return [...new Set([...agreed.keys(), ...wanted.keys()])].flatMap((name) => {
-    const [base, ours, theirs] = [agreed, wanted, inFile].map((side) => asSide(side.get(name)));
-    const next = left.has(name) ? base : nextAgreed(base, ours, theirs);
-    return next ? [[name, next.entry]] : [];
-  });
+function withOutcomes<T>(
+  old: ReadonlyMap<string, T>,
+  outcomes: [string, Outcome][],
+  part: keyof Outcome,
+): [string, T | ServerEntry][] {
+  const names = new Set(outcomes.map(([name]) => name));
+  const laid = outcomes.flatMap(([name, { [part]: entry }]): FileMemory["agreed"] => (entry ? [[name, entry]] : []));
+  return [...laid, ...[...old].filter(([name]) => !names.has(name))];
 }
 
 function nextLayout(path: string, file: McpFile, old: FileMemory["layout"], { standIns }: Sides): FileMemory["layout"] {
@@ -135,6 +143,7 @@ function isPlain(text: string | undefined): boolean {
 function lossOf(path: string, { problem, document, text }: McpFile, agreed: Entries): string | undefined {
   const isMissing = agreed.size > 0 && !Object.hasOwn(document, "mcpServers");
   const cause = problem ?? (isMissing && `${path} ${text === undefined ? "is gone" : 'has no "mcpServers"'}.`);
-  if (cause) return `${cause} Nothing was deleted. Mend the file, or write it again with: toolyard sync --rewrite`;
+  if (cause)
+    return `${cause} No server was removed. Fix the file, or have it written again with: toolyard sync --rewrite`;
   return undefined;
 }

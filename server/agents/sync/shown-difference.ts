@@ -42,7 +42,7 @@ export function shownDifference(change: FileChange, inProject: boolean): ShownDi
   return {
     ...{ id, server, from, kind, ends },
     toolyard: scope ? maskEntry(scope) : null,
-    file: file ? (inProject ? shownWhole(file, scope) : maskEntry(file)) : null,
+    file: file ? (inProject ? shownWhole(file, scope ?? change.returns?.entry) : maskEntry(file)) : null,
     fields: fields.filter((field) => !sameValue(ours.get(field), theirs.get(field), field)),
     conflicts: kind === "conflict" ? merged.conflicts.map(maskConflict) : [],
   };

@@ -21,16 +21,16 @@ export function syncRoutes(
       "/scopes/:scope/sync",
       allow("machine", "Read a scope's entries and the caller's access tokens, for a machine's files"),
       async (context) => {
-        const { file, renewInMs } = await membersFile(files, context.var.caller.person, context.var.scope);
-        return context.json({ file, renewInMs, version: entryDigest(file) });
+        const file = await membersFile(files, context.var.caller.person, context.var.scope);
+        return context.json({ file, version: entryDigest(file) });
       },
     )
     .get(
       "/scopes/:scope/sync/version",
       allow("machine", "Whether a machine's files need reading again. It holds no secret", { audit: false }),
       async (context) => {
-        const { file, renewInMs } = await membersFile(files, context.var.caller.person, context.var.scope);
-        return context.json({ renewInMs, version: entryDigest(file) });
+        const file = await membersFile(files, context.var.caller.person, context.var.scope);
+        return context.json({ version: entryDigest(file) });
       },
     )
     .get(

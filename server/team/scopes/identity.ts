@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import { movedFields, sameValue } from "../../domain/merge.ts";
 import { identityOf, type StoredServer } from "../../domain/scope.ts";
 import { isOverride, type ServerConfig } from "../../domain/server-entry.ts";
@@ -103,6 +103,36 @@ export function identify(
   });
   const removed = leaving.filter((server) => !taken.has(server));
   return [...removed.flatMap((server) => removal(server, fromFile ? staying : [])), ...successions];
+}
+
+/**
+ * Where the things that are kept under a server's name, its keys and folders, have to go. When a server takes a name,
+ * those of its last holder are put under one that no server can have, and they follow that holder if it comes back.
+ * `holders` are the scope's servers, and then those that left, the latest first.
+ */
+export function nameMoves(
+  edits: ServerEdits,
+  changed: readonly Succession[],
+  holders: readonly StoredServer[],
+): Map<string, string> {
+  const awayName = (name: string, server?: StoredServer): string =>
+    `${name} (removed ${hash("sha256", server ? identityOf(server) : randomUUID()).slice(0, 6)})`;
+  const lastHolders = new Map(holders.toReversed().map((server) => [server.name, server]));
+  const moves = new Map<string, string>();
+  const arrivals = changed.flatMap(({ before, departed, after }) =>
+    after && before?.name !== after.name ? [{ earlier: before ?? departed, after }] : [],
+  );
+  // An override adjusts the server that people have under that name, and is no other one.
+  for (const { after } of arrivals)
+    if (!isOverride(after.entry)) moves.set(after.name, awayName(after.name, lastHolders.get(after.name)));
+  // History can bring back a server that left too long ago to be among the holders.
+  for (const { after, earlier = edits.get(after.name)?.identity ? after : undefined } of arrivals) {
+    if (!earlier) continue;
+    moves.set(awayName(earlier.name, earlier), after.name);
+    if (identityOf(lastHolders.get(earlier.name) ?? earlier) === identityOf(earlier))
+      moves.set(earlier.name, after.name);
+  }
+  return new Map([...moves].filter(([from, to]) => from !== to));
 }
 
 /** A rename can arrive in two steps, the new name first. The original then takes the place of its untouched copy. */

@@ -157,6 +157,7 @@ export class Reach {
 
   /** A member's choices also stay with the old name, so that no editor can shake them off by putting a copy there. */
   async #followRenames(renames: Rename[]): Promise<void> {
+    if (renames.length === 0) return;
     for (const [id, narrowing] of [...this.#narrowings.entries()]) {
       const [userId = ""] = id.split(" ");
       const rename = renames.find(({ scope, before }) => narrowingId(userId, scope, before.name) === id);

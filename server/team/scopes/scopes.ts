@@ -17,7 +17,7 @@ import type { Documents } from "../../store/documents.ts";
 import { anyObject, defineKind } from "../../store/kind.ts";
 import { replaceChanged } from "../../store/replace-changed.ts";
 import type { Store } from "../../store/store.ts";
-import { identify, sameAddress, type ServerEdits, type Succession } from "./identity.ts";
+import { identify, nameMoves, sameAddress, type ServerEdits, type Succession } from "./identity.ts";
 
 export type { ServerEdits };
 
@@ -32,9 +32,10 @@ export interface Rename {
   scope: Scope;
   before: StoredServer;
   after: StoredServer;
-  /** No other server has had the old name since, so whatever is kept under that name is this one's. */
-  isLastHolder: boolean;
 }
+
+/** `moves` gives the new name for what is kept under each old one. */
+type RenameListener = (renames: Rename[], scope: Scope, moves: ReadonlyMap<string, string>) => Promise<void>;
 
 interface EditOptions {
   /** The edit is what a file says, where a removal can be the second half of a rename. */
@@ -62,7 +63,7 @@ export class Scopes {
   readonly #store: Store;
   readonly #byId: Map<string, Scope>;
   readonly #departed: Documents<typeof DEPARTED_SERVERS>;
-  readonly #renameListeners: ((renames: Rename[]) => Promise<void>)[] = [];
+  readonly #renameListeners: RenameListener[] = [];
 
   private constructor(store: Store, scopes: Scope[]) {
     this.#store = store;
@@ -183,7 +184,7 @@ export class Scopes {
   }
 
   /** For what others keep under a server's name, such as its sign-in. The edit waits for the listener. */
-  onRename(listener: (renames: Rename[]) => Promise<void>): void {
+  onRename(listener: RenameListener): void {
     this.#renameListeners.push(listener);
   }
 
@@ -205,15 +206,14 @@ export class Scopes {
         const holder = servers.get(name);
         return edit && !(holder && sameAddress(holder, edit));
       });
-      const departed = mayReturn ? [...(await this.#departed.all({ scopeId: id })).values()] : [];
-      const latestFirst = departed.sort((a, b) => b.at - a.at).map(({ server }) => server);
+      const latestFirst = mayReturn ? await this.departed(id) : [];
       // Compared as text, because the order of toolExposure matters.
       const textOf = (server?: StoredServer): string => JSON.stringify([server?.name, server?.entry, server?.options]);
       const changed = vet(scope, identify(scope.servers, edits, latestFirst, fromFile)).filter(
         ({ before, after }) => textOf(before) !== textOf(after),
       );
       if (changed.length === 0) return scope;
-      await this.#prepare(scope, changed, latestFirst);
+      await this.#prepare(scope, edits, changed, latestFirst);
       const writes = changed.map(({ before = null, after = null }) => ({
         name: (after ?? before)?.name ?? "",
         before,
@@ -224,6 +224,13 @@ export class Scopes {
       for (const { after } of changed) if (after) servers.set(after.name, after);
       return { ...this.#keep({ ...scope, servers: [...servers.values()] }, "servers"), changeId };
     });
+  }
+
+  /** The servers that were removed lately and have not come back, the latest first. */
+  async departed(id: string): Promise<StoredServer[]> {
+    const removals = [...(await this.#departed.all({ scopeId: id })).values()].sort((a, b) => b.at - a.at);
+    const present = new Set(this.require(id).servers.map(identityOf));
+    return removals.map(({ server }) => server).filter((server) => !present.has(identityOf(server)));
   }
 
   /** The server as it was at a revision. Undefined when the history does not reach it. */
@@ -248,7 +255,7 @@ export class Scopes {
   }
 
   /** Before the write, so that a server is never in use without what belongs to it. */
-  async #prepare(scope: Scope, changed: Succession[], latestFirst: StoredServer[]): Promise<void> {
+  async #prepare(scope: Scope, edits: ServerEdits, changed: Succession[], latestFirst: StoredServer[]): Promise<void> {
     const at = Date.now();
     const leaving = changed.flatMap(({ before, after }) => (before && !after ? [before] : []));
     if (leaving.length > 0)
@@ -256,12 +263,11 @@ export class Scopes {
         leaving.map((server) => [`${scope.id} ${identityOf(server)}`, { server, at }]),
         { scopeId: scope.id, expiresAt: new Date(at + ABSENCE_MAX_MS) },
       );
-    const renames = changed.flatMap(({ departed, before = departed, after }): Rename[] => {
-      if (!before || !after || before.name === after.name) return [];
-      const last = [...scope.servers, ...latestFirst].find(({ name }) => name === before.name) ?? before;
-      return [{ scope, before, after, isLastHolder: identityOf(last) === identityOf(before) }];
-    });
-    for (const listener of renames.length > 0 ? this.#renameListeners : []) await listener(renames);
+    const renames = changed.flatMap(({ departed, before = departed, after }): Rename[] =>
+      before && after && before.name !== after.name ? [{ scope, before, after }] : [],
+    );
+    const moves = nameMoves(edits, changed, [...scope.servers, ...latestFirst]);
+    for (const listener of moves.size > 0 ? this.#renameListeners : []) await listener(renames, scope, moves);
   }
 
   #keep(scope: Scope, topic: "servers" | "people"): Scope {

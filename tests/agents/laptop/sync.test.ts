@@ -86,7 +86,10 @@ test("a person's entries and edits are kept, and never uploaded", async () => {
 
   writeFile(laptop.projectFile, { mcpServers: { tool: { command: "edited" } } });
   await host.api.delete("/scopes/shop/servers/tool");
-  expect(await laptop.cli(["sync"])).toMatchObject({ code: 1, stdout: expect.stringContaining("removed or renamed") });
+  expect(await laptop.cli(["sync"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("removed on the other"),
+  });
 });
 
 test("a project's file is the host's, byte for byte, and --check finds drift with only a key", async () => {
@@ -167,4 +170,50 @@ test("link refuses what is no folder, and unlink drops only the file that is nam
   await laptop.cli(["unlink", "--project", "shop"]);
   expect(await linked()).toEqual([laptop.scratch.mcpJson]);
   expect(await laptop.cli(["unlink"])).toMatchObject({ code: 1, stderr: expect.stringContaining("is not linked") });
+});
+
+test("conflicts are settled key by key, and a chosen command still needs a yes", async () => {
+  const { laptop, add, edit } = await freshTeam();
+  await add("tool", { command: "first" });
+  await laptop.cli(["sync", "--yes"]);
+  const mine = { command: "mine", timeout: 1, description: "mine" };
+  writeFile(laptop.projectFile, { mcpServers: { tool: mine } });
+  await edit("tool", { command: "theirs", timeout: 2, description: "theirs" });
+  const choices = ["command=toolyard", "timeout=file", "description=toolyard"].map((it) => `tool:entry.${it}`);
+  const partly = await laptop.cli(["sync", "--choose", choices[2]!]);
+  expect(partly).toMatchObject({ code: 1, stdout: expect.stringContaining("'tool:entry.timeout=file|toolyard'") });
+  expect((await laptop.cli(["sync", "--choose", "timeout=file"])).stderr).toContain("the server's name");
+  expect(laptop.entries().tool).toEqual(mine);
+
+  expect((await laptop.cli(["sync", "--choose", ...choices])).stdout).toContain("held back");
+  expect(laptop.entries().tool).toEqual({ ...mine, description: "theirs" });
+  expect((await laptop.cli(["sync", "--yes", "--choose", choices[0]!])).code).toBe(0);
+  expect(await laptop.cli(["sync"])).toMatchObject({ code: 0, stdout: expect.stringContaining("edited here") });
+  expect(laptop.entries().tool).toEqual({ command: "theirs", timeout: 1, description: "theirs" });
+});
+
+test("an edit follows its server to a new name, which needs a yes", async () => {
+  const { laptop, add, host } = await freshTeam();
+  await add("tool", { command: "first" });
+  await laptop.cli(["sync", "--yes"]);
+  writeFile(laptop.projectFile, { mcpServers: { tool: { command: "first", toolExposure: { drop: "hidden" } } } });
+  await host.api.patch("/scopes/shop/servers/tool", { name: "gadget", entry: { command: "second", timeout: 5 } });
+  expect((await laptop.cli(["sync"])).stderr).toContain('"gadget" is the new name of "tool"');
+  const merged = { timeout: 5, toolExposure: { drop: "hidden" } };
+  expect(laptop.entries()).toEqual({ tool: { command: "first", ...merged } });
+  expect((await laptop.cli(["sync", "--yes"])).code).toBe(0);
+  expect(laptop.entries()).toEqual({ gadget: { command: "second", ...merged } });
+});
+
+test("a key that was for an earlier server of the same name is replaced", async () => {
+  const { laptop, add, host, mate } = await freshTeam();
+  const options = { runsOn: "host", throughToolyard: true };
+  await add("tool", { command: "first" }, options);
+  await laptop.cli(["sync", "--yes"]);
+  const [before] = laptop.auth();
+  await host.api.delete("/scopes/shop/servers/tool");
+  await add("tool", { command: "another" }, options);
+  await laptop.cli(["sync"]);
+  expect(laptop.auth()[0].tokens).not.toEqual(before.tokens);
+  expect((await mate.get("/keys")).keys.flatMap(({ server }: any) => server ?? [])).toEqual(["tool"]);
 });

@@ -53,7 +53,7 @@ test("Pi gets access tokens only, renewed while watching, and keeps a sign-in of
   await watch.ended;
   const [key] = Object.keys(readJson(laptop.authFile));
   writeFile(laptop.authFile, { [key!]: { ...laptop.auth()[0], tokens: { access_token: "pis-own" } } });
-  expect((await laptop.cli(["sync"])).stdout).toContain("did not write");
+  expect((await laptop.cli(["sync"])).stdout).toContain("keeps its own sign-in");
   await laptop.cli(["logout"]);
   expect(token()).toBe("pis-own");
 });

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { shownDifference } from "../../../server/agents/sync/shown-difference.ts";
 import { writeFile } from "../../support/scratch.ts";
 import { openParts } from "./in-process.ts";
 import { repositoryIn } from "./repository.ts";
@@ -130,21 +131,31 @@ describe("a server's guardrails", () => {
     expect([made.project.inScope(), optionsIn(made, "crm")]).toEqual([{ docs, crm }, options]);
   });
 
-  test("come back by Revert when the branch only points at Toolyard, and the link says so until then", async () => {
+  test.each(["throughToolyard", "readOnly"])("and its own entry come back with the branch, with %s", async (option) => {
     const made = await projectWithBranches();
-    const { yard, project } = made;
-    await project.update("crm", {}, { ...options, throughToolyard: true });
+    const { project } = made;
+    await project.update("crm", {}, { ...options, [option]: true });
     made.git.commit();
     await made.visit("older").then(made.accept);
-    await made.visit("main");
-    expect(project.link.report).toMatchObject({
-      condition: "needs-review",
-      problems: [expect.stringContaining("History")],
-    });
-    const [removal] = await yard.scopes.history(project.link.scopeId, { limit: 1 });
-    await project.link.parts.editor.revert({ person: yard.owner }, project.link.scopeId, removal!.id);
+    expect(await made.visit("main")).toMatchObject([{ server: "crm", kind: "proposal" }]);
+    expect(project.inScope()).toEqual({ docs });
+    await made.accept();
     expect([project.link.report.condition, await made.visit("main")]).toEqual(["in-step", []]);
-    expect(optionsIn(made, "crm")).toEqual({ ...options, throughToolyard: true });
+    expect([project.inScope(), optionsIn(made, "crm")]).toEqual([
+      { docs, crm },
+      { ...options, [option]: true },
+    ]);
+    expect(made.yard.keys.list().map(({ server }) => server)).toEqual(option === "readOnly" ? [] : ["crm"]);
+  });
+
+  test("come back in a proposal that shows no secret which the file did not hold", async () => {
+    const made = await projectWithBranches();
+    await made.project.update("crm", { args: ["--token", "hunter2-hunter2"] }, { throughToolyard: true });
+    made.git.commit();
+    await made.visit("older").then(made.accept);
+    const shown = JSON.stringify(shownDifference((await made.visit("main"))[0]!, true));
+    expect(shown).toContain("--token");
+    expect(shown).not.toContain("hunter2");
   });
 
   test("and a read-only server's own rules outlive a rename in the file, which is one proposal", async () => {

@@ -217,7 +217,7 @@ describe("writing", () => {
     yard.link.parts.toolsOf = () => [tool("list", true), tool("delete", false)];
     await yard.update("shop", {}, { readOnly: true, pinned: true });
     expect(yard.inFile().shop).toEqual({ ...shop, exposure: "hidden", toolExposure: { list: "direct" } });
-    expect(yard.link.report.notices).toEqual([expect.stringContaining('past the pin of "shop"')]);
+    expect(yard.link.report.notices).toEqual([expect.stringContaining('"shop" directly, so it ignores your pin')]);
     writeFile(yard.link.path, { mcpServers: { shop: { ...yard.inFile().shop, timeout: 5 } } });
     await yard.update("shop", {}, { readOnly: null });
     expect([yard.inFile(), yard.inScope()]).toEqual(Array(2).fill({ shop: { ...own, timeout: 5 } }));

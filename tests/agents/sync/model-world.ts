@@ -74,14 +74,18 @@ export async function openWorld(kind: "own" | "project") {
   const scope = () => scopes.require(link.scopeId);
 
   const parts = { ...yard, gatewayUrl: (slug: string | null) => yard.addresses.gatewayUrl(slug) };
-  let keysMade = 0;
+  const keys: { id: string; server: string | null }[] = [];
   const server: TeamServer = {
     url: "https://team.example",
     fileOf: async () =>
       JSON.parse(JSON.stringify(await membersFile({ ...parts, toolsOf: () => TOOLS }, owner, scope()))),
     keys: {
-      ids: async () => Array.from({ length: keysMade }, (_, index) => String(index)),
-      create: async () => ({ id: String(keysMade++), secret: `key-${keysMade}` }),
+      list: async () => keys,
+      create: async ({ server = null }) => {
+        const id = String(keys.length);
+        keys.push({ id, server });
+        return { id, secret: `key-${id}` };
+      },
       revoke: async () => {},
     },
   };

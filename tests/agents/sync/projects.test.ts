@@ -20,7 +20,7 @@ describe("a project's folder", () => {
     const { command, args } = echoServer();
     expect((await cli("mcp", "add", "-l", "echo", "--", command, ...args)).code).toBe(0);
     expect(readJson(file).mcpServers).toEqual({ echo: { command, args } });
-    expect(await cli("sync", "--check")).toMatchObject({ code: 0, stderr: expect.stringContaining("until it trusts") });
+    expect(await cli("sync", "--check")).toMatchObject({ code: 0, stderr: expect.stringContaining("until you trust") });
 
     writeFile(join(scratch.agentDir, "trust.json"), { [scratch.shop]: true });
     await runPi(scratch, ["mcp", "add", "-l", "late", "--", command, ...args]);
@@ -42,6 +42,15 @@ describe("a project's folder", () => {
     expect(await cli("unlink")).toMatchObject({ code: 1, stderr: expect.stringContaining("is not linked") });
   }, 120_000);
 
+  test("its .pi stands for the folder itself, and Pi's agent folder is no project's", async () => {
+    const { links, scratch } = await openParts();
+    mkdirSync(join(scratch.shop, ".pi"));
+    const project = await links.linkFolder(join(scratch.shop, ".pi/"));
+    expect([project.name, links.require(project).path]).toEqual(["shop", join(scratch.shop, ".pi/mcp.json")]);
+    expect(await links.linkFolder(scratch.shop)).toEqual(project);
+    await expect(links.linkFolder(scratch.agentDir)).rejects.toThrow("Pi's agent folder");
+  });
+
   test("a yes holds only for the content that was seen", async () => {
     const yard = await openParts();
     const project = await yard.linkShop();
@@ -49,7 +58,7 @@ describe("a project's folder", () => {
     await project.link.sync();
     const ids = project.link.report.differences.map(({ id }) => id);
     writeFile(project.link.path, { mcpServers: { tool: { command: "swapped" } } });
-    await expect(project.link.accept({ person: yard.owner }, ids)).rejects.toThrow("changed since you saw it");
+    await expect(project.link.accept({ person: yard.owner }, ids)).rejects.toThrow("edited since you saw it");
     expect(project.inScope()).toEqual({});
   });
 
@@ -87,7 +96,7 @@ describe("a project's folder", () => {
     await project.add("keyed", { url: "https://docs.example/mcp?api_key=hunter2" });
     expect(project.inFile()).toEqual({ docs: referring });
     expect(Object.keys(project.inScope())).toEqual(["docs", "keyed"]);
-    expect(project.link.report.notices.join()).toMatch(/Pi needs TOKEN for "docs".*"keyed" is left out/);
+    expect(project.link.report.notices.join()).toMatch(/Pi needs the variable TOKEN for "docs".*"keyed" is left out/);
   });
 
   test("a member can neither accept a command nor send the owner's variables somewhere", async () => {

@@ -47,7 +47,34 @@ describe("Undo under Writes", () => {
     await yard.update("shop", { toolExposure: { "read_*": "direct", "write_*": "hidden" } });
     await yard.link.undo(1);
     expect(yard.inScope().shop.toolExposure).toEqual({ "write_*": "hidden" });
-    await expect(yard.link.undo(1)).rejects.toThrow("Nothing of it is left");
+    await expect(yard.link.undo(1)).rejects.toThrow("Nothing is left");
+  });
+
+  test.each([{}, { throughToolyard: true }])(
+    "asks before it removes a server that has been guarded since (%j)",
+    async (given) => {
+      const yard = await withFile();
+      const options = { ...given, approvals: [{ tools: "delete", action: "deny" }] };
+      await yard.add("crm", { command: "crm" }, given);
+      await yard.update("crm", {}, options);
+      expect(await yard.lastWrite()).toMatchObject({ canUndo: true });
+      const asked = await yard.undoLast().catch((error) => error);
+      expect(asked.conflicts).toMatchObject([{ kind: "server", ours: { options } }]);
+      await expect(yard.link.undo(1, { choices: { server: "ours" } })).rejects.toThrow("Nothing is left");
+
+      await yard.update("crm", {}, { sampling: true });
+      const answer = { choices: { server: "theirs" }, seen: asked.seen } as const;
+      await expect(yard.link.undo(1, answer)).rejects.toHaveProperty("conflicts");
+      await yard.link.undo(1, { choices: answer.choices });
+      expect([yard.inFile(), yard.inScope()]).toEqual([{ shop }, { shop }]);
+    },
+  );
+
+  test("does not ask about the options that a server was added with", async () => {
+    const yard = await withFile();
+    await yard.add("crm", { command: "crm" }, { sampling: true });
+    await yard.undoLast();
+    expect(yard.inScope()).toEqual({ shop });
   });
 
   test("lists and undoes the write of autoEnableCodemode", async () => {
@@ -66,8 +93,11 @@ describe("Undo under Writes", () => {
   ])("says why a write that follows from %s has none", async (_, cause) => {
     const yard = await withFile({ mcpServers: { shop: { ...shop, env: { A: "${TOKEN}" } } } });
     await cause(yard);
-    expect(await yard.lastWrite()).toMatchObject({ canUndo: false, whyNoUndo: expect.stringContaining("no edit") });
-    await expect(yard.undoLast()).rejects.toThrow("no edit");
+    expect(await yard.lastWrite()).toMatchObject({
+      canUndo: false,
+      whyNoUndo: expect.stringContaining("other than a server edit"),
+    });
+    await expect(yard.undoLast()).rejects.toThrow("other than a server edit");
   });
 });
 
@@ -111,6 +141,41 @@ describe("a hand-written file", () => {
     writeFile(yard.link.path, typed(yard.text()));
     await yard.update("zeta", { timeout: 2 }, { throughToolyard: null });
     expect(yard.text()).toBe(typed(text).replace("1.50", "2"));
+  });
+
+  test.each([{ readOnly: true }, { throughToolyard: true }])(
+    "gives a server with %j its own entry again after a cut and a paste",
+    async (options) => {
+      const own = { ...shop, exposure: "direct", toolExposure: { "fin*": "deferred" } };
+      const yard = await withFile({ mcpServers: { shop: own } });
+      await yard.update("shop", {}, options);
+      const written = yard.inFile().shop;
+      const comeBack = async (entry: object) => {
+        await yard.remove("shop");
+        writeFile(yard.link.path, { mcpServers: { shop: entry } });
+        await yard.link.sync();
+        return yard.stored();
+      };
+      expect(await comeBack(written)).toEqual([{ name: "shop", entry: own, options }]);
+      expect([yard.inFile().shop, yard.link.report.condition]).toEqual([written, "in-step"]);
+      const [edited] = await comeBack({
+        ...written,
+        timeout: 5,
+        toolExposure: { ...written.toolExposure, list: "hidden" },
+      });
+      expect(edited!.entry).toEqual({ ...own, timeout: 5, toolExposure: { ...own.toolExposure, list: "hidden" } });
+    },
+  );
+
+  test("keeps rules that somebody wrote for a read-only server while it was away", async () => {
+    const yard = await withFile();
+    await yard.update("shop", {}, { readOnly: true });
+    const typed = { ...shop, exposure: "hidden", toolExposure: { "li*": "deferred" } };
+    for (const mcpServers of [{}, { shop: typed }]) {
+      writeFile(yard.link.path, { mcpServers });
+      await yard.link.sync();
+    }
+    expect(yard.stored()).toEqual([{ name: "shop", entry: typed, options: { readOnly: true } }]);
   });
 
   test.each([{ readOnly: true }, { throughToolyard: true }])("can hide a tool of a server with %j", async (options) => {

@@ -238,6 +238,29 @@ test("a server's own folder follows a rename, also when two swap names", async (
   expect(await call("left__list_directory", { path: "." })).toBe("");
 });
 
+test("a different server that takes a removed name gets neither its keys nor its folder, which come back with it", async () => {
+  const { api, addServer, createKey } = yard.toolyard;
+  const call = async (tool: string, args: object) =>
+    (await api.post("/scopes/me/calls", { name: `drawer__${tool}`, arguments: args })).result.content[0].text;
+  const open = (key: string) => yard.connect({}, "/mcp/servers/drawer", key);
+  const tenants = [];
+  for (const folder of ["././", "./././"]) {
+    await addServer("drawer", filesystemServer(folder));
+    expect(await call("list_directory", { path: "." })).toBe("");
+    for (const { key } of tenants) await expect(open(key)).rejects.toThrow("removed");
+    await call("write_file", { path: "note", content: folder });
+    const key = await createKey({ server: "drawer" });
+    tenants.push({ folder, key, ...(await api.delete(pathOf("drawer"))) });
+  }
+  for (const { folder, key, changeId } of tenants) {
+    await api.post(`/scopes/me/history/${changeId}/revert`);
+    expect(await call("read_text_file", { path: "note" })).toBe(folder);
+    expect(await (await open(key)).toolNames()).toContain("write_file");
+    await expect(open(tenants.find((other) => other.key !== key)!.key)).rejects.toThrow("removed");
+    await api.delete(pathOf("drawer"));
+  }
+});
+
 test("a read-only server that is renamed in the file keeps its tools there", async () => {
   const { addServer, scratch } = yard.toolyard;
   await addServer("reader", echoServer(34), { readOnly: true });

@@ -16,7 +16,7 @@ type Keep = "file" | "toolyard";
 export function Differences({ link }: { link: ShownLink }): ReactNode {
   if (link.differences.length === 0) return null;
   const description = link.folder
-    ? "What arrives in a project's file changes nothing here until you accept it. Read each command before you do."
+    ? "Someone changed the project's file, and Toolyard takes a change in only when you accept it. Read each command before you do."
     : "These were changed both here and in the file. Each side keeps its version until you choose.";
   return (
     <Section title="Waiting for you" description={description}>

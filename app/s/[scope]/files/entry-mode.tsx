@@ -18,11 +18,11 @@ const MODES = [
 ] as const;
 
 const PLACES: Record<ShownLink["servers"][number]["place"], { tone: Tone; label: string }> = {
-  native: { tone: "neutral", label: "Pi connects itself" },
+  native: { tone: "neutral", label: "Pi connects directly" },
   override: { tone: "neutral", label: "Adjusts your own server" },
   through: { tone: "accent", label: "Points at Toolyard" },
   gateway: { tone: "accent", label: "Behind the gateway" },
-  "left-out": { tone: "warning", label: "Left out" },
+  "left-out": { tone: "warning", label: "Left out of the file" },
 };
 
 export function EntryMode({ link }: { link: ShownLink }): ReactNode {
@@ -42,7 +42,7 @@ export function EntryMode({ link }: { link: ShownLink }): ReactNode {
   return (
     <Section
       title="How Pi connects"
-      description="Send a server through Toolyard for what Pi cannot do itself, such as legacy SSE. Toolyard must then be running."
+      description="Pi connects to each server directly, unless you switch on Through Toolyard. Approval rules, pins and your tool descriptions then apply in Pi too, and Toolyard must be running."
     >
       <div className="row">
         <Segmented
@@ -56,7 +56,7 @@ export function EntryMode({ link }: { link: ShownLink }): ReactNode {
       {!isNative && (
         <Notice tone="warning" title="Pi's permission extensions see only the script">
           With one gateway entry they cannot check the calls that a script makes. Toolyard&apos;s own rules still hold.
-          Switch back to restore the native entries.
+          Switch back to list each server in the file again.
         </Notice>
       )}
       {link.servers.length > 0 && (

@@ -64,8 +64,8 @@ export function FileState({ link }: { link: ShownLink }): ReactNode {
           onConfirm={() => unlink.run()}
           onClose={close}
         >
-          The file and Toolyard each keep their servers, and stop following each other. Entries that point at Toolyard
-          become native again, and their keys are revoked.
+          The file and Toolyard each keep their servers, and stop following each other. Pi connects directly to the
+          servers that went through Toolyard, and its keys for them are revoked.
         </ConfirmDialog>
       )}
       {asking === "rewrite" && (

@@ -69,7 +69,7 @@ function NoFile({ linkButton }: { linkButton: ReactNode }): ReactNode {
     <Empty icon={FileJson} title="No file is linked" action={isOwner && (isProject ? linkButton : agentButton)}>
       {isOwner
         ? "Link one, and Pi connects to these servers by itself, also while Toolyard is stopped."
-        : "Only the owner links files on the host. For your own machine, run toolyard login and then toolyard sync there."}
+        : "Only the owner can link a file on the machine that runs Toolyard. On your own machine, run toolyard login and then toolyard sync."}
     </Empty>
   );
 }

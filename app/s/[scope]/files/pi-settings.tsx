@@ -24,7 +24,7 @@ const CHOICES = [
     label: "Pi's own MCP support",
     usual: "on",
     options: ON_OFF,
-    hint: "Off is -builtin:mcp. Pi then ignores mcp.json.",
+    hint: "When this is off, Pi ignores mcp.json.",
   },
   {
     name: "autoEnableCodemode",

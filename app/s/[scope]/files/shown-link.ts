@@ -6,7 +6,7 @@ export type ShownLink = Answer<typeof api.links.$get>["links"][number];
 export const CONDITIONS: Record<ShownLink["condition"], { tone: Tone; label: string }> = {
   "in-step": { tone: "success", label: "In step" },
   "not-written": { tone: "neutral", label: "Not written yet" },
-  "needs-review": { tone: "warning", label: "Needs a look" },
+  "needs-review": { tone: "warning", label: "Needs review" },
   missing: { tone: "danger", label: "Missing" },
   unreadable: { tone: "danger", label: "Cannot be read" },
   unwritable: { tone: "danger", label: "Cannot be written" },

@@ -19,7 +19,7 @@ export interface LaptopState {
   folders: Record<string, string>;
   ownUnlinked?: boolean;
   /** By path. */
-  files: Record<string, FileMemory>;
+  files: Record<string, FileMemory & { identities?: [name: string, identity: string][] }>;
   handed: (Handed & { agentDir: string })[];
   launch?: Launch;
 }

@@ -8,22 +8,22 @@ import { type AccessToken, type Handed, type Machine, syncAuth } from "../link-k
 import { ownFileIn, projectFileIn } from "../project-folder.ts";
 import { type FileOutcome, type LaptopLink, syncFile, type SyncOptions } from "./laptop-file.ts";
 import { type LaptopState, withState } from "./laptop-home.ts";
-import type { Served } from "./team-file.ts";
+import type { MembersFile } from "./team-file.ts";
 
 type WantedKey = WantedOutput & { scope: string };
 
 /** The team's server, as a round sees it. Nothing that is read on this machine goes there. */
 export interface TeamServer {
   url: string;
-  keys: Pick<Machine<WantedKey>, "ids" | "create" | "revoke">;
-  fileOf(scope: string): Promise<Served>;
+  keys: Pick<Machine<WantedKey>, "list" | "create" | "revoke">;
+  fileOf(scope: string): Promise<MembersFile>;
 }
 
 export interface RoundOutcome {
   /** The last is mcp-auth.json, when there is something to say about it. */
   files: FileOutcome[];
-  /** When a token next needs renewing. */
-  renewInMs?: number;
+  /** When the first of Pi's access tokens runs out. */
+  expiresAt: number;
 }
 
 /** These say nothing about one file, and must not cost it its tokens. */
@@ -45,14 +45,12 @@ export function runLaptopRound(settings: Settings, server: TeamServer, options: 
     const round = { ...options, settings, state, save };
     const files: FileOutcome[] = [];
     const credentials: (AccessToken | WantedKey)[] = [];
-    let renewInMs: number | undefined;
     for (const link of linksOf(settings, state)) {
       try {
         const served = await server.fileOf(link.scope);
-        const { outcome, current } = await syncFile(round, link, served.file);
-        const keys = served.file.outputs.map((output) => ({ ...output, scope: link.scope }));
-        credentials.push(...[...served.file.tokens, ...keys].filter(({ name }) => current.has(name)));
-        if (served.renewInMs !== undefined) renewInMs = Math.min(renewInMs ?? Infinity, served.renewInMs);
+        const { outcome, current } = await syncFile(round, link, served);
+        const keys = served.outputs.map((output) => ({ ...output, scope: link.scope }));
+        credentials.push(...[...served.tokens, ...keys].filter(({ name }) => current.has(name)));
         files.push(outcome);
       } catch (error) {
         files.push(failed(link.file, error));
@@ -75,7 +73,7 @@ export function runLaptopRound(settings: Settings, server: TeamServer, options: 
     );
     if (credentials.length > 0 || auth.written || !auth.inStep) files.push(auth);
     await save();
-    return { files, renewInMs };
+    return { files, expiresAt: Math.min(...credentials.map((it) => ("token" in it && it.expiresAt) || Infinity)) };
   });
 }
 

@@ -25,13 +25,14 @@ export function secretAdvice({ served, entries, current, environment, launch }: 
     // Every entry that names a variable gets it, so one without a grant is enough to withhold the advice.
     const ungranted = users.filter(({ server }) => !current.has(server) || served.ungranted.includes(server));
     if (isStored && ungranted.length > 0)
-      return `Pi would give an exported ${name} to ${list(ungranted)}, which you have not granted it as this file has it. See Secrets in Toolyard.`;
+      return `If ${name} is exported, Pi gives it to ${list(ungranted)}, which you have not allowed. Check the entry, and Secrets in Toolyard.`;
     if (environment[name]) return [];
-    const needs = `Pi needs ${name} for ${list(users)}.`;
-    if (isStored) return `${needs} Where Pi starts, run: export ${name}="$(${launch()} secret get ${name})"`;
+    const needs = `Pi needs the variable ${name} for ${list(users)}.`;
+    if (isStored)
+      return `${needs} In the shell that starts Pi, run: export ${name}="$(${launch()} secret get ${name})"`;
     const shared = served.sharedSecrets.includes(name)
       ? " The project's shared value reaches only servers that go through Toolyard."
       : "";
-    return `${needs}${shared} Export your own where Pi starts, or store it with: toolyard secret set ${name}`;
+    return `${needs}${shared} Export your own in the shell that starts Pi, or store it with: toolyard secret set ${name}`;
   });
 }

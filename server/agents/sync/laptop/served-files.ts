@@ -3,7 +3,7 @@ import { messageOf, ToolyardError } from "../../../domain/errors.ts";
 import { possibleExposures } from "../../../domain/exposure.ts";
 import { sameValue } from "../../../domain/merge.ts";
 import type { Person } from "../../../domain/people.ts";
-import { type Scope, slugOf, type StoredServer } from "../../../domain/scope.ts";
+import { identityOf, type Scope, slugOf, type StoredServer } from "../../../domain/scope.ts";
 import { isOverride, type ServerEntry, usesOAuth, withChanges } from "../../../domain/server-entry.ts";
 import type { ToolDefinition } from "../../../domain/tools.ts";
 import type { OAuth } from "../../../upstream/oauth/oauth.ts";
@@ -16,12 +16,7 @@ import type { AccessToken } from "../link-keys.ts";
 import type { Link } from "../link.ts";
 import type { LinksParts } from "../linked-file.ts";
 import type { Links } from "../links.ts";
-import type { Served, TeamFile } from "./team-file.ts";
-
-/** Just inside the time before expiry in which the refresher renews a token. */
-const RENEW_BEFORE_MS = 25_000;
-const RENEW_SOONEST_MS = 500;
-const RENEW_RETRY_MS = 15_000;
+import type { MembersFile, TeamFile } from "./team-file.ts";
 
 /** The host's side of `toolyard sync`, which says what the files on other machines should hold. */
 export interface ServedFilesParts extends Pick<LinksParts, "people" | "secrets" | "toolsOf"> {
@@ -31,8 +26,6 @@ export interface ServedFilesParts extends Pick<LinksParts, "people" | "secrets" 
   launcher: Launcher;
   gatewayUrl(slug: string | null): string;
 }
-
-type ServerSignIn = { token?: AccessToken; notice?: string; renewInMs?: number };
 
 /** Planned as the host's own link plans it. Nothing in a project's file depends on who asks. */
 export function teamFile(parts: ServedFilesParts, person: Person, scope: Scope): TeamFile {
@@ -47,7 +40,7 @@ export function teamFile(parts: ServedFilesParts, person: Person, scope: Scope):
 }
 
 /** Asking renews the tokens that are about to expire. */
-export async function membersFile(parts: ServedFilesParts, person: Person, scope: Scope): Promise<Served> {
+export async function membersFile(parts: ServedFilesParts, person: Person, scope: Scope): Promise<MembersFile> {
   const { secrets, reach } = parts;
   const team = teamFile(parts, person, scope);
   const ownSecrets = secrets.names(person.id);
@@ -59,49 +52,39 @@ export async function membersFile(parts: ServedFilesParts, person: Person, scope
   const reached = reach.serversOf(caller).filter(({ name }) => native.has(name));
   const remote = reached.filter((server) => server.scope.id === scope.id && usesOAuth(server.entry));
   const signIns = await Promise.all(remote.map((server) => signInOf(parts, person, server)));
-  const renewals = signIns.flatMap(({ renewInMs }) => renewInMs ?? []);
   const limits = reached
     .filter(hasOwnLimits)
-    .map(({ name }) => `Your own limits on "${name}" hold only at the gateway. Pi follows the project's entry.`);
+    .map(({ name }) => `Your own limits on "${name}" do not apply in Pi, which follows the project's entry.`);
   return {
-    file: {
-      ...team,
-      notices: [...team.notices, ...limits, ...signIns.flatMap(({ notice }) => notice ?? [])],
-      tokens: signIns.flatMap(({ token }) => token ?? []),
-      sharedSecrets: scope.kind === "personal" ? [] : secrets.names(scope.id),
-      ...{ ownSecrets, ungranted },
-    },
-    renewInMs: renewals.length > 0 ? Math.min(...renewals) : undefined,
+    ...{ ...team, ownSecrets, ungranted },
+    notices: [...team.notices, ...limits, ...signIns.filter((it) => typeof it === "string")],
+    tokens: signIns.filter((it) => typeof it === "object"),
+    identities: scope.servers.map((server) => [server.name, identityOf(server)]),
+    sharedSecrets: scope.kind === "personal" ? [] : secrets.names(scope.id),
   };
 }
 
+/** The person's access token, or why Pi gets none. */
 async function signInOf(
   { oauth, launcher }: ServedFilesParts,
   person: Person,
   server: ReachedServer,
-): Promise<ServerSignIn> {
+): Promise<AccessToken | string | undefined> {
   const { name, scope, runsHere } = server;
   const url = server.entry.url ?? "";
-  const lacks = (why: string): string => `Pi gets no sign-in for "${name}". ${why}`;
+  const lacks = (why: string): string => `Pi is not signed in to "${name}". ${why}`;
   const { signedIn, renews, problem } = await oauth.status({ person, scope, name, entry: { url } });
-  if (!signedIn) return { notice: problem && lacks(`${problem} Press Connect in Toolyard.`) };
+  if (!signedIn) return problem && lacks(`${problem} Press Connect in Toolyard.`);
   // A refresh sends no headers, so none of their secrets or commands is needed.
   const entry = withChanges<ServerEntry>(server.entry, { headers: null });
-  if (runsProgram(entry) && !runsHere) return { notice: lacks(`Sign in with: pi mcp login ${name}`) };
+  if (runsProgram(entry) && !runsHere) return lacks(`Sign in with: pi mcp login ${name}`);
   try {
     const access = await oauth.accessToken(await launcher.oauthTarget({ person, server: { ...server, entry } }));
-    if (!access)
-      return {
-        notice: lacks(`It has expired, and ${renews ? "cannot be renewed just now." : "takes another Connect."}`),
-        renewInMs: renews ? RENEW_RETRY_MS : undefined,
-      };
-    const leftMs = access.expiresAt && access.expiresAt - Date.now();
-    const renewInMs =
-      leftMs && Math.max(leftMs - RENEW_BEFORE_MS, Math.min(leftMs, RENEW_BEFORE_MS) / 4, RENEW_SOONEST_MS);
-    return { token: { name, url, ...access }, renewInMs };
+    const next = renews ? "It cannot be renewed just now." : "Press Connect in Toolyard.";
+    return access ? { name, url, ...access } : lacks(`The sign-in has expired. ${next}`);
   } catch (error) {
     if (!(error instanceof ToolyardError)) throw error;
-    return { notice: lacks(messageOf(error)) };
+    return lacks(messageOf(error));
   }
 }
 

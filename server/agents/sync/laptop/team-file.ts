@@ -12,15 +12,14 @@ export interface TeamFile extends Omit<FilePlan, "wanted"> {
 /** All that a member's machine is told about one scope. Only `entries` goes into an mcp.json. */
 export interface MembersFile extends TeamFile {
   tokens: AccessToken[];
+  /** By name. They tell a rename from a removal. */
+  identities: [name: string, identity: string][];
   /** Names only. */
   ownSecrets: string[];
   sharedSecrets: string[];
   /** The servers that refer to a secret of the member's, and have not been granted it as they are now. */
   ungranted: string[];
 }
-
-/** `renewInMs` says when to ask again. */
-export type Served = { file: MembersFile; renewInMs?: number };
 
 /** Equal for two entries exactly when Pi reads them alike. */
 export function entryDigest(entry: unknown): string {
