@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { build } from "esbuild";
+import { build, type Plugin } from "esbuild";
 import ts from "typescript";
 import manifest from "../package.json" with { type: "json" };
 
@@ -15,6 +15,16 @@ const BUNDLED = new Set([
   ...["@hono/node-server", "@hono/zod-validator", "@opentelemetry/api"],
   ...["@modelcontextprotocol/client", "@modelcontextprotocol/server"],
 ]);
+
+/** That file runs the compiler, so the bundle gets its result in its place. */
+const answerSchemas: Plugin = {
+  name: "answer-schemas",
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /answer-schemas\.ts$/ }, async () => ({
+      contents: JSON.stringify((await import("./api/answer-schemas.ts")).default),
+      loader: "json",
+    })),
+};
 
 if (only !== "backend") {
   const next = createRequire(import.meta.url).resolve("next/dist/bin/next");
@@ -44,6 +54,7 @@ if (only !== "pages") {
     ),
     mainFields: ["module", "main"],
     logLevel: "warning",
+    plugins: [answerSchemas],
   });
   writeLibraryTypes();
 }

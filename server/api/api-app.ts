@@ -8,7 +8,7 @@ import { UnsettledEdit } from "../domain/conflicts.ts";
 import { type ErrorCode, messageOf, ToolyardError } from "../domain/errors.ts";
 import type { Caller } from "../domain/people.ts";
 import { createAllow } from "./access.ts";
-import { createApi } from "./api.ts";
+import { createApi, type Failure } from "./api.ts";
 import { BrowserSignIn } from "./browser-sign-in.ts";
 import type { Credentials } from "./credentials.ts";
 import { openApiDocument } from "./openapi.ts";
@@ -61,8 +61,8 @@ export function createApiApp(services: Services, credentials: Credentials): Hono
   const parts = { ...services, allow, credentials, browser };
   const api = createApi(parts);
   const unread = new UnreadAnswers(log);
-  api.get("/openapi.json", allow("anyone", "This document"), (context) =>
-    context.json(openApiDocument(api.routes, `${addresses.baseUrl}/api/v1`)),
+  api.get("/openapi.json", allow("anyone", "This document"), async (context) =>
+    context.json(await openApiDocument(api.routes, `${addresses.baseUrl}/api/v1`)),
   );
 
   return new Hono()
@@ -97,6 +97,7 @@ export function createApiApp(services: Services, credentials: Credentials): Hono
       const { caller } = context.var as { caller?: Caller };
       const shown = (known ? masker.of(caller?.person.id ?? "") : masker).mask(message);
       const unsettled = known instanceof UnsettledEdit && { conflicts: known.conflicts, seen: known.seen };
-      return context.json({ error: { code, message: shown, fields, stderr, ...unsettled } }, STATUS[code]);
+      const error = { code, message: shown, fields, stderr, ...unsettled };
+      return context.json({ error: error satisfies Failure["error"] }, STATUS[code]);
     });
 }

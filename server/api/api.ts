@@ -1,4 +1,7 @@
 import { Hono } from "hono";
+import type { ExtractSchema } from "hono/types";
+import type { ErrorCode } from "../domain/errors.ts";
+import type { Conflict } from "../domain/merge.ts";
 import type { ApiEnv, ApiParts } from "./access.ts";
 import { accountRoutes } from "./routes/account.ts";
 import { auditRoutes } from "./routes/audit.ts";
@@ -56,3 +59,19 @@ export function createApi(parts: ApiParts) {
 
 /** The pages and the command line are clients of this type. */
 export type Api = ReturnType<typeof createApi>;
+
+/** `answer-schemas.ts` describes these two in the OpenAPI document. */
+export type ApiSchema = ExtractSchema<Api>;
+export interface Failure {
+  error: {
+    code: ErrorCode;
+    message: string;
+    /** A message for each invalid field. */
+    fields?: Record<string, string>;
+    /** What a local server last wrote. */
+    stderr?: string;
+    /** Of an edit. Send it again with `choices` for these, and with `seen`. */
+    conflicts?: Conflict[];
+    seen?: string;
+  };
+}

@@ -5,13 +5,13 @@ import type { JsonObject } from "../domain/tools.ts";
 import { ROUTE_RULES } from "./access.ts";
 import { ROUTE_INPUTS } from "./input.ts";
 
-const RESPONSES = {
-  200: { description: "Done." },
-  default: { description: "`{ error: { code, message, fields? } }`. `fields` holds a message for each invalid field." },
+const ITSELF = {
+  200: { description: "OK", content: { "application/json": { schema: { type: "object", additionalProperties: {} } } } },
 };
 
 /** Made from the routes themselves, so it cannot drift from them. */
-export function openApiDocument(routes: readonly RouterRoute[], serverUrl: string): JsonObject {
+export async function openApiDocument(routes: readonly RouterRoute[], serverUrl: string): Promise<JsonObject> {
+  const { default: answers } = await import("./answer-schemas.ts");
   const paths: Record<string, Record<string, JsonObject>> = {};
   for (const steps of Map.groupBy(routes, ({ method, path }) => `${method} ${path}`).values()) {
     const rule = steps.map(({ handler }) => ROUTE_RULES.get(handler)).find(Boolean);
@@ -42,14 +42,22 @@ export function openApiDocument(routes: readonly RouterRoute[], serverUrl: strin
       ...(rule.need === "anyone" && { security: [] }),
       parameters,
       ...(body && { requestBody: { required: true, content: { "application/json": { schema: body } } } }),
-      responses: RESPONSES,
+      responses: {
+        ...(path === "/openapi.json" ? ITSELF : answers.routes[`${method} ${path}`]),
+        default: { $ref: "#/components/responses/failure" },
+      },
     };
   }
   return {
     openapi: "3.1.0",
     info: { title: "Toolyard", version: PRODUCT.version, description: "`{scope}` is `me` or a project's slug." },
     servers: [{ url: serverUrl }],
-    components: { securitySchemes: { key: { type: "http", scheme: "bearer" } } },
+    components: {
+      responses: {
+        failure: { description: "Refused, or failed.", content: { "application/json": { schema: answers.failure } } },
+      },
+      securitySchemes: { key: { type: "http", scheme: "bearer" } },
+    },
     security: [{ key: [] }],
     paths,
   };

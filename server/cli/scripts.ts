@@ -80,6 +80,7 @@ export function addScriptCommands(program: Command): void {
             json: { code, traceId, replay: flags.replay !== undefined },
           }),
         );
+        if ("error" in run) throw new Error(run.error);
         if (run.isError) process.exitCode = 1;
         if (flags.json) return printJson(run);
         printBlocks(run.content);

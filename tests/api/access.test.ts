@@ -13,6 +13,7 @@ import { type CookieClient, cookieClient, join, ownersBrowser, signInMachine } f
 import { type RunningToolyard, startToolyard } from "../support/toolyard.ts";
 import { ACTORS, API, GATEWAY, GATEWAY_METHODS, OUTSIDE_THE_API } from "./access-table.ts";
 import { oauthClient } from "./oauth-client.ts";
+import { type OpenApiCheck, openApiCheck } from "./openapi-check.ts";
 
 const ROUTES = {
   ...OUTSIDE_THE_API,
@@ -21,6 +22,7 @@ const ROUTES = {
 
 const scratch = createScratch();
 let toolyard: RunningToolyard;
+let check: OpenApiCheck;
 const browsers: Record<string, CookieClient> = {};
 const tokens: Record<string, string> = {};
 
@@ -42,6 +44,7 @@ async function createShop() {
 
 beforeAll(async () => {
   toolyard = await startToolyard(scratch);
+  check = await openApiCheck(toolyard.url);
   browsers.owner = await ownersBrowser(toolyard);
   for (const name of ["admin", "manager", "editor", "viewer", "outsider"])
     browsers[name] = await join(toolyard, `${name}@example.com`, { role: name === "admin" ? "admin" : "member" });
@@ -91,6 +94,7 @@ test.each(Object.entries(ROUTES))("%s", async (route, row) => {
   const passed = [];
   for (const actor of ACTORS) {
     const response = await (browsers[actor] ?? withToken(actor)).send(path, init);
+    if (pattern.startsWith("/api/v1")) await check.read(route.replace("/api/v1", ""), response.clone());
     if (!(await isRefusal(response))) passed.push(actor);
     if (route === "DELETE /api/v1/scopes/:scope" && response.ok) await createShop();
   }

@@ -1,8 +1,9 @@
 import { Hono } from "hono";
 import { streamSSE } from "hono/streaming";
-import type { Ongoing } from "../../team/scopes/activity.ts";
 import type { Change, Topic } from "../../store/changes.ts";
+import type { Ongoing } from "../../team/scopes/activity.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
+import { described } from "../answers.ts";
 
 const GAP_MS = 150;
 const KEEP_ALIVE_MS = 15_000;
@@ -27,7 +28,7 @@ export function eventRoutes({
           : (userId ?? caller.person.id) === caller.person.id;
       };
       context.header("x-accel-buffering", "no");
-      return streamSSE(context, async (stream) => {
+      const events = streamSSE(context, async (stream) => {
         const topics = new Set<Topic>();
         let wake = (): void => {};
         const ongoing: Ongoing = { caller, kind: "stream", end: () => stream.abort() };
@@ -55,6 +56,7 @@ export function eventRoutes({
           activity.remove(ongoing);
         }
       });
+      return described<"text/event-stream", Topic[]>(events);
     },
   );
 }

@@ -5,6 +5,7 @@ import { type CallersSignInParts, CallersSignIns } from "../../tools/servers/cal
 import { callbackPage, type Outcome } from "../../upstream/oauth/callback-page.ts";
 import { CALLBACK_PATH, CLIENT_DOCUMENT_PATH, clientDocument } from "../../upstream/oauth/clients.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
+import { described } from "../answers.ts";
 import { input } from "../input.ts";
 import type { Services } from "../services.ts";
 
@@ -30,9 +31,9 @@ export function oauthRoutes(parts: RouteParts<"addresses" | "browser"> & Callers
   const { allow, oauth, addresses, browser } = parts;
   const signIns = new CallersSignIns(parts);
   const hostnameOf = (context: Context): string => new URL(context.req.url).hostname;
-  const page = (outcome: Outcome): Response => {
+  const page = (outcome: Outcome) => {
     const { body, ...init } = callbackPage(outcome);
-    return new Response(body, init);
+    return described<"text/html", string, 200 | 400>(new Response(body, init));
   };
 
   return new Hono<ApiEnv>()

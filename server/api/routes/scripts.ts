@@ -6,6 +6,7 @@ import { savedScriptSchema } from "../../domain/saved-script.ts";
 import type { JsonObject } from "../../domain/tools.ts";
 import { refuseMask, requestedRun } from "../../tools/codemode/requested-run.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
+import { described } from "../answers.ts";
 import { anyObject, input } from "../input.ts";
 import { withOrigin } from "../panel-origin.ts";
 
@@ -43,11 +44,12 @@ export function scriptRoutes(
         context.header("toolyard-trace-id", String(id));
         context.header("x-accel-buffering", "no");
         const body = answer.catch((error: unknown) => ({ error: masker.mask(messageOf(error)) }));
-        return stream(context, async (output) => {
+        const streamed = stream(context, async (output) => {
           // Headers wait for a first byte, and JSON may begin with a space.
           await output.write(" ");
           await output.write(JSON.stringify(await body));
-        }) as never;
+        });
+        return described<"json", Awaited<typeof body>>(streamed);
       },
     )
     .get("/scopes/:scope/scripts", allow("viewer", "List saved scripts"), (context) =>

@@ -1,15 +1,15 @@
 import { Hono } from "hono";
 import { z } from "zod";
+import { summaryOf } from "../../domain/declarations.ts";
+import { ToolyardError } from "../../domain/errors.ts";
+import type { JsonObject } from "../../domain/tools.ts";
 import { sharesExtras } from "../../tools/catalog/scope-view.ts";
 import { SEARCH_DEFAULT_LIMIT, SEARCH_MAX_LIMIT, tracedSearch } from "../../tools/catalog/traced-search.ts";
 import { declareForScript } from "../../tools/codemode/tool-declarations.ts";
 import { searchAnswer } from "../../tools/presentation/gateway-tools.ts";
-import { summaryOf } from "../../domain/declarations.ts";
-import { ToolyardError } from "../../domain/errors.ts";
-import type { JsonObject } from "../../domain/tools.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
+import { described, largeJson } from "../answers.ts";
 import { anyObject, input, pageLimit } from "../input.ts";
-import { largeJson } from "../large-answer.ts";
 import { withOrigin } from "../panel-origin.ts";
 
 const searchQuery = z.object({
@@ -130,6 +130,7 @@ export function toolRoutes(
       const id = context.req.param("id");
       const bytes = new Uint8Array(await savedResults.read(context.var.caller, id));
       const type = id.endsWith(".txt") ? "text/plain; charset=utf-8" : "application/octet-stream";
-      return context.body(bytes, 200, { "content-type": type, "content-disposition": `attachment; filename="${id}"` });
+      const headers = { "content-type": type, "content-disposition": `attachment; filename="${id}"` };
+      return described<"*/*">(context.body(bytes, 200, headers));
     });
 }

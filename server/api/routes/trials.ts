@@ -5,6 +5,7 @@ import { confineOption } from "../../domain/confinement-rules.ts";
 import type { ServerEntry } from "../../domain/server-entry.ts";
 import { prepareTrial, type TrialEvent, type TrialParts } from "../../tools/servers/trial.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
+import { described } from "../answers.ts";
 import { anyObject, input } from "../input.ts";
 
 /** Past this the client is not keeping up with the log, and lines are skipped. */
@@ -21,7 +22,7 @@ export function trialRoutes(parts: RouteParts<"activity"> & TrialParts) {
       const run = prepareTrial(parts, caller, context.req.valid("json"));
       context.header("content-type", "application/x-ndjson");
       context.header("x-accel-buffering", "no");
-      return stream(context, async (output) => {
+      const lines = stream(context, async (output) => {
         let unsentChars = 0;
         const send = async (event: TrialEvent): Promise<void> => {
           if ("log" in event && unsentChars > UNSENT_LOG_MAX_CHARS) return;
@@ -32,6 +33,7 @@ export function trialRoutes(parts: RouteParts<"activity"> & TrialParts) {
         };
         await activity.run(caller, context.req.raw.signal, (signal) => run(signal, send));
       });
+      return described<"application/x-ndjson", TrialEvent>(lines);
     },
   );
 }

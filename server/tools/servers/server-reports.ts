@@ -65,6 +65,7 @@ export interface ServerSummary {
 }
 
 export interface ToolReport extends ToolNames {
+  server: string;
   /** As the server wrote it. A reworded description is in the server's `options.descriptions`. */
   definition: ToolDefinition;
   exposure: Exposure;
