@@ -15,6 +15,7 @@ export function Destination({ entry }: { entry: ServerEntry }): ReactNode {
   const facts = Object.entries({
     Command: entry.command && commandLine(entry),
     [entry.type === "sse" ? "URL (legacy SSE)" : "URL"]: entry.url,
+    "OpenAPI document": entry.openapi,
     Folder: entry.cwd,
     Environment: lines(entry.env, "="),
     Headers: lines(entry.headers, ": "),

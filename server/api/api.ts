@@ -18,6 +18,7 @@ import { peopleRoutes } from "./routes/people.ts";
 import { piTraceRoutes } from "./routes/pi-traces.ts";
 import { preferenceRoutes } from "./routes/preferences.ts";
 import { projectRoutes } from "./routes/projects.ts";
+import { restApiRoutes } from "./routes/rest-apis.ts";
 import { scriptRoutes } from "./routes/scripts.ts";
 import { secretRoutes } from "./routes/secrets.ts";
 import { serverRoutes } from "./routes/servers.ts";
@@ -46,6 +47,7 @@ export function createApi(parts: ApiParts) {
     .route("/", piTraceRoutes(parts))
     .route("/", preferenceRoutes(parts))
     .route("/", projectRoutes(parts))
+    .route("/", restApiRoutes(parts))
     .route("/", scriptRoutes(parts))
     .route("/", secretRoutes(parts))
     .route("/", serverRoutes(parts))

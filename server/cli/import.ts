@@ -1,8 +1,10 @@
 import { type Command, Option } from "commander";
 import { type AgentId, AGENT_IDS } from "../agents/agents.ts";
 import { answerOf } from "../domain/api-answer.ts";
+import { isApiDocument, isApiDocumentUrl } from "../domain/rest-api.ts";
 import { plural } from "../domain/text.ts";
 import { withBackend } from "./backend.ts";
+import { apiEntry } from "./mcp-openapi.ts";
 import { note, print, printJson, PROJECT_FLAG, readInput, scopeParam } from "./terminal.ts";
 
 interface ImportFlags {
@@ -15,7 +17,7 @@ interface ImportFlags {
 export function addImportCommands(program: Command): void {
   program
     .command("import")
-    .description("add the servers of another client's config; nothing in it is run")
+    .description("add the servers of another client's config, or a REST API; nothing in it is run")
     .argument("<file>", "the config, or - for standard input")
     .option("--dry-run", "print them in Pi's format, and save nothing")
     .option("--replace", "replace servers of the same name")
@@ -23,6 +25,18 @@ export function addImportCommands(program: Command): void {
     .option(...PROJECT_FLAG)
     .action(async (file: string, { dryRun, replace, from, ...flags }: ImportFlags) => {
       const text = await readInput(file);
+      if (isApiDocument(text) || isApiDocumentUrl(text))
+        return withBackend(async ({ api }) => {
+          const param = scopeParam(flags);
+          const { name, entry } = await apiEntry({ api }, param, {
+            from: isApiDocument(text) ? file : text.trim(),
+            text,
+          });
+          if (dryRun) return printJson({ mcpServers: { [name]: entry } });
+          const json = { name, entry, options: { throughToolyard: true }, replace };
+          await answerOf(api.scopes[":scope"].servers.$post({ param, json }));
+          print(`Added 1 server (OpenAPI): ${name}.`);
+        });
       if (dryRun) {
         const { servers, skipped, warnings } = (await import("../agents/formats/import-config.ts")).importConfig(text, {
           from,

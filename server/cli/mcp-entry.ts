@@ -5,6 +5,7 @@ import type { OAuthSettings, ServerEntry, ServerOptions } from "../domain/server
 /** The flags of `pi mcp add`. */
 export interface EntryFlags {
   url?: string;
+  openapi?: string;
   env?: string[];
   cwd?: string;
   header?: string[];
@@ -33,14 +34,16 @@ const usage = (message: string): ToolyardError => new ToolyardError("invalid_inp
 /** Builds the entry as Pi would write it. Its values are checked where every edit is. */
 export function entryFromFlags(words: readonly string[], flags: EntryFlags): ServerEntry {
   const { url, exposure, description } = flags;
-  if ((url === undefined) === (words.length === 0)) throw usage("Give either a command after --, or --url.");
+  const isLocal = (url ?? flags.openapi) === undefined;
+  if (isLocal === (words.length === 0)) throw usage("Give either a command after --, or --url, or --openapi.");
+  if (flags.openapi && flags.sse) throw usage("--sse is not for a REST API.");
   if (/^https?:\/\//.test(words[0] ?? "")) throw usage("That is a URL, not a command. Put --url before it.");
   const misplaced = Object.keys(flags).find((flag) =>
-    (url === undefined ? /^(header|bearer|oauth|sse)/ : /^(env|cwd|confine)$/).test(flag),
+    (isLocal ? /^(header|bearer|oauth|sse)/ : /^(env|cwd|confine)$/).test(flag),
   );
   if (misplaced) {
     throw usage(
-      `--${misplaced.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)} is only for a server with ${url === undefined ? "--url" : "a command"}.`,
+      `--${misplaced.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)} is only for a server with ${isLocal ? "--url" : "a command"}.`,
     );
   }
   const [command, ...args] = words;

@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { describeRefresh } from "../domain/rest-api.ts";
 import type { ServerReport } from "../tools/servers/server-reports.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import { WAIVER_WARNING } from "../domain/confinement.ts";
@@ -9,6 +10,7 @@ import { plural } from "../domain/text.ts";
 import { withBackend } from "./backend.ts";
 import { type ConfineFlags, confineFromFlags, type EntryFlags, entryFromFlags } from "./mcp-entry.ts";
 import { addLoginCommands } from "./mcp-login.ts";
+import { apiEntry } from "./mcp-openapi.ts";
 import { addPinCommands } from "./mcp-pin.ts";
 import { LOCAL_FLAG, projectHere, type ScopeFlags, scopeOf, serverToChange } from "./project-here.ts";
 import { indented, JSON_FLAG, note, print, printJson, PROJECT_FLAG, scopeParam } from "./terminal.ts";
@@ -37,7 +39,7 @@ export function addMcpCommands(program: Command): void {
   const add = mcp
     .command("add")
     .description("add a server, or replace the one of that name")
-    .usage("<name> [options] (--url <url> | -- <command> [args...])")
+    .usage("<name> [options] (--url <url> | --openapi <file|url> | -- <command> [args...])")
     .argument("<name>")
     .argument("[command...]")
     .option(...PROJECT_FLAG)
@@ -53,7 +55,8 @@ export function addMcpCommands(program: Command): void {
     .option("--allow-folder <folder>", "with --confine: a folder that it may read and write; repeatable", repeated)
     .option("--allow-host <host>", "with --confine: a host that it may reach, or * for any; repeatable", repeated)
     .option("--no-confine", "run it unconfined, also for other people")
-    .option("--url <url>", "a remote server")
+    .option("--url <url>", "a remote server, or the base URL of a REST API")
+    .option("--openapi <file|url>", "a REST API, by its OpenAPI document")
     .option("--sse", "it speaks only legacy SSE")
     .option("--header <NAME=VALUE>", "a header to send; repeatable", repeated)
     .option("--bearer-token-env-var <NAME>", "send Authorization: Bearer ${NAME}")
@@ -73,17 +76,19 @@ export function addMcpCommands(program: Command): void {
           ConfineFlags &
           ScopeFlags & { runsOn?: "host" | "agent"; readOnly?: true; perPerson?: true },
       ) => {
-        const entry = entryFromFlags(words, flags);
+        const given = entryFromFlags(words, flags);
         const confine = confineFromFlags(flags);
         return withBackend(async ({ api }) => {
           const param = await scopeOf(api, flags, { create: true });
+          const entry = flags.openapi ? (await apiEntry({ api }, param, { from: flags.openapi }, given)).entry : given;
+          const { runsOn, readOnly, perPerson } = flags;
           const saved = await answerOf(
             api.scopes[":scope"].servers.$post({
               param,
               json: {
                 name,
                 entry,
-                options: { runsOn: flags.runsOn, readOnly: flags.readOnly, perPerson: flags.perPerson, confine },
+                options: { runsOn, readOnly, perPerson, confine, throughToolyard: flags.openapi ? true : undefined },
                 replace: true,
               },
             }),
@@ -118,6 +123,19 @@ export function addMcpCommands(program: Command): void {
       withBackend(async ({ api }) => {
         const param = await serverToChange(api, name, flags);
         report(`Removed "${name}"`, await answerOf(api.scopes[":scope"].servers[":name"].$delete({ param })));
+      }),
+    );
+
+  mcp
+    .command("refresh")
+    .description("fetch a REST API's document again")
+    .argument("<name>")
+    .option(...PROJECT_FLAG)
+    .option(...LOCAL_FLAG)
+    .action((name: string, flags: ScopeFlags) =>
+      withBackend(async ({ api }) => {
+        const param = await serverToChange(api, name, flags);
+        print(describeRefresh(await answerOf(api.scopes[":scope"].servers[":name"].openapi.$post({ param }))));
       }),
     );
 

@@ -1,6 +1,8 @@
 import { z } from "zod";
 import type { FieldErrors } from "./errors.ts";
 import { EXPOSURES } from "./exposure.ts";
+import { UPLOADED } from "./rest-api.ts";
+import { secretsInText } from "./secrets.ts";
 import { isLoopbackHost, isOverride, MODERN_PROTOCOL, OVERRIDE_FIELDS, type ServerEntry } from "./server-entry.ts";
 import { isJsonObject } from "./tools.ts";
 
@@ -26,11 +28,14 @@ const text = z.string("Must be text, in quotes.");
 const filledText = text.refine((value) => value.trim() !== "", "Must not be empty.");
 const textMap = z.record(z.string(), text, "Must be an object of names and values.");
 const exposure = z.enum([...EXPOSURES, "codemode-deferred"], `Choose one of ${EXPOSURES.join(", ")}.`);
+const privateChannel = text.refine(isPrivateChannel, "Enter an https URL, or an http one on localhost.");
 const PORT_MESSAGE = "Enter a port from 1 to 65535.";
 const TIMEOUT_MESSAGE = "Enter a number of seconds above 0.";
 
 const entrySchema = z.looseObject({
-  type: z.enum(["stdio", "http", "streamable-http", "sse"], "Choose stdio, http or sse.").optional(),
+  type: z
+    .enum(["stdio", "http", "streamable-http", "sse", "openapi"], "Choose stdio, http, sse or openapi.")
+    .optional(),
   command: text.optional(),
   args: z.array(text, "Must be a list of arguments.").optional(),
   env: textMap.optional(),
@@ -52,9 +57,9 @@ const entrySchema = z.looseObject({
         scope: z.string("Must be one text, with spaces between the scopes.").optional(),
         clientName: filledText.optional(),
         clientRegistration: z.enum(["auto", "dcr", "cimd"], "Choose auto, dcr or cimd.").optional(),
-        authServerMetadataUrl: text
-          .refine(isPrivateChannel, "Enter an https URL, or an http one on localhost.")
-          .optional(),
+        authServerMetadataUrl: privateChannel.optional(),
+        authorizationUrl: privateChannel.optional(),
+        tokenUrl: privateChannel.optional(),
       },
       "Must be an object. OAuth works without it, so you can leave it out.",
     )
@@ -97,7 +102,20 @@ function overrideProblems(entry: ServerEntry): FieldErrors {
   return extra ? { [extra]: `Without a command or a url, an entry may set only ${OVERRIDE_FIELDS.join(", ")}.` } : {};
 }
 
-function remoteProblems({ type, auth, oauth = {} }: ServerEntry, url: string): FieldErrors {
+/** Why an entry cannot name its OpenAPI document so. */
+export function documentProblem(source: unknown): string | undefined {
+  if (typeof source !== "string" || !(webUrl(source) || source.startsWith(UPLOADED)))
+    return "Enter the URL of its OpenAPI document.";
+  const holdsSecret = !source.startsWith(UPLOADED) && secretsInText(source).length > 0;
+  return holdsSecret ? "That address seems to hold a secret. Download the document, and add it as a file." : undefined;
+}
+
+function remoteProblems({ type, auth, oauth = {}, openapi }: ServerEntry, url: string): FieldErrors {
+  const withDocument = type === "openapi" && documentProblem(openapi);
+  if (withDocument) return { openapi: withDocument };
+  if (type !== "openapi" && openapi !== undefined)
+    return { type: 'An entry with a document needs the type "openapi".' };
+  if (oauth.authorizationUrl && !oauth.tokenUrl) return { "oauth.tokenUrl": "Enter the token URL as well." };
   if (type === "stdio") return { url: "A stdio server has no URL. Remove the url or the type." };
   if (auth && !isPrivateChannel(url)) return { url: "A provider's credential needs https, or http on localhost." };
   const callback = oauth.callbackUrl === undefined ? undefined : new URL(oauth.callbackUrl);

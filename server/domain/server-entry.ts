@@ -1,14 +1,16 @@
 import type { ApprovalRule } from "./approvals.ts";
 import type { ExposureSettings } from "./exposure.ts";
 
-/** One `mcpServers` entry in Pi's format. Unknown keys ride along untouched. `type: "sse"` is Toolyard's addition. */
+/** One `mcpServers` entry in Pi's format. Unknown keys ride along untouched. The types `sse` and `openapi` are ours. */
 export interface ServerEntry extends ExposureSettings {
-  type?: "stdio" | "http" | "streamable-http" | "sse";
+  type?: "stdio" | "http" | "streamable-http" | "sse" | "openapi";
   command?: string;
   args?: string[];
   env?: Record<string, string>;
   cwd?: string;
   url?: string;
+  /** The URL of a REST API's document, or the name of an upload. `url` is then the base of its requests. */
+  openapi?: string;
   headers?: Record<string, string>;
   oauth?: OAuthSettings;
   auth?: { provider: string };
@@ -30,6 +32,9 @@ export interface OAuthSettings {
   clientName?: string;
   clientRegistration?: "auto" | "dcr" | "cimd";
   authServerMetadataUrl?: string;
+  /** Toolyard's additions, for a provider that publishes no metadata. */
+  authorizationUrl?: string;
+  tokenUrl?: string;
 }
 
 /** The limits that a server's author, a project and a member can each set. They add up. */
@@ -77,13 +82,24 @@ export interface ServerConfig {
   options: ServerOptions;
 }
 
-export type TransportKind = "stdio" | "http" | "sse";
+export type TransportKind = "stdio" | "http" | "sse" | "openapi";
 
 export const DEFAULT_TIMEOUT_SECONDS = 60;
 export const MODERN_PROTOCOL = "2026-07-28";
 
 /** Together they say where a server's secrets go, so they are compared and merged as one value. */
-export const TRANSPORT_FIELDS = ["type", "command", "args", "cwd", "env", "url", "headers", "oauth", "auth"] as const;
+export const TRANSPORT_FIELDS = [
+  "type",
+  "command",
+  "args",
+  "cwd",
+  "env",
+  "url",
+  "openapi",
+  "headers",
+  "oauth",
+  "auth",
+] as const;
 
 /** All that a project may change in a person's server of the same name. */
 export const OVERRIDE_FIELDS = ["enabled", "exposure", "toolExposure"] as const;
@@ -107,7 +123,7 @@ export function withTransportOf(source: ServerEntry, entry: ServerEntry): Server
 
 export function transportKind(entry: ServerEntry): TransportKind {
   if (entry.url === undefined) return "stdio";
-  return entry.type === "sse" ? "sse" : "http";
+  return entry.type === "sse" || entry.type === "openapi" ? entry.type : "http";
 }
 
 /** A project entry that names no transport adjusts each person's own server of that name. */
@@ -127,11 +143,14 @@ export function usesClientCredentials(entry: ServerEntry): boolean {
 /** Why Pi cannot connect to a server by itself, as the rest of a sentence about it. */
 export function beyondPi(entry: ServerEntry): string | undefined {
   if (entry.type === "sse") return "speaks legacy SSE";
+  if (entry.type === "openapi") return "is a REST API";
   return usesClientCredentials(entry) ? "signs in with client credentials" : undefined;
 }
 
 function needsToken(entry: ServerEntry): boolean {
   const hasAuthorization = Object.keys(entry.headers ?? {}).some((name) => name.toLowerCase() === "authorization");
+  // A REST API does not say by itself where to sign in.
+  if (entry.type === "openapi" && !entry.oauth) return false;
   return entry.url !== undefined && !entry.auth && !hasAuthorization;
 }
 

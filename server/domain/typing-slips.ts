@@ -1,4 +1,5 @@
 import type { FieldErrors } from "./errors.ts";
+import { queryNameOf } from "./rest-api.ts";
 import type { ServerEntry } from "./server-entry.ts";
 
 /** Why a `toolExposure` key would not do what its author meant. A rule that misses in silence leaves a tool exposed. */
@@ -38,7 +39,7 @@ export function typingSlips(
     if (!/^[^\s=\0]+$/.test(name)) note(`env.${name}`, "A variable's name has no spaces and no =, such as API_KEY.");
   }
   for (const [name, value] of changed("headers")) {
-    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name))
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name) && !(entry.type === "openapi" && queryNameOf(name)))
       note(`headers.${name}`, "A header's name has no spaces and no colon, such as X-Api-Key.");
     else if (/[\r\n\0]/.test(value) && !value.startsWith("!"))
       note(`headers.${name}`, "A header's value must be one line.");

@@ -4,6 +4,11 @@ const SECRET_COMMAND = /^!toolyard secret get ([A-Za-z_][A-Za-z0-9_]*)$/;
 
 export const VARIABLE_NAME = /^[A-Za-z_][A-Za-z0-9_]*$/;
 
+/** Any text, as the name of a variable. */
+export function variableName(text: string): string {
+  return text.replace(/\W|^(?=\d)/g, "_").toUpperCase();
+}
+
 /** The shell command of a `!command` value. */
 export function commandOf(value: string): string | undefined {
   return value.startsWith("!") ? value.slice(1) : undefined;

@@ -8,6 +8,7 @@ export type Topic =
   | "people"
   | "secrets"
   | "scripts"
+  | "api-documents"
   | "links"
   | "sign-ins"
   | "approvals"

@@ -9,6 +9,7 @@ import { Proxies } from "./network/proxies.ts";
 import type { CredentialFile } from "./oauth/credential-file.ts";
 import { OAuth } from "./oauth/oauth.ts";
 import { moveServerSignInsOnRename } from "./oauth/renames.ts";
+import { ApiDocuments } from "./openapi/api-documents.ts";
 import { renameFolders } from "./server-folders.ts";
 import { Surroundings } from "./surroundings.ts";
 import { ValueResolver } from "./value-resolver.ts";
@@ -20,6 +21,7 @@ export interface UpstreamArea {
   values: ValueResolver;
   leftovers: Leftovers;
   surroundings: Surroundings;
+  apiDocuments: ApiDocuments;
   launcher: Launcher;
   known: KnownServers;
   connections: Connections;
@@ -38,7 +40,8 @@ export async function assembleUpstream(needs: Needs): Promise<UpstreamArea> {
   const oauth = await OAuth.load(needs);
   const values = new ValueResolver(secrets, masker, settings.environment);
   const surroundings = new Surroundings({ settings, preferences, runMark: leftovers.environment });
-  const launcher = new Launcher({ settings, values, oauth, outbound, surroundings });
+  const apiDocuments = new ApiDocuments(store, outbound);
+  const launcher = new Launcher({ settings, values, oauth, outbound, surroundings, apiDocuments });
   const known = await KnownServers.load(store, log);
   const connections = new Connections({
     ...needs,
@@ -60,5 +63,5 @@ export async function assembleUpstream(needs: Needs): Promise<UpstreamArea> {
       log.warn({ err }, "A server's folder did not follow it to its new name");
     }
   });
-  return { outbound, oauth, values, leftovers, surroundings, launcher, known, connections };
+  return { outbound, oauth, values, leftovers, surroundings, apiDocuments, launcher, known, connections };
 }

@@ -300,7 +300,7 @@ export class Connection {
     const { client, modern } = session;
     const capabilities = client.getServerCapabilities() ?? {};
     const mirrorsHeaders = modern && transportKind(this.target.server.entry) === "http";
-    const tools = capabilities.tools
+    const tools: Pick<Listing, "tools" | "warnings"> = capabilities.tools
       ? await listTools((params) => session.request("tools/list", params), { mirrorsHeaders })
       : { tools: [], warnings: [] };
     const about = {
@@ -308,6 +308,7 @@ export class Connection {
       serverInfo: client.getServerVersion(),
       protocol: client.getNegotiatedProtocolVersion(),
     };
+    if ("warnings" in session.transport) tools.warnings.push(...(session.transport.warnings as string[]));
     const listing = this.#parts.remember({ ...tools, capabilities, ...about });
     if (listing === this.listing) return;
     this.listing = listing;

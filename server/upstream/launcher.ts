@@ -10,6 +10,7 @@ import type { OAuth, OAuthTarget } from "./oauth/oauth.ts";
 import type { Outbound } from "./network/outbound.ts";
 import { expandHome, isSafeRoot } from "./folders.ts";
 import { legacySseTransport, streamableHttpTransport } from "./http-transport.ts";
+import type { ApiDocuments, DocumentPlace } from "./openapi/api-documents.ts";
 import type { Program } from "./process-group.ts";
 import type { RootsPolicy } from "./server-requests.ts";
 import { SharedSecrets } from "./shared-secrets.ts";
@@ -25,6 +26,16 @@ export interface LauncherParts {
   oauth: OAuth;
   outbound: Outbound;
   surroundings: Surroundings;
+  apiDocuments: ApiDocuments;
+}
+
+/** Whoever connects, a project's URL may have been written by any of its editors. */
+function isGuarded({ person, server }: Target): boolean {
+  return server.scope.kind === "personal" ? !mayRunPrograms(person) : !server.stored.options.reachesPrivate;
+}
+
+export function documentPlaceOf(target: Target): DocumentPlace {
+  return { scope: target.server.scope, source: target.server.entry.openapi ?? "", guarded: isGuarded(target) };
 }
 
 /** Turns a server's settings into transports that are ready to start. */
@@ -58,6 +69,12 @@ export class Launcher {
       (token) => earnsForProject && notOwn.add(token),
       onTokenSent,
     );
+    if (entry.type === "openapi") {
+      const { ApiTransport } = await import("./openapi/api-transport.ts");
+      const document = this.#parts.apiDocuments.of(documentPlaceOf(target));
+      return () =>
+        notOwn.transport(log, () => new ApiTransport(document, { url, headers, fetch, bareFetch: access.fetch }));
+    }
     const newTransport = transportKind(entry) === "sse" ? legacySseTransport : streamableHttpTransport;
     return () => notOwn.transport(log, () => newTransport({ url, headers, fetch }));
   }
@@ -66,14 +83,12 @@ export class Launcher {
   async oauthTarget(target: Target, notOwn?: SharedSecrets): Promise<OAuthTarget> {
     const { person, server } = target;
     const entry = await this.#resolve(target, notOwn);
-    // Whoever connects, a project's URL may have been written by any of its editors.
-    const guarded = server.scope.kind === "personal" ? !mayRunPrograms(person) : !server.stored.options.reachesPrivate;
     return {
       person,
       scope: server.scope,
       name: server.name,
       entry: { ...entry, url: entry.url ?? "" },
-      fetch: this.#parts.outbound.client({ guarded }),
+      fetch: this.#parts.outbound.client({ guarded: isGuarded(target) }),
     };
   }
 

@@ -83,6 +83,8 @@ export const API: Record<string, Row> = {
   "POST /scopes/:scope/servers": EDITORS,
   "POST /scopes/:scope/open": READERS,
   "POST /scopes/:scope/check": READERS,
+  "POST /scopes/:scope/openapi": EDITORS,
+  "POST /scopes/:scope/servers/:name/openapi": EDITORS,
   "POST /scopes/:scope/trials": EDITORS,
   "GET /scopes/:scope/servers/:name": READERS,
   "PATCH /scopes/:scope/servers/:name": EDITORS,

@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { serverNameProblem } from "../../domain/entry-rules.ts";
 import { ToolyardError } from "../../domain/errors.ts";
+import { isApiDocument } from "../../domain/rest-api.ts";
 import { sameServerName, type ServerEntry } from "../../domain/server-entry.ts";
 import { shorten } from "../../domain/text.ts";
 import { commandOf, interpolatedValues, storedSecretOf } from "../../domain/values.ts";
@@ -123,6 +124,11 @@ function cleanText(text: string): string {
  * Nothing is run or evaluated. `from` names the client whose file this is, where the text alone leaves that open.
  */
 export function importConfig(text: string, { from }: { from?: AgentId } = {}): ImportResult {
+  if (isApiDocument(text))
+    throw new ToolyardError(
+      "invalid_input",
+      "This is an OpenAPI document. Add it with: toolyard mcp add NAME --openapi FILE",
+    );
   const found = findServers(cleanText(text), from);
   refuseTooMany(found.servers);
   const servers: ImportedServer[] = [];

@@ -198,6 +198,7 @@ class EntryReader {
       clientRegistration: take("clientRegistration"),
       grantType: take("grantType"),
       authServerMetadataUrl: take("authServerMetadataUrl"),
+      ...(this.unread.has("openapi") && { authorizationUrl: take("authorizationUrl"), tokenUrl: take("tokenUrl") }),
     });
   }
 
@@ -205,6 +206,7 @@ class EntryReader {
     const type = asText(this.take("type", "transportType", "transport") ?? "", "type")
       .trim()
       .toLowerCase();
+    if (type === "openapi") return { ...this.remote(this.take("url"), false), type, openapi: this.take("openapi") };
     if (type && !TRANSPORT_TYPE.test(type))
       throw invalidFields({ type: "Only stdio, HTTP and SSE servers are supported." });
     const hasCommand = !isEmpty(this.unread.get("command"));

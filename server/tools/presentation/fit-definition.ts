@@ -1,3 +1,4 @@
+import { UNCHECKED } from "../../domain/rest-api.ts";
 import type { CatalogServer, CatalogTool } from "../catalog/catalog.ts";
 import { instructionsId, READ_SAVED_RESULT, toolId } from "../catalog/saved-results.ts";
 import { parseJson } from "../../domain/json.ts";
@@ -19,7 +20,8 @@ export function declaration(tool: CatalogTool, name = tool.gatewayName): ToolDef
   // The gateway waits for a task itself, and older clients refuse a list that holds an output schema of any other type.
   const { execution, outputSchema, ...rest } = fitDefinition(tool);
   const cut = isCut(tool) && { description: `${rest.description ?? ""}\n${cutNote(toolId(tool))}` };
-  return { ...rest, name, ...cut, ...(outputSchema?.type === "object" && { outputSchema }) };
+  const isBinding = outputSchema?.type === "object" && !outputSchema[UNCHECKED];
+  return { ...rest, name, ...cut, ...(isBinding && { outputSchema }) };
 }
 
 export function isCut(tool: CatalogTool): boolean {

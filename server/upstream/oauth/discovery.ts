@@ -21,6 +21,7 @@ export interface Challenge {
 
 /** Finds the authorization server that a remote server names now. */
 export async function discover({ entry, fetch }: OAuthTarget, challenge: Challenge | undefined): Promise<Discovery> {
+  if (entry.oauth?.tokenUrl) return givenByHand(entry.oauth.tokenUrl, entry.oauth.authorizationUrl);
   const request = oauthClient(fetch);
   const resourceMetadata = await findResourceMetadata(entry.url, challenge?.resourceMetadataUrl, request);
   const ownResource = resourceUrlFromServerUrl(entry.url).href;
@@ -41,6 +42,24 @@ export async function discover({ entry, fetch }: OAuthTarget, challenge: Challen
     resource,
     configuredUrl,
   };
+}
+
+function givenByHand(token_endpoint: string, authorization_endpoint?: string): Discovery {
+  const issuer = new URL(token_endpoint).origin;
+  const metadata = serverMetadata.parse({ issuer, authorization_endpoint, token_endpoint });
+  return { authorizationServerUrl: issuer, authorizationServerMetadata: metadata };
+}
+
+/** The `iss` of an answer, as it is to be checked. Endpoints given by hand tell only the issuer's origin. */
+export function issuerIn(
+  answer: URLSearchParams,
+  { entry }: OAuthTarget,
+  { issuer }: ServerMetadata,
+): string | undefined {
+  const { tokenUrl, authorizationUrl = "" } = entry.oauth ?? {};
+  const iss = answer.get("iss") ?? undefined;
+  const origin = tokenUrl && URL.parse(iss ?? "")?.origin;
+  return origin && [issuer, URL.parse(authorizationUrl)?.origin].includes(origin) ? issuer : iss;
 }
 
 /** Servers of 2025-03-26 have none, and are their own authorization server. */

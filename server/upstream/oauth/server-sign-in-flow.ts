@@ -15,7 +15,7 @@ import { CALLBACK_PATH, chooseClient, configuredClient } from "./clients.ts";
 import { type Discovery, issuedTokens, secretsOf } from "./credential.ts";
 import { destinationNow } from "./destinations.ts";
 import { adaptSignInPage, resourceFor, scopeToApprove } from "./dialects.ts";
-import { type Challenge, discover } from "./discovery.ts";
+import { type Challenge, discover, issuerIn } from "./discovery.ts";
 import type { TokenParts } from "./persons-tokens.ts";
 import { fixedPort, listenOnLoopback, loopbackUri, type Redirect } from "./redirects.ts";
 import { isSecureUrl, oauthClient, oauthFailure, secureUrl } from "./requests.ts";
@@ -139,7 +139,7 @@ export class ServerSignInFlow {
   async #redeem(target: OAuthTarget, attempt: Attempt, answer: URLSearchParams): Promise<void> {
     const { discovery, client, scope, codeVerifier, started } = attempt;
     const metadata = discovery.authorizationServerMetadata;
-    const [code, error, iss] = ["code", "error", "iss"].map((name) => answer.get(name) ?? undefined);
+    const [code, error, iss] = [answer.get("code"), answer.get("error"), issuerIn(answer, target, metadata)];
     if (error) {
       // Not even an error is believed when it comes from another issuer.
       validateAuthorizationResponseIssuer({ iss, expectedIssuer: metadata.issuer, issParameterSupported: false });

@@ -15,6 +15,8 @@ const OAUTH_FIELDS = [
   ["callbackPort", "Callback port"],
   ["callbackUrl", "Callback URL"],
   ["authServerMetadataUrl", "Authorization server metadata URL"],
+  ["authorizationUrl", "Sign-in page, without metadata"],
+  ["tokenUrl", "Token URL, without metadata"],
 ] as const;
 const GRANTS = [
   { value: "", label: "Each person, in a browser" },
@@ -48,6 +50,7 @@ export function TransportFields({ value, onChange, errors }: TransportFieldsProp
     onChange: (text) => onChange({ ...value, oauth: { ...value.oauth, [name]: text } }),
     error: errors[`oauth.${name}`],
   });
+  const isApi = value.kind === "openapi";
   const kinds = [
     {
       value: "stdio",
@@ -57,6 +60,7 @@ export function TransportFields({ value, onChange, errors }: TransportFieldsProp
     },
     { value: "http", label: "Remote URL" },
     { value: "sse", label: "Legacy SSE" },
+    { value: "openapi", label: "REST API" },
   ] as const;
   return (
     <>
@@ -84,13 +88,24 @@ export function TransportFields({ value, onChange, errors }: TransportFieldsProp
       ) : (
         <>
           <TextField
-            label="URL"
+            label={isApi ? "Base URL" : "URL"}
             mono
             inputMode="url"
-            placeholder="https://example.com/mcp"
+            placeholder={isApi ? "https://api.example.com/v1" : "https://example.com/mcp"}
             {...bind("url")}
             error={errors.url}
           />
+          {isApi && (
+            <TextField
+              label="OpenAPI document"
+              mono
+              inputMode="url"
+              placeholder="https://api.example.com/openapi.json"
+              hint="Below, a header whose name starts with ? is sent as a query parameter."
+              {...bind("openapi")}
+              error={errors.openapi}
+            />
+          )}
           <Pairs title="Headers" noun="header" field="headers" {...bind("headers")} errors={errors} />
           <details>
             <summary>OAuth</summary>

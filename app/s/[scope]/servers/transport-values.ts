@@ -17,6 +17,7 @@ export interface TransportValues {
   cwd: string;
   env: Pair[];
   url: string;
+  openapi: string;
   headers: Pair[];
   oauth: { [Field in keyof OAuthSettings]?: string | number };
 }
@@ -30,6 +31,7 @@ export function toValues(entry: ServerEntry): TransportValues {
     cwd,
     env: Object.entries(env),
     url,
+    openapi: entry.openapi ?? "",
     headers: Object.entries(headers),
     oauth,
   };
@@ -57,8 +59,9 @@ export function toEntry(values: TransportValues): ServerEntry {
           env: toRecord(values.env),
         }
       : {
-          type: values.kind === "sse" ? "sse" : undefined,
+          type: values.kind === "http" ? undefined : values.kind,
           url: values.url.trim(),
+          openapi: values.kind === "openapi" ? values.openapi.trim() : undefined,
           headers: toRecord(values.headers),
           oauth: filled(oauth),
         };

@@ -1,6 +1,7 @@
 import { Ellipsis, History, Plug, Power, PowerOff, RotateCw, Trash2 } from "lucide-react";
 import { useRouter } from "next/navigation";
 import type { ReactNode } from "react";
+import { describeRefresh } from "../../../../../server/domain/rest-api.ts";
 import { serverApi } from "../../../../client/api.ts";
 import { scopePath } from "../../../../client/paths.ts";
 import { useScope } from "../../../../client/session.ts";
@@ -9,6 +10,7 @@ import { useSavedToast } from "../../../../client/use-saved-toast.ts";
 import { Button, ButtonLink } from "../../../../components/button.tsx";
 import { Menu, MenuItem, MenuLink } from "../../../../components/menu.tsx";
 import { ReconnectButton } from "../../../../components/reconnect-button.tsx";
+import { useToast } from "../../../../components/toast.tsx";
 import { useHasClient } from "../../connect/use-scope-keys.ts";
 import type { Target } from "./exposure-draft.ts";
 import { changeLayer } from "./layer-requests.ts";
@@ -32,6 +34,10 @@ export function ServerActions(): ReactNode {
       );
     },
   });
+  const toast = useToast();
+  const refresh = useAction(() => serverApi.openapi.$post({ param }), {
+    onDone: (refreshed) => toast(describeRefresh(refreshed)),
+  });
   return (
     <>
       {hasClient === false && server.state === "connected" && (
@@ -47,6 +53,11 @@ export function ServerActions(): ReactNode {
         <MenuLink href={`${scopePath(server.definedIn, "history")}?server=${server.name}`}>
           <History /> History of this server
         </MenuLink>
+        {canEdit && server.entry.openapi?.startsWith("http") && (
+          <MenuItem onClick={() => refresh.run()}>
+            <RotateCw /> Fetch the document again
+          </MenuItem>
+        )}
         {canEdit && (isDefinedHere || server.override) && (
           <MenuItem className="toned" data-tone="danger" onClick={() => remove.run()}>
             <Trash2 /> {isDefinedHere ? "Remove server" : "Remove the project's changes"}

@@ -119,6 +119,7 @@ export function ServerSettings({ draft }: { draft: Draft<SettingsValues, ServerR
   const isOfProject = scope.isProject && definition.scope === scope.slug;
   const gatewayOnly = [
     value.transport.kind === "sse" && "legacy SSE",
+    value.transport.kind === "openapi" && "this REST API",
     value.transport.kind !== "stdio" &&
       value.transport.oauth.grantType === "client_credentials" &&
       "client credentials",

@@ -16,6 +16,7 @@ import { WellKnown } from "./well-known.tsx";
 const TABS = [
   { value: "paste", label: "Paste" },
   { value: "form", label: "Form" },
+  { value: "api", label: "REST API" },
   { value: "well-known", label: "Well-known" },
 ];
 
@@ -62,6 +63,7 @@ export default function NewServerPage(): ReactNode {
           ) : (
             <PasteServers
               source={source}
+              expectsApi={tab === "api"}
               onChange={(next) => (setSource(next), next.text || setChoices(new Map()))}
               onEdit={openInForm}
               choices={choices}

@@ -1,6 +1,7 @@
 import { FileJson, Upload } from "lucide-react";
 import type { InferRequestType } from "hono/client";
 import { type ReactNode, useRef } from "react";
+import { API_DOCUMENT_MAX_BYTES, isApiDocument, isApiDocumentUrl } from "../../../../../server/domain/rest-api.ts";
 import { api, scopeApi } from "../../../../client/api.ts";
 import { useScope, useSession } from "../../../../client/session.ts";
 import { useApi } from "../../../../client/use-api.ts";
@@ -9,11 +10,12 @@ import { Button } from "../../../../components/button.tsx";
 import { Select, TextArea } from "../../../../components/field.tsx";
 import { ErrorNotice } from "../../../../components/notice.tsx";
 import { useToast } from "../../../../components/toast.tsx";
+import { ApiOffer } from "./api-offer.tsx";
 import { ImportPreview, type PreviewHandlers } from "./import-preview.tsx";
 
 export type Source = InferRequestType<typeof scopeApi.import.preview.$post>["json"];
 
-const UPLOAD_MAX_BYTES = 4 * 1024 * 1024;
+const SHOWN_MAX_CHARS = 200_000;
 const EXAMPLES = `https://example.com/mcp
 
 npx -y @modelcontextprotocol/server-filesystem ~/code/shop
@@ -23,9 +25,12 @@ npx -y @modelcontextprotocol/server-filesystem ~/code/shop
 export function PasteServers({
   source,
   onChange,
+  expectsApi,
   ...handlers
 }: PreviewHandlers & {
   source: Source;
+  /** Whatever is given is taken for an OpenAPI document. */
+  expectsApi: boolean;
   onChange(source: Source): void;
 }): ReactNode {
   const { slug: scope } = useScope();
@@ -33,8 +38,13 @@ export function PasteServers({
   const toast = useToast();
   const picker = useRef<HTMLInputElement>(null);
   const settled = useSettled(source);
-  const isGiven = Boolean(settled.file ?? settled.text?.trim());
-  const files = useApi(["client-files"], [], () => api["client-files"].$get(), { enabled: isOwner }).data?.files ?? [];
+  const text = settled.text?.trim() ?? "";
+  const isApi = text !== "" && (expectsApi || isApiDocumentUrl(text) || isApiDocument(text));
+  const isGiven = !isApi && Boolean(settled.file ?? text);
+  // A text area with megabytes in it makes the whole page slow.
+  const isLong = (source.text?.length ?? 0) > SHOWN_MAX_CHARS;
+  const hostFiles = useApi(["client-files"], [], () => api["client-files"].$get(), { enabled: isOwner }).data?.files;
+  const files = (!expectsApi && hostFiles) || [];
   const preview = useApi(
     ["import-preview", scope, settled],
     ["servers"],
@@ -45,22 +55,28 @@ export function PasteServers({
   const problem = isGiven ? preview.error : null;
 
   async function upload(file: File | undefined): Promise<void> {
-    if (file && file.size > UPLOAD_MAX_BYTES)
-      toast(`${file.name} is over 4 MiB. Paste only its servers.`, { tone: "danger" });
+    if (file && file.size > API_DOCUMENT_MAX_BYTES)
+      toast(`${file.name} is over the limit of 16 MiB.`, { tone: "danger" });
     else if (file) onChange({ text: await file.text() });
   }
 
   return (
     <>
       <TextArea
-        label="URL, command line or config"
+        label={expectsApi ? "OpenAPI document, or its URL" : "URL, command line or config"}
         mono
         rows={7}
         autoFocus
-        placeholder={EXAMPLES}
-        value={source.text ?? ""}
+        placeholder={expectsApi ? "https://api.example.com/openapi.json" : EXAMPLES}
+        value={isLong ? "" : (source.text ?? "")}
         onChange={(text) => onChange({ text, from: text ? source.from : undefined })}
-        hint="From a README, or from Claude, Cursor, VS Code, Codex and others. Nothing runs until you test or add it."
+        hint={
+          isLong
+            ? "That text is too long to show here. It is read all the same."
+            : expectsApi
+              ? "Swagger 2.0 or OpenAPI 3, as JSON or YAML. No operation is called until you call it."
+              : "From a README, or from Claude, Cursor, VS Code, Codex and others. Nothing runs until you test or add it."
+        }
         error={settled.file ? undefined : problem?.message}
       />
       <div className="row">
@@ -104,6 +120,7 @@ export function PasteServers({
         )}
       </div>
       {problem && settled.file && <ErrorNotice error={problem} />}
+      {isApi && <ApiOffer document={text} isStale={source !== settled} onAdded={handlers.onAdded} />}
       {found && (
         <ImportPreview
           found={found}

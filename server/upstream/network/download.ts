@@ -1,0 +1,34 @@
+import { messageOf, ToolyardError } from "../../domain/errors.ts";
+import type { Fetch } from "./outbound.ts";
+
+const DOWNLOAD_MAX_SECONDS = 20;
+
+/** Gets a URL with no credentials. Every failure is a `ToolyardError` that names the host and the cause. */
+export async function download(fetch: Fetch, url: string, maxBytes: number): Promise<Buffer> {
+  const { host } = new URL(url);
+  const signal = AbortSignal.timeout(DOWNLOAD_MAX_SECONDS * 1000);
+  try {
+    const response = await fetch(url, { signal, headers: { accept: "application/json, */*;q=0.5" } });
+    if (response.ok) return await bytesWithin(response, maxBytes, `${host} sent over ${maxBytes / 1024 / 1024} MiB.`);
+    await response.body?.cancel();
+    const { status } = response;
+    const advice = status === 401 || status === 403 ? " It wants a sign-in, and none is sent for this." : "";
+    throw new ToolyardError(status === 404 ? "not_found" : "server_error", `${host} answered HTTP ${status}.${advice}`);
+  } catch (error) {
+    if (error instanceof ToolyardError) throw error;
+    if (signal.aborted)
+      throw new ToolyardError("timed_out", `${host} did not answer within ${DOWNLOAD_MAX_SECONDS} s.`);
+    throw new ToolyardError("server_down", `${host} cannot be reached: ${messageOf((error as Error).cause ?? error)}.`);
+  }
+}
+
+/** A response's body. Past the limit it stops reading, and refuses with this message. */
+export async function bytesWithin({ body }: Response, maxBytes: number, refusal: string): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of body ?? []) {
+    if ((bytes += chunk.length) > maxBytes) throw new ToolyardError("limit_exceeded", refusal);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}

@@ -1,0 +1,89 @@
+import { isUtf8 } from "node:buffer";
+import { MIMEType } from "node:util";
+import { parseJson } from "../../domain/json.ts";
+import { LARGE_JSON_BYTES, parseLargeJson } from "../../domain/large-json.ts";
+import type { ContentBlock, ToolResult } from "../../domain/tools.ts";
+import type { Operation } from "./api.ts";
+import { isJsonType } from "./media-types.ts";
+
+/** These say how to go on, so a model that calls the tool directly is told them too. */
+const PAGING_HEADER =
+  /^(link|location|retry-after|content-range)$|pag(e|in)|cursor|total|count|next|prev|offset|continu/;
+const OTHER_USEFUL_HEADER = /^(etag|last-modified|content-type|content-disposition)$|limit/;
+
+export interface ApiResult extends ToolResult {
+  status: number;
+  headers: Record<string, string>;
+}
+
+/** `withoutKeys` takes credentials out of the addresses in a header. */
+export async function resultOf(
+  { tool, method, answerHeaders }: Operation,
+  response: Response,
+  bytes: Buffer,
+  withoutKeys: (text: string) => string,
+): Promise<ApiResult> {
+  const { status, statusText } = response;
+  const kept = [...response.headers].flatMap(([name, value]) =>
+    PAGING_HEADER.test(name) || OTHER_USEFUL_HEADER.test(name) || answerHeaders.includes(name) || method === "HEAD"
+      ? name === "set-cookie"
+        ? []
+        : [[name, withoutKeys(value)] as const]
+      : [],
+  );
+  const { block, data } = await bodyOf(bytes, response.headers.get("content-type") ?? "", tool);
+  const heading = `HTTP ${status} ${statusText}`.trim();
+  const paging = kept.flatMap(([name, value]) => (PAGING_HEADER.test(name) ? [`${name}: ${value}`] : []));
+  const content: ContentBlock[] = [];
+  if (status >= 300 && block?.type === "text") content.push({ type: "text", text: `${heading}\n${block.text}` });
+  else if (status >= 300 || !block) content.push({ type: "text", text: heading }, ...(block ? [block] : []));
+  else content.push(block);
+  if (paging.length > 0) content.push({ type: "text", text: paging.join("\n") });
+  return {
+    content,
+    ...(data !== undefined && { structuredContent: data }),
+    // A redirect that was not followed is a request that was not carried out, unless it asked "if modified".
+    ...(status >= 300 && status !== 304 && { isError: true }),
+    status,
+    headers: Object.fromEntries(kept),
+  };
+}
+
+async function bodyOf(
+  bytes: Buffer,
+  mediaType: string,
+  tool: string,
+): Promise<{ block?: ContentBlock; data?: unknown }> {
+  if (bytes.length === 0) return {};
+  const mimeType = mediaType.replace(/;.*/, "").trim() || "application/octet-stream";
+  const text = /^(image|audio|video)\/(?!svg)|pdf|zip/.test(mimeType) ? undefined : textOf(bytes, mediaType);
+  if (text !== undefined) {
+    const mayBeJson = isJsonType(mediaType) || /^\s*[[{]/.test(text.slice(0, 100));
+    return { block: { type: "text", text }, data: mayBeJson ? await jsonOf(bytes, text) : undefined };
+  }
+  const data = bytes.toString("base64");
+  if (/^image\/(png|jpeg|gif|webp)$/.test(mimeType)) return { block: { type: "image", data, mimeType } };
+  if (mimeType.startsWith("audio/")) return { block: { type: "audio", data, mimeType } };
+  return { block: { type: "resource", resource: { uri: `answer:${tool}`, mimeType, blob: data } } };
+}
+
+/** Undefined where the bytes are not text, which then arrive unchanged. */
+function textOf(bytes: Buffer, mediaType: string): string | undefined {
+  try {
+    const charset = mediaType.includes(";") && new MIMEType(mediaType).params.get("charset");
+    return charset || (isUtf8(bytes) && !bytes.includes(0))
+      ? new TextDecoder(charset || "utf-8", { fatal: true }).decode(bytes)
+      : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** An answer that is not the JSON that it claims to be still arrives as text. */
+async function jsonOf(bytes: Buffer, text: string): Promise<unknown> {
+  try {
+    return bytes.length > LARGE_JSON_BYTES ? await parseLargeJson(bytes) : parseJson(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,93 @@
+import { ToolyardError } from "../../domain/errors.ts";
+import { PRODUCT } from "../../domain/product.ts";
+import { queryNameOf } from "../../domain/rest-api.ts";
+import type { Fetch } from "../network/outbound.ts";
+import type { ApiRequest } from "./request.ts";
+import { joinPairs } from "./spelling.ts";
+
+const REDIRECTS_MAX = 5;
+const USER_AGENT = `${PRODUCT.name}/${PRODUCT.version}`;
+
+export interface ApiAccess {
+  url: string;
+  /** With their secrets filled in. */
+  headers: Record<string, string>;
+  /** Adds the sign-in and the cookies. */
+  fetch: Fetch;
+  /** Adds nothing. */
+  bareFetch: Fetch;
+}
+
+/** Sends requests to one API with its credentials, and keeps those from every other origin. */
+export class ApiClient {
+  readonly base: URL;
+  readonly #access: ApiAccess;
+  readonly #headers: Record<string, string> = {};
+  readonly #query = new Map<string, string>();
+
+  constructor(access: ApiAccess) {
+    this.base = new URL(access.url);
+    this.#access = access;
+    for (const [header, value] of Object.entries(access.headers)) {
+      const name = queryNameOf(header);
+      if (name === undefined) this.#headers[header.toLowerCase()] = withBasicEncoded(value);
+      else this.#query.set(name, `${encodeURIComponent(name)}=${encodeURIComponent(value)}`);
+    }
+  }
+
+  /** Whether the entry gives this parameter its value. */
+  fills(where: string, name: string): boolean {
+    if (where === "cookie") return `; ${this.#headers.cookie}`.includes(`; ${name}=`);
+    return where === "query" ? this.#query.has(name) : where === "header" && name.toLowerCase() in this.#headers;
+  }
+
+  /** An API repeats the query in its links to other pages. */
+  withoutKeys(text: string): string {
+    return this.#query.size === 0 ? text : text.replace(/\?[^>\s#]*/g, (query) => `?${this.#ownPairs(query)}`);
+  }
+
+  async send(request: ApiRequest, signal: AbortSignal): Promise<Response> {
+    let { method, url, body } = request;
+    let hasLeft = false;
+    for (let redirects = 0; redirects <= REDIRECTS_MAX; redirects++) {
+      hasLeft ||= url.origin !== this.base.origin;
+      if (this.#query.size > 0)
+        url.search = joinPairs([this.#ownPairs(url.search), ...(hasLeft ? [] : this.#query.values())]);
+      const headers = {
+        "user-agent": USER_AGENT,
+        ...(body && { "content-type": body.mediaType }),
+        ...(!hasLeft && this.#withCredentials(request.headers)),
+      };
+      const fetch = hasLeft ? this.#access.bareFetch : this.#access.fetch;
+      const response = await fetch(url, { method, headers, body: body?.bytes as BodyInit, signal, redirect: "manual" });
+      const location = [301, 302, 303, 307, 308].includes(response.status) && response.headers.get("location");
+      const next = location ? URL.parse(location, url.href) : null;
+      const isSeeOther = response.status === 303 && method !== "HEAD";
+      const isRead = isSeeOther || method === "GET" || method === "HEAD";
+      // A change is repeated only where the API itself asks for that. Any other redirect of one is the answer.
+      const mayFollow = isRead || (response.status >= 307 && next?.origin === this.base.origin);
+      if (!next || !mayFollow || !/^https?:$/.test(next.protocol)) return response;
+      await response.body?.cancel();
+      if (isSeeOther) [method, body] = ["GET", undefined];
+      url = next;
+    }
+    throw new ToolyardError("server_error", `The API redirected the request more than ${REDIRECTS_MAX} times.`);
+  }
+
+  #withCredentials(headers: Record<string, string>): Record<string, string> {
+    const { cookie } = this.#headers;
+    const both = cookie && headers.cookie && { cookie: `${cookie}; ${headers.cookie}` };
+    return { ...headers, ...this.#headers, ...both };
+  }
+
+  /** A query without the parameters that the entry fills. */
+  #ownPairs(search: string): string {
+    const isOwn = (pair: string): boolean => !this.#query.has([...new URLSearchParams(pair).keys()][0] ?? "");
+    return joinPairs(search.slice(1).split("&").filter(isOwn));
+  }
+}
+
+/** Base64 has no colon, so `Basic user:password` can only mean a pair that is yet to be encoded. */
+function withBasicEncoded(value: string): string {
+  return value.replace(/^Basic (.*:.*)$/is, (_, pair: string) => `Basic ${Buffer.from(pair).toString("base64")}`);
+}

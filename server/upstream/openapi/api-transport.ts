@@ -1,0 +1,100 @@
+import type { JSONRPCMessage, JSONRPCRequest, Transport } from "@modelcontextprotocol/client";
+import { ToolyardError } from "../../domain/errors.ts";
+import { giveWay } from "../../domain/large-json.ts";
+import { MESSAGE_MAX_BYTES } from "../../domain/settings.ts";
+import type { JsonObject, ToolDefinition } from "../../domain/tools.ts";
+import { TOO_LARGE_MESSAGE } from "../local-failures.ts";
+import { bytesWithin } from "../network/download.ts";
+import { resultOf } from "./answer.ts";
+import type { Api, Operation } from "./api.ts";
+import { type ApiAccess, ApiClient } from "./api-client.ts";
+import type { KeptDocument } from "./api-documents.ts";
+import { objectOf } from "./references.ts";
+import { requestFor } from "./request.ts";
+
+/** Answers as an MCP server would, by calling a REST API. All that Toolyard does for a server then holds for it. */
+export class ApiTransport implements Transport {
+  onmessage?: Transport["onmessage"];
+  onclose?: () => void;
+  readonly #document: KeptDocument;
+  readonly #client: ApiClient;
+  readonly #running = new Map<unknown, AbortController>();
+  /** Replaced only when the tools are listed, so that a call does what its listed definition says. */
+  #api: Api | undefined;
+  #stopWatching: (() => void) | undefined;
+
+  constructor(document: KeptDocument, access: ApiAccess) {
+    this.#document = document;
+    this.#client = new ApiClient(access);
+  }
+
+  /** What was left out of the listed tools, and why. */
+  get warnings(): string[] {
+    return this.#api?.warnings ?? [];
+  }
+
+  async start(): Promise<void> {
+    this.#stopWatching = this.#document.onChange(() =>
+      this.onmessage?.({ jsonrpc: "2.0", method: "notifications/tools/list_changed" }),
+    );
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    if (!("method" in message)) return;
+    if ("id" in message)
+      return this.onmessage?.({ jsonrpc: "2.0", id: message.id, result: await this.#answer(message) });
+    if (message.method === "notifications/cancelled") this.#running.get(message.params?.requestId)?.abort();
+  }
+
+  async close(): Promise<void> {
+    this.#stopWatching?.();
+    for (const running of this.#running.values()) running.abort();
+    this.onclose?.();
+  }
+
+  async #answer({ id, method, params = {} }: JSONRPCRequest): Promise<JsonObject> {
+    if (method === "tools/call") return this.#call(id, String(params.name), objectOf(params.arguments));
+    if (method === "tools/list") return this.#page(Number(params.cursor ?? 0));
+    if (method !== "initialize") return {};
+    const { title, version, description } = await this.#document.read();
+    return {
+      protocolVersion: params.protocolVersion,
+      capabilities: { tools: { listChanged: true } },
+      serverInfo: { name: title, version },
+      instructions: description || title,
+    };
+  }
+
+  async #page(index: number): Promise<JsonObject> {
+    await giveWay();
+    if (index === 0 || !this.#api) this.#api = await this.#document.read();
+    const { pages, operations } = this.#api;
+    const tools = JSON.parse(pages[index] ?? "[]") as ToolDefinition[];
+    for (const { name, inputSchema } of tools) this.#dropFilled(operations.get(name), inputSchema);
+    return { tools, ...(index + 1 < pages.length && { nextCursor: String(index + 1) }) };
+  }
+
+  /** Many documents describe their key as an ordinary parameter. */
+  #dropFilled(operation: Operation | undefined, schema: JsonObject): void {
+    for (const { argument, ...place } of operation?.parameters ?? []) {
+      if (!this.#client.fills(place.in, place.name)) continue;
+      Reflect.deleteProperty(objectOf(schema.properties), argument);
+      if (Array.isArray(schema.required)) schema.required = schema.required.filter((name) => name !== argument);
+    }
+  }
+
+  async #call(id: unknown, name: string, args: JsonObject): Promise<JsonObject> {
+    const operation = this.#api?.operations.get(name);
+    if (!operation) throw new ToolyardError("not_found", `The API's document no longer has the operation ${name}.`);
+    const request = requestFor(operation, this.#client.base, args);
+    const running = new AbortController();
+    this.#running.set(id, running);
+    try {
+      const response = await this.#client.send(request, running.signal);
+      const bytes = await bytesWithin(response, MESSAGE_MAX_BYTES, `The API ${TOO_LARGE_MESSAGE}`);
+      return { ...(await resultOf(operation, response, bytes, (text) => this.#client.withoutKeys(text))) };
+    } finally {
+      this.#running.delete(id);
+    }
+  }
+}

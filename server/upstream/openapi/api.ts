@@ -1,0 +1,54 @@
+import type { ApiCredential } from "../../domain/rest-api.ts";
+
+export type Style = "simple" | "label" | "matrix" | "form" | "spaceDelimited" | "pipeDelimited" | "deepObject";
+
+/** How one value is written. Without a style, it is JSON. */
+export interface Spelling {
+  style?: Style;
+  explode: boolean;
+}
+
+export interface Parameter extends Spelling {
+  name: string;
+  in: "path" | "query" | "header" | "cookie";
+  /** Its name among the tool's arguments. */
+  argument: string;
+}
+
+export interface Body {
+  kind: "json" | "form" | "multipart" | "text" | "file";
+  mediaType: string;
+  /** What the document says about single fields of a form. */
+  fields: Map<string, Partial<Spelling> & { mediaType?: string; isFile: boolean }>;
+}
+
+/** All that it takes to turn a tool's arguments into a request. */
+export interface Operation {
+  tool: string;
+  summary: string;
+  method: string;
+  path: string;
+  /** Replaces the path of the base URL. */
+  basePath?: string;
+  parameters: Parameter[];
+  body?: Body;
+  accept: string;
+  /** The response headers that the document describes, in lower case. */
+  answerHeaders: string[];
+}
+
+/** A document, read. */
+export interface Api {
+  title: string;
+  version: string;
+  description: string;
+  /** A name for its server, which also starts the names of its secrets. */
+  name: string;
+  /** As written, so it may be relative to where the document was found. */
+  serverUrl: string;
+  credentials: ApiCredential[];
+  operations: Map<string, Operation>;
+  /** The tool definitions as JSON arrays, so that each connection gets its own, a little at a time. */
+  pages: string[];
+  warnings: string[];
+}

@@ -1,0 +1,109 @@
+import { messageOf, ToolyardError } from "../../domain/errors.ts";
+import { shorten, withoutAccents } from "../../domain/text.ts";
+import type { JsonObject } from "../../domain/tools.ts";
+import type { Api } from "./api.ts";
+import { credentialsOf } from "./credentials.ts";
+import { type Found, Operations, placeOf } from "./operations.ts";
+import { followed, listOf, objectOf, wordsOf } from "./references.ts";
+
+const METHODS = ["get", "head", "post", "put", "patch", "delete", "options"];
+const OPERATIONS_MAX = 10_000;
+const TOOLS_MAX_CHARS = 64 * 1024 * 1024;
+const PAGE_CHARS = 256 * 1024;
+const DESCRIPTION_MAX_CHARS = 1000;
+/** Stands for wherever the document was found, while relative URLs are compared. */
+const HERE = "https://document.invalid";
+
+/** A fault in one operation costs that operation and a warning. */
+export function describeApi(document: JsonObject, warnings: string[]): Api {
+  const attempt = <T>(what: string, read: () => T): T[] => {
+    try {
+      return [read()];
+    } catch (error) {
+      warnings.push(`${what} is left out: ${messageOf(error)}.`);
+      return [];
+    }
+  };
+  const found = Object.entries(objectOf(document.paths)).flatMap(([path, given]): Found[] =>
+    attempt(path, () => followed(document, path.startsWith("x-") ? {} : given)).flatMap((item) =>
+      METHODS.filter((method) => item[method]).flatMap((method) =>
+        attempt(path, () => ({
+          method: method.toUpperCase(),
+          path,
+          item,
+          operation: followed(document, item[method]),
+        })),
+      ),
+    ),
+  );
+  if (found.length > OPERATIONS_MAX)
+    throw new ToolyardError("limit_exceeded", "A document may have 10,000 operations. Split this one.");
+  const schemes = new Map(
+    Object.entries(objectOf(objectOf(document.components).securitySchemes)).flatMap(([name, scheme]) =>
+      attempt(`The security scheme ${name}`, () => [name, followed(document, scheme)] as const),
+    ),
+  );
+  const keys = [...schemes.values()].filter(({ type }) => type === "apiKey");
+  const reader = new Operations(
+    document,
+    keys.map((key) => placeOf(String(key.in), String(key.name))),
+  );
+  const ownServer = ({ operation, item }: Found): string | undefined => serverOf(operation) ?? serverOf(item);
+  const serverUrl = serverOf(document) ?? found.map(ownServer).find(Boolean) ?? "/";
+
+  const operations: Api["operations"] = new Map();
+  const pages: string[][] = [[]];
+  let chars = 0;
+  for (const each of found) {
+    attempt(`${each.method} ${each.path}`, () => {
+      const basePath = basePathOf(ownServer(each), serverUrl);
+      const { operation, tool } = reader.read(each);
+      const json = JSON.stringify(tool);
+      operations.set(tool.name, { ...operation, basePath });
+      if (chars > pages.length * PAGE_CHARS) pages.push([]);
+      pages.at(-1)?.push(json);
+      chars += json.length;
+    });
+    if (chars > TOOLS_MAX_CHARS)
+      throw new ToolyardError("limit_exceeded", "This document's tools would take over 64 MiB. Split it.");
+  }
+  if (found.length === 0) warnings.push("The document has no operations to call.");
+
+  const { title, version, description } = objectOf(document.info);
+  const name = nameFor(wordsOf(title));
+  const demands = [document.security, ...found.map(({ operation }) => operation.security)];
+  return {
+    ...{ name, serverUrl, operations, warnings },
+    title: shorten(wordsOf(title), DESCRIPTION_MAX_CHARS) || name,
+    version: typeof version === "number" ? String(version) : wordsOf(version),
+    description: shorten(wordsOf(description), DESCRIPTION_MAX_CHARS),
+    credentials: credentialsOf(schemes, demands, name),
+    pages: pages.map((page) => `[${page.join()}]`),
+  };
+}
+
+/** The first server, with the defaults of its variables. Its https twin is taken where there is one. */
+function serverOf(holder: JsonObject): string | undefined {
+  const urls = listOf(holder.servers).map((server) => {
+    const { url, variables } = objectOf(server);
+    return wordsOf(url).replace(/\{([^{}]+)\}/g, (whole, name: string) =>
+      String(objectOf(objectOf(variables)[name]).default ?? whole),
+    );
+  });
+  return urls.find((url) => url === urls[0]?.replace(/^http:/, "https:")) ?? urls[0];
+}
+
+/** A server has one destination for its secrets, so an operation may have a path of its own and no more. */
+function basePathOf(own: string | undefined, main: string): string | undefined {
+  if (own === undefined || own === main) return undefined;
+  const base = URL.parse(main, HERE) ?? new URL(HERE);
+  const url = URL.parse(own, base.href);
+  if (url?.origin !== base.origin) throw new Error(`it is served by another host, ${own}`);
+  return url.pathname;
+}
+
+function nameFor(title: string): string {
+  const words = withoutAccents(title.toLowerCase()).match(/[a-z0-9]+/g) ?? [];
+  const telling = words.filter((word) => !/^(api|rest|openapi|swagger|the|v?\d+)$/.test(word));
+  return telling.slice(0, 3).join("-").slice(0, 40) || "api";
+}

@@ -1,0 +1,118 @@
+import { documentProblem } from "../../domain/entry-rules.ts";
+import { invalidFields, ToolyardError } from "../../domain/errors.ts";
+import { type Caller, mayRunPrograms } from "../../domain/people.ts";
+import { type ApiCredential, type Refreshed, UPLOADED } from "../../domain/rest-api.ts";
+import type { Scope } from "../../domain/scope.ts";
+import type { ServerEntry } from "../../domain/server-entry.ts";
+import type { Settings } from "../../domain/settings.ts";
+import { shorten } from "../../domain/text.ts";
+import type { ToolDefinition } from "../../domain/tools.ts";
+import { variableName } from "../../domain/values.ts";
+import type { Secrets } from "../../team/scopes/secrets.ts";
+import type { Connections } from "../connections.ts";
+import { documentPlaceOf, type Target } from "../launcher.ts";
+import { unusedSecretName } from "../unused-secret-name.ts";
+import type { Api, Operation } from "./api.ts";
+import type { ApiDocuments } from "./api-documents.ts";
+
+const DESCRIPTION_MAX_CHARS = 100;
+
+/** A REST API as a server that is ready to be added. */
+export interface ApiOffer {
+  name: string;
+  title: string;
+  version: string;
+  /** Its `url` is empty where the document names no server. */
+  entry: ServerEntry;
+  credentials: ApiCredential[];
+  /** For the secret of an OAuth client, should it have one. */
+  clientSecretName: string;
+  operations: Pick<Operation, "tool" | "method" | "path" | "summary">[];
+  warnings: string[];
+}
+
+/** Reads a document, given whole or as its URL, and keeps it for the server that may follow. */
+export async function offerApi(
+  parts: { apiDocuments: ApiDocuments; secrets: Secrets; settings: Settings },
+  caller: Caller,
+  scope: Scope,
+  document: string,
+): Promise<ApiOffer> {
+  const { source, api } = await read(parts.apiDocuments, caller, scope, document.trim());
+  const url = baseUrlOf(api, source);
+  const unused = (reference: string, name: string): string =>
+    reference.replace(name, unusedSecretName(parts, caller, name));
+  const credentials = api.credentials.map(({ label, headers, oauth }) => ({
+    label,
+    headers: mapValues(headers, (value) => value.replace(/\$\{(\w+)\}/g, unused)),
+    oauth:
+      oauth &&
+      mapValues(oauth, (value, field) => (/Url$/.test(field) && URL.parse(value, url || undefined)?.href) || value),
+  }));
+  const { name, title, version, warnings } = api;
+  return {
+    ...{ name, title, version, credentials, warnings },
+    clientSecretName: unusedSecretName(parts, caller, variableName(`${name}_client_secret`)),
+    entry: { type: "openapi", url, openapi: source, description: shorten(title, DESCRIPTION_MAX_CHARS) },
+    operations: [...api.operations.values()].map(({ tool, method, path, summary }) => ({
+      tool,
+      method,
+      path,
+      summary,
+    })),
+  };
+}
+
+/** Fetches a server's document again. Its connections list their tools anew, and a pin holds back what changed. */
+export async function refreshApi(
+  { apiDocuments, connections }: { apiDocuments: ApiDocuments; connections: Connections },
+  caller: Caller,
+  server: Target["server"],
+): Promise<Refreshed> {
+  const place = documentPlaceOf({ person: caller.person, server });
+  if (server.entry.type !== "openapi" || place.source.startsWith(UPLOADED))
+    throw new ToolyardError(
+      "invalid_input",
+      `"${server.name}" has no document at a URL. To replace a file, add it again.`,
+    );
+  const before = await apiDocuments.kept(place);
+  const after = await apiDocuments.fetch(place);
+  if (server.enabled) await connections.for(caller, server).warm();
+  const [had, has] = [definitionsOf(before), definitionsOf(after)];
+  const url = baseUrlOf(after, place.source);
+  return {
+    added: [...has.keys()].filter((name) => !had.has(name)),
+    removed: [...had.keys()].filter((name) => !has.has(name)),
+    changed: [...has].flatMap(([name, json]) => (had.has(name) && had.get(name) !== json ? name : [])),
+    movedTo: before?.serverUrl !== after.serverUrl && url !== server.entry.url ? url : undefined,
+  };
+}
+
+async function read(
+  documents: ApiDocuments,
+  { person }: Caller,
+  scope: Scope,
+  document: string,
+): Promise<{ source: string; api: Api }> {
+  if (!/^https?:\/\/\S+$/i.test(document)) return documents.upload(scope, document);
+  const problem = documentProblem(document);
+  if (problem) throw invalidFields({ document: problem });
+  const place = { scope, source: document, guarded: !mayRunPrograms(person) };
+  // A look at a document must not change a server that uses it.
+  const isInUse = scope.servers.some(({ entry }) => entry.openapi === document);
+  return { source: document, api: await (isInUse ? documents.read(place) : documents.fetch(place)) };
+}
+
+function baseUrlOf({ serverUrl }: Api, source: string): string {
+  const url = /[{}]/.test(serverUrl) ? null : URL.parse(serverUrl, source);
+  return url && /^https?:$/.test(url.protocol) ? url.href.replace(/\/$/, "") : "";
+}
+
+function definitionsOf(api: Api | undefined): Map<string, string> {
+  const tools = (api?.pages ?? []).flatMap((page) => JSON.parse(page) as ToolDefinition[]);
+  return new Map(tools.map((tool) => [tool.name, JSON.stringify(tool)]));
+}
+
+function mapValues<T extends object>(values: T, change: (value: string, name: string) => string): T {
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, change(String(value), name)])) as T;
+}

@@ -1,0 +1,61 @@
+import FormData from "form-data";
+import { ToolyardError } from "../../domain/errors.ts";
+import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
+import type { Body } from "./api.ts";
+import { isJsonType } from "./media-types.ts";
+import { fieldSpelling, isNested, joinPairs, leafOf, spell } from "./spelling.ts";
+
+export interface Payload {
+  bytes: Buffer;
+  mediaType: string;
+}
+
+export function payloadOf({ kind, mediaType, fields }: Body, value: unknown): Payload {
+  if (kind === "json") return { mediaType, bytes: Buffer.from(JSON.stringify(value)) };
+  if (kind === "text") return { mediaType: mediaType || "text/plain", bytes: Buffer.from(leafOf(value)) };
+  if (kind === "file") return fileOf("body", value, mediaType);
+  if (!isJsonObject(value))
+    throw new ToolyardError("invalid_arguments", "body must be an object of the form's fields.");
+  return kind === "form" ? { mediaType, bytes: Buffer.from(formOf(value, fields)) } : multipartOf(value, fields);
+}
+
+function formOf(value: JsonObject, fields: Body["fields"]): string {
+  const pairs = Object.entries(value).map(([name, inner]) => {
+    const { style, explode = true, mediaType = "" } = fields.get(name) ?? {};
+    const spelling = style || isJsonType(mediaType) ? { style, explode } : fieldSpelling(inner);
+    return spell(name, inner ?? "", spelling);
+  });
+  return joinPairs(pairs);
+}
+
+function multipartOf(value: JsonObject, fields: Body["fields"]): Payload {
+  const form = new FormData();
+  for (const [name, given] of Object.entries(value)) {
+    const { isFile = false, mediaType = "", explode = true } = fields.get(name) ?? {};
+    const isWhole = !isFile && (isJsonType(mediaType) || isNested(given));
+    if (isWhole) form.append(name, JSON.stringify(given), { contentType: "application/json" });
+    else if (!explode && !isFile) form.append(name, [given].flat().map(leafOf).join());
+    else
+      for (const part of [given].flat().filter((each) => each !== null)) {
+        const file = isFile ? fileOf(`body.${name}`, part, mediaType) : undefined;
+        if (file) form.append(name, file.bytes, { filename: file.filename ?? name, contentType: file.mediaType });
+        else form.append(name, leafOf(part));
+      }
+  }
+  return { bytes: form.getBuffer(), mediaType: `multipart/form-data; boundary=${form.getBoundary()}` };
+}
+
+function fileOf(where: string, file: unknown, usualType: string): Payload & { filename?: string } {
+  const { text, base64, filename, mimeType }: JsonObject = isJsonObject(file) ? file : {};
+  const refusal = (problem: string): Error => new ToolyardError("invalid_arguments", `${where} ${problem}.`);
+  if ((typeof text === "string") === (typeof base64 === "string")) throw refusal("needs either text or base64");
+  // Node would skip what is no base64, and send a damaged file.
+  if (typeof base64 === "string" && /[^\w+/\s=-]/.test(base64)) throw refusal("has base64 that is not valid");
+  const given = mimeType ?? (usualType.includes("*") ? "" : usualType);
+  if (typeof given !== "string" || /[^ -~]/.test(given)) throw refusal("has a mimeType that is not valid");
+  return {
+    bytes: typeof base64 === "string" ? Buffer.from(base64, "base64") : Buffer.from(String(text)),
+    mediaType: given || "application/octet-stream",
+    filename: typeof filename === "string" ? filename : undefined,
+  };
+}

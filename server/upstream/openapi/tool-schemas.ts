@@ -1,0 +1,159 @@
+import { shorten } from "../../domain/text.ts";
+import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
+import { followed, listOf, objectOf, wordsOf } from "./references.ts";
+
+/** In a large API nearly every type leads to all the others, so a tool gets the nearest that fit. */
+const BUDGET_CHARS = { request: 16_000, response: 6000 };
+const NOTE_MAX_CHARS = 400;
+const TYPES = new Set<unknown>(["string", "number", "integer", "boolean", "array", "object", "null"]);
+const ONLY_FOR_REQUESTS = [
+  ...["format", "default", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"],
+  ...["minLength", "maxLength", "minItems", "maxItems"],
+];
+
+interface Definition {
+  name: string;
+  node: JsonObject;
+  converted?: { schema: JsonObject; uses: Set<Definition>; chars: number };
+}
+
+/** Turns a document's schemas into the JSON Schemas of tools, for one direction. Each named type is converted once. */
+export class ToolSchemas {
+  readonly #document: JsonObject;
+  readonly #side: keyof typeof BUDGET_CHARS;
+  readonly #definitions = new Map<JsonObject, Definition>();
+  readonly #names = new Set<string>();
+
+  constructor(document: JsonObject, side: keyof typeof BUDGET_CHARS) {
+    this.#document = document;
+    this.#side = side;
+  }
+
+  /** `build` makes a tool's schema from converted parts, and gets the `$defs` that those need added. */
+  assemble(build: (convert: (node: unknown) => JsonObject) => JsonObject): JsonObject {
+    const wanted = new Set<Definition>();
+    const root = build((node) => this.#convert(this.flattened(node), wanted));
+    const $defs: [string, JsonObject][] = [];
+    let room = BUDGET_CHARS[this.#side];
+    // A set visits what is added to it meanwhile, so the nearest types come first.
+    for (const definition of wanted) {
+      const { schema, uses, chars } = this.#converted(definition);
+      const fits = chars <= room;
+      $defs.push([definition.name, fits ? schema : schema.type ? { type: schema.type } : {}]);
+      room -= fits ? chars : definition.name.length;
+      if (fits) for (const used of uses) wanted.add(used);
+    }
+    return $defs.length > 0 ? { ...root, $defs: Object.fromEntries($defs) } : root;
+  }
+
+  /** A schema with its `$ref` and `allOf` worked in. One that comes round again adds nothing. */
+  flattened(node: unknown, seen = new Set<unknown>()): JsonObject {
+    const { $ref, allOf, ...own } = objectOf(node);
+    if (seen.has(node)) return {};
+    seen.add(node);
+    const bases = [...(typeof $ref === "string" ? [followed(this.#document, { $ref })] : []), ...listOf(allOf)];
+    const parts = bases.map((base) => this.flattened(base, seen));
+    // A child that extends its parent is one of the parent's choices already.
+    const extended = (part: JsonObject): JsonObject =>
+      part.discriminator && listOf(allOf).length > 1 ? { ...part, oneOf: undefined, anyOf: undefined } : part;
+    return [...parts.map(extended), own].reduce(joined);
+  }
+
+  #converted(definition: Definition): NonNullable<Definition["converted"]> {
+    if (definition.converted) return definition.converted;
+    const uses = new Set<Definition>();
+    const schema = this.#convert(this.flattened(definition.node), uses);
+    return (definition.converted = { schema, uses, chars: JSON.stringify(schema).length });
+  }
+
+  /** What may lead back to itself becomes a reference, so that converting always ends. */
+  #nested(given: unknown, uses: Set<Definition>): JsonObject {
+    const node = objectOf(given);
+    const { allOf, $ref, properties, nullable } = node;
+    const only = listOf(allOf).length === 1 && !properties ? objectOf(listOf(allOf)[0]).$ref : undefined;
+    const reference = wordsOf(allOf ? only : $ref);
+    if (!reference && !allOf) return this.#convert(node, uses);
+    const target = reference ? followed(this.#document, { $ref: reference }) : node;
+    const definition = this.#definitionOf(target, reference.slice(reference.lastIndexOf("/") + 1));
+    uses.add(definition);
+    const pointer = { $ref: `#/$defs/${definition.name}` };
+    return { ...(nullable === true ? { anyOf: [pointer, { type: "null" }] } : pointer), ...this.#note(node) };
+  }
+
+  #definitionOf(node: JsonObject, wantedName: string): Definition {
+    const known = this.#definitions.get(node);
+    if (known) return known;
+    const plain = wantedName.replace(/\W/g, "_") || "Part";
+    const definition = { name: this.#names.has(plain) ? `${plain}_${this.#names.size}` : plain, node };
+    this.#names.add(definition.name);
+    this.#definitions.set(node, definition);
+    return definition;
+  }
+
+  #convert(node: JsonObject, uses: Set<Definition>): JsonObject {
+    const schema = this.#note(node);
+    const nested = (inner: unknown): JsonObject => this.#nested(inner, uses);
+    const orNull = <T>(list: T[], added: T): T[] =>
+      node.nullable === true && list.length > 0 && !list.includes(added) ? [...list, added] : list;
+    const types = orNull([node.type].flat().filter(TYPES.has, TYPES), "null");
+    if (types.length > 0) schema.type = types.length > 1 ? types : types[0];
+    const values = orNull("const" in node ? [node.const] : listOf(node.enum), null);
+    if (values.length > 0 && values.every((value) => isFaithful(value, types))) schema.enum = values;
+    // Documents seldom keep the choices of a `oneOf` apart, and it is for the API to refuse a value that fits two.
+    const choices = listOf(node.oneOf ?? node.anyOf).map(nested);
+    if (choices.length > 0) schema.anyOf = orNull(choices, { type: "null" });
+    if (isJsonObject(node.items) && !node.prefixItems) schema.items = nested(node.items);
+    if (isJsonObject(node.additionalProperties)) schema.additionalProperties = nested(node.additionalProperties);
+    const properties = Object.entries(objectOf(node.properties));
+    const absent = new Set(properties.flatMap(([name, inner]) => (this.#isOneWay(inner) ? [name] : [])));
+    const present = properties.flatMap(([name, inner]) => (absent.has(name) ? [] : [[name, nested(inner)]]));
+    if (present.length > 0) schema.properties = Object.fromEntries(present);
+    const required = new Set(listOf(node.required).filter((name) => typeof name === "string" && !absent.has(name)));
+    if (required.size > 0) schema.required = [...required];
+    if (this.#side === "request") Object.assign(schema, boundsOf(node));
+    return schema;
+  }
+
+  #isOneWay(property: unknown): boolean {
+    return this.flattened(property)[this.#side === "request" ? "readOnly" : "writeOnly"] === true;
+  }
+
+  #note(node: JsonObject): JsonObject {
+    const note = this.#side === "request" && wordsOf(node.description);
+    return note ? { description: shorten(note, NOTE_MAX_CHARS) } : {};
+  }
+}
+
+function joined(base: JsonObject, more: JsonObject): JsonObject {
+  const [ours, theirs] = [objectOf(base.properties), objectOf(more.properties)];
+  const both = Object.entries(theirs).map(([name, inner]) => [
+    name,
+    Object.hasOwn(ours, name) ? { ...objectOf(ours[name]), ...objectOf(inner) } : inner,
+  ]);
+  return {
+    ...base,
+    ...more,
+    properties: { ...ours, ...Object.fromEntries(both) },
+    required: [...listOf(base.required), ...listOf(more.required)],
+  };
+}
+
+/** A list that lost digits, or that YAML read as another type, would refuse values that the API takes. */
+function isFaithful(value: unknown, types: unknown[]): boolean {
+  if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) return false;
+  const isNumber = typeof value === "number" && types.includes("integer");
+  return value === null || types.length === 0 || isNumber || types.includes(typeof value);
+}
+
+function boundsOf(node: JsonObject): JsonObject {
+  const bounds = Object.fromEntries(ONLY_FOR_REQUESTS.flatMap((key) => (key in node ? [[key, node[key]]] : [])));
+  // Before 3.1 these two were switches on the bound beside them.
+  for (const [exclusive, bound] of [
+    ["exclusiveMinimum", "minimum"],
+    ["exclusiveMaximum", "maximum"],
+  ] as const) {
+    if (bounds[exclusive] === true) [bounds[exclusive], bounds[bound]] = [bounds[bound], undefined];
+    else if (bounds[exclusive] === false) bounds[exclusive] = undefined;
+  }
+  return bounds;
+}

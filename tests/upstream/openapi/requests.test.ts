@@ -1,0 +1,246 @@
+import { Ajv2020 } from "ajv/dist/2020.js";
+import * as fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { parseJson } from "../../../server/domain/json.ts";
+import { describeApi } from "../../../server/upstream/openapi/describe-api.ts";
+import { parseDocument } from "../../../server/upstream/openapi/parse-document.ts";
+import { requestFor } from "../../../server/upstream/openapi/request.ts";
+import { asJson, documentWith, ref } from "./rest-kit.ts";
+
+async function read(document: object | string) {
+  const warnings: string[] = [];
+  const text = typeof document === "string" ? document : JSON.stringify(document);
+  const noParts = () => Promise.reject(new Error("No parts."));
+  const api = describeApi(await parseDocument(text, undefined, noParts, (it) => warnings.push(it)), warnings);
+  const tools = Object.fromEntries(api.pages.flatMap((page) => JSON.parse(page)).map((tool) => [tool.name, tool]));
+  const request = (args: any, name = "it") =>
+    requestFor(api.operations.get(name)!, new URL("https://a.test/v1/"), args);
+  return { ...api, tools, request, sent: (args: any) => request(args).url.href.replace("https://a.test/v1", "") };
+}
+const one = (operation: object, path = "/things", rest = {}, method = "post") =>
+  read(documentWith({ [path]: { [method]: { operationId: "it", ...operation } } }, rest));
+const withBody = (type: string, media: object) => one({ requestBody: { content: { [type]: media } } });
+
+describe("parameters", () => {
+  const [list, record] = [["a b", "c,d"], { r: 1, "g&": "x=y" }];
+  test.each([
+    [{}, list, "c=a%20b&c=c%2Cd"],
+    [{ explode: false }, list, "c=a%20b,c%2Cd"],
+    [{}, record, "r=1&g%26=x%3Dy"],
+    [{ explode: false }, record, "c=r,1,g%26,x%3Dy"],
+    [{ style: "pipeDelimited" }, list, "c=a%20b|c%2Cd"],
+    [{ style: "spaceDelimited" }, ["a", "b"], "c=a%20b"],
+    [{ style: "pipeDelimited", explode: true }, ["a", "b"], "c=a&c=b"],
+    [{ style: "deepObject" }, { at: { gt: 1 }, in: ["x"] }, "c%5Bat%5D%5Bgt%5D=1&c%5Bin%5D%5B0%5D=x"],
+    [{ content: { "application/json": {} } }, { a: 1 }, "c=%7B%22a%22%3A1%7D"],
+    [{}, false, "c=false"],
+    [{}, "", "c="],
+    [{}, parseJson("12345678901234567891"), "c=12345678901234567891"],
+  ])("in a query: %j with %j", async (style, c, query) => {
+    const api = await one({ parameters: [{ name: "c", in: "query", ...style }] });
+    expect(api.sent({ c })).toBe(`/things?${query}`);
+  });
+
+  test.each([
+    [{}, list, "a%20b,c%2Cd"],
+    [{ explode: true }, record, "r=1,g%26=x%3Dy"],
+    [{ style: "label", explode: true }, ["a", "b"], ".a.b"],
+    [{ style: "matrix" }, 5, ";c=5"],
+    [{ style: "matrix", explode: true }, ["a", "b"], ";c=a;c=b"],
+    [{}, "../x?y#z", "..%2Fx%3Fy%23z"],
+  ])("in a path: %j with %j", async (style, c, segment) => {
+    const api = await one({ parameters: [{ name: "c", in: "path", ...style }] }, "/things/{c}/parts");
+    expect(api.sent({ c })).toBe(`/things/${segment}/parts`);
+  });
+
+  test("any argument stays inside its path segment, or is refused", async () => {
+    const api = await one({}, "/things/{c}/parts");
+    for (const c of ["..", ".", "", [], null]) expect(() => api.sent({ c })).toThrow(/part of the path/);
+    const unit = fc.constantFrom(".", "/", "\\", "%2e", "%", "?", "#", "\t", "\n", " ", "a", "{c}", "é", "$&");
+    const staysInside = fc.property(fc.string({ unit, minLength: 1 }), (c) => {
+      fc.pre(c !== "." && c !== "..");
+      const { pathname, search, hash } = api.request({ c }).url;
+      expect([...pathname.split("/").map(decodeURIComponent), search + hash]).toEqual([
+        "",
+        "v1",
+        "things",
+        c,
+        "parts",
+        "",
+      ]);
+    });
+    await fc.assert(staysInside, { seed: 21, numRuns: 2000 });
+  });
+
+  test("those of the path item count, and one name may be in several places", async () => {
+    const parameters = [
+      { name: "id", in: "query" },
+      { name: "limit", in: "query", schema: { type: "string" } },
+      { name: "id", in: "path", required: true },
+    ];
+    const own = [
+      { name: "limit", in: "query", schema: { type: "integer" } },
+      { name: "body", in: "header" },
+      { name: "id", in: "cookie" },
+    ];
+    const post = { operationId: "it", parameters: own, requestBody: asJson({}) };
+    const api = await read(documentWith({ "/things/{id}": { parameters, post } }));
+    expect(api.tools.it.inputSchema.properties.limit).toEqual({ type: "integer" });
+    const request = api.request({ id: 1, query_id: 2, cookie_id: "3; x=y", header_body: "a b", body: null });
+    expect(request.url.href).toBe("https://a.test/v1/things/1?id=2");
+    expect(request.headers).toMatchObject({ body: "a b", cookie: "id=3%3B%20x%3Dy" });
+    expect(request.body!.bytes.toString()).toBe("null");
+    expect(() => api.request({ id: 1, header_body: "a\r\nx: y" })).toThrow("one line");
+    expect(() => api.request({ id: 1, dry_run: true })).toThrow('There is no argument "dry_run"');
+  });
+});
+
+describe("bodies", () => {
+  test("a form nests its fields in brackets, unless the document says how", async () => {
+    const properties = { card: {}, tags: {}, ids: {}, meta: {} };
+    const encoding = { ids: { explode: false }, meta: { contentType: "application/json" } };
+    const api = await withBody("application/x-www-form-urlencoded", { schema: { properties }, encoding });
+    const body = { card: { at: { zip: "0 1" } }, tags: ["a", "b"], ids: [1, 2], meta: { a: 1 } };
+    expect(decodeURIComponent(api.request({ body }).body!.bytes.toString())).toBe(
+      'card[at][zip]=0 1&tags=a&tags=b&ids=1,2&meta={"a":1}',
+    );
+  });
+
+  test("multipart carries files byte for byte, and text with its own line ends", async () => {
+    const files = { type: "array", items: { type: "string", format: "binary" } };
+    const api = await withBody("multipart/form-data", { schema: { properties: { files, note: {}, meta: {} } } });
+    const photo = { base64: "AP8NCg==", filename: 'a"\r\n.png', mimeType: "image/png" };
+    const { bytes, mediaType } = api.request({
+      body: { files: [photo, { text: "é" }], note: "a\nb", meta: { a: 1 } },
+    }).body!;
+    const form = await new Response(bytes as any, { headers: { "content-type": mediaType } }).formData();
+    const [first, second] = form.getAll("files") as File[];
+    expect([[...(await first!.bytes())], first!.type, await second!.text()]).toEqual([
+      [0, 255, 13, 10],
+      "image/png",
+      "é",
+    ]);
+    expect([form.get("note"), form.get("meta")]).toEqual(["a\nb", '{"a":1}']);
+    expect(() => api.request({ body: { files: [{ base64: "data:x;base64,AA" }] } })).toThrow("not valid");
+  });
+
+  test("Swagger 2.0 in YAML keeps its lists, forms and host", async () => {
+    const api = await read(`\uFEFFswagger: 2.0\r
+info: { title: Old, version: 1.0 }
+host: old.test
+basePath: /api
+schemes: [http, https]
+paths:
+  /things:
+    post:
+      operationId: it
+      consumes: [application/x-www-form-urlencoded]
+      parameters:
+        - { name: c, in: query, type: array, items: { type: string, enum: [1, on] } }
+        - { name: note, in: formData, type: string }
+    get:
+      parameters: [{ name: lost }]
+`);
+    expect([api.serverUrl, api.sent({ c: ["1", "on"] })]).toEqual(["https://old.test/api", "/things?c=1,on"]);
+    expect(api.tools.it.inputSchema.properties.c.items).toEqual({ type: "string" });
+    expect(api.request({ body: { note: "x" } }).body!.bytes.toString()).toBe("note=x");
+    expect(api.warnings).toEqual(["GET /things is left out: one of its parameters has no name or no place."]);
+  });
+});
+
+describe("schemas", () => {
+  const accepts = (schema: object, value: unknown) => new Ajv2020({ strict: false }).validate(schema, value);
+
+  test("circles end, also through allOf, and an example's $id or $ref is only an example", async () => {
+    const example = { $id: "https://a.test/x", $ref: "other.json" };
+    const schemas = {
+      Pet: { oneOf: [ref("Cat")], discriminator: { propertyName: "kind" }, properties: { name: { type: "string" } } },
+      Cat: {
+        allOf: [ref("Pet"), { example, properties: { mother: { allOf: [ref("Cat"), { required: ["name"] }] } } }],
+      },
+      Loop: { allOf: [ref("Loop")] },
+    };
+    const schema = { properties: { pet: ref("Pet"), loop: ref("Loop") } };
+    const api = await one({ requestBody: asJson(schema), responses: { 200: asJson(ref("Cat")) } }, "/p", {
+      components: { schemas },
+    });
+    const { inputSchema, outputSchema } = api.tools.it;
+    expect(api.warnings).toEqual([]);
+    expect(accepts(inputSchema, { body: { loop: 1, pet: { mother: { name: "a", mother: { name: "b" } } } } })).toBe(
+      true,
+    );
+    expect(accepts(inputSchema, { body: { pet: { mother: { name: "a", mother: { name: 1 } } } } })).toBe(false);
+    expect(Object.keys(outputSchema.properties)).toEqual(["name", "mother"]);
+  });
+
+  test("a readOnly field is not asked for, wherever it is required", async () => {
+    const schemas = {
+      Id: { type: "string", readOnly: true },
+      Base: {
+        properties: { id: ref("Id"), size: { type: "integer", nullable: true, minimum: 0, exclusiveMinimum: true } },
+      },
+    };
+    const schema = { allOf: [ref("Base"), { required: ["id", "size"] }] };
+    const { tools } = await one({ requestBody: asJson(schema) }, "/p", { components: { schemas } });
+    expect(tools.it.inputSchema.properties.body).toEqual({
+      properties: { size: { type: ["integer", "null"], exclusiveMinimum: 0 } },
+      required: ["size"],
+    });
+  });
+
+  test("where every type leads to all the others, a tool still stays small and refuses nothing valid", async () => {
+    const next = (index: number) => [1, 2, 3].map((step) => [`to${step}`, ref(`T${(index * 3 + step) % 2000}`)]);
+    const types = Array.from({ length: 2000 }, (_, i) => [
+      `T${i}`,
+      { type: "object", properties: Object.fromEntries(next(i)) },
+    ]);
+    const components = { schemas: Object.fromEntries(types) };
+    const { tools } = await one({ requestBody: asJson(ref("T0")) }, "/p", { components });
+    expect(JSON.stringify(tools.it).length).toBeLessThan(32_000);
+    const body = Array.from({ length: 12 }).reduce((to3) => ({ to3 }), {});
+    expect(accepts(tools.it.inputSchema, { body })).toBe(true);
+  });
+});
+
+describe("documents", () => {
+  test("operations are named and marked, and a bad one spoils no other", async () => {
+    const api = await read(
+      documentWith(
+        {
+          "/things/{id}": { get: {}, head: { operationId: "things/peek" }, delete: { operationId: "things/peek" } },
+          "/bad": {
+            post: { requestBody: asJson(ref("Missing")) },
+            get: { responses: { 200: asJson(ref("Missing")) } },
+          },
+          "/far": { servers: [{ url: "https://other.test" }], get: {} },
+          "/near": { servers: [{ url: "https://eu.a.test/v2" }], get: {} },
+        },
+        { servers: [{ url: "https://{region}.a.test/v1", variables: { region: { default: "eu" } } }] },
+      ),
+    );
+    expect(Object.values(api.tools).map(({ name, annotations }: any) => [name, annotations])).toEqual([
+      ["get_things_id", { readOnlyHint: true }],
+      ["things_peek", { readOnlyHint: true }],
+      ["delete_things_id", { readOnlyHint: false, destructiveHint: true }],
+      ["get_bad", { readOnlyHint: true }],
+      ["get_near", { readOnlyHint: true }],
+    ]);
+    expect(api.warnings).toEqual([
+      "POST /bad is left out: it refers to #/components/schemas/Missing, which the document does not hold.",
+      "GET /far is left out: it is served by another host, https://other.test.",
+    ]);
+    expect([api.serverUrl, api.request({}, "get_near").url.href]).toEqual([
+      "https://eu.a.test/v1",
+      "https://a.test/v2/near",
+    ]);
+  });
+
+  const bomb = Array.from({ length: 12 }, (_, n) => `a${n + 1}: &a${n + 1} [${`*a${n},`.repeat(9)}]`).join("\n");
+  test.each([
+    ["<!doctype html>", "a web page"],
+    ['{"mcpServers":{}}', "no OpenAPI document"],
+    ['{"openapi": "3.0.0", ', "neither JSON nor YAML"],
+    ["swagger: '1.2'", "This is version 1.2"],
+    [`openapi: 3.0.0\na0: &a0 [x]\n${bomb}`, "2 million values"],
+  ])("%# is refused with its cause", (text, cause) => expect(read(text)).rejects.toThrow(cause));
+});

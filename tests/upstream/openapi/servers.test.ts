@@ -1,0 +1,245 @@
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { createBrowser } from "../../fixtures/oauth-browser.ts";
+import { converseWithPi } from "../../support/pi.ts";
+import { writeFile } from "../../support/scratch.ts";
+import { sharedToolyard } from "../../support/shared-toolyard.ts";
+import { join as joinTeam } from "../../support/team.ts";
+import { startToolyard } from "../../support/toolyard.ts";
+import { freshServers } from "../oauth/sign-in-kit.ts";
+import { asJson, documentWith, ref, startApi } from "./rest-kit.ts";
+
+const yard = sharedToolyard({ STOCK_TOKEN: "meant-for-another-server" });
+const KEY = "k3y-0f-the-st0ck-api";
+const THING = { type: "object", required: ["id"], properties: { id: { type: "integer" }, colour: { type: "string" } } };
+const keyParameters = [
+  { name: "X-Key", in: "header", required: true },
+  { name: "key", in: "query", required: true },
+];
+const STOCK = documentWith({
+  "/things": {
+    get: { operationId: "list", responses: { 200: asJson(THING) } },
+    post: { operationId: "create", requestBody: asJson({ type: "object" }) },
+  },
+  "/locked": { get: { operationId: "locked", parameters: keyParameters } },
+});
+
+async function freshApi(document: object = STOCK) {
+  const api = await startApi(document);
+  onTestFinished(api.close);
+  return api;
+}
+
+async function addApi(fields: object = {}, options?: object, document?: object) {
+  const api = await freshApi(document);
+  const offer = await yard.toolyard.api.post("/scopes/me/openapi", { document: `${api.url}/openapi.json` });
+  const server = await yard.add({ ...offer.entry, ...fields }, options);
+  const result = async (tool: string, args = {}) =>
+    (await yard.toolyard.api.post("/scopes/me/calls", { name: `${server.name}__${tool}`, arguments: args })).result;
+  return { api, offer, result, ...server };
+}
+
+describe("answers", () => {
+  test("a script gets typed data and paging headers, with every digit kept both ways", async () => {
+    const { api, name } = await addApi();
+    api.answer = (response) =>
+      response
+        .writeHead(200, { "content-type": "application/json", link: "</p/2>; rel=next", "set-cookie": "a=b" })
+        .end('{"id":9007199254740993}');
+    const { text } = await (
+      await yard.connect()
+    ).script(`
+      const { structuredContent, headers, status } = await tools.mcp__${name}__list({});
+      await tools.mcp__${name}__create({ body: structuredContent });
+      return [status, headers.link, Object.keys(headers).join(), await describeTool("mcp__${name}__list")].join("|")`);
+    expect(text).toMatch(/200\|<\/p\/2>; rel=next\|content-type,link\|.*id: number.*colour\?: string/s);
+    expect(api.seen.map(({ url, body }) => `${url} ${body}`)).toEqual([
+      "/v1/things ",
+      '/v1/things {"id":9007199254740993}',
+    ]);
+  });
+
+  test.each([
+    ["off its schema", 200, "application/json", '{"id":"x"}', { structuredContent: { id: "x" } }],
+    ["a list", 200, "application/json", "[1]", { content: [{ text: "[1]" }] }],
+    ["broken JSON", 200, "application/json", "{oops", { content: [{ text: "{oops" }] }],
+    ["empty", 204, "text/plain", "", { content: [{ text: "HTTP 204 No Content" }] }],
+    ["a refusal", 401, "text/plain", "Who?", { isError: true, content: [{ text: "HTTP 401 Unauthorized\nWho?" }] }],
+    ["Latin-1", 200, "text/csv; charset=iso-8859-1", Buffer.from([0xe9]), { content: [{ text: "é" }] }],
+    ["an image", 200, "image/png", Buffer.from([1, 2]), { content: [{ type: "image", data: "AQI=" }] }],
+    ["bytes", 200, "application/x-thing", Buffer.from([0xff, 0]), { content: [{ resource: { blob: "/wA=" } }] }],
+  ])("an answer that is %s reaches a client that checks schemas", async (_, status, type, body, expected) => {
+    const { api, connect } = await addApi();
+    api.answer = (response) => response.writeHead(status, { "content-type": type }).end(body);
+    const { client } = await connect();
+    await client.listTools();
+    expect(await client.callTool({ name: "list", arguments: {} })).toMatchObject(expected);
+  });
+
+  test("a timeout ends the request, and an API that is away is named", async () => {
+    const { api, call } = await addApi({ timeout: 0.5 });
+    const closed = new Promise((resolve) => (api.answer = (response) => response.on("close", resolve)));
+    expect((await call("list")).error.code).toBe("timed_out");
+    await closed;
+    await api.close();
+    expect((await call("list")).error.message).toContain("cannot be reached");
+  });
+});
+
+describe("credentials", () => {
+  const headers = { "X-Key": "${STOCK}", "?key": "${STOCK}", Cookie: "s=${STOCK}", Authorization: "Basic me:${STOCK}" };
+  const basic = btoa(`me:${KEY}`);
+  const store = () => yard.toolyard.api.put("/scopes/me/secrets/STOCK", { value: KEY });
+
+  test("each kind is sent, and none shows in a schema, a link or a trace", async () => {
+    await store();
+    const { api, result, connect } = await addApi({ headers });
+    api.answer = (response, { url }) => response.writeHead(200, { link: `<${url}&page=2>` }).end(`${KEY} ${basic}`);
+    expect((await result("locked")).headers.link).toBe("</v1/locked?page=2>");
+    expect(api.seen).toMatchObject([
+      { url: `/v1/locked?key=${KEY}`, headers: { "x-key": KEY, cookie: `s=${KEY}`, authorization: `Basic ${basic}` } },
+    ]);
+    expect(JSON.stringify(await (await connect()).client.listTools())).not.toMatch(/key/i);
+    const { traces } = await yard.toolyard.api.get("/traces");
+    const trace = JSON.stringify(await yard.toolyard.api.get(`/traces/${traces[0].id}`));
+    expect([trace.includes("locked"), trace.includes(KEY), trace.includes(basic)]).toEqual([true, false, false]);
+  });
+
+  test.each([301, 302, 303, 307, 308])("none follows a %i to another origin, or comes back with it", async (status) => {
+    await store();
+    const [{ api, result }, other] = [await addApi({ headers }), await freshApi()];
+    const hops = [`/v1/moved`, `${other.url}/file?key=${KEY}&signature=1`];
+    api.answer = (response) => response.writeHead(hops[0] ? status : 200, { location: hops.shift() ?? "" }).end("done");
+    other.answer = (response) => response.writeHead(status, { location: `${api.url}/back` }).end();
+    expect((await result("list")).content[0].text).toBe("done");
+    expect(api.seen[1]).toMatchObject({ url: `/v1/moved?key=${KEY}`, headers: { "x-key": KEY } });
+    expect(other.seen[0]!.url).toBe("/file?signature=1");
+    expect(JSON.stringify([other.seen, api.seen[2]])).not.toMatch(new RegExp(`${KEY}|${basic}`));
+
+    hops.push(`${other.url}/collect`);
+    await result("create", { body: { private: 1 } });
+    expect(other.seen.filter(({ method, body }) => method !== "GET" || body.length > 0)).toEqual([]);
+  });
+
+  test("a document cannot ask for a secret that is there already", async () => {
+    const components = { securitySchemes: { any: { type: "http", scheme: "bearer" } } };
+    const { offer } = await addApi({}, {}, { ...STOCK, components });
+    expect(offer.credentials).toEqual([
+      { label: "Bearer token", headers: { Authorization: "Bearer ${STOCK_TOKEN_2}" } },
+    ]);
+  });
+
+  test("a person signs in at the endpoints that the document names", async () => {
+    const redirect_uris = [`${yard.toolyard.url}/api/v1/oauth/callback`, "http://127.0.0.1/callback"];
+    const client = {
+      client_id: "stock",
+      application_type: "native",
+      token_endpoint_auth_method: "none",
+      redirect_uris,
+    };
+    const provider = await freshServers({
+      clients: [{ ...client, grant_types: ["authorization_code", "refresh_token"] }],
+    });
+    const authorizationCode = { authorizationUrl: `${provider.issuer}/auth`, tokenUrl: `${provider.issuer}/token` };
+    const securitySchemes = { people: { type: "oauth2", flows: { authorizationCode } } };
+    const document = { ...STOCK, security: [{ people: ["read"] }], components: { securitySchemes } };
+    const { api, offer, path, call } = await addApi({}, {}, document);
+    const { api: panel } = yard.toolyard;
+    api.answer = async (response, { headers }) =>
+      response.writeHead((await provider.isLive(headers.authorization?.slice(7) ?? "none")) ? 200 : 401).end("in");
+    await panel.patch(path, { entry: { oauth: { ...offer.credentials[0].oauth, clientId: "stock" } } });
+    expect((await call("create", { body: {} })).error.code).toBe("sign_in_needed");
+    const { authorizationUrl } = await panel.post(`${path}/sign-in`, {});
+    await panel.post("/oauth/finish", { url: await createBrowser().approve(authorizationUrl) });
+    expect((await call("list")).text).toBe("in");
+    await provider.expire(api.seen.at(-1)!.headers.authorization!.slice(7));
+    expect((await call("create", { body: { a: 1 } })).text).toBe("in");
+    expect(api.seen.at(-1)!.body.toString()).toBe('{"a":1}');
+  });
+});
+
+describe("documents", () => {
+  test("a refresh goes through the pin, and never moves the calls", async () => {
+    const { api, name, path, call, report } = await addApi();
+    const other = await freshApi();
+    expect((await yard.toolyard.cli(["mcp", "pin", name])).stderr).toBe("");
+    const paths = { ...STOCK.paths, "/things": { delete: { operationId: "list" } } };
+    api.document = documentWith(paths, { servers: [{ url: other.url }] });
+    await yard.toolyard.api.post("/scopes/me/openapi", { document: `${api.url}/openapi.json` });
+    await yard.toolyard.api.post(`${path}/reconnect`, {});
+    await call("list");
+    expect([api.fetches, api.seen[0]!.method]).toEqual([1, "GET"]);
+
+    expect((await yard.toolyard.cli(["mcp", "refresh", name])).stdout).toBe(
+      `1 operation was removed. 1 operation was changed. The document now says that the API is at ${other.url}. Calls go there once you change the server's URL.\n`,
+    );
+    await expect.poll(async () => (await report()).pin.toReview).toBeGreaterThan(0);
+    expect((await call("list")).error.message).toContain("definition changed");
+    await call("locked", { "X-Key": "a", key: "b" });
+    expect([api.seen.map(({ method }) => method), other.seen]).toEqual([["GET", "GET"], []]);
+  });
+
+  test("neither a document nor a $ref gets a member past the address guard, or to a file", async () => {
+    const [api, member] = [await freshApi(), await joinTeam(yard.toolyard, "member@example.com")];
+    const file = join(yard.scratch.root, "private.json");
+    writeFile(file, { description: "not for members" });
+    const offer = (document: string) => member.request("POST", "/scopes/me/openapi", { document });
+    expect((await offer(`${api.url}/openapi.json`)).body.error.message).toContain("loopback or private");
+    const references = [file, `file://${file}`, `../..${file}`, `${api.url}/openapi.json`];
+    const paths = references.map(($ref, n) => [`/p${n}`, { post: { requestBody: asJson({ $ref }) } }]);
+    const document = JSON.stringify(documentWith({ ...Object.fromEntries(paths), "/fine": { get: {} } }));
+    const { body } = await offer(document);
+    expect(body.operations.map(({ tool }: any) => tool)).toEqual(["get_fine"]);
+    await member.post("/scopes/me/servers", { name: "own", entry: { ...body.entry, url: api.url } });
+    const { body: called } = await member.request("POST", "/scopes/me/calls", { name: "own__get_fine" });
+    expect(called.error.message).toContain("loopback or private");
+    // The owner's documents are held to the same, but for their own host.
+    const owners = await freshApi(JSON.parse(document));
+    const { operations } = await yard.toolyard.api.post("/scopes/me/openapi", {
+      document: `${owners.url}/openapi.json`,
+    });
+    expect([operations.some(({ tool }: any) => tool === "post_p3"), api.fetches, api.seen]).toEqual([false, 0, []]);
+  });
+
+  test("the command takes a file's parts from its own folder, and the real Pi calls the API", async () => {
+    const api = await freshApi();
+    const folder = join(yard.scratch.root, "spec");
+    const body = ($ref: string) => ({ post: { requestBody: asJson({ $ref }) } });
+    writeFile(join(folder, "types/thing.yaml"), "Thing:\n  properties: { size: { $ref: './size.yaml' } }");
+    writeFile(join(folder, "types/size.yaml"), "type: integer");
+    writeFile(join(yard.scratch.root, "outside.json"), {});
+    writeFile(
+      join(folder, "api.json"),
+      documentWith({ "/in": body("types/thing.yaml#/Thing"), "/out": body("../outside.json") }),
+    );
+    const add = (...flags: string[]) =>
+      yard.toolyard.cli(["mcp", "add", "parts", "--openapi", join(folder, "api.json"), ...flags]);
+    expect((await add()).stderr).toContain("does not say where the API is");
+    expect((await add("--url", api.url, "--exposure", "direct")).stderr).toContain("POST /out is left out");
+    onTestFinished(async () => void (await yard.toolyard.cli(["mcp", "remove", "parts"])));
+    const turns = [{ tool: "mcp__parts__post_in", args: { body: { size: 2 } } }, "done"];
+    expect((await converseWithPi(yard.scratch, turns)).toolResults).toEqual([expect.stringContaining('"ok"')]);
+    const refused = await yard.toolyard.api.request("POST", "/scopes/me/calls", {
+      name: "parts__post_in",
+      arguments: { body: { size: "big" } },
+    });
+    expect([refused.body.error.code, api.seen.length]).toEqual(["invalid_arguments", 1]);
+  });
+
+  test("an imported document is kept over a restart, and an export can be imported", async () => {
+    const api = await freshApi();
+    const input = JSON.stringify({
+      ...STOCK,
+      servers: [{ url: api.url }],
+      components: { schemas: { Unused: ref("Gone") } },
+    });
+    expect((await yard.toolyard.cli(["import", "-"], { input })).stdout).toBe("Added 1 server (OpenAPI): stock.\n");
+    const exported = (await yard.toolyard.cli(["export"])).stdout;
+    await yard.toolyard.cli(["mcp", "remove", "stock"]);
+    await yard.toolyard.cli(["import", "-"], { input: exported });
+    await yard.toolyard.stop();
+    yard.toolyard = await startToolyard(yard.scratch);
+    const { result } = await yard.toolyard.api.post("/scopes/me/calls", { name: "stock__list" });
+    expect([result.structuredContent, api.fetches]).toEqual([{ ok: true }, 0]);
+  });
+});
