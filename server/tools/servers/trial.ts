@@ -1,4 +1,4 @@
-import type { ErrorCode } from "../../domain/errors.ts";
+import { type ErrorCode, ToolyardError } from "../../domain/errors.ts";
 import type { Masker } from "../../domain/masker.ts";
 import { type Caller, mayRunPrograms } from "../../domain/people.ts";
 import { unmaskEntry } from "../../domain/secrets.ts";
@@ -38,6 +38,8 @@ export function prepareTrial(
 ): (signal: AbortSignal, send: (event: TrialEvent) => Promise<void>) => Promise<void> {
   const scope = scopes.require(scopeId);
   const entry = unmaskEntry(given, {});
+  if (entry.type === "openapi")
+    throw new ToolyardError("invalid_input", "A REST API has no connection to test. Add it, and call a tool.");
   // It runs as one of the caller's own servers, so no secret of the project's can reach it.
   const own = { ...scopes.own(person), servers: [] };
   assertMaySave(person, own, { name, before: undefined, after: { entry, options } }, (url) =>

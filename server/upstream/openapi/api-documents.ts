@@ -1,8 +1,10 @@
 import { LRUCache } from "lru-cache";
+import { z } from "zod";
 import { ToolyardError } from "../../domain/errors.ts";
 import { API_DOCUMENT_MAX_BYTES, UPLOADED } from "../../domain/rest-api.ts";
 import type { Scope } from "../../domain/scope.ts";
 import type { Documents } from "../../store/documents.ts";
+import { defineKind } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import { download } from "../network/download.ts";
 import type { Outbound } from "../network/outbound.ts";
@@ -13,11 +15,14 @@ const READ_KEPT_MS = 10 * 60_000;
 /** Documents that no server uses: previews, and those of removed servers, which an undo may want back. */
 const UNUSED_MAX = 30;
 
-interface Kept {
-  packed: string;
-  digest: string;
-  at: number;
-}
+/** By scope id and source. */
+const KEPT = defineKind({
+  name: "api-document",
+  schema: z.object({ packed: z.string(), digest: z.string(), at: z.number() }),
+  version: 1,
+  owner: "scope",
+  topic: "api-documents",
+});
 
 /** One server's document. */
 export interface KeptDocument {
@@ -38,7 +43,7 @@ export interface DocumentPlace {
 export class ApiDocuments {
   readonly #store: Store;
   readonly #outbound: Outbound;
-  readonly #kept: Documents<Kept>;
+  readonly #kept: Documents<typeof KEPT>;
   /** By digest, so that a team's connections share one reading. */
   readonly #read = new LRUCache<string, Api, string>({
     max: 8,
@@ -51,7 +56,7 @@ export class ApiDocuments {
   constructor(store: Store, outbound: Outbound) {
     this.#store = store;
     this.#outbound = outbound;
-    this.#kept = store.documents("api-document");
+    this.#kept = store.documents(KEPT);
   }
 
   of(place: DocumentPlace): KeptDocument {
@@ -100,7 +105,6 @@ export class ApiDocuments {
   async #keep(scope: Scope, source: string, { api, packed, digest }: ReadApi): Promise<void> {
     this.#read.set(digest, api);
     await this.#kept.put(`${scope.id} ${source}`, { packed, digest, at: Date.now() }, { scopeId: scope.id });
-    this.#store.changes.announce({ topic: "api-documents", scopeId: scope.id });
     const used = new Set(scope.servers.map(({ entry }) => `${scope.id} ${entry.openapi}`));
     const unused = (await this.#kept.sizes()).flatMap(({ id }) => (id.startsWith(scope.id) && !used.has(id) ? id : []));
     if (unused.length <= UNUSED_MAX) return;

@@ -27,6 +27,8 @@ export async function parseDocument(
   const version = String(document.openapi ?? document.swagger);
   if (!/^(2\.0$|3($|\.[01]))/.test(version))
     throw new ToolyardError("invalid_input", `Toolyard reads OpenAPI 2.0, 3.0 and 3.1. This is version ${version}.`);
+  // Left to itself, the upgrader would send credentials over http.
+  if (version === "2.0") document.schemes ??= [origin?.startsWith("http:") ? "http" : "https"];
   if (mayHaveParts(text)) await includeParts(document, origin, loadPart, warn);
   return upgradeFromTwoToThree(withSoundParameters(document));
 }
