@@ -57,6 +57,7 @@ export default function recordTraces(pi) {
     if (position === -1) return;
     runs.set(toolCallId, {
       cwd,
+      session: sessionManager.getSessionId(),
       asked: { entryId: id, at: Date.parse(timestamp), position, name: toolName, args },
       store: toolName === "codemode" ? storedValues(branch) : undefined,
       startedAt: Date.now(),
@@ -90,10 +91,11 @@ export default function recordTraces(pi) {
   function end({ toolCallId, result, isError }) {
     const run = runs.get(toolCallId);
     if (!runs.delete(toolCallId)) return;
-    const { cwd, asked, store, startedAt, omittedCalls } = run;
+    const { cwd, session, asked, store, startedAt, omittedCalls } = run;
     const { server, tool, loaded, calls } = result.details ?? {};
     const json = JSON.stringify({
       cwd,
+      session,
       asked,
       result: {
         content: keep({ room: VALUE_MAX_CHARS }, result.content) ?? [{ type: "text", text: textOf(result) }],

@@ -16,6 +16,10 @@ export function tracePath(id: number): string {
   return `/traces/${id}`;
 }
 
+export function sessionPath(session: string): string {
+  return `/traces/sessions/${encodeURIComponent(session)}`;
+}
+
 /** Pages that have no sidebar. */
 export function isBarePath(path: string): boolean {
   return isOpenPath(path) || /^\/consent(\/|$)/.test(path);

@@ -9,11 +9,11 @@ import { Button, ButtonLink } from "../components/button.tsx";
 import { Notice } from "../components/notice.tsx";
 import { Page } from "../components/page-frame.tsx";
 import { Empty, ErrorState, Loading } from "../components/states.tsx";
-import { PiSwitch } from "./pi-switch.tsx";
+import { LogSwitches } from "./log-switches.tsx";
 import { TraceFilters } from "./trace-filters.tsx";
 import { TraceTable } from "./trace-table.tsx";
 import "./traces.css";
-import { useTraceList } from "./use-trace-list.ts";
+import { useFilters, useTraceList } from "./use-trace-list.ts";
 
 function NoTraces({ isFiltered }: { isFiltered: boolean }): ReactNode {
   const { slug } = useSession().scope;
@@ -40,7 +40,8 @@ function NoTraces({ isFiltered }: { isFiltered: boolean }): ReactNode {
 
 export default function TracesPage(): ReactNode {
   const { isOwner } = useSession();
-  const { filters, traces, health, error, retry, isLive, setLive, loadOlder, isLoadingOlder } = useTraceList();
+  const filters = useFilters();
+  const { traces, health, error, retry, isLive, setLive, loadOlder, isLoadingOlder } = useTraceList(filters);
   return (
     <Page
       title="Traces"
@@ -65,7 +66,7 @@ export default function TracesPage(): ReactNode {
             long.
           </Notice>
         )}
-        {isOwner && <PiSwitch />}
+        {isOwner && <LogSwitches />}
         <TraceFilters filters={filters} shown={traces ?? []} />
         {traces &&
           (traces.length > 0 ? (

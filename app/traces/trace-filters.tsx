@@ -7,6 +7,7 @@ import { setQueryParams } from "../client/use-query-param.ts";
 import { Button } from "../components/button.tsx";
 import { type Option, Select, TextField } from "../components/field.tsx";
 import { KIND_LABELS, OUTCOME_LOOKS } from "./outcome.tsx";
+import { shortSession } from "./trace-table.tsx";
 import { FILTER_NAMES, type Filters, type ListedTrace } from "./use-trace-list.ts";
 
 const TYPING_PAUSE_MS = 200;
@@ -17,6 +18,14 @@ function asOptions(names: readonly (string | undefined)[]): Option<string>[] {
     .flatMap((name) => name || [])
     .sort()
     .map((value) => ({ value, label: value }));
+}
+
+/** In the order of the list, since an id alone tells a person nothing. */
+function sessionOptions(chosen: string | undefined, seen: readonly ListedTrace[]): Option<string>[] {
+  const labels = new Map(chosen ? [[chosen, shortSession(chosen)]] : []);
+  for (const { session, agent, client } of seen)
+    if (session) labels.set(session, `${agent ?? client} · ${shortSession(session)}`);
+  return [...labels].map(([value, label]) => ({ value, label }));
 }
 
 export function TraceFilters({ filters, shown }: { filters: Filters; shown: readonly ListedTrace[] }): ReactNode {
@@ -47,6 +56,11 @@ export function TraceFilters({ filters, shown }: { filters: Filters; shown: read
   const tools = filters.server
     ? [...called, ...(catalog.data?.tools ?? [])].filter(({ server }) => server === filters.server)
     : called;
+  const withAgentName = ({ value }: Option<string>): Option<string> => ({
+    value,
+    label: seen.find(({ client }) => client === value)?.agent ?? value,
+  });
+  const sessions = sessionOptions(filters.session, seen);
 
   const choice = (name: keyof Filters, label: string, options: Option<string>[]): ReactNode => (
     <Select
@@ -89,7 +103,7 @@ export function TraceFilters({ filters, shown }: { filters: Filters; shown: read
           "Scope",
           scopes.map((each) => ({ value: each.slug, label: scopeLabel(each) })),
         )}
-      {choice("client", "Client", asOptions([filters.client, ...seen.map(({ client }) => client)]))}
+      {choice("client", "Client", asOptions([filters.client, ...seen.map(({ client }) => client)]).map(withAgentName))}
       {choice(
         "server",
         "Server",
@@ -98,7 +112,9 @@ export function TraceFilters({ filters, shown }: { filters: Filters; shown: read
       {choice("tool", "Tool", asOptions([filters.tool, ...tools.map(({ name }) => name)]))}
       {(filters.folder || seen.some(({ folder }) => folder)) &&
         choice("folder", "Folder", asOptions([filters.folder, ...seen.map(({ folder }) => folder)]))}
-      {filters.session && choice("session", "Session", [{ value: filters.session, label: "One session" }])}
+      {sessions.length > 0 && choice("session", "Session", sessions)}
+      {(filters.keyLabel || seen.some(({ keyLabel }) => keyLabel)) &&
+        choice("keyLabel", "Key", asOptions([filters.keyLabel, ...seen.map(({ keyLabel }) => keyLabel)]))}
       {Object.keys(filters).length > 0 && (
         <Button variant="ghost" onClick={clear}>
           Clear filters

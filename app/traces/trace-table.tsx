@@ -4,10 +4,11 @@ import type { ReactNode } from "react";
 import { OWN_SCOPE } from "../../server/domain/scope.ts";
 import { plural } from "../../server/domain/text.ts";
 import { formatDuration } from "../client/format.ts";
-import { tracePath } from "../client/paths.ts";
+import { sessionPath, tracePath } from "../client/paths.ts";
 import { useSession } from "../client/session.ts";
 import { type Column, Table } from "../components/table.tsx";
 import { TimeAgo } from "../components/time-ago.tsx";
+import { leaveListAt } from "./list-place.ts";
 import { KIND_LABELS, OutcomeDot } from "./outcome.tsx";
 import type { ListedTrace } from "./use-trace-list.ts";
 
@@ -19,7 +20,7 @@ function Summary({ id, kind, tools, calls, preview, problem, outcome }: ListedTr
   return (
     <div className="traces-summary">
       <Icon className="muted wide-only" />
-      <Link className="row-link truncate" href={tracePath(id)} prefetch={false}>
+      <Link className="row-link truncate" href={tracePath(id)} prefetch={false} onNavigate={() => leaveListAt(id)}>
         {name}
         {kind === "script" && calls > 0 && <span className="muted"> · {plural(calls, "call")}</span>}
       </Link>
@@ -34,29 +35,82 @@ function Summary({ id, kind, tools, calls, preview, problem, outcome }: ListedTr
   );
 }
 
+/** Many ids start with the time, so it is their ends that differ. */
+export function shortSession(session: string): string {
+  return session.slice(-6);
+}
+
+const FIRST_COLUMNS: Column<ListedTrace>[] = [
+  { header: "Outcome", cell: (trace) => <OutcomeDot {...trace} /> },
+  { header: "Trace", cell: (trace) => <Summary {...trace} /> },
+];
+const TOOK: Column<ListedTrace> = {
+  header: "Took",
+  kind: "number",
+  optional: true,
+  cell: ({ durationMs }) => (durationMs === null ? "–" : formatDuration(durationMs)),
+};
+
+function Fact({ text, whole = text }: { text?: string; whole?: string }): ReactNode {
+  return (
+    <div className="traces-fact muted truncate" title={whole}>
+      {text}
+    </div>
+  );
+}
+
+/** Each is shown only when some row has it. */
+const WHEREABOUTS: (Column<ListedTrace> & { field: keyof ListedTrace })[] = [
+  {
+    field: "folder",
+    header: "Folder",
+    cell: ({ folder }) => <Fact text={folder?.split(/[/\\]/).findLast(Boolean) ?? folder} whole={folder} />,
+  },
+  {
+    field: "session",
+    header: "Session",
+    cell: ({ session }) =>
+      session && (
+        <Link className="link mono traces-session" href={sessionPath(session)} prefetch={false}>
+          <span className="visually-hidden">Session </span>
+          {shortSession(session)}
+        </Link>
+      ),
+  },
+  { field: "keyLabel", header: "Key", cell: ({ keyLabel }) => <Fact text={keyLabel} /> },
+];
+
 export function TraceTable({ traces }: { traces: readonly ListedTrace[] }): ReactNode {
   const { person } = useSession();
-  const origin = ({ client, scope, userId, person: name }: ListedTrace): string =>
-    [userId !== person.id && name, client, scope !== OWN_SCOPE && scope].filter(Boolean).join(" · ");
+  const origin = ({ agent, client, scope, userId, person: name }: ListedTrace): string =>
+    [userId !== person.id && name, agent ?? client, scope !== OWN_SCOPE && scope].filter(Boolean).join(" · ");
   const columns: Column<ListedTrace>[] = [
-    { header: "Outcome", cell: (trace) => <OutcomeDot {...trace} /> },
-    { header: "Trace", cell: (trace) => <Summary {...trace} /> },
-    {
-      header: "From",
+    ...FIRST_COLUMNS,
+    { header: "From", optional: true, cell: (trace) => <Fact text={origin(trace)} /> },
+    ...WHEREABOUTS.filter(({ field }) => traces.some((trace) => trace[field])).map((column) => ({
+      ...column,
       optional: true,
-      cell: (trace) => <div className="traces-origin muted truncate">{origin(trace)}</div>,
-    },
-    {
-      header: "Took",
-      kind: "number",
-      optional: true,
-      cell: ({ durationMs }) => (durationMs === null ? "–" : formatDuration(durationMs)),
-    },
+    })),
+    TOOK,
     { header: "When", kind: "number", cell: ({ startedAt }) => <TimeAgo at={startedAt} /> },
   ];
   return (
     <div className="traces-table">
       <Table label="Traces" rows={traces} rowKey={({ id }) => id} columns={columns} />
+    </div>
+  );
+}
+
+/** Takes the traces of one session, oldest first. */
+export function SessionTable({ steps }: { steps: readonly ListedTrace[] }): ReactNode {
+  const columns: Column<ListedTrace>[] = [
+    ...FIRST_COLUMNS,
+    TOOK,
+    { header: "Started", kind: "number", cell: ({ startedAt }) => new Date(startedAt).toLocaleTimeString() },
+  ];
+  return (
+    <div className="traces-table">
+      <Table label="Traces in order" rows={steps} rowKey={({ id }) => id} columns={columns} />
     </div>
   );
 }

@@ -3,6 +3,7 @@ import { useSearchParams } from "next/navigation";
 import { useState } from "react";
 import { answerOf } from "../../server/domain/api-answer.ts";
 import { type Answer, api } from "../client/api.ts";
+import { useListPlace } from "./list-place.ts";
 
 const PAGE_SIZE = 50;
 export const FILTER_NAMES = [
@@ -15,6 +16,7 @@ export const FILTER_NAMES = [
   "tool",
   "folder",
   "session",
+  "keyLabel",
 ] as const;
 
 export type Filters = Partial<Record<(typeof FILTER_NAMES)[number], string>>;
@@ -23,7 +25,6 @@ type TraceQuery = Parameters<typeof api.traces.$get>[0]["query"];
 export type ListedTrace = TracePage["traces"][number];
 
 interface TraceList {
-  filters: Filters;
   /** Undefined until the first page is there. */
   traces: ListedTrace[] | undefined;
   health: Omit<TracePage, "traces"> | undefined;
@@ -36,25 +37,26 @@ interface TraceList {
   isLoadingOlder: boolean;
 }
 
-/** The traces that the URL's filters ask for. Going back in time pauses the list, so that rows stay where they are. */
-export function useTraceList(): TraceList {
-  const client = useQueryClient();
+export function useFilters(): Filters {
   const params = useSearchParams();
-  const filters: Filters = Object.fromEntries(
-    FILTER_NAMES.flatMap((name) => (params.get(name) ? [[name, params.get(name)]] : [])),
-  );
+  return Object.fromEntries(FILTER_NAMES.flatMap((name) => (params.get(name) ? [[name, params.get(name)]] : [])));
+}
+
+/** Newest first. Going back in time pauses the list, so that rows stay where they are. */
+export function useTraceList(filters: Filters, pageSize = PAGE_SIZE): TraceList {
+  const client = useQueryClient();
   const filterKey = JSON.stringify(filters);
   const [pausedAt, setPausedAt] = useState<string>();
   if (pausedAt !== undefined && pausedAt !== filterKey) setPausedAt(undefined);
   const isLive = pausedAt !== filterKey;
-  const queryKey = ["trace-list", filterKey];
+  const queryKey = ["trace-list", filterKey, pageSize];
   const query = useInfiniteQuery({
     queryKey,
     // The API refuses a filter that it does not know, and the page shows why.
     queryFn: ({ pageParam: before }) =>
-      answerOf(api.traces.$get({ query: { ...filters, before, limit: String(PAGE_SIZE) } as TraceQuery })),
+      answerOf(api.traces.$get({ query: { ...filters, before, limit: String(pageSize) } as TraceQuery })),
     initialPageParam: undefined as string | undefined,
-    getNextPageParam: ({ traces }) => (traces.length === PAGE_SIZE ? String(traces.at(-1)?.id) : undefined),
+    getNextPageParam: ({ traces }) => (traces.length === pageSize ? String(traces.at(-1)?.id) : undefined),
     meta: { topics: ["traces"] },
     enabled: isLive,
     placeholderData: keepPreviousData,
@@ -72,12 +74,14 @@ export function useTraceList(): TraceList {
     setLive(false);
     void query.fetchNextPage();
   }
-  return {
-    ...{ filters, isLive, setLive, error: query.error },
+  const list = {
+    ...{ isLive, setLive, error: query.error },
     traces: query.data?.pages.flatMap((page) => page.traces),
     health: query.data?.pages[0],
     retry: () => void query.refetch(),
     loadOlder: query.hasNextPage ? loadOlder : undefined,
     isLoadingOlder: query.isFetchingNextPage,
   };
+  useListPlace({ ...list, isBusy: query.isFetching || query.isError });
+  return list;
 }

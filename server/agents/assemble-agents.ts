@@ -6,13 +6,13 @@ import type { TeamArea } from "../team/assemble-team.ts";
 import type { ServerEditor } from "../team/scopes/server-editor.ts";
 import type { Traces } from "../traces/traces.ts";
 import type { UpstreamArea } from "../upstream/assemble-upstream.ts";
-import { PiTraces } from "./pi/logs/pi-traces.ts";
+import { AgentLogs } from "./logs/agent-logs.ts";
 import { Links } from "./sync/links.ts";
 
 /** What Toolyard keeps in the agents' own files, and reads from them. */
 export interface AgentsArea {
   links: Links;
-  piTraces: PiTraces;
+  agentLogs: AgentLogs;
 }
 
 interface Needs
@@ -30,5 +30,5 @@ export async function assembleAgents(needs: Needs): Promise<AgentsArea> {
   needs.connections.onListChanged(({ target: { server } }, kind) => {
     if (kind === "tools" && server.readOnly) for (const { scopeId } of links.all()) void links.sync(scopeId);
   });
-  return { links, piTraces: await PiTraces.load(needs) };
+  return { links, agentLogs: await AgentLogs.load(needs) };
 }

@@ -15,7 +15,7 @@ import { linkRoutes } from "./routes/links.ts";
 import { memberRoutes } from "./routes/members.ts";
 import { oauthRoutes } from "./routes/oauth.ts";
 import { peopleRoutes } from "./routes/people.ts";
-import { piTraceRoutes } from "./routes/pi-traces.ts";
+import { agentLogRoutes } from "./routes/agent-logs.ts";
 import { preferenceRoutes } from "./routes/preferences.ts";
 import { projectRoutes } from "./routes/projects.ts";
 import { restApiRoutes } from "./routes/rest-apis.ts";
@@ -44,7 +44,7 @@ export function createApi(parts: ApiParts) {
     .route("/", memberRoutes(parts))
     .route("/", oauthRoutes(parts))
     .route("/", peopleRoutes(parts))
-    .route("/", piTraceRoutes(parts))
+    .route("/", agentLogRoutes(parts))
     .route("/", preferenceRoutes(parts))
     .route("/", projectRoutes(parts))
     .route("/", restApiRoutes(parts))

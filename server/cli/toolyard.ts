@@ -14,6 +14,7 @@ import { addSecretCommands } from "./secrets.ts";
 import { addServeCommands } from "./serve.ts";
 import { addTeamCommands } from "./team.ts";
 import { indented, note } from "./terminal.ts";
+import { addTraceCommands } from "./traces.ts";
 import { addWorkspaceCommands } from "./workspace.ts";
 
 const program = new Command("toolyard")
@@ -26,6 +27,7 @@ addServeCommands(program);
 addMcpCommands(program);
 addKeyCommands(program);
 addScriptCommands(program);
+addTraceCommands(program);
 addCostCommand(program);
 addImportCommands(program);
 addLinkCommands(program);

@@ -20,8 +20,10 @@ export interface TraceSummary {
   client: string;
   /** Where the caller worked. */
   folder?: string;
-  /** The id of the client's MCP session. */
+  /** The id of the client's MCP session, or of the session in an agent's log. */
   session?: string;
+  /** The label that the caller's key had. */
+  keyLabel?: string;
   /** The tools that were called, as `server/tool`, each once. */
   tools: string[];
   calls: number;
@@ -40,9 +42,14 @@ export interface TraceListItem extends TraceSummary {
   problem?: string;
 }
 
+/** Where and how the caller worked stays theirs, also when they share a trace. */
+export function withoutWhereabouts(item: TraceListItem): TraceListItem {
+  return { ...item, folder: undefined, session: undefined, keyLabel: undefined };
+}
+
 /** What a project's managers may see of somebody else's trace. */
 export function withoutPrivateParts(item: TraceListItem): TraceListItem {
-  return { ...item, folder: undefined, session: undefined, preview: undefined, problem: undefined };
+  return { ...withoutWhereabouts(item), preview: undefined, problem: undefined };
 }
 
 /** A value as recorded: masked, and cut when it was too large. */
@@ -101,6 +108,8 @@ export interface TraceDetail<Value = Payload> {
   /** The `args` of a saved script. */
   args?: Value;
   replayOf?: number;
+  /** Names the record in an agent's log that this was made from. */
+  importedFrom?: string;
   /** What the reader should know about this record, such as what its source left out. */
   notes?: string[];
 }
@@ -122,6 +131,7 @@ export interface TraceFilter {
   client?: string;
   folder?: string;
   session?: string;
+  keyLabel?: string;
   server?: string;
   tool?: string;
   outcome?: Outcome;

@@ -67,7 +67,7 @@ export async function assemble(settings: Settings): Promise<Assembly> {
       await team.activity.drain(graceMs);
       await tools.guardrails.close();
       tools.search.close();
-      await closeAll(agents.links, agents.piTraces, tools.runner, tools.workspaces, upstream.connections);
+      await closeAll(agents.links, agents.agentLogs, tools.runner, tools.workspaces, upstream.connections);
       await upstream.oauth.close();
       await Promise.all([upstream.leftovers.noneLeft(), closeAll(traces, upstream.outbound)]);
       await monitoring.close();

@@ -45,7 +45,7 @@ export async function openToolyard(
 ): Promise<Toolyard> {
   const assembly = await assemble(settings).catch((error: unknown) => (lock.release(), Promise.reject(error)));
   const { services } = assembly;
-  const { addresses, links, piTraces, log, store } = services;
+  const { addresses, links, agentLogs, log, store } = services;
   const site = createSite(services, { dev });
   const servers: Server[] = [];
   const timers = [setInterval(tidy, TIDY_EVERY_MS).unref()];
@@ -73,7 +73,7 @@ export async function openToolyard(
     });
     const url = await addresses.listening(host, bound, { temporary });
     await links.start({ watch: true });
-    piTraces.start();
+    await agentLogs.start();
     timers.push(setTimeout(tidy, FIRST_TIDY_MS).unref());
     store.changes.on(["settings"], tidy);
     advertise(settings.home, { url, token: site.localToken, pid: process.pid, temporary });

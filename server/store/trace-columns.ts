@@ -15,7 +15,8 @@ type Value = string | number | null;
 /** The columns of Trace, with their types on PostgreSQL: those that a busy client's traces share, then the rest. */
 const SHARED = {
   ...{ userId: "TEXT", scopeId: "TEXT", kind: "TEXT", outcome: "TEXT", client: "TEXT" },
-  ...{ folder: "TEXT", session: "TEXT", tools: "TEXT", calls: "INT", failedCalls: "INT", problem: "TEXT" },
+  ...{ folder: "TEXT", session: "TEXT", keyLabel: "TEXT" },
+  ...{ tools: "TEXT", calls: "INT", failedCalls: "INT", problem: "TEXT" },
 };
 const OWN = { id: "BIGINT", startedAt: "BIGINT", durationMs: "FLOAT8", preview: "TEXT", bytes: "INT", detail: "TEXT" };
 export const TRACE_COLUMNS = Object.entries({ ...SHARED, ...OWN });
@@ -23,8 +24,9 @@ export const INTO_TRACE = `INTO "Trace" (${TRACE_COLUMNS.map(([name]) => `"${nam
 
 function sharedValues({ item }: TraceRow): Value[] {
   const { userId, scopeId, kind, outcome, client, folder = null, session = null, calls, failedCalls } = item;
+  const { keyLabel = null, problem = null } = item;
   const tools = JSON.stringify(item.tools);
-  return [userId, scopeId, kind, outcome, client, folder, session, tools, calls, failedCalls, item.problem ?? null];
+  return [userId, scopeId, kind, outcome, client, folder, session, keyLabel, tools, calls, failedCalls, problem];
 }
 
 function addOwnValues(values: Value[], { item, bytes, detailJson }: TraceRow): Value[] {
@@ -43,6 +45,7 @@ function areAlike(one: TraceListItem, other: TraceListItem): boolean {
     one.client === other.client &&
     one.folder === other.folder &&
     one.session === other.session &&
+    one.keyLabel === other.keyLabel &&
     one.calls === other.calls &&
     one.failedCalls === other.failedCalls &&
     one.problem === other.problem &&

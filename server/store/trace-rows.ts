@@ -21,6 +21,7 @@ export function itemOf(row: Omit<Trace, "detail">): TraceListItem {
   return {
     ...{ id: Number(row.id), kind: row.kind as TraceKind, userId: row.userId, scopeId: row.scopeId },
     ...{ client: row.client, folder: row.folder ?? undefined, session: row.session ?? undefined },
+    keyLabel: row.keyLabel ?? undefined,
     ...{ tools: JSON.parse(row.tools) as string[], calls: row.calls, failedCalls: row.failedCalls },
     ...{ outcome: row.outcome as Outcome, startedAt: Number(row.startedAt), durationMs: row.durationMs },
     ...{ preview: row.preview ?? undefined, problem: row.problem ?? undefined },
@@ -59,13 +60,6 @@ export class TraceRows {
   async get(id: number): Promise<StoredTrace | undefined> {
     const row = await this.#database.run(({ trace }) => trace.findUnique({ where: { id } }));
     return row ? { item: itemOf(row), detail: parseJson(row.detail) } : undefined;
-  }
-
-  async existing(ids: readonly number[]): Promise<Set<number>> {
-    const rows = await this.#database.run(({ trace }) =>
-      trace.findMany({ where: { id: { in: [...ids] } }, select: { id: true } }),
-    );
-    return new Set(rows.map(({ id }) => Number(id)));
   }
 
   async highestId(): Promise<number> {

@@ -22,7 +22,8 @@ const BEYOND_ASCII = /[^\0-\x7f]/;
 const ASCII_WORD = new RegExp(`(?<![a-z0-9])[a-z0-9]{1,${WORD_MAX_CHARS}}`, "g");
 const IN_NO_TRACE = "_none";
 
-type Facet = "user" | "scope" | "kind" | "client" | "folder" | "session" | "server" | "tool" | "call" | "outcome";
+type Facet =
+  "user" | "scope" | "kind" | "client" | "folder" | "session" | "keyLabel" | "server" | "tool" | "call" | "outcome";
 
 const facetTerms = new Map<Facet, Map<string, string>>();
 
@@ -50,10 +51,11 @@ function wordsOf(text: string): string[] {
 
 /** What the list shows of a trace, and the terms that its filters find it by. */
 export function describeTrace(summary: TraceSummary, detail: TraceDetail): { item: TraceListItem; terms: string } {
-  const { userId, scopeId, kind, client, folder, session, outcome, failedCalls } = summary;
+  const { userId, scopeId, kind, client, folder, session, keyLabel, outcome, failedCalls } = summary;
   const terms = [facet("user", userId), facet("scope", scopeId), facet("kind", kind), facet("client", client)];
   if (folder) terms.push(facet("folder", folder));
   if (session) terms.push(facet("session", session));
+  if (keyLabel) terms.push(facet("keyLabel", keyLabel));
   // A script can succeed around a failed call. The list marks it as a failure, and so do the filters.
   if (failedCalls > 0) terms.push(facet("outcome", "error"));
   if (failedCalls === 0 || (outcome !== "ok" && outcome !== "error")) terms.push(facet("outcome", outcome));
@@ -94,6 +96,7 @@ export function describeTrace(summary: TraceSummary, detail: TraceDetail): { ite
       client,
       folder,
       session,
+      keyLabel,
       tools: names.length > TOOLS_LISTED_MAX ? names.slice(0, TOOLS_LISTED_MAX) : names,
       calls: summary.calls,
       failedCalls,
@@ -136,11 +139,11 @@ function previewLine(text: string): string {
 export function termQuery(filter: TraceFilter, userId: string, managedScopeIds: readonly string[]): TermQuery {
   const words = wordsOf(filter.text ?? "").slice(0, QUERY_WORDS_MAX);
   if (words.length === 0 && filter.text?.trim()) words.push(IN_NO_TRACE);
-  const { scopeId: scope, kind, client, folder, session, server, tool, outcome } = filter;
-  const isPrivate = words.length > 0 || folder || session;
+  const { scopeId: scope, kind, client, folder, session, keyLabel, server, tool, outcome } = filter;
+  const isPrivate = words.length > 0 || folder || session || keyLabel;
   const visible = [facet("user", userId), ...(isPrivate ? [] : managedScopeIds.map((id) => facet("scope", id)))];
   const called = server && tool ? { call: callName(server, tool) } : { server, tool };
-  const facets = Object.entries({ scope, kind, client, folder, session, outcome, ...called }).flatMap(
+  const facets = Object.entries({ scope, kind, client, folder, session, keyLabel, outcome, ...called }).flatMap(
     ([name, value]) => (value ? [facet(name as Facet, value)] : []),
   );
   const prefix = words.pop();

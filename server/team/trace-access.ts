@@ -7,6 +7,7 @@ import {
   type TraceFilter,
   type TraceListItem,
   withoutPrivateParts,
+  withoutWhereabouts,
 } from "../domain/traces.ts";
 import { defineKind } from "../store/kind.ts";
 import type { Store } from "../store/store.ts";
@@ -57,7 +58,7 @@ export async function seenTrace(
   const isOwn = item.userId === person.id;
   const shared = (await parts.store.documents(TRACE_SHARES).get(String(item.id))) ?? false;
   if (isOwn) return { item, detail, isOwn, shared };
-  if (shared && role) return { item: { ...item, folder: undefined, session: undefined }, detail, isOwn, shared };
+  if (shared && role) return { item: withoutWhereabouts(item), detail, isOwn, shared };
   if (role !== "manager") throw noSuchTrace();
   return { item: withoutPrivateParts(item), detail: null, isOwn, shared };
 }

@@ -13,6 +13,7 @@ export interface TraceStart {
   client: string;
   folder?: string;
   session?: string;
+  keyLabel?: string;
 }
 
 /** What an open trace needs from whoever stores it. */
@@ -39,7 +40,8 @@ export class OpenTrace implements TraceRecord {
   readonly #cutter: CallCutter;
   #omitted: WeakSet<TracedCall<unknown>> | undefined;
 
-  constructor(id: number, { kind, userId, scopeId, client, folder, session }: TraceStart, keeper: TraceKeeper) {
+  constructor(id: number, start: TraceStart, keeper: TraceKeeper) {
+    const { kind, userId, scopeId, client, folder, session, keyLabel } = start;
     const startedAt = Date.now();
     this.summary = {
       id,
@@ -49,6 +51,7 @@ export class OpenTrace implements TraceRecord {
       client,
       folder,
       session,
+      keyLabel,
       tools: [],
       calls: 0,
       failedCalls: 0,

@@ -22,10 +22,16 @@ import { HOUR_MS } from "./usage.ts";
 
 /** An id is the start time in milliseconds times this, plus a counter. */
 export const IDS_PER_MS = 1000;
+/** Live traces count from the bottom of a millisecond's ids, and imported ones take the rest. */
+const LIVE_IDS_PER_MS = 500;
 /** Running traces are stored and announced this often, once they have run for a while. Together, well under a second. */
 const TICK_MS = 400;
 const DRAFTED_AFTER_MS = 250;
 const USAGE_KEPT_DAYS = 90;
+
+export function importedId(at: number, slot: number): number {
+  return at * IDS_PER_MS + LIVE_IDS_PER_MS + (slot % (IDS_PER_MS - LIVE_IDS_PER_MS));
+}
 
 /** Records scripts, calls and searches, and finds them again. */
 export class Traces {
@@ -71,14 +77,19 @@ export class Traces {
     return trace;
   }
 
-  /** Adds traces that were recorded elsewhere. One whose id is already stored is skipped, so importing twice is harmless. */
+  /** Adds traces from an agent's log. One that is already stored is skipped, so importing twice is harmless. */
   async import(records: readonly TraceRecord[]): Promise<void> {
     await this.#writer.flush();
-    const taken = await this.#store.traces.existing(records.map(({ summary }) => summary.id));
-    for (const record of records) {
-      if (!taken.has(record.summary.id)) this.#writer.add(record);
-      taken.add(record.summary.id);
+    const added = new Map<number, TraceRecord>();
+    for (const { summary, detail } of records) {
+      // Two calls of one millisecond may ask for the same id. The second takes the next that is free.
+      for (let { id } = summary; ; id += (id + 1) % IDS_PER_MS === 0 ? LIVE_IDS_PER_MS + 1 : 1) {
+        const holder = added.get(id) ?? (await this.#store.traces.get(id));
+        if (!holder) added.set(id, { summary: { ...summary, id }, detail });
+        if ((holder?.detail.importedFrom ?? detail.importedFrom) === detail.importedFrom) break;
+      }
     }
+    for (const record of added.values()) this.#writer.add(record);
     await this.#writer.flush();
   }
 

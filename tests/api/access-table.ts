@@ -145,8 +145,8 @@ export const API: Record<string, Row> = {
   "GET /scopes/:scope/cost": READERS,
   "POST /scopes/:scope/servers/:name/cost": VIEWERS,
   "GET /scopes/:scope/advice": READERS,
-  "GET /pi-traces": OWNER,
-  "PATCH /pi-traces": OWNER,
+  "GET /agent-logs": OWNER,
+  "PATCH /agent-logs/:agent": OWNER,
 
   "GET /links": ACCOUNT_READERS,
   "POST /links": OWNER,

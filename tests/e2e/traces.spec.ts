@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
+import { connectClient } from "../support/mcp-client.ts";
 import { converseWithPi } from "../support/pi.ts";
-import { writeFile } from "../support/scratch.ts";
+import { readJson, writeFile } from "../support/scratch.ts";
 import { echoServer, filesystemServer } from "../support/servers.ts";
 import type { RunningToolyard } from "../support/toolyard.ts";
 import { expect, expectAccessible, test, watchPage } from "./fixtures.ts";
@@ -60,6 +61,71 @@ test("older traces load on demand, and the list holds still until it is resumed"
   await page.getByRole("button", { name: "Resume" }).click();
   await expect(rows.first()).toContainText("newest");
   await expect(rows).toHaveCount(50);
+});
+
+test("Back returns to the same row of the list, and a trace is exported as the API gives it", async ({
+  page,
+  toolyard,
+}) => {
+  const ids = [];
+  for (let index = 0; index < 75; index++) ids.push(await run(toolyard, `return "row ${index}."`));
+  await page.goto("/traces?kind=script");
+  await page.getByRole("button", { name: "Show older traces" }).click();
+  const link = rowsOf(page).filter({ hasText: "row 15." }).getByRole("link");
+  for (const back of [
+    () => page.goBack(),
+    () => page.getByRole("main").getByRole("link", { name: "Traces" }).click(),
+  ]) {
+    await link.click();
+    await expect(group(page, "Source")).toContainText("row 15.");
+    await run(toolyard, "return 'meanwhile'");
+    await back();
+    await expect(link).toBeFocused();
+    await expect(link).toBeInViewport();
+    await expect(page).toHaveURL(/traces\?kind=script$/);
+  }
+
+  await link.press("Enter");
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("link", { name: "Export" }).click(),
+  ]);
+  expect(download.suggestedFilename()).toBe(`trace-${ids[15]}.json`);
+  expect(readJson(await download.path())).toEqual(await toolyard.api.get(`/traces/${ids[15]}`));
+});
+
+test("folder, session and key are columns and filters, and a session shows one run in order", async ({
+  page,
+  toolyard,
+  scratch,
+}) => {
+  const connect = async (fields: object) => connectClient(`${toolyard.url}/mcp`, await toolyard.createKey(fields));
+  const [laptop, nightly] = [
+    await connect({ label: "laptop", folder: scratch.shop }),
+    await connect({ label: "nightly" }),
+  ];
+  await toolyard.addServer("echo", echoServer());
+  await laptop.script("return 'first'");
+  await nightly.script("return 'other'");
+  await laptop.script("throw new Error('second')");
+  await page.goto("/traces");
+  await expect(rowsOf(page)).toHaveText([/second.*shop.*Session.*laptop/, /other.*nightly/, /first/]);
+  await expectAccessible(page);
+  await page.getByLabel("Key", { exact: true }).selectOption("nightly");
+  await expect(rowsOf(page)).toHaveText([/other/]);
+  await page.getByRole("button", { name: "Clear filters" }).click();
+  await page.getByLabel("Session", { exact: true }).selectOption({ index: 1 });
+  await expect(rowsOf(page)).toHaveText([/second/, /first/]);
+
+  await rowsOf(page).first().getByRole("link", { name: "Session" }).click();
+  await expect(page.getByRole("heading", { name: "Session of test-client" })).toBeVisible();
+  await expect(page.getByText(/2 traces over .* 1 with a failure · key laptop/)).toBeVisible();
+  await laptop.script("return 'third'");
+  await expect(rowsOf(page)).toHaveText([/first/, /second/, /third/]);
+  await expectAccessible(page);
+  await page.goto("/traces/sessions/unknown");
+  await expect(page.getByText("There is no such session")).toBeVisible();
+  await Promise.all([laptop.close(), nightly.close()]);
 });
 
 test("a script opens on its first failure, and the keyboard walks its calls and their lines", async ({
@@ -161,7 +227,7 @@ test("one click brings in Pi's own scripts, and another installs the extension",
   const code = "return tools.mcp__echo__echo({ text: 'from Pi' })";
   await converseWithPi(scratch, [{ tool: "codemode", args: { code } }], { args: ["--approve"] });
   await page.goto("/traces");
-  await page.getByRole("switch", { name: "Include what Pi runs by itself" }).click();
+  await page.getByRole("switch", { name: "Pi", exact: true }).click();
   await page.getByRole("button", { name: "Install the Pi extension" }).click();
   await expect(page.getByRole("button", { name: "Remove the Pi extension" })).toBeVisible();
   expect(existsSync(join(scratch.agentDir, "extensions/toolyard-traces.js"))).toBe(true);

@@ -21,8 +21,9 @@ export async function tracesOn(store: Store) {
     outcome = "ok" as Outcome,
     folder = undefined as string | undefined,
     session = undefined as string | undefined,
+    keyLabel = undefined as string | undefined,
   } = {}) {
-    const trace = traces.begin({ kind: "call", userId, scopeId, client, folder, session });
+    const trace = traces.begin({ kind: "call", userId, scopeId, client, folder, session, keyLabel });
     trace.endCall(trace.startCall({ kind: "tool", name: tool, server, tool, args, result }), outcome);
     trace.finish(outcome);
     return trace.summary.id;

@@ -170,16 +170,16 @@ onBothDatabases((openStore) => {
       expect(await ids({ text })).toEqual([id]);
   });
 
-  test("folder and session find a person's own traces, and are hidden from a manager", async () => {
+  test("folder, session and key label find a person's own traces, and are hidden from a manager", async () => {
     const { traces, record, ids } = await setUp();
-    const place = { scopeId: "project", folder: "/home/one/shop", session: "s1" };
+    const place = { scopeId: "project", folder: "/home/one/shop", session: "s1", keyLabel: "laptop" };
     const own = record(place);
     const theirs = record({ ...place, userId: "two" });
     record({ folder: "/home/one", session: "s2" });
-    for (const filter of [{ folder: place.folder }, { session: "s1" }])
+    for (const filter of [{ folder: place.folder }, { session: "s1" }, { keyLabel: "laptop" }])
       expect(await ids(filter, "one", ["project"])).toEqual([own]);
     expect(await traces.list({ scopeId: "project", limit: 5 }, "one", ["project"])).toMatchObject([
-      { id: theirs, folder: undefined, session: undefined },
+      { id: theirs, folder: undefined, session: undefined, keyLabel: undefined },
       { id: own, ...place },
     ]);
   });

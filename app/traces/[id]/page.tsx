@@ -7,37 +7,39 @@ import { asToolyardError } from "../../../server/domain/errors.ts";
 import { OWN_SCOPE } from "../../../server/domain/scope.ts";
 import { plural } from "../../../server/domain/text.ts";
 import { formatDuration } from "../../client/format.ts";
-import { tracePath } from "../../client/paths.ts";
+import { sessionPath, tracePath } from "../../client/paths.ts";
 import { Badge } from "../../components/badge.tsx";
 import { ButtonLink } from "../../components/button.tsx";
 import { Notice } from "../../components/notice.tsx";
 import { Page } from "../../components/page-frame.tsx";
 import { Empty, Loaded } from "../../components/states.tsx";
+import { listPathOf } from "../list-place.ts";
 import { KIND_LABELS, OutcomeDot } from "../outcome.tsx";
 import { isReadable, type Trace, useTrace } from "../view/use-trace.ts";
 import { TraceActions } from "./trace-actions.tsx";
 import { TraceBody } from "./trace-body.tsx";
 
 function Facts({ trace }: { trace: Trace }): ReactNode {
-  const { startedAt, durationMs, client, scope, isOwn, person, folder, session, detail } = trace;
+  const { id, startedAt, durationMs, agent, client, scope, isOwn, person, folder, session, keyLabel, detail } = trace;
   const facts = [
     new Date(startedAt).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" }),
     durationMs !== null && formatDuration(durationMs),
     !isOwn && person,
-    client,
+    agent ?? client,
+    keyLabel && keyLabel !== client && `key ${keyLabel}`,
     scope !== OWN_SCOPE && (scope ?? "removed project"),
     folder,
   ];
   return (
     <p>
-      <Link href="/traces" prefetch={false}>
+      <Link href={listPathOf(id)} prefetch={false}>
         Traces
       </Link>{" "}
       · {facts.filter(Boolean).join(" · ")}
       {session && (
         <>
           {" · "}
-          <Link href={`/traces?${new URLSearchParams({ session })}`} prefetch={false}>
+          <Link href={sessionPath(session)} prefetch={false}>
             all of its session
           </Link>
         </>

@@ -1,4 +1,4 @@
-import { Lock, Play, Save, Trash2, Users } from "lucide-react";
+import { Download, Lock, Play, Save, Trash2, Users } from "lucide-react";
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
 import { hasProjectRole } from "../../../server/domain/people.ts";
@@ -10,6 +10,7 @@ import { Button, ButtonLink, IconButton } from "../../components/button.tsx";
 import { ConfirmDialog } from "../../components/dialog.tsx";
 import { useToast } from "../../components/toast.tsx";
 import { ScriptSheet } from "../../s/[scope]/scripts/script-sheet.tsx";
+import { listPathOf } from "../list-place.ts";
 import { isScriptable, type ReadableTrace, scriptOf, traceApi } from "../view/use-trace.ts";
 
 export function TraceActions({ trace }: { trace: ReadableTrace }): ReactNode {
@@ -31,7 +32,7 @@ export function TraceActions({ trace }: { trace: ReadableTrace }): ReactNode {
   const [isDeleting, setDeleting] = useState(false);
   const remove = useAction(() => traceApi.$delete({ param: { id: String(trace.id) } }), {
     refresh: false,
-    onDone: () => (toast("Trace deleted."), router.replace("/traces")),
+    onDone: () => (toast("Trace deleted."), router.replace(listPathOf(trace.id))),
   });
   const slug = scope?.slug ?? OWN_SCOPE;
   return (
@@ -39,6 +40,10 @@ export function TraceActions({ trace }: { trace: ReadableTrace }): ReactNode {
       {trace.isOwn && trace.outcome !== "running" && (
         <IconButton icon={Trash2} label="Delete trace" onClick={() => setDeleting(true)} />
       )}
+      <a className="button secondary" download={`trace-${trace.id}.json`} href={`/api/v1/traces/${trace.id}`}>
+        <Download />
+        Export
+      </a>
       {trace.isOwn && slug !== OWN_SCOPE && (
         <Button icon={trace.shared ? Lock : Users} pending={share.pending} onClick={() => share.run(!trace.shared)}>
           {trace.shared ? "Stop sharing" : "Share with project"}

@@ -7,6 +7,7 @@ export const codex: Agent<"codex"> = {
   label: "Codex",
   clientName: "codex-mcp-client",
   defersTools: true,
+  logs: async (machine) => (await import("./logs.ts")).logFormat(machine),
   files: (machine) => [machine.under("CODEX_HOME", ".codex", "config.toml")],
   // `codex mcp add` takes a key only through a variable, which would have to stay set in every terminal.
   snippets(gateway) {

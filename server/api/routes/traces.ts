@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import { z } from "zod";
+import { AGENTS } from "../../agents/agents.ts";
 import { OWN_SCOPE, slugOf } from "../../domain/scope.ts";
 import { OUTCOMES, TRACE_KINDS, type TraceListItem } from "../../domain/traces.ts";
 import { deleteTrace, listTraces, seenTrace, shareTrace } from "../../team/trace-access.ts";
@@ -12,6 +13,7 @@ const traceQuery = z.object({
   client: text,
   folder: z.string().max(4096).optional(),
   session: text,
+  keyLabel: text,
   server: text,
   tool: text,
   text,
@@ -27,6 +29,7 @@ export function traceRoutes(parts: RouteParts<"traces" | "scopes" | "people" | "
     const scope = scopes.get(item.scopeId);
     return {
       ...item,
+      agent: AGENTS.find(({ clientName }) => clientName === item.client)?.label,
       person: people.get(item.userId)?.name ?? "removed account",
       scope: item.scopeId === item.userId ? OWN_SCOPE : slugOf(scope),
     };

@@ -26,7 +26,8 @@ export interface CallOrigin {
 }
 
 export function traceStart(kind: TraceKind, { caller, client, sessionId }: CallOrigin): TraceStart {
-  return { kind, userId: caller.person.id, scopeId: caller.scopeId, client, folder: caller.folder, session: sessionId };
+  const { person, scopeId, folder, key } = caller;
+  return { kind, userId: person.id, scopeId, client, folder, session: sessionId, keyLabel: key?.label };
 }
 
 /** A tool that Toolyard itself provides. It passes through the same call path as a server's. */

@@ -1,17 +1,17 @@
 import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { parseSpooledRun, type PiRun } from "./pi-session.ts";
 import { PACKAGE_ROOT } from "../../../store/package-root.ts";
+import { parseLine } from "../../logs/line-reader.ts";
+import type { ExtensionState, LogExtension, Reading } from "../../logs/log-format.ts";
+import { piRun } from "./pi-run.ts";
+import { workOfRun } from "./run-trace.ts";
 
 const FILE_NAME = "toolyard-traces.js";
 const SHIPPED = join(PACKAGE_ROOT, "public", FILE_NAME);
 
-/** `different` is another version's copy, or an edited one. */
-export type ExtensionState = "absent" | "installed" | "different";
-
 /** The extension's file in Pi's agent folder, and the spool that it writes to. */
-export class PiExtension {
+export class PiExtension implements LogExtension {
   readonly path: string;
   readonly spool: string;
 
@@ -43,13 +43,12 @@ export class PiExtension {
     return rm(this.spool, { recursive: true, force: true });
   }
 
-  /** Hands over each finished record, then deletes it. */
-  async drain(onRun: (run: PiRun) => Promise<void>, signal: AbortSignal): Promise<void> {
+  async drain({ onWork, signal }: Reading): Promise<void> {
     for (const name of await readdir(this.spool).catch(() => [])) {
       if (!name.endsWith(".json")) continue;
       const path = join(this.spool, name);
-      const run = parseSpooledRun(await readFile(path, { signal }));
-      if (run) await onRun(run);
+      const run = parseLine(piRun, await readFile(path, { signal }));
+      if (run) await onWork([workOfRun(run)]);
       await rm(path);
     }
   }

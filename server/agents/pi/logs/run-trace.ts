@@ -1,62 +1,28 @@
-import { hash } from "node:crypto";
-import { isMcpTool, type PiNestedCall, type PiRun } from "./pi-session.ts";
 import { plural } from "../../../domain/text.ts";
+import { namespaceOf } from "../../../domain/tool-names.ts";
 import { isJsonObject, textOf } from "../../../domain/tools.ts";
-import type {
-  Outcome,
-  TraceDetail,
-  TracedCall,
-  TraceFailure,
-  TraceKind,
-  TraceSummary,
-} from "../../../domain/traces.ts";
-import type { TraceRecord } from "../../../traces/open-trace.ts";
-import { IDS_PER_MS } from "../../../traces/traces.ts";
-import type { PiServers } from "./pi-servers.ts";
+import type { TracedCall, TraceFailure } from "../../../domain/traces.ts";
+import type { LoggedTrace, LoggedWork } from "../../logs/log-format.ts";
+import { type NativeServers, splitMcpName } from "../../logs/native-servers.ts";
+import { isMcpTool, type PiNestedCall, type PiRun } from "./pi-run.ts";
 
-const CLIENT = "Pi by itself";
 const CALLS_KEPT_MAX = 2000;
-/** Imported traces take the upper half of a millisecond's ids, and live ones count from the bottom. */
-const IMPORTED_IDS_PER_MS = IDS_PER_MS / 2;
 
-interface Converted {
-  kind: TraceKind;
-  outcome: Outcome;
-  detail: TraceDetail<unknown>;
-}
-
-/** Undefined for a call that went through the gateway, which traced it. */
-export function traceOfRun(
-  run: PiRun,
-  servers: PiServers,
-  owner: Pick<TraceSummary, "userId" | "scopeId">,
-): TraceRecord | undefined {
+/** The same from the session file, a fork of it and the extension. */
+export function workOfRun(run: PiRun): LoggedWork {
   const { asked, result, recorded } = run;
   const convert = asked.name === "codemode" ? script : asked.name === "tool_search" ? search : directCall;
-  const converted = convert(run, servers);
-  if (!converted) return undefined;
-  const { kind, outcome, detail } = converted;
-  const origin = `Pi ran this by itself in ${run.cwd}.`;
-  const start = recorded ? "" : " The time shown is when the model asked for it.";
   return {
-    summary: {
-      ...{ id: idOf(asked), kind, outcome, ...owner, client: CLIENT, folder: run.cwd, tools: [] },
-      calls: detail.calls.length + (detail.omittedCalls ?? 0),
-      failedCalls: detail.calls.filter((call) => call.outcome === "error").length,
-      startedAt: recorded?.startedAt ?? asked.at,
-      durationMs: result.durationMs ?? null,
+    ...{ at: asked.at, key: asked.entryId, position: asked.position, folder: run.cwd, session: run.session },
+    describe(servers) {
+      const trace = convert(run, servers);
+      if (trace && !recorded) (trace.detail.notes ??= []).unshift("The time shown is when the model asked for it.");
+      return trace && { ...trace, startedAt: recorded?.startedAt, durationMs: result.durationMs };
     },
-    detail: { ...detail, notes: [origin + start, ...(detail.notes ?? [])] },
   };
 }
 
-/** The same from the session file, a fork of it and the extension. The calls of one turn never share an id. */
-function idOf({ entryId, at, position }: PiRun["asked"]): number {
-  const slot = (hash("sha256", entryId, "buffer").readUInt32BE() + position) % IMPORTED_IDS_PER_MS;
-  return at * IDS_PER_MS + IMPORTED_IDS_PER_MS + slot;
-}
-
-function search({ asked, result }: PiRun): Converted {
+function search({ asked, result }: PiRun): LoggedTrace {
   const found = result.details?.loaded ?? [];
   const failure = result.isError ? ({ code: "tool_error", message: textOf(result) } as const) : undefined;
   return {
@@ -66,7 +32,10 @@ function search({ asked, result }: PiRun): Converted {
   };
 }
 
-function directCall({ asked: { name, args }, result, recorded }: PiRun, servers: PiServers): Converted | undefined {
+function directCall(
+  { asked: { name, args }, result, recorded }: PiRun,
+  servers: NativeServers,
+): LoggedTrace | undefined {
   const { content, isError, details, durationMs } = result;
   const target = targetOf({ name, arguments: args, ...details }, servers);
   if (servers.isGateway(target.server)) return undefined;
@@ -80,7 +49,7 @@ function directCall({ asked: { name, args }, result, recorded }: PiRun, servers:
   return { kind: "call", outcome, detail: { calls: [call], notes } };
 }
 
-function script(run: PiRun, servers: PiServers): Converted {
+function script(run: PiRun, servers: NativeServers): LoggedTrace {
   const { asked, result, recorded } = run;
   const all = nestedCallsOf(run);
   const kept = all.slice(0, CALLS_KEPT_MAX);
@@ -139,7 +108,7 @@ function nestedCallsOf({ result: { details, nestedCalls }, recorded }: PiRun): P
   ];
 }
 
-function nestedCall(call: PiNestedCall, servers: PiServers): TracedCall<unknown> {
+function nestedCall(call: PiNestedCall, servers: NativeServers): TracedCall<unknown> {
   const { name, status, startMs, durationMs, result } = call;
   const outcome = status === "ok" || status === "error" ? status : "cancelled";
   const timed = { kind: "tool", name, outcome, startMs, durationMs } as const;
@@ -157,13 +126,13 @@ function nestedCall(call: PiNestedCall, servers: PiServers): TracedCall<unknown>
 
 function targetOf(
   call: Pick<PiNestedCall, "name" | "server" | "tool" | "arguments">,
-  servers: PiServers,
+  servers: NativeServers,
 ): { server?: string; tool: string } {
-  const guess = servers.split(call.name);
+  const guess = servers.split(call.name, (server) => `${namespaceOf(server)}__`) ?? splitMcpName(call.name);
   // The resource tools take their server as an argument.
   const named =
     isJsonObject(call.arguments) && typeof call.arguments.server === "string" ? call.arguments.server : undefined;
-  return { server: call.server ?? guess.server ?? named, tool: call.tool ?? guess.tool };
+  return { server: call.server ?? guess?.server ?? named, tool: call.tool ?? guess?.tool ?? call.name };
 }
 
 /** Pi records a script's failure only as the text that the model got. */

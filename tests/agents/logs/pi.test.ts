@@ -55,14 +55,16 @@ describe("with the real Pi", () => {
     ];
     await converseWithPi(scratch, turns, { prompt: "PERSON-WORDS" });
     const toolyard = await freshToolyard(scratch);
-    expect(await toolyard.api.get("/pi-traces")).toMatchObject({ enabled: false, extension: "absent" });
+    const { agents } = await toolyard.api.get("/agent-logs");
+    expect(agents[0]).toMatchObject({ agent: "pi", enabled: false, extension: { state: "absent" } });
     expect(existsSync(spoolOf(scratch))).toBe(false);
-    await toolyard.api.patch("/pi-traces", { enabled: true });
+    await toolyard.api.patch("/agent-logs/pi", { enabled: true });
 
     const traces = await tracesOf(toolyard, 4);
     const [mixed, broken, call, search] = traces;
     expect(JSON.stringify(traces)).not.toMatch(/DIARY-TEXT|diary\.txt|ABSENT-FILE|MODEL-WORDS|PERSON-WORDS/);
     expect(mixed).toMatchObject({
+      session: expect.stringMatching(/^[\da-f-]{36}$/),
       kind: "script",
       outcome: "ok",
       calls: 4,
@@ -86,8 +88,8 @@ describe("with the real Pi", () => {
   test("the extension records while Toolyard is stopped; each script appears once, in full, and replays", async () => {
     const scratch = shopScratch();
     const first = await freshToolyard(scratch);
-    expect(await first.api.patch("/pi-traces", { enabled: true, extension: true })).toMatchObject({
-      extension: "installed",
+    expect(await first.api.patch("/agent-logs/pi", { enabled: true, extension: true })).toMatchObject({
+      extension: { state: "installed" },
     });
     await first.stop();
     await converseWithPi(scratch, [
@@ -103,6 +105,7 @@ describe("with the real Pi", () => {
     await converseWithPi(scratch, [script("return (await tools.mcp__shop_fs__list_allowed_directories({})).content")]);
     const [, reading, live] = await tracesOf(toolyard, 3);
     for (const { detail } of [reading, live]) expect(detail.calls[0].startMs).toBeGreaterThan(0);
+    expect(new Set([reading.session, live.session, undefined]).size).toBe(3);
     await vi.waitFor(() => expect(readdirSync(spoolOf(scratch))).toEqual([]));
 
     writeFile(join(scratch.shop, "README.md"), "Changed since.");
@@ -110,8 +113,8 @@ describe("with the real Pi", () => {
     expect(JSON.stringify(replay.content)).toContain("A small shop.");
     await tracesOf(toolyard, 4);
 
-    const off = await toolyard.api.patch("/pi-traces", { enabled: false, extension: false });
-    expect([off.extension, existsSync(off.extensionPath), existsSync(spoolOf(scratch))]).toEqual([
+    const off = await toolyard.api.patch("/agent-logs/pi", { enabled: false, extension: false });
+    expect([off.extension.state, existsSync(off.extension.path), existsSync(spoolOf(scratch))]).toEqual([
       "absent",
       false,
       false,
@@ -121,7 +124,7 @@ describe("with the real Pi", () => {
   test("Pi works on with a full spool or none, and the extension then writes nothing", async () => {
     const scratch = shopScratch();
     const toolyard = await freshToolyard(scratch);
-    await toolyard.api.patch("/pi-traces", { extension: true });
+    await toolyard.api.patch("/agent-logs/pi", { extension: true });
     await toolyard.stop();
     const run = async () => (await converseWithPi(scratch, [script("return 6 * 7")])).toolResults[0];
     expect(await run()).toContain("42");
@@ -134,7 +137,7 @@ describe("with the real Pi", () => {
   test("a call through the gateway is traced once", async () => {
     const scratch = shopScratch();
     const toolyard = await freshToolyard(scratch);
-    await toolyard.api.patch("/pi-traces", { enabled: true });
+    await toolyard.api.patch("/agent-logs/pi", { enabled: true });
     await toolyard.addServer("echo", echoServer());
     const headers = { Authorization: `Bearer ${await toolyard.createKey()}` };
     writeFile(join(scratch.shop, ".pi/mcp.json"), {
@@ -171,7 +174,7 @@ describe("session files", () => {
 
   async function following(scratch = freshScratch()) {
     const toolyard = await freshToolyard(scratch);
-    await toolyard.api.patch("/pi-traces", { enabled: true });
+    await toolyard.api.patch("/agent-logs/pi", { enabled: true });
     return { scratch, toolyard, file: join(scratch.agentDir, "sessions/--shop--/a.jsonl") };
   }
 

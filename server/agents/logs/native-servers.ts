@@ -1,0 +1,91 @@
+import { readFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { parse as parseJsonc } from "jsonc-parser";
+import { secretsInEntry } from "../../domain/secrets.ts";
+import { isLoopbackHost } from "../../domain/server-entry.ts";
+import { KEY_PREFIX } from "../../domain/settings.ts";
+import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
+import { ENTRY_NAME } from "../formats/snippets.ts";
+
+/** One of an agent's settings files, or nothing when it is missing or broken. */
+export async function peekAt(path: string, parse: (text: string) => unknown = parseJsonc): Promise<JsonObject> {
+  const value = await readFile(path, "utf8")
+    .then((text) => parse(text))
+    .catch(() => undefined);
+  return isJsonObject(value) ? value : {};
+}
+
+/** These files in a folder and in each one above it, the outermost first. */
+export function projectFiles(folder: string, ...names: string[]): string[] {
+  const outer = dirname(folder) === folder ? [] : projectFiles(dirname(folder), ...names);
+  return [...outer, ...names.map((name) => join(folder, name))];
+}
+
+/** What all agents' entries have in common, under whichever names. */
+interface Transport {
+  words: string[];
+  url?: string;
+  env: Record<string, string>;
+  headers: Record<string, string>;
+}
+
+const textsIn = (value: unknown): Record<string, string> =>
+  Object.fromEntries(Object.entries(isJsonObject(value) ? value : {}).map(([name, text]) => [name, String(text)]));
+
+function transportOf(entry: JsonObject): Transport {
+  return {
+    words: [entry.command, entry.args].flat().filter((word) => typeof word === "string"),
+    url: [entry.url, entry.httpUrl].find((url) => typeof url === "string"),
+    env: textsIn(entry.env ?? entry.environment),
+    headers: textsIn(entry.headers ?? entry.http_headers),
+  };
+}
+
+/** The servers that an agent connects to by itself in one folder, and which of them are this Toolyard. */
+export class NativeServers {
+  readonly #transports = new Map<string, Transport>();
+  readonly #names: string[];
+  readonly #isOwnGateway: (url: string) => boolean;
+
+  /** `ownNames` are Toolyard's servers, which the agent may have had when it wrote its log. */
+  constructor(lists: readonly unknown[], ownNames: readonly string[], isOwnGateway: (url: string) => boolean) {
+    for (const [name, entry] of lists.filter(isJsonObject).flatMap(Object.entries)) {
+      const transport = transportOf(isJsonObject(entry) ? entry : {});
+      // A project's entry without a transport only adjusts the person's own.
+      if (transport.url || transport.words.length > 0) this.#transports.set(name, transport);
+    }
+    this.#names = [...this.#transports.keys(), ENTRY_NAME, ...ownNames].sort((a, b) => b.length - a.length);
+    this.#isOwnGateway = isOwnGateway;
+  }
+
+  /** Those that are written into the entries. */
+  secrets(): string[] {
+    return [...this.#transports.values()].flatMap(({ words, ...rest }) => secretsInEntry({ ...rest, args: words }));
+  }
+
+  isGateway(server: string | undefined): boolean {
+    const transport = this.#transports.get(server ?? "");
+    const hasOurName = server === ENTRY_NAME;
+    // A log still holds the calls to an entry that was disconnected since.
+    if (!transport) return hasOurName;
+    const { words, headers } = transport;
+    const url = URL.parse(transport.url ?? "");
+    if (!url) return hasOurName || /(?:\btoolyard\S*|server.cli.bin\.js) stdio\b/.test(words.join(" "));
+    if (this.#isOwnGateway(url.href)) return true;
+    // The port alone does not tell, since `toolyard stdio` may be standing in on a spare one.
+    const looksOurs = hasOurName || Object.values(headers).some((value) => value.includes(KEY_PREFIX));
+    return isLoopbackHost(url.hostname) && looksOurs;
+  }
+
+  /** Splits a tool's name after the prefix that the agent makes of a known server's name. */
+  split(name: string, prefixOf: (server: string) => string): { server: string; tool: string } | undefined {
+    const server = this.#names.find((known) => name.startsWith(prefixOf(known)));
+    return server === undefined ? undefined : { server, tool: name.slice(prefixOf(server).length) };
+  }
+}
+
+/** Splits `mcp__<server>__<tool>`, with the server as that name spells it. */
+export function splitMcpName(name: string): { server: string; tool: string } | undefined {
+  const [, server, tool] = /^mcp__(.+?)__(.+)$/.exec(name) ?? [];
+  return server && tool ? { server, tool } : undefined;
+}
