@@ -8,8 +8,7 @@ const QUOTE = 0x22;
 const MINUS = 0x2d;
 /** Every integer of this many digits is below 2^53. */
 const SAFE_DIGITS = 15;
-/** Starts a string that stands for a number while a text is parsed. No text can guess it. */
-const MARK = `${crypto.getRandomValues(new BigUint64Array(2)).join("")}:`;
+const MARK = newMark();
 
 /**
  * A JSON number that JavaScript would write back with other digits, such as 9007199254740993 or 1.0.
@@ -26,7 +25,7 @@ export class ExactNumber extends Number {
 
   /** An integer beyond 2^53, where the nearest double may be another id. For the rest, that double is what was meant. */
   get isLargeInteger(): boolean {
-    return /^-?\d+$/.test(this.rawJSON) && !Number.isSafeInteger(this.valueOf());
+    return isLargeInteger(this.rawJSON);
   }
 
   override toString(): string {
@@ -70,6 +69,23 @@ export function rounded(value: unknown): unknown {
 /** Takes valid JSON and what `JSON.parse` made of it, which it returns when no digit was lost. */
 export function withDigits(json: string, plain: unknown): unknown {
   // A reviver could read the digits too, but it takes ten times as long as parsing.
+  const marked = markNumbers(json, MARK, (digits) => !survives(digits));
+  if (marked === undefined) return plain;
+  const root: unknown[] = [JSON.parse(marked)];
+  someLeaf(root, (leaf, holder, key) => {
+    if (typeof leaf === "string" && leaf.startsWith(MARK)) holder[key] = new ExactNumber(leaf.slice(MARK.length));
+    return false;
+  });
+  return root[0];
+}
+
+/** Starts a string that stands for a number, and so carries its digits past a parser. No text can guess it. */
+export function newMark(): string {
+  return `#${crypto.getRandomValues(new BigUint64Array(2)).join("")}:`;
+}
+
+/** Valid JSON with each wanted number as a marked string, or nothing if it has none. Short integers are never wanted. */
+export function markNumbers(json: string, mark: string, isWanted: (digits: string) => boolean): string | undefined {
   let [marked, done] = ["", 0];
   for (let at = 0; at < json.length; at++) {
     const code = json.charCodeAt(at);
@@ -81,18 +97,21 @@ export function withDigits(json: string, plain: unknown): unknown {
       while (isNumberPart(json.charCodeAt(at + 1))) at++;
       if (at === wholeEnd && at - start < SAFE_DIGITS && code !== MINUS) continue;
       const digits = json.slice(start, at + 1);
-      if (survives(digits)) continue;
-      marked += `${json.slice(done, start)}"${MARK}${digits}"`;
+      if (!isWanted(digits)) continue;
+      marked += `${json.slice(done, start)}"${mark}${digits}"`;
       done = at + 1;
     }
   }
-  if (done === 0) return plain;
-  const root: unknown[] = [JSON.parse(marked + json.slice(done))];
-  someLeaf(root, (leaf, holder, key) => {
-    if (typeof leaf === "string" && leaf.startsWith(MARK)) holder[key] = new ExactNumber(leaf.slice(MARK.length));
-    return false;
-  });
-  return root[0];
+  return done === 0 ? undefined : marked + json.slice(done);
+}
+
+/** Writes the marked strings as the numbers that they stand for. */
+export function unmarkNumbers(json: string, mark: string): string {
+  return json.replace(new RegExp(`"${mark}([-+.\\de]+)"`, "g"), "$1");
+}
+
+export function isLargeInteger(digits: string): boolean {
+  return /^-?\d+$/.test(digits) && !Number.isSafeInteger(Number(digits));
 }
 
 /** Most results are one long text. Looking at the parsed value spares them a second pass over it. */

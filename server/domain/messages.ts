@@ -1,12 +1,11 @@
-import { type ExactNumber, holdsNumber, isExactNumber, rounded, withDigits } from "./json.ts";
+import { type ExactNumber, holdsNumber, isExactNumber, newMark, rounded, unmarkNumbers, withDigits } from "./json.ts";
 import { parseLargeJson } from "./large-json.ts";
 import { isJsonObject, type JsonObject } from "./tools.ts";
 
 /** The members of a message's body that may be any value of a tool's, and not a number of the protocol's own. */
 const PAYLOADS = new Set(["structuredContent", "data"]);
 
-const ID_MARK = `id-${crypto.getRandomValues(new BigUint64Array(2)).join("")}:`;
-const MARKED_ID = new RegExp(`"${ID_MARK}(-?\\d+)"`, "g");
+const ID_MARK = newMark();
 
 let hasMarkedIds = false;
 
@@ -32,7 +31,7 @@ export async function parseLargeMessage(bytes: Buffer): Promise<unknown> {
  * This turns those back into numbers, in a message that is about to be sent.
  */
 export function withLargeIds(json: string): string {
-  return hasMarkedIds ? json.replace(MARKED_ID, "$1") : json;
+  return hasMarkedIds ? unmarkNumbers(json, ID_MARK) : json;
 }
 
 function withPlainEnvelope(parsed: unknown): unknown {

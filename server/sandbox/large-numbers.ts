@@ -1,5 +1,5 @@
 // The worker's half of exact integers. guest-json.ts is the half inside the VM.
-import { randomBytes } from "node:crypto";
+import { isLargeInteger, markNumbers, newMark } from "../domain/json.ts";
 
 /** V8 skips through a text several times faster for a row of `\d` than for `\d{9}`. */
 const NINE_DIGITS = "\\d".repeat(9);
@@ -10,8 +10,6 @@ const LONG_FLOAT = /[eE]\+?\d\d(?<=(\d\.\d{9,24}[eE]\+?\d\d))/;
 const LONG_NUMBER = new RegExp(`${NINE_DIGITS}(?:${LONG_WHOLE_PART.source}|${LONG_FLOAT.source})`, "g");
 /** What follows a number in JSON, but not one in a string of its own. */
 const AFTER_JSON_NUMBER = /[\s,\]}]|$/y;
-/** The next string, or a whole integer that is not in a key's place. */
-const QUOTE_OR_INTEGER = /"|(?<![\w.+-])-?[1-9]\d{15,}(?![\d.eE]|\s*:)/g;
 /** From here JavaScript writes an exponent, so no reader takes the number for an id. */
 const EXPONENT_FROM = 1e21;
 /** A time in nanoseconds that was made from one in milliseconds is a multiple of this. */
@@ -62,32 +60,10 @@ export function mayHoldLargeNumber(json: string): boolean {
   return /\d{16}|\de\+\d\d/.test(json);
 }
 
-/** Starts a string that stands for a number. It is new each time, so that no data can pass for one. */
-export function newMark(): string {
-  return `#${randomBytes(9).toString("base64url")}`;
-}
-
-/** The JSON with each integer beyond 2^53 as a marked string, after the mark and a space. Unchanged if it has none. */
+/** Valid JSON with each integer beyond 2^53 as a marked string, after the mark and a space. Unchanged if it has none. */
 export function markIntegers(json: string): string {
+  // It is new each time, since a script could learn one and pass data off as a number.
   const mark = newMark();
-  let [marked, copied] = ["", 0];
-  QUOTE_OR_INTEGER.lastIndex = 0;
-  for (let match; (match = QUOTE_OR_INTEGER.exec(json));) {
-    if (match[0] === '"') QUOTE_OR_INTEGER.lastIndex = endOfString(json, match.index);
-    else if (!Number.isSafeInteger(Number(match[0]))) {
-      marked += `${json.slice(copied, match.index)}"${mark}${match[0]}"`;
-      copied = QUOTE_OR_INTEGER.lastIndex;
-    }
-  }
-  return marked ? `${mark} ${marked}${json.slice(copied)}` : json;
-}
-
-export function unmarkNumbers(json: string, mark: string): string {
-  return json.replace(new RegExp(`"${mark}([^"]+)"`, "g"), "$1");
-}
-
-function endOfString(json: string, opening: number): number {
-  let at = opening + 1;
-  while (at < json.length && json[at] !== '"') at += json[at] === "\\" ? 2 : 1;
-  return at + 1;
+  const marked = markNumbers(json, mark, isLargeInteger);
+  return marked ? `${mark} ${marked}` : json;
 }

@@ -1,7 +1,8 @@
 import { createIntl } from "./guest-intl.ts";
 import { WEB_GLOBALS } from "./guest-web-globals.ts";
 import { INTL_SERVICES } from "./intl-services.ts";
-import { markIntegers, newMark, unmarkNumbers } from "./large-numbers.ts";
+import { newMark, unmarkNumbers } from "../domain/json.ts";
+import { markIntegers } from "./large-numbers.ts";
 
 const URL_PARTS = [
   "href",
