@@ -1,4 +1,4 @@
-import type { JSONRPCMessage } from "@modelcontextprotocol/client";
+import { isJSONRPCResultResponse, type JSONRPCMessage } from "@modelcontextprotocol/client";
 import { ToolyardError } from "../domain/errors.ts";
 import { LARGE_JSON_BYTES } from "../domain/large-json.ts";
 import { exactMessage, parseLargeMessage, withLargeIds } from "../domain/messages.ts";
@@ -11,6 +11,8 @@ import { localFailure, oversizedId, TOO_LARGE, TOO_LARGE_MESSAGE } from "./local
 const HELD = "toolyard/held";
 /** The SDK delivers a message at once, unless its request was dropped meanwhile. */
 const HELD_MS = 60_000;
+/** A shorter answer is parsed again by the SDK, which costs less than a stand-in. */
+const PARSED_ONCE_BYTES = 4096;
 const DATA = "data:";
 const LINE_FEED = Buffer.from("\n");
 
@@ -104,7 +106,7 @@ export class HttpMessages {
     return standIn ? [Buffer.concat([Buffer.from(DATA), standIn])] : data;
   }
 
-  /** Nothing where the SDK's own reading is right, or where it must say what is wrong. */
+  /** Nothing where the SDK's own reading is right and cheap, or where it must say what is wrong. */
   async #standIn(bytes: Buffer): Promise<Buffer | undefined> {
     const parsed = await readAhead(bytes).catch(() => undefined);
     const messages = [parsed].flat();
@@ -124,7 +126,8 @@ async function readAhead(bytes: Buffer): Promise<unknown> {
   const json = bytes.toString();
   const plain: unknown = JSON.parse(json);
   const exact = exactMessage(json, plain);
-  return exact === plain ? undefined : exact;
+  const isWorthHolding = bytes.length >= PARSED_ONCE_BYTES && isJSONRPCResultResponse(plain);
+  return exact !== plain || isWorthHolding ? exact : undefined;
 }
 
 function tooLarge(): ToolyardError {
