@@ -40,6 +40,8 @@ export interface ConnectionParts {
   /** Set for a local server of which each client session gets a process. */
   perSession?: {
     connectionFor(session: string | undefined): Connection;
+    /** Whether a session has this connection to itself. */
+    isOwned(): boolean;
     /** The server's other connections for this person and folder that have a process. */
     others(): Connection[];
     /** Ends a session's connection for good. */
@@ -56,8 +58,6 @@ export class Connection {
   /** Whether it has relied on a sign-in, which may since have ended elsewhere. */
   hasSentToken = false;
   listing: Listing | undefined;
-  /** The client session that has this connection to itself. */
-  owner: string | undefined;
   readonly log: ServerLog;
   readonly watchers = new ResourceWatchers();
   readonly #parts: ConnectionParts;
@@ -106,8 +106,7 @@ export class Connection {
 
   /** The connection for a request that may read or change the server's state. Throws when there is no room for one. */
   usedBy(session: string | undefined): Connection {
-    const isTheirs = session === this.owner && this.#session !== undefined;
-    const connection = isTheirs ? this : (this.#parts.perSession?.connectionFor(session) ?? this);
+    const connection = this.#parts.perSession?.connectionFor(session) ?? this;
     connection.#isUsed = true;
     return connection;
   }
@@ -125,10 +124,11 @@ export class Connection {
   /** Starts the idle time again, at its present length. */
   resetIdleTimer(): void {
     clearTimeout(this.#idleTimer);
-    if (!this.#session && !this.owner) return;
+    const { perSession } = this.#parts;
+    if (!this.#session && !perSession?.isOwned()) return;
     this.#idleTimer = setTimeout(() => {
       if (this.isBusy || this.#starting) this.#idleTimer?.refresh();
-      else if (this.owner) this.#parts.perSession?.release();
+      else if (perSession?.isOwned()) perSession.release();
       else void this.stop();
     }, this.#parts.idleMs()).unref();
   }
@@ -136,7 +136,8 @@ export class Connection {
   /** Connects unless that is pointless just now. Resolves when the attempt is over, however it went. */
   async warm(): Promise<void> {
     // A session's process has told us the tools, so no second one is started just to list them.
-    const [standIn = this] = this.state === "stopped" && !this.owner ? (this.#parts.perSession?.others() ?? []) : [];
+    const { perSession } = this.#parts;
+    const [standIn = this] = this.state === "stopped" && perSession?.isOwned() === false ? perSession.others() : [];
     if (this.state !== "needs-auth") await standIn.#connected().catch(() => {});
   }
 

@@ -1,7 +1,6 @@
 import { hash } from "node:crypto";
 import type { Logger } from "pino";
 import type { People } from "../team/accounts/people.ts";
-import { ToolyardError } from "../domain/errors.ts";
 import type { Masker } from "../domain/masker.ts";
 import type { Caller } from "../domain/people.ts";
 import { identityOf } from "../domain/scope.ts";
@@ -51,7 +50,7 @@ export type ListKind = "tools" | "prompts" | "resources";
  * callers without a session. A client session that calls a local server gets one of its own.
  */
 export class Connections {
-  readonly sessions = new SessionProcesses((connection) => this.#retire(keyOf(connection.target, connection.owner)));
+  readonly sessions: SessionProcesses = new SessionProcesses((connection) => this.#release(connection));
   readonly #parts: ConnectionsParts;
   readonly #held = new Map<string, Held>();
   readonly #stopping = new Map<string, Promise<unknown>>();
@@ -146,42 +145,36 @@ export class Connections {
 
   /** A session's first call takes over the process that listed the tools, unless somebody has used it. */
   #connectionFor(asked: Connection, fingerprint: string, session: string | undefined): Connection {
+    if (asked.state === "connected" && session === this.sessions.ownerOf(asked)) return asked;
     const [key, ownKey] = [keyOf(asked.target), keyOf(asked.target, session)];
     const common = this.#held.get(key);
     if (common?.fingerprint !== fingerprint || this.#closed) return asked;
     if (session === undefined) return common.connection;
     const existing = this.#held.get(ownKey)?.connection;
-    if (!existing?.isRunning) this.#makeRoom(asked.target);
+    if (!existing?.isRunning) {
+      const { server } = asked.target;
+      this.sessions.makeRoom(
+        server.name,
+        this.everyFolder(asked.target, server),
+        this.#parts.preferences.get("sessionProcesses"),
+      );
+    }
     if (existing) return existing;
     const former = common.connection;
     const fresh = this.#create(former.target, former.listing);
     const own = former.isUntouched ? former : fresh;
     if (own === former) common.connection = fresh;
-    own.owner = session;
-    own.resetIdleTimer();
     this.#held.set(ownKey, { ...common, connection: own });
     this.sessions.add(session, own);
+    own.resetIdleTimer();
     for (const listener of this.#handOverListeners) listener(former);
     return own;
   }
 
-  #makeRoom(target: Target): void {
-    const max = this.#parts.preferences.get("sessionProcesses");
-    const owners = this.everyFolder(target, target.server).flatMap(({ owner, isRunning }) =>
-      owner !== undefined && isRunning ? [owner] : [],
-    );
-    if (owners.length < max) return;
-    const left = owners.filter((owner) => this.sessions.hasLeft(owner));
-    for (const owner of left) void this.sessions.end(owner);
-    if (owners.length - left.length < max) return;
-    throw new ToolyardError(
-      "limit_exceeded",
-      `Server "${target.server.name}" already runs a process for ${max} of your client sessions, which is the limit. Close one of those clients, turn on "One process for each person" in the server's settings, or have an admin raise the limit under Settings.`,
-    );
-  }
-
   /** What a process lists as it starts is what the next one would, so the common connection need not start to learn it. */
-  #shareListing({ owner, state, target, listing }: Connection): void {
+  #shareListing(connection: Connection): void {
+    const { state, target, listing } = connection;
+    const owner = this.sessions.ownerOf(connection);
     const common = this.#held.get(keyOf(target))?.connection;
     if (!owner || state !== "connecting" || !common || common.isRunning || common.listing === listing) return;
     common.listing = listing;
@@ -233,11 +226,12 @@ export class Connections {
     const key = keyOf(target);
     return {
       connectionFor: (session) => this.#connectionFor(self(), fingerprint, session),
+      isOwned: () => this.sessions.ownerOf(self()) !== undefined,
       others: () =>
         this.everyFolder(target, target.server).filter(
           (other) => other !== self() && other.isRunning && keyOf(other.target) === key,
         ),
-      release: () => void this.#retire(keyOf(target, self().owner)),
+      release: () => void this.#release(self()),
     };
   }
 
@@ -277,6 +271,10 @@ export class Connections {
     }
   }
 
+  #release(connection: Connection): Promise<void> {
+    return this.#retire(keyOf(connection.target, this.sessions.ownerOf(connection)));
+  }
+
   async #retire(key: string): Promise<void> {
     const connection = this.#held.get(key)?.connection;
     if (!connection) return;
@@ -285,8 +283,9 @@ export class Connections {
     this.#servers.get(serverId(connection.target))?.connections.delete(connection);
     const stopped = Promise.all([this.#stopping.get(commonKey), connection.retire()]).then(() => {});
     this.#stopping.set(commonKey, stopped);
-    if (connection.owner) {
-      this.sessions.remove(connection.owner, connection);
+    const owner = this.sessions.ownerOf(connection);
+    if (owner) {
+      this.sessions.remove(owner, connection);
       for (const listener of this.#handOverListeners) listener(connection);
     }
     await stopped;

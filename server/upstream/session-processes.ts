@@ -1,3 +1,4 @@
+import { ToolyardError } from "../domain/errors.ts";
 import type { Connection } from "./connection.ts";
 
 /** Time for a client whose stream broke to open another, or to send anything at all. */
@@ -14,6 +15,8 @@ interface Owner {
 /** Which client session has which local servers to itself, and until when. */
 export class SessionProcesses {
   readonly #owners = new Map<string, Owner>();
+  /** It outlasts `remove`, so that a retired connection is never taken for a common one. */
+  readonly #ownerOf = new WeakMap<Connection, string>();
   readonly #retire: (connection: Connection) => Promise<unknown>;
 
   constructor(retire: (connection: Connection) => Promise<unknown>) {
@@ -24,7 +27,26 @@ export class SessionProcesses {
     return session !== undefined && this.#owners.has(session);
   }
 
+  /** The client session that has this connection to itself. */
+  ownerOf(connection: Connection): string | undefined {
+    return this.#ownerOf.get(connection);
+  }
+
+  /** Ends the sessions that have left, if one person's connections to a server are at the limit. Throws if that is not enough. */
+  makeRoom(server: string, connections: Connection[], max: number): void {
+    const owners = connections.flatMap((connection) => (connection.isRunning ? (this.ownerOf(connection) ?? []) : []));
+    if (owners.length < max) return;
+    const left = owners.filter((owner) => this.hasLeft(owner));
+    for (const owner of left) void this.end(owner);
+    if (owners.length - left.length < max) return;
+    throw new ToolyardError(
+      "limit_exceeded",
+      `Server "${server}" already runs a process for ${max} of your client sessions, which is the limit. Close one of those clients, turn on "One process for each person" in the server's settings, or have an admin raise the limit under Settings.`,
+    );
+  }
+
   add(session: string, connection: Connection): void {
+    this.#ownerOf.set(connection, session);
     const owner = this.#owners.get(session) ?? { connections: new Set() };
     this.#owners.set(session, owner);
     owner.connections.add(connection);

@@ -133,7 +133,9 @@ export function reportServer(
   const inUse = connections.everyFolder(caller, server).filter(({ state }) => state !== "stopped");
   const connection =
     own?.state === "stopped" ? (inUse.find(({ state }) => state === "connected") ?? inUse[0] ?? own) : own;
-  const listing = (connection?.owner ? connection : own)?.listing ?? connections.lastKnown(caller, server).listing;
+  const listing =
+    (connection && connections.sessions.ownerOf(connection) ? connection : own)?.listing ??
+    connections.lastKnown(caller, server).listing;
   const tools = [...(viewed && own?.listing === listing ? viewed : serverTools(server, listing)).byName.values()];
   const refusal =
     connection && !connection.problem && usesOAuth(entry)
