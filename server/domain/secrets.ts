@@ -4,18 +4,42 @@ import { commandOf, interpolate, interpolatedValues, variablesIn } from "./value
 
 export const MASK = "••••••";
 
-const SECRET_NAME =
-  /key(?!cloak|board|map)|token|secret|passw|passphrase|credential|cookie|auth(?!or(?!iz))|signature|(^|_)(pat|pass|pwd?|sig|dsn|jwt|creds)($|_)/;
+/** These match a name in snake case against lists of words, with spaces between them. A word may be a pattern. */
+const oneOf = (...lists: string[]): string => `(?:${lists.join(" ").replaceAll(" ", "|")})`;
+const endsIn = (...lists: string[]): string => `${oneOf(...lists)}$`;
+const hasWord = (...lists: string[]): string => `(?:^|_)${oneOf(...lists)}(?:$|_)`;
+const lastWord = (...lists: string[]): string => `(?:^|_)${endsIn(...lists)}`;
+const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join("|"));
+
+const SECRET_NAME = anyOf(
+  oneOf("token secret passw passphrase credential cookie signature", "key(?!cloak|board|map) auth(?!or(?!iz))"),
+  hasWord("pat pass pw pwd sig dsn jwt creds"),
+);
 /** Names such as SSH_KEY_PATH or AUTH_MODE say where or how, not what. */
-const SETTING_NAME =
-  /(path|file|dir|url|uri|mode|type|method|enabled|env_var|tokens|keyspace|tokenizer|keywords?)$|_(name|user|username|host|port|region|realm|provider|scopes?|domain|issuer|audience|endpoint|prefix|timeout|ttl|length|count|limit|sock|strategy|backend|expiry|email|vault|version|format|size|algorithm|(?<!secret_)id)$|(^|_)(max_token|(project|space|issue|sort|partition|routing|cache|object)_keys?)$/;
+const SETTING_NAME = anyOf(
+  endsIn("path file dir url uri mode type method enabled env_var tokens keyspace tokenizer keywords?"),
+  `_${endsIn(
+    "name user username email host port region realm provider scopes? domain issuer audience endpoint prefix sock",
+    "timeout ttl expiry length count limit size strategy backend vault version format algorithm (?<!secret_)id",
+  )}`,
+  lastWord("max_token", `${oneOf("project space issue sort partition routing cache object")}_keys?`),
+);
 /** Narrower, since a tool's `key` or `pageToken` is an ordinary value. */
-const CREDENTIAL_NAME =
-  /passw|passphrase|secret|authorization|(api|private|access|license|signing|encryption|master|subscription|auth)_?key|(access|refresh|auth|api)token|(^|_)(token|cookies?|credentials?|creds|auth|bearer|jwt|pw|pass)(_value|_header)?$/;
-const POSITION_TOKEN =
-  /(^|_)(page|paging|pagination|next|prev|previous|continuation|continue|cursor|sync|delta|skip|scroll|resume|start|end|stop|change|progress|cancel|cancellation|idempotency|client_request|from|to|base|quote)_token$/;
+const CREDENTIAL_NAME = anyOf(
+  oneOf("passw passphrase secret authorization"),
+  `${oneOf("api private access license signing encryption master subscription auth")}_?key`,
+  `${oneOf("access refresh auth api")}token`,
+  lastWord(`${oneOf("token cookies? credentials? creds auth bearer jwt pw pass")}${oneOf("_value _header")}?`),
+);
+const POSITIONS = oneOf(
+  "page paging pagination next prev previous continuation continue cursor sync delta skip scroll resume start end",
+  "stop change progress cancel cancellation idempotency client_request from to base quote",
+);
+const POSITION_TOKEN = anyOf(lastWord(`${POSITIONS}_token`));
 /** What such a name holds looks random, and is meant to be seen. */
-const IDENTIFIER_NAME = /(^|_)((?<!secret_|session_)id|uuid|guid|ref|sha|commit|hash|digest|revision|version|tenant)$/;
+const IDENTIFIER_NAME = anyOf(
+  lastWord("(?<!secret_|session_)id uuid guid ref sha commit hash digest revision version tenant"),
+);
 /** As in AUTH=disabled. */
 const SWITCH = /^(?:true|false|null|none|enabled|disabled|default|required|optional|)$/i;
 const NAMES_REMEMBERED = 5000;

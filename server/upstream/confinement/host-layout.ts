@@ -17,8 +17,13 @@ const SYSTEM_FOLDERS = [
   "/etc/pki/ca-trust",
 ];
 /** The rest of /etc is where services keep their keys and their environment files. */
-const SYSTEM_SETTINGS =
-  /^(alternatives|ca-certificates|chromium.*|crypto-policies|fonts|gai\.conf|group|host\.conf|hosts|java.*|ld[.-].*|localtime|mime\.types|nsswitch\.conf|os-release|passwd|protocols|python[\d.]*|resolv\.conf|services|timezone)$/;
+const SYSTEM_SETTINGS = new Set([
+  ...["alternatives", "ca-certificates", "crypto-policies", "fonts", "mime.types", "os-release"],
+  ...["gai.conf", "host.conf", "hosts", "nsswitch.conf", "protocols", "resolv.conf", "services"],
+  ...["group", "passwd", "localtime", "timezone"],
+]);
+const RUNTIME_SETTINGS = /^(chromium.*|java.*|ld[.-].*|python[\d.]*)$/;
+const isSystemSetting = (name: string): boolean => SYSTEM_SETTINGS.has(name) || RUNTIME_SETTINGS.test(name);
 /** What the owner's own npx and uvx run. */
 const OWNERS_CACHES = [".npm", ".cache", ".local/share/uv", ".local/lib", "Library/Caches"];
 
@@ -54,7 +59,7 @@ export function hostLayout(settings: Settings): HostLayout {
     // With the last link out of reach, nobody can point Toolyard at files of their own.
     ...symlinks.map(({ path }) => path).filter((path) => basename(path) === basename(credentials[index] ?? "")),
   ]);
-  const system = [...SYSTEM_FOLDERS, ...childrenOf("/etc").filter((path) => SYSTEM_SETTINGS.test(basename(path)))];
+  const system = [...SYSTEM_FOLDERS, ...childrenOf("/etc").filter((path) => isSystemSetting(basename(path)))];
   const searched = (settings.environment.PATH ?? "").split(delimiter).filter(isAbsolute).map(realOf);
   const temporary = ["/tmp", "/var/tmp", tmpdir()].map(realOf);
   const common = [ownersHome, ...temporary, "/opt", "/srv", "/mnt", "/var/lib", inHome(".local/share")];
