@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { EventSourceParserStream } from "eventsource-parser/stream";
 import type { Login } from "../agents/sync/laptop/laptop-home.ts";
 import { runLaptopRound, type TeamServer } from "../agents/sync/laptop/laptop-round.ts";
 import { answerOf } from "../domain/api-answer.ts";
@@ -53,6 +54,7 @@ export async function watchServer(settings: Settings, login: Login, server: Team
 }
 
 async function nextChange(events: Response["body"]): Promise<void> {
-  for await (const text of events?.pipeThrough(new TextDecoderStream()) ?? [])
-    if (TOPICS.some((topic) => text.includes(`"${topic}"`))) return;
+  const parsed = events?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
+  for await (const { data } of parsed ?? [])
+    if ((JSON.parse(data) as Topic[]).some((topic) => TOPICS.includes(topic))) return;
 }
