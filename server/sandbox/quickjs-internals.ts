@@ -1,4 +1,5 @@
-// Everything that depends on how this exact QuickJS build lays out its memory, each fact probed or checked at start.
+// Everything that depends on how this exact QuickJS build lays out its memory.
+// docs/quickjs.md lists the assumptions, and says how to upgrade.
 import { randomFillSync } from "node:crypto";
 import {
   type EitherFFI,
@@ -29,7 +30,10 @@ const BINARY_STRING_HEADER = [5, 0, 7];
 const JOBS_PER_BATCH = 256;
 
 function check(holds: boolean, what: string): void {
-  if (!holds) throw new Error(`QuickJS self-check: ${what} is not as expected. Install the pinned quickjs-emscripten.`);
+  if (!holds)
+    throw new Error(
+      `QuickJS self-check: ${what} is not as expected. Install the pinned quickjs-emscripten, or see docs/quickjs.md.`,
+    );
 }
 
 function only(candidates: number[], what: string): number {
