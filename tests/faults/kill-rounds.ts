@@ -68,6 +68,7 @@ export async function killRounds(kills: number) {
     expect(oldProcesses).toHaveLength(1);
 
     let isKilled = false;
+    const firstEdit = Promise.withResolvers<void>();
     const untilKilled = async (step: () => Promise<unknown>) => {
       for (let count = 0; count < STEPS_MAX && !isKilled; count++)
         await step().catch((error) => (isKilled ? undefined : Promise.reject(error)));
@@ -78,6 +79,7 @@ export async function killRounds(kills: number) {
         await write(version);
         acknowledged.set(what, version);
         figures.edits++;
+        firstEdit.resolve();
       });
     const busy = Promise.all([
       ...EDITED.map(([scope, name]) =>
@@ -94,7 +96,8 @@ export async function killRounds(kills: number) {
       // Pi may read at any moment.
       untilKilled(async () => ([...Object.values(files), shop.authPath].forEach(readJson), sleep(2))),
     ]);
-    await Promise.race([busy, sleep(dice.below(KILL_WITHIN_MS))]);
+    // Counted from the first edit, which a busy machine may not reach in that time.
+    await Promise.race([busy, firstEdit.promise.then(() => sleep(dice.below(KILL_WITHIN_MS)))]);
     isKilled = true;
     const exited = once(toolyard.child, "exit");
     toolyard.child.kill("SIGKILL");

@@ -20,16 +20,32 @@ async function runProgram(body, { bundled = false, withWorker = true } = {}) {
     main,
     `import { ScriptRunner } from ${JSON.stringify(join(root, "server/tools/codemode/script-runner.ts"))};
      import { createEnvironment, printed } from ${JSON.stringify(join(root, "tests/tools/codemode/script-environment.ts"))};
-     const runner = new ScriptRunner();
+     const starts = [];
+     let nextExit = Promise.withResolvers();
+     process.on("worker", (worker) => {
+       starts.push(new Promise((resolve) => worker.once("message", resolve).once("exit", resolve)));
+       worker.once("exit", () => (nextExit.resolve(), (nextExit = Promise.withResolvers())));
+     });
+     const runner = new ScriptRunner({ busyMs: 600_000 });
+     // Idle workers keep no process alive, so nothing else would while we wait for one.
+     const until = (event, alive = setInterval(() => {}, 1000)) => event.finally(() => clearInterval(alive));
+     const settledBytes = async () => {
+       await until(new Promise(setImmediate).then(() => Promise.all(starts)));
+       return process.memoryUsage.rss();
+     };
      const show = async (code) => printed(await runner.run(code, createEnvironment()));
      ${body}`,
   );
   const entryPoints = { main, ...(withWorker && { "sandbox-worker": join(root, "server/sandbox/sandbox-worker.ts") }) };
   if (bundled)
     await build({ entryPoints, outdir, bundle: true, format: "esm", platform: "node", packages: "external" });
-  const { stdout } = await promisify(execFile)(process.execPath, [bundled ? join(outdir, "main.js") : main], {
-    timeout: 50_000,
-  });
+  const { stdout } = await promisify(execFile)(
+    process.execPath,
+    ["--expose-gc", bundled ? join(outdir, "main.js") : main],
+    {
+      timeout: 50_000,
+    },
+  );
   return stdout.trim();
 }
 
@@ -50,13 +66,14 @@ test("a worker that cannot start fails the script with the cause", async () => {
 
 test("the memory of a runaway goes back to the system", async () => {
   const program = `await show("return 1");
-    const before = process.memoryUsage.rss();
+    const before = await settledBytes();
     for (let round = 0; round < 3; round++) {
+      const retired = nextExit.promise;
       if (!(await show("const all = []; for (;;) all.push(new Uint8Array(1e6).fill(1))")).includes("out of memory")) throw new Error();
+      await until(retired);
     }
-    while (process.memoryUsage.rss() - before > 100e6) await new Promise((resolve) => setTimeout(resolve, 20));
-    console.log("returned");`;
-  expect(await runProgram(program, { bundled: true })).toBe("returned");
+    console.log(((await settledBytes()) - before) / 1e6);`;
+  expect(Number(await runProgram(program, { bundled: true }))).toBeLessThan(100);
 });
 
 test.each([
@@ -64,8 +81,13 @@ test.each([
   ["formatters that it has made", 'for (let n = 0; n < 15000; n++) new Intl.DateTimeFormat("en", { n })'],
 ])("nothing holds a script's %s", async (_what, code) => {
   const program = `await show("return 1");
-    const before = process.memoryUsage.rss();
-    const large = async () => ({ content: [{ type: "text", text: Buffer.alloc(2e6, "x").toString() }] });
+    const before = await settledBytes();
+    let calls = 0;
+    const large = async () => {
+      // Left to itself, the collector falls behind on a busy machine, and garbage would count as held.
+      if (++calls % 10 === 0) gc();
+      return { content: [{ type: "text", text: Buffer.alloc(2e6, "x").toString() }] };
+    };
     const { failure } = await runner.run(${JSON.stringify(code)}, createEnvironment({ handlers: { large } }));
     console.log(failure?.message ?? (process.resourceUsage().maxRSS * 1024 - before) / 1e6);`;
   expect(Number(await runProgram(program, { bundled: true }))).toBeLessThan(200);

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { openParts } from "../../agents/sync/in-process.ts";
 import { freshScratch, freshToolyard } from "../../support/fresh.ts";
 import { sharedToolyard } from "../../support/shared-toolyard.ts";
 import { addShop, holdTokenAnswer, rewrite } from "./sign-in-kit.ts";
@@ -141,19 +142,27 @@ describe.each([
 test("shutdown waits for a refresh, and its token works after a restart", async () => {
   const scratch = freshScratch();
   const toolyard = await freshToolyard(scratch);
-  const shop = await addShop(toolyard, { timeout: 0.5 });
+  const shop = await addShop(toolyard);
   await shop.connect();
   const { tokens } = shop.entry();
-  await shop.expireUnannounced();
+  await toolyard.stop();
+  await shop.expireIn(-1);
+
+  const { oauth, owner, scopes, close } = await openParts(scratch);
   const hold = holdTokenAnswer(shop.servers);
-  const [call] = await Promise.all([shop.call(), hold.arrived]);
-  expect(call.code).toBe("timed_out");
-  const stopped = toolyard.stop();
-  // Nothing else is left to wait for, so a shutdown that ignored the refresh would be over by then.
-  expect(await Promise.race([stopped, new Promise((resolve) => setTimeout(resolve, 1500, "waiting"))])).toBe("waiting");
-  hold.release();
-  await stopped;
-  expect(shop.entry().tokens.refresh_token).not.toBe(tokens.refresh_token);
+  const target = { person: owner, scope: scopes.own(owner), name: shop.name, entry: { url: shop.servers.url }, fetch };
+  void oauth.accessToken(target);
+  await hold.arrived;
+  // The answer is let go only once shutdown has reached the sign-ins, and must be saved before it goes on.
+  const closeOAuth = oauth.close.bind(oauth);
+  const savedByThen = Promise.withResolvers<string>();
+  oauth.close = async () => {
+    setImmediate(hold.release);
+    await closeOAuth();
+    savedByThen.resolve(shop.entry().tokens.refresh_token);
+  };
+  await close();
+  expect(await savedByThen.promise).not.toBe(tokens.refresh_token);
   expect((await toolyard.cli(["mcp", "list"])).stdout).toContain(`${shop.name}: connected`);
   expect(shop.servers.refreshes()).toHaveLength(1);
 });
