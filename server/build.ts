@@ -40,7 +40,7 @@ if (only !== "pages") {
   await build({
     absWorkingDir: root,
     // A worker finds its file beside the code that starts it, so all of them land in one folder.
-    entryPoints: ["server/cli/toolyard.ts", "server/library.ts", "server/**/*-worker.ts"],
+    entryPoints: ["server/cli/toolyard.ts", "server/cli/stdio-main.ts", "server/library.ts", "server/**/*-worker.ts"],
     entryNames: "[name]",
     outdir: "dist",
     bundle: true,

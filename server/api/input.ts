@@ -1,7 +1,7 @@
 import { zValidator } from "@hono/zod-validator";
 import { z } from "zod";
 import { nestsDeeperThan } from "../domain/json-nesting.ts";
-import { REQUEST_MAX_LEVELS } from "../gateway/gateway.ts";
+import { REQUEST_MAX_LEVELS } from "../gateway/client-request.ts";
 import { fieldErrorsOf } from "../domain/entry-rules.ts";
 import { invalidFields, ToolyardError } from "../domain/errors.ts";
 import { parseJson } from "../domain/json.ts";

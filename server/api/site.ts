@@ -67,7 +67,12 @@ export function createSite(services: Services, { dev }: { dev: boolean }): Site 
     gateway,
     localToken: credentials.localToken,
     fetch: async (request) => (await loadApi()).fetch(request),
-    serveOn: (server) => void (pages.server = server),
+    serveOn(server) {
+      pages.server = server;
+      server.on("connect", (request, socket) =>
+        server.listening ? gateway.stdio.accept(request, socket) : socket.destroy(),
+      );
+    },
     handleGateway: (request, response) =>
       GATEWAY_PATH.test(request.url ?? "") ? site.handle(request, response) : void response.writeHead(404).end(),
     handle(request, response) {

@@ -1,8 +1,6 @@
 #!/usr/bin/env node
 // Plain JavaScript, because it may start on Node 20. Toolyard needs Node 24, and npm installs one beside it.
-import { spawn } from "node:child_process";
 import module from "node:module";
-import { constants } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -28,8 +26,9 @@ function bundledNode() {
 
 if (Number.parseInt(process.versions.node) >= 24) {
   module.enableCompileCache();
-  await import("../../dist/toolyard.js");
+  await import(process.argv[2] === "stdio" ? "../../dist/stdio-main.js" : "../../dist/toolyard.js");
 } else {
+  const [{ spawn }, { constants }] = await Promise.all([import("node:child_process"), import("node:os")]);
   const child = spawn(bundledNode(), [fileURLToPath(import.meta.url), ...process.argv.slice(2)], { stdio: "inherit" });
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal));
   child.on("exit", (code, signal) => process.exit(code ?? 128 + constants.signals[signal]));

@@ -13,7 +13,7 @@ import { damageIn, databaseFile } from "../store/database-file.ts";
 import { confiningTool } from "../upstream/confinement/confine.ts";
 import { expandHome } from "../upstream/folders.ts";
 import { type ApiClient, withBackend } from "./backend.ts";
-import { readRunningServer } from "../host/home-claim.ts";
+import { readRunningServer } from "../host/running-server.ts";
 import { readSettings } from "../host/read-settings.ts";
 
 export interface Finding {

@@ -7,7 +7,7 @@ import { asToolyardError, messageOf, ToolyardError } from "../domain/errors.ts";
 import { isLoopbackHost } from "../domain/server-entry.ts";
 import { headOf } from "../domain/text.ts";
 import { remoteApi } from "./backend.ts";
-import { readRunningServer } from "../host/home-claim.ts";
+import { readRunningServer } from "../host/running-server.ts";
 import { readSettings } from "../host/read-settings.ts";
 import { note, print } from "./terminal.ts";
 

@@ -4,7 +4,7 @@ import { DEFAULT_HOST, DEFAULT_PORT } from "../domain/settings.ts";
 import { activeLogin, withBackend } from "./backend.ts";
 import { takeHome } from "../host/home-claim.ts";
 import { readSettings } from "../host/read-settings.ts";
-import { note, print, PROJECT_FLAG, wholeNumber } from "./terminal.ts";
+import { note, print, wholeNumber } from "./terminal.ts";
 
 export function addServeCommands(program: Command): void {
   program
@@ -13,7 +13,10 @@ export function addServeCommands(program: Command): void {
     .option("--port <port>", "the port to listen on", port, DEFAULT_PORT)
     .option("--host <address>", "the address to listen on", DEFAULT_HOST)
     .addOption(new Option("--dev", "compile the pages as they change").hideHelp())
-    .action(serve);
+    .addOption(new Option("--temporary", "serve only while toolyard stdio needs it").hideHelp())
+    .action(async ({ temporary, ...flags }) =>
+      temporary ? (await import("./temporary-host.ts")).serveTemporarily() : serve(flags),
+    );
 
   program
     .command("open")
@@ -24,7 +27,7 @@ export function addServeCommands(program: Command): void {
   program
     .command("stdio")
     .description("serve the gateway on standard input and output, for clients that only start programs")
-    .option(...PROJECT_FLAG)
+    .option("--project <slug>", "a project, in place of the one that is linked here; me for none")
     .option("--server <name>", "one server, under its own tool names")
     .action(async (flags: { project?: string; server?: string }) => (await import("./stdio.ts")).serveStdio(flags));
 }

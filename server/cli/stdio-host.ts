@@ -1,44 +1,27 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import type { Toolyard } from "../host/main.ts";
-import type { Settings } from "../domain/settings.ts";
-import { remoteAccess } from "./backend.ts";
-import { claimHome, STEP_DOWN_SIGNAL } from "../host/home-claim.ts";
-
-/** After stepping down, time for the server that asked to take the home folder. */
-const HAND_OVER_MS = 500;
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 
 /**
- * Finds the Toolyard behind `toolyard stdio`. With none running this process becomes one, on a spare loopback port,
- * so that other commands and clients can share it until `toolyard serve` takes over.
+ * Starts a Toolyard for the agents on this machine, and resolves when it, or one that came first, can be reached.
+ * It is a process apart, so that no agent takes the others' servers with it when it quits.
  */
-export class StdioHost {
-  readonly #settings: Settings;
-  #own: Toolyard | undefined;
-  #steppedDown: Promise<unknown> | undefined;
-
-  constructor(settings: Settings) {
-    this.#settings = settings;
-    if (process.platform !== "win32")
-      process.on(
-        STEP_DOWN_SIGNAL,
-        () => this.#own && (this.#steppedDown = this.close().then(() => sleep(HAND_OVER_MS))),
-      );
-  }
-
-  async locate(): Promise<{ url: string; token: string; isLocal: boolean }> {
-    const { home } = this.#settings;
-    const { url, key } = remoteAccess(this.#settings);
-    if (url && key) return { url, token: key, isLocal: false };
-    await this.#steppedDown;
-    const { running, lock } = await claimHome(home);
-    if (running) return { url: running.url, token: key ?? running.token, isLocal: true };
-    const toolyard = (this.#own = await (await import("../host/main.ts")).openToolyard(this.#settings, lock));
-    return { url: await toolyard.listen({ temporary: true }), token: key ?? toolyard.site.localToken, isLocal: true };
-  }
-
-  async close(): Promise<void> {
-    const own = this.#own;
-    this.#own = undefined;
-    await own?.close();
-  }
+export async function startTemporaryHost(): Promise<void> {
+  const words = [process.execPath, ...process.argv.slice(1, 2), "serve", "--temporary"];
+  // Some agents end all descendants of a server, so a shell starts it and leaves.
+  const [command = "", ...args] = process.platform === "win32" ? words : ["/bin/sh", "-c", '"$@" &', "sh", ...words];
+  const { stdout, stderr } = spawn(command, args, {
+    detached: true,
+    windowsHide: true,
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  let problem = "";
+  const keep = (text: string): void => void (problem += text);
+  stderr.setEncoding("utf8").on("data", keep);
+  const isReady = await Promise.race([
+    once(stdout, "data").then(() => true),
+    Promise.all([once(stdout, "end"), once(stderr, "end")]).then(() => false),
+  ]);
+  if (!isReady) throw new Error(problem.trim() || "it could not be started.");
+  process.stderr.write(problem);
+  stderr.off("data", keep).on("data", (text: string) => process.stderr.write(text));
 }

@@ -1,223 +1,56 @@
-import { randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { type JSONRPCMessage, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import {
-  BRIDGE_HEADER,
-  INTERNAL_ERROR,
-  INVALID_REQUEST,
-  objectAt,
-  PARSE_ERROR,
-  RpcError,
-} from "../gateway/client-request.ts";
-import type { RequestId } from "../gateway/reply.ts";
-import { messageOf } from "../domain/errors.ts";
-import { parseMessage, withLargeIds } from "../domain/messages.ts";
-import { encodeHeaderValue, type HeaderParam, headerParamsOf, paramHeaderValues } from "../domain/param-headers.ts";
+import { readLogin } from "../agents/sync/laptop/laptop-home.ts";
+import { INVALID_REQUEST, RpcError } from "../domain/rpc-error.ts";
 import { MESSAGE_MAX_BYTES } from "../domain/settings.ts";
-import { isJsonObject, type JsonObject, type ToolDefinition } from "../domain/tools.ts";
-import { httpStatusOf, isPassing, neverArrived } from "../upstream/failures.ts";
-import { HttpMessages } from "../upstream/http-messages.ts";
+import { readSettings } from "../host/read-settings.ts";
 import { asLine, LineSplitter } from "../upstream/line-splitter.ts";
 import { oversizedId } from "../upstream/local-failures.ts";
-import { accessHeaders, fetchFor } from "./backend.ts";
-import { readSettings } from "../host/read-settings.ts";
-import { StdioHost } from "./stdio-host.ts";
-import { note } from "./terminal.ts";
+import { LocalRelay } from "./stdio-relay.ts";
 
-const REOPEN_ID = "toolyard-reopen";
 const LAST_ANSWERS_MS = 10_000;
-const GOODBYE_MS = 1000;
 
-/** Carries MCP between standard input and output and the gateway. It finds the gateway again after a restart. */
-class StdioBridge {
-  readonly #host: StdioHost;
-  readonly #path: string;
-  readonly #open = new Map<RequestId, { abort: AbortController; isEndless: boolean }>();
-  readonly #headerParams = new Map<unknown, HeaderParam[]>();
-  #transport: Promise<StreamableHTTPClientTransport> | undefined;
-  #initialize: JsonObject | undefined;
-  #onIdle: (() => void) | undefined;
-  #sayGoodbye: (() => Promise<unknown>) | undefined;
-  readonly #id = { [BRIDGE_HEADER]: randomUUID() };
+export interface StdioFlags {
+  project?: string;
+  server?: string;
+}
 
-  constructor(host: StdioHost, path: string) {
-    this.#host = host;
-    this.#path = path;
-  }
-
-  async forward(message: JsonObject): Promise<void> {
-    const id = typeof message.method === "string" ? (message.id as RequestId | undefined) : undefined;
-    const params = objectAt(message, "params");
-    const abort = new AbortController();
-    if (id !== undefined) this.#open.set(id, { abort, isEndless: message.method === "subscriptions/listen" });
-    if (message.method === "notifications/cancelled") {
-      // Without a handshake this is 2026-07-28, where closing the request is the cancel.
-      if (!this.#initialize) this.#open.get(params.requestId as RequestId)?.abort.abort();
-      this.#settle(params.requestId as RequestId);
-    }
-    const mirrored =
-      message.method === "tools/call"
-        ? paramHeaderValues(this.#headerParams.get(params.name) ?? [], params.arguments)
-        : [];
-    const options = {
-      requestSignal: abort.signal,
-      headers: Object.fromEntries(mirrored.map(([header, value]) => [header, encodeHeaderValue(value)])),
-      onRequestStreamEnd: () =>
-        this.#fail(id, new RpcError(INTERNAL_ERROR, "Toolyard stopped before it answered. The request may have run.")),
-    };
-    for (let attempt = 0; ; attempt++) {
-      const connecting = (this.#transport ??= this.#connect());
-      let transport: StreamableHTTPClientTransport | undefined;
-      try {
-        transport = await connecting;
-        await transport.send(message as JSONRPCMessage, options);
-        if (message.method === "initialize") this.#initialize = message;
-        return;
-      } catch (error) {
-        const [refusal, status] = [refusalIn(error), httpStatusOf(error)];
-        // In these cases the gateway ran nothing: it is gone, has a new token, or has ended the session.
-        const isGone = neverArrived(error) || status === 401 || (status === 404 && refusal?.code === INVALID_REQUEST);
-        // A new session would lose the state of this client's servers, so one request that a proxy dropped keeps the old.
-        const isLost = isGone || !transport || (!refusal && !isPassing(error));
-        if (isLost && !abort.signal.aborted && this.#transport === connecting) this.#transport = undefined;
-        if (!isGone || attempt > 0)
-          return this.#fail(
-            id,
-            refusal ??
-              new RpcError(INTERNAL_ERROR, `Toolyard cannot be reached: ${messageOf((error as Error).cause ?? error)}`),
-          );
-      }
-    }
-  }
-
+/** Carries a client's lines to a gateway, and writes what comes back to standard output. */
+export interface Bridge {
+  forward(line: Buffer): void;
   /** Resolves when every request has its answer. */
-  async idle(): Promise<void> {
-    if (!this.#isIdle()) await new Promise<void>((resolve) => (this.#onIdle = resolve));
-  }
-
-  /** Ends this client's processes in a Toolyard that goes on running. */
-  async leave(): Promise<void> {
-    await this.#sayGoodbye?.().catch(() => {});
-  }
-
-  async #connect(): Promise<StreamableHTTPClientTransport> {
-    const { url, token, isLocal } = await this.#host.locate();
-    const messages = new HttpMessages();
-    const fetch = messages.read(await fetchFor({ isLocal }));
-    const endpoint = new URL(this.#path, url);
-    const headers = { ...accessHeaders(token), ...this.#id };
-    const transport = new StreamableHTTPClientTransport(endpoint, { requestInit: { headers }, fetch });
-    this.#sayGoodbye = () =>
-      fetch(endpoint, {
-        method: "DELETE",
-        headers: { ...headers, ...(transport.sessionId && { "mcp-session-id": transport.sessionId }) },
-        signal: AbortSignal.timeout(GOODBYE_MS),
-      });
-    transport.onmessage = (message) => {
-      messages.restore(message);
-      this.#receive(transport, message);
-    };
-    await transport.start();
-    if (this.#initialize) {
-      await transport.send({ ...this.#initialize, id: REOPEN_ID } as JSONRPCMessage);
-      await transport.send({ jsonrpc: "2.0", method: "notifications/initialized" });
-      write(JSON.stringify({ jsonrpc: "2.0", method: "notifications/tools/list_changed" }));
-    }
-    return transport;
-  }
-
-  #receive(transport: StreamableHTTPClientTransport, message: JSONRPCMessage): void {
-    const { protocolVersion, tools } = objectAt(message, "result");
-    if (typeof protocolVersion === "string") transport.setProtocolVersion(protocolVersion);
-    for (const tool of Array.isArray(tools) ? (tools as ToolDefinition[]) : [])
-      this.#headerParams.set(tool.name, headerParamsOf(tool.inputSchema) ?? []);
-    if ("id" in message && message.id === REOPEN_ID) return;
-    write(withLargeIds(JSON.stringify(message)));
-    if (!("method" in message)) this.#settle(message.id as RequestId);
-  }
-
-  #fail(id: RequestId | undefined, error: RpcError): void {
-    if (id === undefined || !this.#open.has(id)) return;
-    note(error.message);
-    write(error.json(id));
-    this.#settle(id);
-  }
-
-  #settle(id: RequestId): void {
-    this.#open.delete(id);
-    if (this.#onIdle && this.#isIdle()) this.#onIdle();
-  }
-
-  #isIdle(): boolean {
-    return this.#open.values().every(({ isEndless }) => isEndless);
-  }
+  idle(): Promise<void>;
+  /** Ends this client's processes. */
+  leave(): Promise<void>;
 }
 
-function write(json: string): void {
-  process.stdout.write(asLine(json));
-}
-
-/** The JSON-RPC error in the body of a refused request. */
-function refusalIn(error: unknown): RpcError | undefined {
-  try {
-    const { code, message, data } = objectAt(parseMessage(String(objectAt(error, "data").text)), "error");
-    return new RpcError(typeof code === "number" ? code : INTERNAL_ERROR, String(message), { data });
-  } catch {
-    return undefined;
-  }
-}
-
-export async function serveStdio({ project, server }: { project?: string; server?: string }): Promise<void> {
-  const host = new StdioHost(readSettings());
-  const bridge = new StdioBridge(
-    host,
-    `/mcp${project ? `/projects/${encodeURIComponent(project)}` : ""}${server ? `/servers/${encodeURIComponent(server)}` : ""}`,
-  );
-  let handshake: Promise<void> = Promise.resolve();
+export async function serveStdio(flags: StdioFlags): Promise<void> {
+  const bridge = await openBridge(flags);
   const lines = new LineSplitter(MESSAGE_MAX_BYTES, {
-    onLine(line) {
-      const message = parse(line.toString());
-      if (!message) return;
-      // A client need not wait for the handshake's answer, but what follows must carry its session.
-      const forwarded = handshake.then(() => bridge.forward(message));
-      if (message.method === "initialize") handshake = forwarded;
-    },
+    onLine: (line) => bridge.forward(line),
     onOversize(edges) {
       const id = oversizedId(edges, "request");
-      if (id !== undefined)
-        write(
-          new RpcError(
-            INVALID_REQUEST,
-            `The message is over the limit of ${MESSAGE_MAX_BYTES / 1024 / 1024} MiB.`,
-          ).json(id),
-        );
+      const message = `The message is over the limit of ${MESSAGE_MAX_BYTES / 1024 / 1024} MiB.`;
+      if (id !== undefined) process.stdout.write(asLine(new RpcError(INVALID_REQUEST, message).json(id)));
     },
   });
+  let left: Promise<unknown> | undefined;
   const stop = (): void =>
-    void bridge
-      .leave()
-      .then(() => host.close())
-      .finally(() => process.stdout.write("", () => process.exit(0)));
+    void (left ??= bridge.leave().finally(() => process.stdout.write("", () => process.exit(0))));
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
   process.stdout.on("error", stop);
-  await once(
-    process.stdin.on("data", (chunk: Buffer) => lines.push(chunk)),
-    "end",
-  );
-  lines.end();
-  // What was piped in is still answered, but a slow call does not keep the process.
-  setTimeout(stop, LAST_ANSWERS_MS);
-  await handshake.then(() => bridge.idle());
-  stop();
+  process.stdin.on("data", (chunk: Buffer) => lines.push(chunk));
+  process.stdin.on("end", () => {
+    lines.end();
+    // What was piped in is still answered, but a slow call does not keep the process.
+    setTimeout(stop, LAST_ANSWERS_MS);
+    void bridge.idle().then(stop);
+  });
 }
 
-function parse(line: string): JsonObject | undefined {
-  if (line.trim() === "") return undefined;
-  try {
-    const message = parseMessage(line.trimStart());
-    if (isJsonObject(message)) return message;
-    write(new RpcError(INVALID_REQUEST, "Send one JSON-RPC message a line.").json(null));
-  } catch {
-    write(new RpcError(PARSE_ERROR, "That line is not valid JSON.").json(null));
-  }
+async function openBridge(flags: StdioFlags): Promise<Bridge> {
+  const settings = readSettings();
+  if (!settings.publicUrl && !process.env.TOOLYARD_KEY && !readLogin(settings.home))
+    return new LocalRelay(settings.home, flags);
+  const { url, key } = (await import("./backend.ts")).remoteAccess(settings);
+  if (!url || !key) return new LocalRelay(settings.home, flags, key);
+  return (await import("./stdio-remote.ts")).openRemoteBridge(settings, { url, key }, flags);
 }

@@ -8,23 +8,26 @@ import {
 import type { CallOrigin } from "../tools/catalog/call-origin.ts";
 import { asToolyardError } from "../domain/errors.ts";
 import { writeJson } from "../domain/json-writer.ts";
-import { withLargeIds } from "../domain/messages.ts";
+import { nestsDeeperThan } from "../domain/json-nesting.ts";
+import { parseMessage, withLargeIds } from "../domain/messages.ts";
 import type { Caller } from "../domain/people.ts";
+import {
+  INTERNAL_ERROR,
+  INVALID_PARAMS,
+  INVALID_REQUEST,
+  METHOD_NOT_FOUND,
+  MISSING_CAPABILITY,
+  PARSE_ERROR,
+  type RequestId,
+  RpcError,
+} from "../domain/rpc-error.ts";
 import { isJsonObject, type JsonObject, type ToolDefinition } from "../domain/tools.ts";
 import { serverErrorOf, URL_ELICITATION_REQUIRED } from "../upstream/failures.ts";
 import type { RequestContext } from "../upstream/pending-request.ts";
 import type { ClientSession } from "./client-session.ts";
-import type { RequestId } from "./reply.ts";
 
-export const PARSE_ERROR = -32700;
-export const INVALID_REQUEST = -32600;
-export const METHOD_NOT_FOUND = -32601;
-export const INVALID_PARAMS = -32602;
-export const INTERNAL_ERROR = -32603;
-export const MISSING_CAPABILITY = -32021;
-
-/** 2026-07-28 has no sessions, but a client that starts `toolyard stdio` would natively have servers of its own. */
-export const BRIDGE_HEADER = "toolyard-stdio-id";
+/** Far below the depth at which code that walks a value runs out of stack. */
+export const REQUEST_MAX_LEVELS = 256;
 
 /** A request from a client, whichever revision and transport brought it. */
 export interface ClientRequest extends Pick<CallOrigin, "caller" | "client"> {
@@ -41,8 +44,8 @@ export interface ClientRequest extends Pick<CallOrigin, "caller" | "client"> {
 export type Requester = Pick<ClientRequest, "caller" | "client" | "context" | "session">;
 
 /** For a request whose answer is never cut. */
-export function originOf({ caller, client, context, session }: Requester): CallOrigin {
-  return { caller, client, context, sessionId: session?.id, howToRead: String };
+export function originOf({ caller, client, context }: Requester): CallOrigin {
+  return { caller, client, context, sessionId: caller.session, howToRead: String };
 }
 
 /** A result, or its JSON text when that is cached. */
@@ -60,41 +63,34 @@ export interface Endpoint {
   answer(request: ClientRequest): Promise<Answer>;
 }
 
-/** Becomes a JSON-RPC error. `status` is the HTTP status, where the protocol asks for one. */
-export class RpcError extends Error {
-  readonly code: number;
-  readonly status: number;
-  readonly data: unknown;
-
-  constructor(code: number, message: string, { status = 200, data }: { status?: number; data?: unknown } = {}) {
-    super(message);
-    this.code = code;
-    this.status = status;
-    this.data = data;
-  }
-
-  /** A server's own error keeps its code and its words. */
-  static from(thrown: unknown): RpcError {
-    if (thrown instanceof RpcError) return thrown;
-    const error = asToolyardError(thrown);
-    const own = serverErrorOf(error);
-    if (own && isReserved(own.code)) return new RpcError(INTERNAL_ERROR, error.message, { data: own.data });
-    if (own) return new RpcError(own.code, own.message, { data: own.data });
-    const isCallersFault = ["unknown_tool", "invalid_arguments", "not_found"].includes(error.code);
-    return new RpcError(isCallersFault ? INVALID_PARAMS : INTERNAL_ERROR, error.message, {
-      data: { reason: error.code },
-    });
-  }
-
-  json(id: RequestId | null): string {
-    const { code, message, data } = this;
-    return withLargeIds(JSON.stringify({ jsonrpc: "2.0", id, error: { code, message, data } }));
-  }
+/** A server's own error keeps its code and its words. */
+export function asRpcError(thrown: unknown): RpcError {
+  if (thrown instanceof RpcError) return thrown;
+  const error = asToolyardError(thrown);
+  const own = serverErrorOf(error);
+  if (own && isReserved(own.code)) return new RpcError(INTERNAL_ERROR, error.message, { data: own.data });
+  if (own) return new RpcError(own.code, own.message, { data: own.data });
+  const isCallersFault = ["unknown_tool", "invalid_arguments", "not_found"].includes(error.code);
+  return new RpcError(isCallersFault ? INVALID_PARAMS : INTERNAL_ERROR, error.message, {
+    data: { reason: error.code },
+  });
 }
 
 /** 2026-07-28 keeps these codes for itself. From a server, they are about our exchange with it and not the client's with us. */
 function isReserved(code: number): boolean {
   return code <= -32020 && code >= -32099 && code !== MISSING_CAPABILITY && code !== URL_ELICITATION_REQUIRED;
+}
+
+export function parseRequest(json: string): unknown {
+  if (nestsDeeperThan(json, REQUEST_MAX_LEVELS))
+    throw new RpcError(INVALID_REQUEST, `The message is nested more than ${REQUEST_MAX_LEVELS} levels deep.`, {
+      status: 400,
+    });
+  try {
+    return parseMessage(json);
+  } catch {
+    throw new RpcError(PARSE_ERROR, "The message is not valid JSON.", { status: 400 });
+  }
 }
 
 export function methodNotFound(method: string): RpcError {

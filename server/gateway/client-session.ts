@@ -2,10 +2,11 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ClientCapabilities } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { ToolyardError } from "../domain/errors.ts";
+import type { RequestId } from "../domain/rpc-error.ts";
 import type { JsonObject } from "../domain/tools.ts";
 import { untilAborted } from "../upstream/pending-request.ts";
 import type { InputRequest } from "../upstream/server-requests.ts";
-import { type Channel, notificationJson, type RequestId } from "./reply.ts";
+import { type Channel, notificationJson } from "./reply.ts";
 import { anyObject, defineKind, type ValueOf } from "../store/kind.ts";
 
 const RELIST_WAIT_MS = 1500;

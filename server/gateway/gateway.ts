@@ -1,18 +1,18 @@
-import { hash } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { classifyInboundRequest, PROTOCOL_VERSION_META_KEY } from "@modelcontextprotocol/server";
 import type { Logger } from "pino";
-import { nestsDeeperThan } from "../domain/json-nesting.ts";
 import { ToolyardError } from "../domain/errors.ts";
-import { parseMessage } from "../domain/messages.ts";
 import type { Caller } from "../domain/people.ts";
 import { OWN_SCOPE } from "../domain/scope.ts";
 import { MODERN_PROTOCOL } from "../domain/server-entry.ts";
 import { MESSAGE_MAX_BYTES } from "../domain/settings.ts";
+import { BRIDGE_HEADER } from "../domain/stdio-frames.ts";
+import type { Scopes } from "../team/scopes/scopes.ts";
 import type { Activity } from "../team/scopes/activity.ts";
 import type { Store } from "../store/store.ts";
 import type { Connections } from "../upstream/connections.ts";
-import { BRIDGE_HEADER, INTERNAL_ERROR, INVALID_REQUEST, objectAt, PARSE_ERROR, RpcError } from "./client-request.ts";
+import { INTERNAL_ERROR, INVALID_REQUEST, RpcError } from "../domain/rpc-error.ts";
+import { type Endpoint, objectAt, parseRequest } from "./client-request.ts";
 import type { ClientSession } from "./client-session.ts";
 import { ClientSessions } from "./client-sessions.ts";
 import { LegacySse } from "./legacy-sse.ts";
@@ -22,12 +22,11 @@ import { type EndpointParts, ScopeEndpoint } from "./scope-endpoint.ts";
 import { ServerEndpoint } from "./server-endpoint.ts";
 import { HANDSHAKE_VERSIONS, introducedClient, isRequest, type Sender, StatefulProtocol } from "./stateful.ts";
 import { StatelessProtocol } from "./stateless.ts";
+import { bridgeSession, StdioSessions } from "./stdio-sessions.ts";
 import { UnreadAnswers } from "./unread-answers.ts";
 
 const ROUTE = /^\/mcp(?:\/projects\/([^/?]+))?(?:\/servers\/([^/?]+))?(\/sse)?\/?(?:\?(.*))?$/;
 const BATCH_MAX_MESSAGES = 100;
-/** Far below the depth at which code that walks a value runs out of stack. */
-export const REQUEST_MAX_LEVELS = 256;
 const REFUSAL_STATUS: Partial<Record<ToolyardError["code"], number>> = {
   unauthenticated: 401,
   forbidden: 403,
@@ -40,16 +39,18 @@ export interface GatewayParts extends EndpointParts {
   store: Store;
   activity: Activity;
   connections: Connections;
+  scopes: Scopes;
   log: Logger;
   /** Checks the request's bearer credential, and that it reaches the scope and server of the URL. */
-  admit(request: IncomingMessage, slug: string | undefined, server: string | undefined): Caller | Promise<Caller>;
+  admit(request: IncomingMessage, slug: string | undefined, server: string | undefined): Caller;
   /** The `WWW-Authenticate` header of a 401. */
   challenge(request: IncomingMessage): string;
 }
 
-/** The MCP endpoint: Streamable HTTP with and without sessions, and legacy SSE. */
+/** The MCP endpoint: Streamable HTTP with and without sessions, legacy SSE, and `toolyard stdio`. */
 export class Gateway {
   readonly sessions: ClientSessions;
+  readonly stdio: StdioSessions;
   readonly #parts: GatewayParts;
   readonly #scopeEndpoint: ScopeEndpoint;
   readonly #serverEndpoint: ServerEndpoint;
@@ -68,6 +69,12 @@ export class Gateway {
     this.#stateless = new StatelessProtocol(parts.activity, watchers);
     this.#legacySse = new LegacySse(this.#stateful, parts.connections.sessions);
     this.#unread = new UnreadAnswers(parts.log);
+    this.stdio = new StdioSessions({
+      ...parts,
+      stateful: this.#stateful,
+      stateless: this.#stateless,
+      endpointFor: (server) => this.#endpointFor(server),
+    });
   }
 
   /** Never rejects. */
@@ -83,14 +90,14 @@ export class Gateway {
           { status: 404 },
         );
       const [, slug, server, sseSuffix, query] = route;
-      const caller = await this.#parts.admit(request, slug, server);
+      const caller = this.#parts.admit(request, slug, server);
       personId = caller.person.id;
       const binding = `${caller.person.id} ${caller.key?.id} ${slug ?? OWN_SCOPE} ${server}`;
-      const sender: Sender = { caller, endpoint: server === undefined ? this.#scopeEndpoint : this.#serverEndpoint };
+      const sender: Sender = { caller, endpoint: this.#endpointFor(server) };
       const sessionId = request.headers["mcp-session-id"];
       const bridge = request.headers[BRIDGE_HEADER];
       if (typeof bridge === "string" && sessionId === undefined) {
-        const session = hash("sha256", `${binding} ${bridge}`);
+        const session = bridgeSession(caller, bridge);
         if (request.method === "DELETE") return await this.#endProcesses(session, response);
         sender.caller = { ...caller, session };
       }
@@ -133,6 +140,10 @@ export class Gateway {
     }
   }
 
+  #endpointFor(server: string | undefined): Endpoint {
+    return server === undefined ? this.#scopeEndpoint : this.#serverEndpoint;
+  }
+
   async #postStateful(sender: Sender, body: unknown, response: ServerResponse): Promise<void> {
     if (isRequest(body) && body.jsonrpc === "2.0") return this.#stateful.serve(sender, body, new Reply(response));
     // Batches belong to 2025-03-26 alone.
@@ -169,7 +180,15 @@ export class Gateway {
         sender,
         route.classification.revision ?? "unknown",
         { id: body.id, method: body.method, params: objectAt(body, "params") },
-        response,
+        {
+          channel: new Reply(response),
+          address: response.req.url ?? "",
+          headers: response.req.headers,
+          // In this revision, closing the response is how a client cancels.
+          over: new Promise((resolve) =>
+            response.once("close", () => resolve(response.writableEnded ? "answered" : "cancelled")),
+          ),
+        },
       );
     return true;
   }
@@ -267,17 +286,10 @@ function readJson(request: IncomingMessage): Promise<unknown> {
       reject(tooLarge());
     });
     request.on("end", () => {
-      const json = Buffer.concat(chunks).toString();
-      if (nestsDeeperThan(json, REQUEST_MAX_LEVELS))
-        return reject(
-          new RpcError(INVALID_REQUEST, `The message is nested more than ${REQUEST_MAX_LEVELS} levels deep.`, {
-            status: 400,
-          }),
-        );
       try {
-        resolve(parseMessage(json));
-      } catch {
-        reject(new RpcError(PARSE_ERROR, "The body is not valid JSON.", { status: 400 }));
+        resolve(parseRequest(Buffer.concat(chunks).toString()));
+      } catch (error) {
+        reject(error);
       }
     });
   });

@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { ToolyardError } from "../domain/errors.ts";
 import { isJsonObject, type JsonObject } from "../domain/tools.ts";
 import type { InputRequest } from "../upstream/server-requests.ts";
-import { type Answer, INVALID_PARAMS, RpcError } from "./client-request.ts";
+import { INVALID_PARAMS, RpcError } from "../domain/rpc-error.ts";
+import { type Answer } from "./client-request.ts";
 import type { Channel } from "./reply.ts";
 
 const STATE_PREFIX = "toolyard:";

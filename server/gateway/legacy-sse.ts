@@ -1,6 +1,6 @@
 import type { ServerResponse } from "node:http";
 import type { SessionProcesses } from "../upstream/session-processes.ts";
-import { INVALID_REQUEST, RpcError } from "./client-request.ts";
+import { INVALID_REQUEST, RpcError } from "../domain/rpc-error.ts";
 import { ClientSession } from "./client-session.ts";
 import type { Channel } from "./reply.ts";
 import { introducedClient, isRequest, type Sender, type StatefulProtocol } from "./stateful.ts";

@@ -11,8 +11,6 @@ const STREAM_HEADERS = {
   "x-accel-buffering": "no",
 };
 
-export type RequestId = string | number;
-
 export function notificationJson(method: string, params?: JsonObject): string {
   return withLargeIds(JSON.stringify({ jsonrpc: "2.0", method, params }));
 }

@@ -6,7 +6,8 @@ import { appUriOf, onlyFor, withAppUri } from "../domain/apps.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import { isJsonObject, type JsonObject, type ToolDefinition } from "../domain/tools.ts";
 import { allPages } from "../upstream/listing.ts";
-import { type ClientRequest, methodNotFound, originOf, RpcError, textParam } from "./client-request.ts";
+import { RpcError } from "../domain/rpc-error.ts";
+import { type ClientRequest, methodNotFound, originOf, textParam } from "./client-request.ts";
 import { declaration } from "../tools/presentation/fit-definition.ts";
 
 const RESOURCE_NOT_FOUND = -32002;

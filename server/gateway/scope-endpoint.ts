@@ -166,14 +166,14 @@ export class ScopeEndpoint implements Endpoint {
   }
 
   async #callTool(request: ClientRequest): Promise<ToolResult> {
-    const { caller, client, context, params, session } = request;
+    const { caller, client, context, params } = request;
     const name = textParam(params, "name");
     // The servers' logs belong on their pages: this URL does not declare logging.
     const origin: CallOrigin = {
       caller,
       client,
       context: { ...context, onLog: undefined },
-      sessionId: session?.id,
+      sessionId: caller.session,
       howToRead: (id) => this.#howToRead(request, id),
     };
     const args = objectAt(params, "arguments");

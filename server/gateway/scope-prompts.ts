@@ -4,7 +4,8 @@ import { sharesExtras, type ViewedServer } from "../tools/catalog/scope-view.ts"
 import type { ServerExtras } from "../tools/catalog/server-extras.ts";
 import type { JsonObject } from "../domain/tools.ts";
 import { allPages } from "../upstream/listing.ts";
-import { type ClientRequest, INVALID_PARAMS, objectAt, originOf, RpcError, textParam } from "./client-request.ts";
+import { INVALID_PARAMS, RpcError } from "../domain/rpc-error.ts";
+import { type ClientRequest, objectAt, originOf, textParam } from "./client-request.ts";
 
 export const FIRST_LISTING_WAIT_MS = 10_000;
 

@@ -7,14 +7,15 @@ import { asToolyardError, ToolyardError } from "../domain/errors.ts";
 import type { Caller } from "../domain/people.ts";
 import { textOf, textResult, type ToolDefinition } from "../domain/tools.ts";
 import { serverErrorOf } from "../upstream/failures.ts";
+import { RpcError } from "../domain/rpc-error.ts";
 import {
+  asRpcError,
   type Answer,
   type ClientRequest,
   type Endpoint,
   methodNotFound,
   originOf,
   type Requester,
-  RpcError,
   textParam,
 } from "./client-request.ts";
 import { declaration, fitInstructions, isCut } from "../tools/presentation/fit-definition.ts";
@@ -129,14 +130,14 @@ export class ServerEndpoint implements Endpoint {
     return list;
   }
 
-  async #callTool({ caller, client, context, params, session, modern }: ClientRequest): Promise<Answer> {
+  async #callTool({ caller, client, context, params, modern }: ClientRequest): Promise<Answer> {
     const name = textParam(params, "name");
     const app = caller.apps && this.#parts.catalogs.view(caller).servers[0]?.forApps.get(name)?.server;
     const origin = {
       caller,
       client,
       context,
-      sessionId: session?.id,
+      sessionId: caller.session,
       ownNames: true,
       app: app || undefined,
       howToRead: String,
@@ -152,7 +153,7 @@ export class ServerEndpoint implements Endpoint {
   }
 
   async #reject(caller: Caller, thrown: unknown): Promise<never> {
-    const { code, message, data, status } = RpcError.from(thrown);
+    const { code, message, data, status } = asRpcError(thrown);
     throw new RpcError(code, await this.#fitted(caller, message), { data, status });
   }
 

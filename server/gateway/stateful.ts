@@ -8,22 +8,21 @@ import { shorten } from "../domain/text.ts";
 import { isJsonObject, type JsonObject } from "../domain/tools.ts";
 import type { Activity, Ongoing } from "../team/scopes/activity.ts";
 import type { SessionProcesses } from "../upstream/session-processes.ts";
+import { INVALID_PARAMS, INVALID_REQUEST, RpcError, type RequestId } from "../domain/rpc-error.ts";
 import {
+  asRpcError,
   type Answer,
   type ClientRequest,
   type Endpoint,
-  INVALID_PARAMS,
-  INVALID_REQUEST,
   isLogLevel,
   objectAt,
   relaysTo,
   answerJson,
-  RpcError,
   textParam,
 } from "./client-request.ts";
 import type { ClientSession, SessionState } from "./client-session.ts";
 import type { ListWatchers } from "./list-watchers.ts";
-import { type Channel, notificationJson, type RequestId } from "./reply.ts";
+import { type Channel, notificationJson } from "./reply.ts";
 
 export const HANDSHAKE_VERSIONS = SUPPORTED_PROTOCOL_VERSIONS.filter((version) => version < MODERN_PROTOCOL);
 const CLIENT_NAME_MAX_CHARS = 60;
@@ -80,13 +79,13 @@ export class StatefulProtocol {
   }
 
   /** Takes a notification, or the answer to one of our questions. Throws for anything else. */
-  accept({ session }: Sender, message: unknown): void {
+  accept({ session }: Pick<Sender, "session">, message: unknown): void {
     if (
       !isJsonObject(message) ||
       message.jsonrpc !== "2.0" ||
       !(typeof message.method === "string" ? !("id" in message) : "result" in message || "error" in message)
     ) {
-      throw new RpcError(INVALID_REQUEST, "The body is not a JSON-RPC message.", { status: 400 });
+      throw new RpcError(INVALID_REQUEST, "That is not a JSON-RPC message.", { status: 400 });
     }
     if (message.method === "notifications/cancelled")
       session?.running.get(objectAt(message, "params").requestId as RequestId)?.abort();
@@ -138,7 +137,7 @@ export class StatefulProtocol {
       const json = await answerJson(id, await this.#answer(endpoint, request));
       channel.end(cancelledByClient() ? undefined : json);
     } catch (error) {
-      channel.end(cancelledByClient() ? undefined : RpcError.from(error).json(id));
+      channel.end(cancelledByClient() ? undefined : asRpcError(error).json(id));
     } finally {
       session?.running.delete(id);
       this.#activity.remove(ongoing);

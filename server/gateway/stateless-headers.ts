@@ -9,7 +9,7 @@ import {
 } from "../domain/param-headers.ts";
 import { MODERN_PROTOCOL } from "../domain/server-entry.ts";
 import type { JsonObject, ToolDefinition } from "../domain/tools.ts";
-import { RpcError } from "./client-request.ts";
+import { RpcError } from "../domain/rpc-error.ts";
 
 const HEADER_MISMATCH = -32020;
 const NAMED_BY = new Map([
@@ -25,7 +25,7 @@ const headerParams = new WeakMap<JsonObject, HeaderParam[]>();
  * Returns the `Mcp-Param-*` headers that the tool does not declare, which are passed on.
  */
 export function checkHeaders(
-  headers: IncomingHttpHeaders,
+  headers: IncomingHttpHeaders | undefined,
   revision: string,
   method: string,
   params: JsonObject,
@@ -38,6 +38,7 @@ export function checkHeaders(
     });
     throw new RpcError(code, message, { status: 400, data });
   }
+  if (!headers) return {};
   if (tool && !headerParams.has(tool.inputSchema))
     headerParams.set(tool.inputSchema, headerParamsOf(tool.inputSchema) ?? []);
   const declared = (tool && headerParams.get(tool.inputSchema)) ?? [];

@@ -1,4 +1,4 @@
-import type { ServerResponse } from "node:http";
+import type { IncomingHttpHeaders } from "node:http";
 import {
   CLIENT_CAPABILITIES_META_KEY,
   CLIENT_INFO_META_KEY,
@@ -11,22 +11,20 @@ import { PRODUCT } from "../domain/product.ts";
 import { MODERN_PROTOCOL } from "../domain/server-entry.ts";
 import { isJsonObject, type JsonObject } from "../domain/tools.ts";
 import type { Activity, Ongoing } from "../team/scopes/activity.ts";
+import { INVALID_PARAMS, METHOD_NOT_FOUND, MISSING_CAPABILITY, RpcError, type RequestId } from "../domain/rpc-error.ts";
 import {
+  asRpcError,
   type Answer,
   answerJson,
   type ClientRequest,
-  INVALID_PARAMS,
-  METHOD_NOT_FOUND,
   methodNotFound,
-  MISSING_CAPABILITY,
   objectAt,
   relaysTo,
   resultJson,
-  RpcError,
 } from "./client-request.ts";
 import { HeldRequest, HeldRequests } from "./held-requests.ts";
 import type { ListWatchers } from "./list-watchers.ts";
-import { notificationJson, Reply, type RequestId } from "./reply.ts";
+import { type Channel, notificationJson } from "./reply.ts";
 import { clientName, type Sender, WATCHED_MAX } from "./stateful.ts";
 import { checkHeaders } from "./stateless-headers.ts";
 
@@ -47,6 +45,16 @@ interface Message {
   params: JsonObject;
 }
 
+/** One request's way back to its client. */
+interface Exchange {
+  channel: Channel;
+  /** Where the request was sent. A later round of it must come to the same place. */
+  address: string;
+  /** Absent on standard input. */
+  headers?: IncomingHttpHeaders;
+  over: Promise<"answered" | "cancelled">;
+}
+
 /** Revision 2026-07-28: no handshake and no session. Each request says who the client is and what it can do. */
 export class StatelessProtocol {
   readonly #activity: Activity;
@@ -59,24 +67,24 @@ export class StatelessProtocol {
   }
 
   /** Never rejects. The envelope in `params._meta` has been validated. */
-  async serve(sender: Sender, revision: string, message: Message, response: ServerResponse): Promise<void> {
+  async serve(sender: Sender, revision: string, message: Message, exchange: Exchange): Promise<void> {
     const { id, method, params } = message;
-    const reply = new Reply(response);
+    const { channel: reply } = exchange;
     if (declaresApps(objectAt(params._meta, CLIENT_CAPABILITIES_META_KEY)))
       sender = { ...sender, caller: { ...sender.caller, apps: true } };
     try {
       const tool =
         method === "tools/call" ? sender.endpoint.declaredTool(sender.caller, String(params.name)) : undefined;
-      const headers = checkHeaders(response.req.headers, revision, method, params, tool);
+      const headers = checkHeaders(exchange.headers, revision, method, params, tool);
       if (REMOVED.has(method)) throw methodNotFound(method);
-      if (method === "subscriptions/listen") return await this.#listen(sender, message, reply, response);
+      if (method === "subscriptions/listen") return await this.#listen(sender, message, exchange);
       const answer =
         method === "server/discover"
           ? { supportedVersions: [MODERN_PROTOCOL], ...(await sender.endpoint.introduce(sender.caller)) }
-          : await this.#round(sender, message, headers, reply, response);
+          : await this.#round(sender, message, headers, exchange);
       reply.end(await answerJson(id, stamped(method, answer)));
     } catch (thrown) {
-      const { code, message: text, data, status } = RpcError.from(thrown);
+      const { code, message: text, data, status } = asRpcError(thrown);
       const error = new RpcError(code === OLD_RESOURCE_NOT_FOUND ? INVALID_PARAMS : code, text, { data });
       reply.end(error.json(id), code === METHOD_NOT_FOUND ? 404 : code === MISSING_CAPABILITY ? 400 : status);
     }
@@ -86,21 +94,19 @@ export class StatelessProtocol {
     sender: Sender,
     message: Message,
     headers: Record<string, string>,
-    reply: Reply,
-    response: ServerResponse,
+    { channel: reply, address, over }: Exchange,
   ): Promise<Answer> {
     const { caller } = sender;
     const { method, params } = message;
     const binding = (): string =>
-      JSON.stringify([caller.person.id, caller.key?.id, response.req.url, method, params.name ?? params.uri]);
+      JSON.stringify([caller.person.id, caller.key?.id, address, method, params.name ?? params.uri]);
     if (params.inputResponses !== undefined && !isJsonObject(params.inputResponses))
       throw new RpcError(INVALID_PARAMS, 'Invalid params: "inputResponses" must be an object.');
     const resumed = this.#held.take(params.requestState, binding);
     const held = resumed ?? this.#start(sender, message, headers, reply);
     held.channel = reply;
     resumed?.give(objectAt(params, "inputResponses"));
-    // In this revision, closing the response is how a client cancels.
-    response.once("close", () => response.writableEnded || held.abort.abort());
+    void over.then((how) => how === "cancelled" && held.abort.abort());
     const next = await held.next();
     return "answer" in next
       ? next.answer
@@ -111,7 +117,7 @@ export class StatelessProtocol {
     { caller, endpoint }: Sender,
     { method, params }: Message,
     headers: Record<string, string>,
-    reply: Reply,
+    reply: Channel,
   ): HeldRequest {
     const held = new HeldRequest(reply);
     const meta = objectAt(params, "_meta");
@@ -140,8 +146,7 @@ export class StatelessProtocol {
   async #listen(
     { caller, endpoint }: Sender,
     { id, params }: Message,
-    reply: Reply,
-    response: ServerResponse,
+    { channel: reply, over: closed }: Exchange,
   ): Promise<void> {
     const wanted = params.notifications;
     const uris = isJsonObject(wanted) ? (wanted.resourceSubscriptions ?? []) : undefined;
@@ -151,7 +156,6 @@ export class StatelessProtocol {
         `Invalid params: "notifications" must be a filter, with at most ${WATCHED_MAX} resources.`,
       );
     }
-    const closed = new Promise((resolve) => response.once("close", resolve));
     const { capabilities } = await endpoint.introduce(caller);
     const _meta = { [SUBSCRIPTION_ID_META_KEY]: id };
     const notify = (method: string, body?: JsonObject): void =>

@@ -1,8 +1,7 @@
-import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { systemCode, ToolyardError } from "../domain/errors.ts";
+import { ToolyardError } from "../domain/errors.ts";
 import { type HomeLock, tryLockHome } from "../store/home-lock.ts";
+import { readRunningServer, type RunningServer, withdraw } from "./running-server.ts";
 
 const POLL_MS = 40;
 /** Longer than `mcp list` may hold the folder while servers start. */
@@ -10,17 +9,6 @@ const WAIT_MAX_MS = 90_000;
 
 /** Asks a temporary host to give up the home folder. */
 export const STEP_DOWN_SIGNAL = "SIGUSR2";
-
-/** How the process that holds a home folder is reached. Whoever can read this is the owner. */
-export interface RunningServer {
-  url: string;
-  token: string;
-  pid: number;
-  /** It serves only because `toolyard stdio` found nothing running, and steps down when asked. */
-  temporary: boolean;
-}
-
-const fileIn = (home: string): string => join(home, "server.json");
 
 /** One process at a time opens a home folder. This gives either the folder, or the server that has it. */
 export async function claimHome(
@@ -55,25 +43,4 @@ export async function takeHome(home: string): Promise<HomeLock> {
     process.kill(running.pid, STEP_DOWN_SIGNAL);
     await sleep(100);
   }
-}
-
-export function readRunningServer(home: string): RunningServer | undefined {
-  try {
-    const running = JSON.parse(readFileSync(fileIn(home), "utf8")) as RunningServer;
-    // The file of a killed server lasts until the next holder has started.
-    process.kill(running.pid, 0);
-    return running;
-  } catch (error) {
-    if (systemCode(error) === "ENOENT" || systemCode(error) === "ESRCH") return undefined;
-    throw error;
-  }
-}
-
-export function advertise(home: string, server: RunningServer): void {
-  writeFileSync(`${fileIn(home)}.new`, JSON.stringify(server), { mode: 0o600 });
-  renameSync(`${fileIn(home)}.new`, fileIn(home));
-}
-
-export function withdraw(home: string): void {
-  rmSync(fileIn(home), { force: true });
 }

@@ -7,7 +7,7 @@ import { systemCode, ToolyardError } from "../domain/errors.ts";
 import { DEFAULT_HOST, type Settings } from "../domain/settings.ts";
 import type { HomeLock } from "../store/home-lock.ts";
 import { assemble } from "./assemble.ts";
-import { advertise, withdraw } from "./home-claim.ts";
+import { advertise, withdraw } from "./running-server.ts";
 
 const TIDY_EVERY_MS = 10 * 60_000;
 const SHUTDOWN_GRACE_MS = 10_000;

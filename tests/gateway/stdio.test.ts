@@ -1,15 +1,18 @@
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
 import { createServer, request } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import Sqlite from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
 import { freshScratch, freshToolyard } from "../support/fresh.ts";
 import { isRunning, startNode } from "../support/processes.ts";
 import { ENVELOPE } from "../support/raw-routes.ts";
-import { readJson, type Scratch } from "../support/scratch.ts";
+import { readJson, type Scratch, writeFile } from "../support/scratch.ts";
 import { scripted } from "../support/scripted-server.ts";
 import { sharedToolyard, unruly } from "../support/shared-toolyard.ts";
 import { runToolyard, TOOLYARD_BIN } from "../support/toolyard.ts";
@@ -23,12 +26,12 @@ const initialize = line({
   params: { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "pipe", version: "1" } },
 });
 
-async function overStdio(scratch: Scratch, { args = [] as string[], modern = false } = {}) {
+async function overStdio(scratch: Scratch, { args = [] as string[], modern = false, cwd = scratch.shop } = {}) {
   const transport = new StdioClientTransport({
     command: process.execPath,
     args: [TOOLYARD_BIN, "stdio", ...args],
     env: scratch.env,
-    cwd: scratch.shop,
+    cwd,
   });
   const client = new Client(
     { name: "stdio-client", version: "1" },
@@ -173,23 +176,94 @@ test("a wrong key or an unknown server is an error that says so", async () => {
   expect(JSON.parse(unknown.stdout).error.message).toContain("nowhere");
 });
 
-test("without a running server two share one host, the other carries on when it leaves, and nothing is left", async () => {
+test("agents that start together share one host, which outlasts each but the last", async () => {
   const { scratch, host } = await machineWithServer();
-  const both = await Promise.all([overStdio(scratch), overStdio(scratch)]);
-  const [hosting, guest] = both[0].pid === host().pid ? both : [both[1], both[0]];
-  const pids = [await hosting.serverPid(), await guest.serverPid()];
-  expect(pids[0]).not.toBe(pids[1]);
-  await hosting.client.close();
-  expect(pids.filter(isRunning)).toEqual([]);
-  const next = await guest.serverPid();
-  expect(host().pid).toBe(guest.pid);
-  await guest.client.close();
-  expect([isRunning(next), existsSync(join(scratch.toolyardHome, "server.json"))]).toEqual([false, false]);
+  const [one, two, three] = await Promise.all([overStdio(scratch), overStdio(scratch), overStdio(scratch)]);
+  const pids = [await one.serverPid(), await two.serverPid(), await three.serverPid()];
+  const hostPid = host().pid;
+  expect(new Set(pids).size).toBe(3);
+  const parent = Number(/\) \S (\d+)/.exec(readFileSync(`/proc/${hostPid}/stat`, "utf8"))![1]);
+  expect([one.pid, two.pid, three.pid], "an agent may end all its descendants").not.toContain(parent);
+
+  await one.client.close();
+  process.kill(two.pid!, "SIGKILL");
+  await expect.poll(() => pids.map(isRunning)).toEqual([false, false, true]);
+  expect([await three.serverPid(), host().pid]).toEqual([pids[2], hostPid]);
+  await three.client.close();
+  await expect.poll(() => [pids[2]!, hostPid].map(isRunning)).toEqual([false, false]);
+  expect(existsSync(join(scratch.toolyardHome, "server.json"))).toBe(false);
+});
+
+test("no call is lost or made twice while toolyard serve takes over and stops", async () => {
+  const { scratch } = await machineWithServer();
+  const agents = await Promise.all([overStdio(scratch), overStdio(scratch, { modern: true })]);
+  let [isOver, made] = [false, 0];
+  const calling = agents.map(async ({ call }) => {
+    while (!isOver) {
+      const text = `call ${++made}`;
+      expect(await call("local__echo", { text })).toBe(text);
+      await sleep(20);
+    }
+  });
+  await (await freshToolyard(scratch)).stop();
+  isOver = true;
+  await Promise.all(calling);
+  await Promise.all(agents.map(({ client }) => client.close()));
+  const database = new Sqlite(join(scratch.toolyardHome, "toolyard.db"), { readonly: true });
+  onTestFinished(() => void database.close());
+  const counts = "SELECT count(*) AS calls, count(DISTINCT session) AS sessions FROM Trace";
+  await expect.poll(() => database.prepare(counts).get()).toEqual({ calls: made, sessions: 2 });
+});
+
+test("a call that a killed Toolyard was running fails, and is not made again", async () => {
+  const { scratch, host } = await machineWithServer();
+  const { call } = await overStdio(scratch);
+  const waiting = call("local__wait", { label: "it" }).catch((error) => error.message);
+  const waits = async () => JSON.parse(await call("local__about")).waits;
+  await expect.poll(waits).toEqual({ it: "waiting" });
+  process.kill(host().pid, "SIGKILL");
+  expect(await waiting).toContain("may have run");
+  expect(await waits()).toEqual({});
+});
+
+test("a Toolyard that cannot start is an error that says why", async () => {
+  const env = { TOOLYARD_HOOKS: "/nowhere/hooks.js" };
+  const { stdout } = await runToolyard(freshScratch(), ["stdio"], { input: initialize, env });
+  expect(JSON.parse(stdout).error.message).toContain("/nowhere/hooks.js");
+});
+
+test("a linked repository, its subfolders and its worktrees get the project, with servers in that checkout", async () => {
+  const { scratch } = await machineWithServer();
+  const { shop, root } = scratch;
+  const git = (...words: string[]) =>
+    execFileSync("git", ["-c", "user.name=a", "-c", "user.email=a@example.com", ...words], {
+      cwd: shop,
+      stdio: "pipe",
+    });
+  const [beside, inside, forged] = [join(root, "beside"), join(shop, ".trees/inside"), join(root, "forged")];
+  for (const words of ["init", "add .", "commit -m first"]) git(...words.split(" "));
+  for (const tree of [beside, inside]) git("worktree", "add", tree);
+  writeFile(join(forged, ".git"), readFileSync(join(beside, ".git"), "utf8"));
+  const toolyard = await freshToolyard(scratch);
+  const { scope } = await toolyard.api.post("/links", { folder: shop });
+  await toolyard.addServer("team", unruly(), undefined, scope);
+
+  const foldersFrom = async (cwd: string, args: string[] = []) => {
+    const { call, client } = await overStdio(scratch, { cwd, args });
+    const texts = [await call("local__about"), await call("team__about")];
+    await client.close();
+    return texts.map((text) => (text.startsWith("{") ? JSON.parse(text).cwd : null));
+  };
+  expect(await foldersFrom(join(shop, "src"))).toEqual([shop, shop]);
+  expect(await foldersFrom(join(beside, "src"))).toEqual([beside, beside]);
+  expect(await foldersFrom(inside, ["--project", scope])).toEqual([inside, inside]);
+  expect(await foldersFrom(forged)).toEqual([forged, null]);
+  expect(await foldersFrom(shop, ["--project", "me"])).toEqual([shop, null]);
 });
 
 test("toolyard serve takes over, and the client carries on through that, a restart and a kill", async () => {
   const { scratch, host } = await machineWithServer();
-  const { serverPid, pid } = await overStdio(scratch);
+  const { serverPid } = await overStdio(scratch);
   const pids = [await serverPid()];
   const first = await freshToolyard(scratch);
   pids.push(await serverPid());
@@ -199,7 +273,7 @@ test("toolyard serve takes over, and the client carries on through that, a resta
   pids.push(await serverPid());
   await second.stop("SIGKILL");
   pids.push(await serverPid());
-  expect(host().pid).toBe(pid);
+  expect(host().temporary).toBe(true);
   expect(pids.map(isRunning)).toEqual([false, false, false, true]);
 });
 

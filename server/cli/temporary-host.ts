@@ -1,0 +1,30 @@
+import { parse } from "node:path";
+import { claimHome, STEP_DOWN_SIGNAL } from "../host/home-claim.ts";
+import { readSettings } from "../host/read-settings.ts";
+import { note, print } from "./terminal.ts";
+
+/** The `toolyard stdio` that asked for it may have been ended meanwhile. */
+const FIRST_CLIENT_WAIT_MS = 5000;
+
+/** The Toolyard that `toolyard stdio` starts when none is running. It stays until its last agent has left. */
+export async function serveTemporarily(): Promise<void> {
+  const settings = readSettings();
+  // It outlives the agent that started it, whose folder may be deleted and whose pipes will close.
+  process.chdir(parse(settings.home).root);
+  for (const output of [process.stdout, process.stderr]) output.removeAllListeners("error").on("error", () => {});
+  const { lock } = await claimHome(settings.home);
+  if (!lock) return print("Another Toolyard came first.");
+  const toolyard = await (await import("../host/main.ts")).openToolyard(settings, lock);
+  process.on("unhandledRejection", (err) => toolyard.services.log.error({ err }, "A failure was not handled"));
+  const stop = (): Promise<never> =>
+    toolyard.close().then(
+      () => process.exit(0),
+      (error: unknown) => (note(String(error)), process.exit(1)),
+    );
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP", STEP_DOWN_SIGNAL]) process.on(signal, () => void stop());
+  const { stdio } = toolyard.site.gateway;
+  stdio.onNoneLeft = stop;
+  await toolyard.listen({ temporary: true });
+  setTimeout(() => stdio.count === 0 && void stop(), FIRST_CLIENT_WAIT_MS);
+  print("Toolyard is ready.");
+}
