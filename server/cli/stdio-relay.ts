@@ -40,8 +40,8 @@ export class LocalRelay implements Bridge {
   readonly #folder = process.cwd();
   readonly #id = `${process.pid}-${performance.timeOrigin}`;
   #link: Link | undefined;
-  /** The lines that wait for a connection. It is undefined while none is being made. */
-  #waiting: Buffer[] | undefined;
+  /** The lines that have not been sent yet. */
+  readonly #waiting: Buffer[] = [];
   #handshake: Buffer | undefined;
   #onIdle: (() => void) | undefined;
   #isLeaving = false;
@@ -53,10 +53,8 @@ export class LocalRelay implements Bridge {
   }
 
   forward(line: Buffer): void {
-    if (this.#isLeaving) return;
-    if (this.#link) return send(this.#link, line);
-    if (this.#waiting) return void this.#waiting.push(line);
-    void this.#connect((this.#waiting = [line]));
+    // A turn later, so that a connection that has just ended is seen to have.
+    if (this.#waiting.push(line) === 1) setImmediate(() => void this.#flush());
   }
 
   async idle(): Promise<void> {
@@ -69,20 +67,17 @@ export class LocalRelay implements Bridge {
     if (socket) await new Promise((resolve) => (socket.end().once("close", resolve), setTimeout(resolve, GOODBYE_MS)));
   }
 
-  async #connect(waiting: Buffer[]): Promise<void> {
+  async #flush(): Promise<void> {
+    if (this.#isLeaving) return;
     try {
-      const link = (this.#link = await this.#find());
-      if (link.resumes) send(link, this.#handshake as Buffer);
-      for (const line of waiting) send(link, line);
+      const link = (this.#link ??= await this.#find());
+      if (link.resumes && link.sent === 0) send(link, this.#handshake as Buffer);
+      for (const line of this.#waiting.splice(0)) send(link, line);
     } catch (error) {
-      const refusal =
-        error instanceof RpcError
-          ? error
-          : new RpcError(INTERNAL_ERROR, `Toolyard cannot be reached: ${messageOf(error)}`);
-      for (const line of waiting) fail(line, refusal);
+      const unreachable = new RpcError(INTERNAL_ERROR, `Toolyard cannot be reached: ${messageOf(error)}`);
+      for (const line of this.#waiting.splice(0)) fail(line, error instanceof RpcError ? error : unreachable);
+      this.#checkIdle();
     }
-    this.#waiting = undefined;
-    this.#checkIdle();
   }
 
   async #find(): Promise<Link> {
@@ -127,11 +122,14 @@ export class LocalRelay implements Bridge {
         },
         onOversize() {},
       });
-      socket.on("data", (chunk: Buffer) => frames.push(chunk)).on("error", reject);
-      socket.on("close", () => {
-        reject(new Error("it closed the connection. If Toolyard was upgraded while it ran, restart it."));
+      const ended = (error?: Error): void => {
+        reject(error ?? new Error("it closed the connection. If Toolyard was upgraded while it ran, restart it."));
         this.#lost(link);
-      });
+      };
+      socket
+        .on("data", (chunk: Buffer) => frames.push(chunk))
+        .on("error", ended)
+        .on("end", ended);
     });
   }
 
@@ -153,9 +151,12 @@ export class LocalRelay implements Bridge {
     this.#link = undefined;
     if (link.resumes) link.open.delete(1);
     const stopped = new RpcError(INTERNAL_ERROR, "Toolyard stopped before it answered. The request may have run.");
+    const unread: Buffer[] = [];
     for (const [number, line] of link.open)
-      if (number > (link.read ?? Infinity)) this.forward(line);
+      if (number > (link.read ?? Infinity)) unread.push(line);
       else fail(line, stopped);
+    if (this.#waiting.length === 0 && unread.length > 0) setImmediate(() => void this.#flush());
+    this.#waiting.unshift(...unread);
     this.#checkIdle();
   }
 
@@ -164,7 +165,7 @@ export class LocalRelay implements Bridge {
   }
 
   #isIdle(): boolean {
-    return !this.#waiting && this.#link?.open.size === this.#link?.endless.size;
+    return this.#waiting.length === 0 && this.#link?.open.size === this.#link?.endless.size;
   }
 }
 
