@@ -27,7 +27,7 @@ const LAUNCHERS = new Map([
   ["uvx", "It comes with uv: https://docs.astral.sh/uv/"],
 ]);
 
-export async function runChecks(port: number): Promise<Finding[]> {
+export async function runChecks(port?: number): Promise<Finding[]> {
   const settings = readSettings({ port });
   // Before the home folder is opened, which would mend its mode.
   const findings = [await checkPort(settings), ...checkModes(settings)];

@@ -1,14 +1,13 @@
 import type { Command } from "commander";
-import { DEFAULT_PORT } from "../domain/settings.ts";
 import { JSON_FLAG, print, printJson, wholeNumber } from "./terminal.ts";
 
 export function addDoctorCommand(program: Command): void {
   program
     .command("doctor")
     .description("check the database, programs, variables, confinement, the port and file modes; starts no server")
-    .option("--port <port>", "the port that you mean to serve on", wholeNumber, DEFAULT_PORT)
+    .option("--port <port>", "the port that you mean to serve on", wholeNumber)
     .option(...JSON_FLAG)
-    .action(async (flags: { port: number; json?: boolean }) => {
+    .action(async (flags: { port?: number; json?: boolean }) => {
       const findings = await (await import("./doctor-checks.ts")).runChecks(flags.port);
       if (findings.some(({ level }) => level === "problem")) process.exitCode = 1;
       if (flags.json) return printJson({ findings });

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { answerOf } from "../domain/api-answer.ts";
+import { waitingNotice } from "../domain/approvals.ts";
 import { DEFAULT_HOST, DEFAULT_PORT } from "../domain/settings.ts";
 import { activeLogin, withBackend } from "./backend.ts";
 import { takeHome } from "../host/home-claim.ts";
@@ -10,9 +11,10 @@ export function addServeCommands(program: Command): void {
   program
     .command("serve")
     .description("run the panel and the gateway in the foreground")
-    .option("--port <port>", "the port to listen on", port, DEFAULT_PORT)
+    .option("--port <port>", `the port to listen on (default: that of last time, at first ${DEFAULT_PORT})`, port)
     .option("--host <address>", "the address to listen on", DEFAULT_HOST)
     .addOption(new Option("--dev", "compile the pages as they change").hideHelp())
+    .addOption(new Option("--service", "print no sign-in link, since the output is a log").hideHelp())
     .addOption(new Option("--temporary", "serve only while toolyard stdio needs it").hideHelp())
     .action(async ({ temporary, ...flags }) =>
       temporary ? (await import("./temporary-host.ts")).serveTemporarily() : serve(flags),
@@ -53,7 +55,14 @@ function port(value: string): number {
   return Number(value);
 }
 
-async function serve({ dev, ...address }: { port: number; host: string; dev?: boolean }): Promise<void> {
+interface ServeFlags {
+  port?: number;
+  host: string;
+  dev?: boolean;
+  service?: boolean;
+}
+
+async function serve({ dev, service, ...address }: ServeFlags): Promise<void> {
   // With much free memory V8 lets the heap reach four times what is live before it collects.
   (await import("node:v8")).setFlagsFromString("--heap-growing-percent=50");
   const settings = readSettings(address);
@@ -70,7 +79,10 @@ async function serve({ dev, ...address }: { port: number; host: string; dev?: bo
   };
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
   await toolyard.listen();
-  const { addresses, people, sessions } = toolyard.services;
+  const { addresses, guardrails, people, sessions } = toolyard.services;
+  // Other people's calls are theirs alone to see and answer.
+  guardrails.approvals.onWaiting(({ person }, approval) => person.role === "owner" && print(waitingNotice(approval)));
+  if (service) return print(`Toolyard is running at ${addresses.baseUrl}`);
   const url = addresses.signInUrl(await sessions.createSignInToken(people.owner.id));
   print(
     `Toolyard is running at ${addresses.baseUrl}\n\nSign in with this link. It works once, within an hour; "toolyard open" makes another.\n\n  ${url}\n`,

@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { ToolyardError } from "../domain/errors.ts";
 import { PRODUCT } from "../domain/product.ts";
+import { addApprovalCommands } from "./approvals.ts";
 import { addBackupCommands } from "./backup.ts";
 import { addCostCommand } from "./cost.ts";
 import { addDoctorCommand } from "./doctor.ts";
@@ -12,6 +13,7 @@ import { addMcpCommands } from "./mcp.ts";
 import { addScriptCommands } from "./scripts.ts";
 import { addSecretCommands } from "./secrets.ts";
 import { addServeCommands } from "./serve.ts";
+import { addServiceCommands } from "./service.ts";
 import { addTeamCommands } from "./team.ts";
 import { indented, note } from "./terminal.ts";
 import { addTraceCommands } from "./traces.ts";
@@ -24,10 +26,12 @@ const program = new Command("toolyard")
   .showHelpAfterError("Add --help to see how it is used.");
 
 addServeCommands(program);
+addServiceCommands(program);
 addMcpCommands(program);
 addKeyCommands(program);
 addScriptCommands(program);
 addTraceCommands(program);
+addApprovalCommands(program);
 addCostCommand(program);
 addImportCommands(program);
 addLinkCommands(program);

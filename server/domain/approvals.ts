@@ -101,3 +101,17 @@ export function describeVerdict({ owner, action, tools, when }: Verdict): string
 export function approvalTitle({ server, tool }: Pick<PendingApproval, "server" | "tool">): string {
   return revealInvisible(server ? `${server}/${tool}` : tool);
 }
+
+/** What a person types to answer. */
+export function shortId({ id }: Pick<PendingApproval, "id">): string {
+  return id.slice(0, 8);
+}
+
+/** For a terminal. It may end up in a log, so it names no argument. */
+export function waitingNotice(approval: PendingApproval): string {
+  const client = revealInvisible(approval.client).replace(/\s+/g, " ");
+  return [
+    `Toolyard: ${approvalTitle(approval).replace(/\s+/g, " ")}, called by ${client}, waits for your approval.`,
+    `See its arguments with "toolyard approvals", then run: toolyard approvals approve ${shortId(approval)} (or deny)`,
+  ].join("\n");
+}

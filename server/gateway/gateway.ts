@@ -10,6 +10,7 @@ import { BRIDGE_HEADER } from "../domain/stdio-frames.ts";
 import type { Scopes } from "../team/scopes/scopes.ts";
 import type { Activity } from "../team/scopes/activity.ts";
 import type { Store } from "../store/store.ts";
+import type { Guardrails } from "../tools/guardrails/guardrails.ts";
 import type { Connections } from "../upstream/connections.ts";
 import { INTERNAL_ERROR, INVALID_REQUEST, RpcError } from "../domain/rpc-error.ts";
 import { type Endpoint, objectAt, parseRequest } from "./client-request.ts";
@@ -39,6 +40,7 @@ export interface GatewayParts extends EndpointParts {
   store: Store;
   activity: Activity;
   connections: Connections;
+  guardrails: Guardrails;
   scopes: Scopes;
   log: Logger;
   /** Checks the request's bearer credential, and that it reaches the scope and server of the URL. */

@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import type { Duplex } from "node:stream";
+import { waitingNotice } from "../domain/approvals.ts";
 import { messageOf } from "../domain/errors.ts";
 import type { Caller } from "../domain/people.ts";
 import { OWN_SCOPE } from "../domain/scope.ts";
@@ -8,6 +9,7 @@ import { FOLDER_HEADER, MESSAGE_MAX_BYTES } from "../domain/settings.ts";
 import { BRIDGE_HEADER, FRAME, TARGET_HEADER } from "../domain/stdio-frames.ts";
 import type { Activity, Ongoing } from "../team/scopes/activity.ts";
 import type { Scopes } from "../team/scopes/scopes.ts";
+import type { Guardrails } from "../tools/guardrails/guardrails.ts";
 import type { Connections } from "../upstream/connections.ts";
 import { LineSplitter } from "../upstream/line-splitter.ts";
 import type { Endpoint } from "./client-request.ts";
@@ -17,6 +19,7 @@ import { frame, StdioSession, type StdioSessionParts } from "./stdio-session.ts"
 export interface StdioSessionsParts extends Pick<StdioSessionParts, "stateful" | "stateless"> {
   activity: Activity;
   connections: Connections;
+  guardrails: Guardrails;
   scopes: Scopes;
   endpointFor(server: string | undefined): Endpoint;
   admit(request: IncomingMessage, slug: string | undefined, server: string | undefined): Caller;
@@ -36,6 +39,11 @@ export class StdioSessions {
 
   constructor(parts: StdioSessionsParts) {
     this.#parts = parts;
+    parts.guardrails.approvals.onWaiting((caller, approval, unasked) => {
+      for (const [session, id] of this.#open)
+        if (id === caller.session)
+          void unasked.then(() => session.write(FRAME.note, 0, JSON.stringify(waitingNotice(approval))));
+    });
   }
 
   get count(): number {
@@ -52,11 +60,6 @@ export class StdioSessions {
     } catch (error) {
       socket.end(frame(FRAME.refused, 0, JSON.stringify(messageOf(error))), () => socket.destroy());
     }
-  }
-
-  /** Shows a line to the person whose client has that session. */
-  note(sessionId: string | undefined, text: string): void {
-    for (const [session, id] of this.#open) if (id === sessionId) session.write(FRAME.note, 0, JSON.stringify(text));
   }
 
   #serve(request: IncomingMessage, socket: Duplex, bridge: string): void {

@@ -44,7 +44,11 @@ export async function assemble(settings: Settings): Promise<Assembly> {
     toolNames: (person, scope, name) => toolsOf(person, scope, name).map((tool) => tool.name),
   });
   const below = { ...foundation, ...team, ...upstream, traces, editor, baseUrl };
-  const tools = await assembleTools({ ...below, hasInbox: () => addresses.isListening });
+  const tools = await assembleTools({
+    ...below,
+    hasInbox: () => addresses.isListening,
+    hasPanel: () => addresses.isAtBaseUrl,
+  });
   const agents = await assembleAgents({ ...below, isOwnGateway, toolsOf });
   const monitoring = await Monitoring.start(
     settings,

@@ -7,6 +7,7 @@ import { systemCode, ToolyardError } from "../domain/errors.ts";
 import { DEFAULT_HOST, type Settings } from "../domain/settings.ts";
 import type { HomeLock } from "../store/home-lock.ts";
 import { assemble } from "./assemble.ts";
+import { rememberPort } from "./remembered-port.ts";
 import { advertise, withdraw } from "./running-server.ts";
 
 const TIDY_EVERY_MS = 10 * 60_000;
@@ -72,6 +73,7 @@ export async function openToolyard(
       throw listenProblem(error, host, port);
     });
     const url = await addresses.listening(host, bound, { temporary });
+    if (!temporary) rememberPort(settings.home, bound);
     await links.start({ watch: true });
     await agentLogs.start();
     timers.push(setTimeout(tidy, FIRST_TIDY_MS).unref());

@@ -3,6 +3,7 @@ import { delimiter, join, resolve } from "node:path";
 import { ToolyardError } from "../domain/errors.ts";
 import { DEFAULT_HOST, DEFAULT_PORT, type Settings } from "../domain/settings.ts";
 import { expandHome } from "../upstream/folders.ts";
+import { rememberedPort } from "./remembered-port.ts";
 
 const SECRET_MIN_CHARS = 16;
 const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"];
@@ -11,10 +12,7 @@ const NPM_VARIABLE =
   /^(npm_(package|lifecycle)_.*|npm_(command|execpath|node_execpath)|npm_config_(local_prefix|node_gyp|user_agent)|NODE|INIT_CWD)$/;
 const NPM_PATH = /[/\\](node_modules[/\\]\.bin|node-gyp-bin)$/;
 
-export function readSettings({
-  host = DEFAULT_HOST,
-  port = DEFAULT_PORT,
-}: { host?: string; port?: number } = {}): Settings {
+export function readSettings({ host = DEFAULT_HOST, port }: { host?: string; port?: number } = {}): Settings {
   const {
     TOOLYARD_HOME,
     TOOLYARD_URL,
@@ -37,12 +35,13 @@ export function readSettings({
     throw invalid(`TOOLYARD_SECRET must have at least ${SECRET_MIN_CHARS} characters.`);
   if (TOOLYARD_LOG_LEVEL && !LOG_LEVELS.includes(TOOLYARD_LOG_LEVEL))
     throw invalid(`TOOLYARD_LOG_LEVEL must be one of ${LOG_LEVELS.join(", ")}.`);
+  const home = resolve(expandHome(TOOLYARD_HOME || join(homedir(), ".toolyard")));
   return {
-    home: resolve(expandHome(TOOLYARD_HOME || join(homedir(), ".toolyard"))),
+    home,
     folders: process.env.TOOLYARD_FOLDERS ? resolve(expandHome(process.env.TOOLYARD_FOLDERS)) : undefined,
     agentDir: resolve(expandHome(PI_CODING_AGENT_DIR || join(homedir(), ".pi", "agent"))),
     host,
-    port,
+    port: port ?? rememberedPort(home) ?? DEFAULT_PORT,
     publicUrl: url?.origin,
     databaseUrl: TOOLYARD_DATABASE_URL || undefined,
     secret: TOOLYARD_SECRET?.trim() || undefined,

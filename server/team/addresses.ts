@@ -20,6 +20,7 @@ const LAST_ADDRESS = defineKind({
 /** Where Toolyard is reached. Every URL that it hands out is built here, from its settings. */
 export class Addresses {
   isListening = false;
+  isAtBaseUrl = false;
   readonly #settings: Settings;
   readonly #remembered: Documents<typeof LAST_ADDRESS>;
   #baseUrl: string;
@@ -48,6 +49,7 @@ export class Addresses {
   /** Returns the address that reaches the listener from this machine. */
   async listening(host: string, port: number, { temporary }: { temporary: boolean }): Promise<string> {
     this.isListening = true;
+    this.isAtBaseUrl = !temporary;
     const localUrl = urlOf(host, port);
     if (!temporary) await this.#remembered.put("base", (this.#baseUrl = this.#settings.publicUrl ?? localUrl));
     return localUrl;

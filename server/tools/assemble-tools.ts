@@ -45,6 +45,7 @@ interface Needs
   editor: ServerEditor;
   baseUrl(): string;
   hasInbox(): boolean;
+  hasPanel(): boolean;
 }
 
 export async function assembleTools(needs: Needs): Promise<ToolsArea> {

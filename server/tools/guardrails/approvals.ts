@@ -14,6 +14,7 @@ import {
 import { shownArguments } from "../../domain/credentials.ts";
 import { ToolyardError } from "../../domain/errors.ts";
 import type { Masker } from "../../domain/masker.ts";
+import type { Caller } from "../../domain/people.ts";
 import { digestOf } from "../../domain/pins.ts";
 import { forProgram } from "../../domain/program-values.ts";
 import { OWN_SCOPE, slugOf } from "../../domain/scope.ts";
@@ -37,11 +38,16 @@ export interface ApprovalsParts {
   masker: Masker;
   log: Logger;
   hasInbox(): boolean;
+  /** False too for the Toolyard that `toolyard stdio` started, which is not at the base URL. */
+  hasPanel(): boolean;
   baseUrl(): string;
 }
 
 /** The way that a program which embeds Toolyard answers. The signal fires when the question is over. */
 export type Approver = (approval: PendingApproval, signal: AbortSignal) => ApprovalAnswer | Promise<ApprovalAnswer>;
+
+/** A call has begun to wait. `unasked` resolves if its client shows no dialog, or has closed it without an answer. */
+export type WaitListener = (caller: Caller, approval: PendingApproval, unasked: Promise<void>) => void;
 
 interface Waiter {
   /** An answer under any of these releases the call, the first before the second. */
@@ -57,6 +63,7 @@ export class Approvals {
   /** The calls that wait in this process, by person. */
   readonly #waiting = new Map<string, Set<Waiter>>();
   readonly #asking = new Set<Promise<unknown>>();
+  readonly #waitListeners = new Set<WaitListener>();
 
   private constructor(parts: ApprovalsParts) {
     this.#parts = parts;
@@ -70,6 +77,10 @@ export class Approvals {
     const approvals = new Approvals(parts);
     if (!parts.store.isShared) await approvals.inbox.clear();
     return approvals;
+  }
+
+  onWaiting(listener: WaitListener): void {
+    this.#waitListeners.add(listener);
   }
 
   /** Resolves when the call is approved. Every other end rejects. */
@@ -131,7 +142,7 @@ export class Approvals {
     this.#waiting.set(userId, waiters.add(waiter));
     const over = new AbortController();
     const deadline = setTimeout(resolve, approval.expiresAt - Date.now(), undefined);
-    const where = this.#parts.hasInbox() ? ` at ${this.#parts.baseUrl()}/s/${approval.scope}/approvals` : "";
+    const where = this.#parts.hasPanel() ? ` at ${this.#parts.baseUrl()}/s/${approval.scope}/approvals` : "";
     let reports = 0;
     const report = (): void =>
       context.onProgress?.({ progress: ++reports * PROGRESS_STEP, message: `${call.name} waits for approval${where}` });
@@ -196,7 +207,12 @@ export class Approvals {
         .catch((err: unknown) => over.aborted || this.#parts.log.warn({ err }, "An approval could not be asked for"));
     const { client } = context;
     const { approver } = this;
-    if (canElicit(client, approval)) relay("client", () => elicitApproval(client, shown, over));
+    const dialog = canElicit(client, approval) ? elicitApproval(client, shown, over) : Promise.resolve(undefined);
+    relay("client", () => dialog);
+    const unasked = new Promise<void>(
+      (resolve) => void dialog.catch(() => undefined).then((answer) => answer || over.aborted || resolve()),
+    );
+    for (const listener of this.#waitListeners) listener(caller, shown, unasked);
     if (approver)
       relay("program", async () => {
         try {

@@ -41,6 +41,7 @@ export interface GuardrailsParts {
   hookModules?: readonly string[];
   /** Whether anybody could open the inbox. Not so for a command that found no server running. */
   hasInbox(): boolean;
+  hasPanel(): boolean;
   baseUrl(): string;
 }
 
