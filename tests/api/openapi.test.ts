@@ -157,7 +157,7 @@ test("people, keys and sign-in", async () => {
 test("settings and linked files", async () => {
   await browser("PATCH /preferences", { retention: { days: 7, megabytes: 100 } });
   await browser("PATCH /scopes/:scope", { mode: "only" });
-  await browser("PATCH /pi-traces", { enabled: false });
+  await browser("PATCH /agent-logs/:agent", { agent: "pi", enabled: false });
   const folder = join(yard.scratch.root, "repository");
   mkdirSync(join(folder, ".pi"), { recursive: true });
   await browser("PUT /scopes/:scope/workspace", { folder });
