@@ -6,13 +6,16 @@ test.describe("signed out", () => {
   test.use({ signedIn: false });
 
   test("a link signs in once, and leads to the page that was asked for", async ({ page, toolyard }) => {
-    await page.goto("/s/me?from=mail");
+    // The heading is there before the page's scripts run, and Next drops a fragment that is added meanwhile.
+    const untilRunning = (action: () => Promise<unknown>) =>
+      Promise.all([page.waitForResponse("**/api/auth/providers"), action()]);
+    await untilRunning(() => page.goto("/s/me?from=mail"));
     await expect(page.getByRole("heading", { name: "Sign in to Toolyard" })).toBeVisible();
     await expectAccessible(page);
     await page.goto(page.url() + new URL(toolyard.signInUrl).hash);
     await expect(page).toHaveURL("/s/me?from=mail");
 
-    await page.getByRole("button", { name: "Sign out" }).click();
+    await untilRunning(() => page.getByRole("button", { name: "Sign out" }).click());
     await expect(page.getByRole("heading", { name: "Sign in to Toolyard" })).toBeVisible();
     await page.goto(toolyard.signInUrl);
     await expect(page.getByText("already used, or it has expired")).toBeVisible();
