@@ -1,23 +1,29 @@
 // Every later version must pass this with the fixtures as they are. A failure means that an upgrade would lose something.
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
+import { hostname } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { gunzipSync } from "node:zlib";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { furnish, moveDatabase, NO_MACHINE, STORED } from "../fixtures/stored/machine.ts";
+import { furnish, moveDatabase, moveLinks, NO_HOST, NO_MACHINE, STORED } from "../fixtures/stored/machine.ts";
+import { rebuildPostgresql, unpack } from "../fixtures/stored/unpack.ts";
 import { connectClient } from "../support/mcp-client.ts";
+import { hasPostgresql, startPostgresql, type TestPostgresql } from "../support/postgresql.ts";
 import { createScratch, readJson, writeFile } from "../support/scratch.ts";
 import { cookieClient, tokenOf } from "../support/team.ts";
 import { apiClient, type RunningToolyard, startToolyard } from "../support/toolyard.ts";
 
-const versions = readdirSync(STORED).flatMap((name) => /^(.+)\.db\.gz$/.exec(name)?.[1] ?? []);
+/** A backup stands for the PostgreSQL database that it was made from. */
+const fixtures = readdirSync(STORED).flatMap((name) => /^(.+\.(?:db|backup))\.gz$/.exec(name)?.[1] ?? []);
 
-test("the first version's database is there", () => expect(versions).toContain("0.1.0"));
+test("the released databases are there", () =>
+  expect(fixtures).toEqual(expect.arrayContaining(["0.1.0.db", "0.1.0-f10bff9.db", "0.1.0-f10bff9.backup"])));
 
-describe.each(versions)("a database written by %s", (version) => {
-  const { madeAt, keys, invitation, cookies, scriptTraceId, files } = readJson(join(STORED, `${version}.json`));
+describe.each(fixtures.filter((name) => hasPostgresql || name.endsWith(".db")))("the stored %s", (fixture) => {
+  const version = fixture.replace(/\.\w+$/, "");
+  const { madeAt, keys, invitation, rare, cookies, scriptTraceId, files } = readJson(join(STORED, `${version}.json`));
   const scratch = createScratch();
   let toolyard: RunningToolyard;
+  let postgresql: TestPostgresql | undefined;
   let member: ReturnType<typeof cookieClient>;
   const get = (path: string) => toolyard.api.get(path);
   const connect = async (path: string, key: string) => {
@@ -29,10 +35,14 @@ describe.each(versions)("a database written by %s", (version) => {
   beforeAll(async () => {
     furnish(scratch);
     for (const [path, text] of Object.entries<string>(files)) writeFile(join(scratch.root, path), text);
-    const database = join(scratch.toolyardHome, "toolyard.db");
-    mkdirSync(scratch.toolyardHome, { mode: 0o700 });
-    writeFileSync(database, gunzipSync(readFileSync(join(STORED, `${version}.db.gz`))));
+    const isBackup = fixture.endsWith(".backup");
+    const database = unpack(fixture, join(scratch.toolyardHome, isBackup ? fixture : "toolyard.db"));
     moveDatabase(database, NO_MACHINE, scratch.root);
+    if (isBackup) {
+      postgresql = await startPostgresql();
+      moveLinks(database, NO_HOST, hostname());
+      await rebuildPostgresql(database, (scratch.env.TOOLYARD_DATABASE_URL = await postgresql.createDatabase()));
+    }
     const env = {
       NODE_OPTIONS: `--import=${pathToFileURL(join(STORED, "shifted-clock.js"))}`,
       CLOCK_SHIFT_MS: String(Date.parse(madeAt) - Date.now()),
@@ -42,7 +52,7 @@ describe.each(versions)("a database written by %s", (version) => {
     member = cookieClient(toolyard.url);
     for (const [name, value] of cookies) member.cookies.set(name, value);
   });
-  afterAll(() => toolyard.stop().then(scratch.remove));
+  afterAll(() => toolyard.stop().then(postgresql?.remove).then(scratch.remove));
 
   test("has its traces, with their words, details, shares and counts", async () => {
     expect((await get("/traces?text=walruses")).traces).toMatchObject([{ kind: "call", person: "Owner" }]);
@@ -135,6 +145,15 @@ describe.each(versions)("a database written by %s", (version) => {
 
   test("has its sign-in to a remote server", async () => {
     expect(await member.get("/scopes/me/servers/remote/sign-in")).toMatchObject({ signedIn: true, renews: true });
+  });
+
+  test.runIf(rare)("has its OAuth client, and the machines that were signing in", async () => {
+    expect(await (await connect("/mcp", rare.accessToken)).toolNames()).toBeInstanceOf(Array);
+    expect(JSON.stringify(await member.get(`/machine-logins/${rare.waitingCode}`))).toContain("waiting");
+    const polled = await apiClient(toolyard.url).post("/machine-logins/poll", { pollToken: rare.approvedPollToken });
+    expect((await apiClient(toolyard.url, polled.credential).get("/me")).person.email).toBe("member@example.com");
+    expect(await member.get("/me/sign-in")).toMatchObject({ askedEmail: "asked-for@example.com" });
+    expect(await member.get("/scopes/lab/servers/far/sign-in")).toMatchObject({ signedIn: true });
   });
 
   test("has its saved script and stored values", async () => {

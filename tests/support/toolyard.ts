@@ -2,8 +2,9 @@ import { join } from "node:path";
 import { runNode, type RunOptions, startNode } from "./processes.ts";
 import { readJson, ROOT, type Scratch } from "./scratch.ts";
 
-/** `npm test` and `npm run bench` use the build. Without this variable the source runs, which needs no build. */
-export const TOOLYARD_BIN = join(ROOT, process.env.TEST_BUILD ? "server/cli/bin.js" : "server/cli/toolyard.ts");
+/** `npm test` and `npm run bench` use the build. Otherwise the source runs, or another checkout's `TEST_BIN`. */
+export const TOOLYARD_BIN =
+  process.env.TEST_BIN ?? join(ROOT, process.env.TEST_BUILD ? "server/cli/bin.js" : "server/cli/toolyard.ts");
 
 export function runToolyard(scratch: Scratch, args: string[], options?: RunOptions) {
   return runNode(scratch, [TOOLYARD_BIN, ...args], options);

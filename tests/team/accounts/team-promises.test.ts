@@ -157,7 +157,7 @@ test("a removed person leaves no server, secret or key, and a client's registrat
   await member.createKey();
   const count = (rows: string) => database.prepare(`SELECT count(*) FROM ${rows}`).pluck().get();
   const left = () =>
-    ["Server WHERE scopeId", "Document WHERE scopeId", "Key WHERE userId"].map((rows) =>
+    ["Server WHERE scopeId", "Secret WHERE scopeId", "Key WHERE userId"].map((rows) =>
       count(`${rows} = '${member.id}'`),
     );
   expect(left()).toEqual([1, 1, 1]);
