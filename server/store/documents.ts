@@ -91,6 +91,10 @@ export class CachedDocuments<K extends Kind> {
     return valueIn(this.#held.get(id));
   }
 
+  isUnreadable(id: string): boolean {
+    return this.#held.get(id)?.problem !== undefined;
+  }
+
   /** Those that can be read. */
   *entries(): Generator<[string, ValueOf<K>]> {
     for (const [id, { value, problem }] of this.#held) if (!problem) yield [id, value as ValueOf<K>];

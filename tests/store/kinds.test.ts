@@ -50,13 +50,11 @@ onBothDatabases((openStore) => {
   test("a value comes back as it was stored, with its unknown keys, their order and its digits", async () => {
     const store = await openStore();
     const userId = await addPerson(store);
-    const digits = fc.oneof(fc.bigInt().map(String), fc.constantFrom("1.0", "-0", "1e400", "0.10000000000000000001"));
-    const texts = fc
-      .sample(fc.tuple(fc.json(), digits, fc.constantFrom("", ',"title":" a "', ',"__proto__":{"a":1.50}')), {
-        seed: 18,
-        numRuns: 100,
-      })
-      .map(([unknown, count, rest]) => `{"zebra":${unknown},"count":${count}${rest}}`);
+    const digits = fc.oneof(fc.bigInt().map(String), fc.constantFrom("1.0", "-0", "0.10000000000000000001"));
+    const rests = fc.constantFrom("", ',"title":" a "', ',"__proto__":{"a":1e400}');
+    const texts = (await fc.sample(fc.tuple(fc.json(), digits, rests), { seed: 18, numRuns: 100 })).map(
+      ([unknown, count, rest]) => `{"zebra":${unknown},"count":${count}${rest}}`,
+    );
     const entries = texts.map((text, at) => [String(at), parseJson<{ count: number }>(text)] as const);
     await store.documents(NOTES).putMany(entries, { userId });
     const [read, cached] = [await store.documents(NOTES).all(), await store.cachedDocuments(NOTES)];

@@ -57,6 +57,8 @@ export class Link implements LinkedFile {
   }
 
   get state(): LinkState {
+    // Each round reads it again, and reports why it cannot.
+    if (this.#states.isUnreadable(this.#id)) return NEW_LINK;
     // A team server's own agent folder is linked only when the owner asks for it.
     const waitsToBeAsked = this.parts.store.isShared && this.#isOwn();
     return this.#states.get(this.#id) ?? (waitsToBeAsked ? { ...NEW_LINK, unlinked: true } : NEW_LINK);

@@ -51,6 +51,8 @@ export class Preferences {
   }
 
   get<Name extends keyof PreferenceValues>(name: Name): PreferenceValues[Name] {
+    // The other defaults allow and delete nothing, so start-up can go on with them.
+    if (name !== "retention" && this.#values.isUnreadable(name)) return DEFAULTS[name];
     return (this.#values.get(name) as PreferenceValues[Name] | undefined) ?? DEFAULTS[name];
   }
 

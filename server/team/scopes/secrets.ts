@@ -87,7 +87,8 @@ export class Secrets {
       throw invalidFields({ name: "Use letters, digits and _, not starting with a digit, such as GITHUB_TOKEN." });
     if (value === "") throw invalidFields({ value: "Enter the secret." });
     if (value.length > SECRET_MAX_CHARS) throw invalidFields({ value: "A secret may take at most 64 KiB." });
-    if (this.get(holderId, name) === undefined && this.names(holderId).length >= SECRETS_PER_SCOPE_MAX) {
+    const names = this.names(holderId);
+    if (!names.includes(name) && names.length >= SECRETS_PER_SCOPE_MAX) {
       throw new ToolyardError(
         "limit_exceeded",
         `A scope holds at most ${SECRETS_PER_SCOPE_MAX} secrets. Delete one first.`,
