@@ -1,6 +1,12 @@
+import type { JsonObject } from "../domain/tools.ts";
+import type { ConfigFile } from "./connect/config-file.ts";
+import type { Edit } from "./connect/file-edits.ts";
+import type { Restrictions } from "./connect/restrictions.ts";
+import type { KeyPath } from "./connect/syntax.ts";
 import type { Gateway, Snippet } from "./formats/snippets.ts";
 import type { LogFormat } from "./logs/log-format.ts";
 import type { Machine } from "./machine.ts";
+import type { Program } from "./program.ts";
 
 /** All that is particular to one agent. Each has a folder here, and a line in agents.ts. */
 export interface Agent<Id extends string = string> {
@@ -16,6 +22,32 @@ export interface Agent<Id extends string = string> {
   files(machine: Machine): string[];
   /** How to read what it ran by itself. */
   logs?(machine: Machine): Promise<LogFormat>;
+  /** Files with servers that can be imported, but that it shares with another program or no longer writes. */
+  otherFiles?(machine: Machine): string[];
   /** How to give it a gateway's URL and a key, in its own syntax. */
   snippets(gateway: Gateway): Snippet[];
+  /** Absent for an agent whose file is linked, and so needs no entry. */
+  config?: AgentConfig;
+}
+
+/** How `toolyard connect` reads and edits an agent's settings. */
+export interface AgentConfig {
+  /** The keys that hold servers. Toolyard's entry goes into the first. */
+  containers: [KeyPath, ...KeyPath[]];
+  /** It reads all of its `files`, and not only the first that exists. */
+  mergesFiles?: boolean;
+  /** Toolyard's entry. An agent that withholds its environment from servers is told to pass `variables` on. */
+  entry(program: Program, variables: string[]): JsonObject;
+  /** Fields of an entry that only tune the agent, or that `rulesIn` reads. Any other unknown field keeps a server native. */
+  ownFields?: string[];
+  /** How long it lets a call take, where that is longer than Toolyard's default. */
+  callSeconds?: number;
+  /** The rules in one of its own files. */
+  rulesIn?(file: ConfigFile): Restrictions;
+  /** The rules in its other settings, and in the project folders that it or Toolyard knows. */
+  otherRules?(machine: Machine, own: ConfigFile[], linkedFolders: string[]): Restrictions[];
+  /** What lets scripts run unasked. Without `file` it goes into the file of the entry. */
+  scriptPermission?(machine: Machine): Edit & { file?: string };
+  /** What happens to a script without that permission, and what a headless run needs. */
+  withoutPermission: string;
 }

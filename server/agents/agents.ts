@@ -1,3 +1,4 @@
+import { ToolyardError } from "../domain/errors.ts";
 import type { Agent } from "./agent.ts";
 import { claudeCode } from "./claude-code/agent.ts";
 import { claudeDesktop } from "./claude-desktop/agent.ts";
@@ -20,6 +21,12 @@ export const AGENT_IDS = AGENTS.map(({ id }) => id);
 
 export function agentOf(id: AgentId): Agent<AgentId> {
   return AGENTS[AGENT_IDS.indexOf(id)] as Agent<AgentId>;
+}
+
+export function agentNamed(name: string): Agent<AgentId> {
+  const agent = AGENTS.find(({ id }) => id === name);
+  if (agent) return agent;
+  throw new ToolyardError("not_found", `There is no such agent. Choose one of ${AGENT_IDS.join(", ")}.`);
 }
 
 /** How to connect each agent to a gateway's URL. */

@@ -7,16 +7,21 @@ import type { ServerEditor } from "../team/scopes/server-editor.ts";
 import type { Traces } from "../traces/traces.ts";
 import type { UpstreamArea } from "../upstream/assemble-upstream.ts";
 import { AgentLogs } from "./logs/agent-logs.ts";
+import { Connector } from "./connect/connector.ts";
 import { Links } from "./sync/links.ts";
 
 /** What Toolyard keeps in the agents' own files, and reads from them. */
 export interface AgentsArea {
   links: Links;
   agentLogs: AgentLogs;
+  connector: Connector;
 }
 
 interface Needs
-  extends Foundation, Pick<TeamArea, "people" | "keys" | "scopes" | "secrets">, Pick<UpstreamArea, "connections"> {
+  extends
+    Foundation,
+    Pick<TeamArea, "people" | "keys" | "scopes" | "secrets" | "reach">,
+    Pick<UpstreamArea, "connections"> {
   traces: Traces;
   editor: ServerEditor;
   baseUrl(): string;
@@ -30,5 +35,5 @@ export async function assembleAgents(needs: Needs): Promise<AgentsArea> {
   needs.connections.onListChanged(({ target: { server } }, kind) => {
     if (kind === "tools" && server.readOnly) for (const { scopeId } of links.all()) void links.sync(scopeId);
   });
-  return { links, agentLogs: await AgentLogs.load(needs) };
+  return { links, connector: new Connector({ ...needs, links }), agentLogs: await AgentLogs.load(needs) };
 }

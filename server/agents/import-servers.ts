@@ -105,8 +105,7 @@ export async function importServers(
 function foundFiles({ environment }: Settings): { agent: Agent<AgentId>; path: string }[] {
   const machine = new Machine(environment);
   return AGENTS.flatMap((agent) =>
-    agent
-      .files(machine)
+    [...agent.files(machine), ...(agent.otherFiles?.(machine) ?? [])]
       .filter(existsSync)
       .map((path) => ({ agent, path })),
   );

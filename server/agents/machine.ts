@@ -3,6 +3,14 @@ import { posix, win32 } from "node:path";
 
 type Environment = Readonly<Record<string, string | undefined>>;
 
+/** The variables that move an agent's folder. A command sends its own, which a server that was started at login lacks. */
+export function folderVariables(environment: Environment): Record<string, string> {
+  const named = Object.entries(environment).filter(([name]) =>
+    /^(?!TOOLYARD_)\w*(?:_HOME|_CONFIG_DIR|APPDATA)$/.test(name),
+  );
+  return Object.fromEntries(named.flatMap(([name, value]) => (value ? [[name, value]] : [])));
+}
+
 /** The folders that agents keep their files in, for one person on one system. */
 export class Machine {
   readonly environment: Environment;

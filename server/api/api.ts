@@ -4,6 +4,7 @@ import type { ErrorCode } from "../domain/errors.ts";
 import type { Conflict } from "../domain/merge.ts";
 import type { ApiEnv, ApiParts } from "./access.ts";
 import { accountRoutes } from "./routes/account.ts";
+import { agentRoutes } from "./routes/agents.ts";
 import { auditRoutes } from "./routes/audit.ts";
 import { consentRoutes } from "./routes/consent.ts";
 import { costRoutes } from "./routes/cost.ts";
@@ -33,6 +34,7 @@ import { workspaceRoutes } from "./routes/workspace.ts";
 export function createApi(parts: ApiParts) {
   return new Hono<ApiEnv>()
     .route("/", accountRoutes(parts))
+    .route("/", agentRoutes(parts))
     .route("/", auditRoutes(parts))
     .route("/", consentRoutes(parts))
     .route("/", costRoutes(parts))

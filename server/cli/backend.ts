@@ -82,13 +82,14 @@ export async function withBackend<T>(work: (backend: Backend) => Promise<T>): Pr
   const login = activeLogin(settings);
   if (login) return work({ api: loginApi(login), isRunning: true });
   const { url, key } = remoteAccess(settings);
-  const overNetwork = (base: string, token: string, isLocal: boolean): Backend => ({
-    api: remoteApi(base, token, { isLocal }),
-    isRunning: true,
-  });
-  if (url && key) return work(overNetwork(url, key, false));
+  return url && key ? work({ api: remoteApi(url, key), isRunning: true }) : withHomeBackend(work, key);
+}
+
+/** The Toolyard of the home folder, also on a machine that is signed in to a team. Without a key it acts as the owner. */
+export async function withHomeBackend<T>(work: (backend: Backend) => Promise<T>, key?: string): Promise<T> {
+  const settings = readSettings();
   const { running, lock } = await claimHome(settings.home);
-  if (running) return work(overNetwork(running.url, key ?? running.token, true));
+  if (running) return work({ api: remoteApi(running.url, key ?? running.token, { isLocal: true }), isRunning: true });
 
   const toolyard = await (await import("../host/main.ts")).openToolyard(settings, lock);
   // The servers that this command started must not outlive it.

@@ -32,6 +32,10 @@ function sampleTools(patterns: string[], kinds: ToolAnnotations[]): ToolDefiniti
   return sampleNames(patterns)?.flatMap((name) => kinds.map((annotations) => ({ name, annotations, inputSchema: {} })));
 }
 
+/** A tool for each way in which approval rules with these patterns can tell tools apart. */
+export const approvalSamples = (patterns: string[]): ToolDefinition[] | undefined =>
+  sampleTools(patterns, ALL_ANNOTATIONS);
+
 const exposureRules: RuleList = {
   itemsOf: (value) => new Map(Object.entries(value ?? {})),
   valueOf: (items) => Object.fromEntries(items),
@@ -63,11 +67,7 @@ const approvalRules: RuleList = {
     return items;
   },
   valueOf: approvalsIn,
-  samples: (lists) =>
-    sampleTools(
-      lists.flatMap(approvalsIn).map(({ tools }) => tools),
-      ALL_ANNOTATIONS,
-    ),
+  samples: (lists) => approvalSamples(lists.flatMap(approvalsIn).map(({ tools }) => tools)),
   decider(items) {
     const rules = approvalsIn(items);
     return (tool) => {
@@ -149,7 +149,7 @@ export function loosens(merged: ServerConfig, ours: ServerConfig, theirs: Server
   ]);
   const [byMerged, byOurs, byTheirs] = [accessDecider(merged), accessDecider(ours), accessDecider(theirs)];
   return (
-    sampleTools(patterns, ALL_ANNOTATIONS)?.some((tool) => {
+    approvalSamples(patterns)?.some((tool) => {
       const [now, a, b] = [byMerged(tool), byOurs(tool), byTheirs(tool)];
       return now.sight > Math.max(a.sight, b.sight) || now.guard < Math.min(a.guard, b.guard);
     }) ?? true

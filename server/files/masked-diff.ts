@@ -19,7 +19,12 @@ function maskedLines(text: string): string[] {
   const masked = text.replace(JSON_STRING, (token, value: string | undefined, colon: string | undefined) => {
     if (value === undefined) {
       const bare = /^\s*([^\s,[\]{}]+)/.exec(token)?.[1] ?? "";
-      return hideAll(token, [...secretsInText(bare, name), ...secretsInText(token.trim())]);
+      const secrets = [...secretsInText(bare, name), ...secretsInText(token.trim())];
+      // TOML has NAME = "value" and NAME = 'value'.
+      for (const [, key, literal = ""] of token.matchAll(/([\w-]{1,64}) *= *'([^']+)'/g))
+        secrets.push(...secretsInText(literal, key));
+      name = /([\w-]{1,64}) *= *$/.exec(token)?.[1] ?? name;
+      return hideAll(token, secrets);
     }
     const isReference = commandOf(value) !== undefined || (variablesIn(value).length > 0 && value.includes("${"));
     const secrets = colon ? [] : secretsInText(value, isReference || value.startsWith("--") ? "" : name);
@@ -31,11 +36,11 @@ function maskedLines(text: string): string[] {
   return masked.split(/\r?\n/);
 }
 
-/** The texts are compared before they are masked, so a changed secret still shows as a changed line. */
-export function maskedDiff(before: string, after: string): DiffLine[] {
+/** The texts are compared before they are masked, so a changed secret still shows as a changed line. `known` are further secrets. */
+export function maskedDiff(before: string, after: string, known: readonly string[] = []): DiffLine[] {
   const patch = structuredPatch("", "", before, after, "", "", { context: 2, timeout: DIFF_MAX_MS });
   if (!patch) return [{ kind: "gap", text: "Too much changed to show here." }];
-  const [old, changed] = [maskedLines(before), maskedLines(after)];
+  const [old, changed] = [maskedLines(hideAll(before, known)), maskedLines(hideAll(after, known))];
   return patch.hunks.flatMap(({ oldStart, newStart, lines }, index) => {
     let [oldAt, newAt] = [oldStart - 1, newStart - 1];
     const shown = lines.flatMap((line): DiffLine[] => {

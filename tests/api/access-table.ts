@@ -147,6 +147,9 @@ export const API: Record<string, Row> = {
   "GET /scopes/:scope/advice": READERS,
   "GET /agent-logs": OWNER,
   "PATCH /agent-logs/:agent": OWNER,
+  "GET /agents": OWNER,
+  "POST /agents/:agent/connect": OWNER,
+  "POST /agents/:agent/disconnect": OWNER,
 
   "GET /links": ACCOUNT_READERS,
   "POST /links": OWNER,

@@ -1,5 +1,6 @@
 import type { Agent } from "../agent.ts";
-import { httpSnippets } from "../formats/snippets.ts";
+import { ENTRY_NAME, httpSnippets } from "../formats/snippets.ts";
+import { claudeRules, settingsFile } from "./rules.ts";
 
 export const claudeCode: Agent<"claude-code"> = {
   id: "claude-code",
@@ -9,4 +10,17 @@ export const claudeCode: Agent<"claude-code"> = {
   logs: async (machine) => (await import("./logs.ts")).logFormat(machine),
   files: (machine) => [machine.under("CLAUDE_CONFIG_DIR", "", ".claude.json")],
   snippets: (gateway) => httpSnippets("claude", "~/.claude.json", gateway),
+  config: {
+    containers: [["mcpServers"]],
+    entry: (program) => ({ type: "stdio", ...program }),
+    ownFields: ["alwaysLoad"],
+    callSeconds: 600,
+    otherRules: claudeRules,
+    scriptPermission: (machine) => ({
+      file: settingsFile(machine),
+      path: ["permissions", "allow"],
+      item: `mcp__${ENTRY_NAME}`,
+    }),
+    withoutPermission: `Claude Code asks before each script, and claude -p needs --allowedTools mcp__${ENTRY_NAME}.`,
+  },
 };

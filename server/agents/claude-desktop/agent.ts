@@ -1,12 +1,19 @@
 import type { Agent } from "../agent.ts";
 import { jsonSnippet } from "../formats/snippets.ts";
 
+const FILE = "Claude/claude_desktop_config.json";
 const ENDPOINT_PATH = /\/mcp(?:\/projects\/([^/]+))?(?:\/servers\/([^/]+))?\/?$/;
 
 export const claudeDesktop: Agent<"claude-desktop"> = {
   id: "claude-desktop",
   label: "Claude Desktop",
-  files: (machine) => [machine.inAppData("Claude/claude_desktop_config.json")],
+  files: (machine) => [
+    // The MSIX package has its own copy of the roaming folder.
+    ...(machine.platform === "win32"
+      ? [machine.under("LOCALAPPDATA", "AppData/Local", `Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/${FILE}`)]
+      : []),
+    machine.inAppData(FILE),
+  ],
   // Its file holds only local servers. `toolyard stdio` takes the base URL, and the endpoint as flags.
   snippets({ url, key }) {
     const [, project, server] = ENDPOINT_PATH.exec(url) ?? [];
@@ -16,5 +23,11 @@ export const claudeDesktop: Agent<"claude-desktop"> = {
       env: { TOOLYARD_URL: url.replace(ENDPOINT_PATH, ""), TOOLYARD_KEY: key },
     };
     return [jsonSnippet("claude_desktop_config.json", "mcpServers", entry)];
+  },
+  config: {
+    containers: [["mcpServers"]],
+    entry: (program) => ({ ...program }),
+    withoutPermission:
+      "Claude Desktop asks before each script, until you allow codemode there. It keeps its tool permissions inside the app, where Toolyard does not read them: set them again in Toolyard.",
   },
 };

@@ -1,6 +1,7 @@
 import { stringify } from "smol-toml";
 import type { Agent } from "../agent.ts";
-import { ENTRY_NAME, fileSnippet, headersOf } from "../formats/snippets.ts";
+import { ENTRY_NAME, fileSnippet, headersOf, SCRIPT_WAIT_SECONDS } from "../formats/snippets.ts";
+import { codexRules, rulesInCodexFile } from "./rules.ts";
 
 export const codex: Agent<"codex"> = {
   id: "codex",
@@ -13,5 +14,26 @@ export const codex: Agent<"codex"> = {
   snippets(gateway) {
     const entry = { url: gateway.url, http_headers: headersOf(gateway) };
     return [fileSnippet("~/.codex/config.toml", "toml", stringify({ mcp_servers: { [ENTRY_NAME]: entry } }).trim())];
+  },
+  config: {
+    containers: [["mcp_servers"]],
+    entry: (program, variables) => ({
+      ...program,
+      ...(variables.length > 0 && { env_vars: variables }),
+      startup_timeout_sec: 30,
+      tool_timeout_sec: SCRIPT_WAIT_SECONDS,
+    }),
+    ownFields: [
+      "startup_timeout_sec",
+      "startup_timeout_ms",
+      "required",
+      "supports_parallel_tool_calls",
+      "default_tools_approval_mode",
+      "tools",
+    ],
+    rulesIn: rulesInCodexFile,
+    otherRules: codexRules,
+    scriptPermission: () => ({ path: ["mcp_servers", ENTRY_NAME, "default_tools_approval_mode"], value: "approve" }),
+    withoutPermission: `Codex asks before each script, and codex exec cancels every one unless it is given -c 'mcp_servers.${ENTRY_NAME}.default_tools_approval_mode="approve"'.`,
   },
 };

@@ -29,7 +29,7 @@ const TELLING_KEYS: [Format, string[]][] = [
 const objectAt = (value: unknown): JsonObject => (isJsonObject(value) ? value : {});
 const listed = (list: unknown, name: string | undefined): boolean => Array.isArray(list) && list.includes(name);
 
-function looksLikeEntry(value: unknown): value is JsonObject {
+export function looksLikeEntry(value: unknown): value is JsonObject {
   if (!isJsonObject(value)) return false;
   // A server may itself be named "url" or "command".
   return TRANSPORT_KEYS.some((key) => key in value && !isJsonObject(value[key])) || "path" in objectAt(value.command);

@@ -248,7 +248,10 @@ class EntryReader {
       // Gemini CLI allows "tool(arguments)".
       tools.map((tool) => [asText(tool, "toolExposure").split("(", 1)[0]?.trim() ?? "", exposure]);
     const listsNames = Array.isArray(this.unread.get("tools"));
-    const allowed = this.list("enabled_tools", "includeTools", ...(listsNames ? ["tools"] : []));
+    // Codex and Gemini CLI take a star for itself, so there it allows nothing.
+    const allowed =
+      this.list("enabled_tools", "includeTools")?.filter((tool) => !String(tool).includes("*")) ??
+      (listsNames ? this.list("tools") : undefined);
     const denied = this.list("disabled_tools", "excludeTools", "disabledTools") ?? [];
     const restricts = allowed !== undefined && !allowed.includes("*");
     if (allowed?.length === 0) this.warn("The list of allowed tools is empty, so every tool is hidden.");
@@ -273,6 +276,10 @@ class EntryReader {
     return enabled === false || disabled === true;
   }
 
+  limits(): ServerEntry {
+    return { enabled: !this.isSwitchedOff(), ...this.exposure() };
+  }
+
   convert(): JsonObject {
     const transport = this.transport();
     const timeout = this.timeout();
@@ -290,6 +297,11 @@ class EntryReader {
     }
     return entry;
   }
+}
+
+/** Whether an entry is on, and which tools it hides. That much can be read even where the rest cannot be converted. */
+export function limitsOfEntry(raw: JsonObject, format: Format): ServerEntry {
+  return new EntryReader(raw, { format }, () => {}).limits();
 }
 
 function warnOfRepeats(object: JsonObject, prefix: string, warn: Warn): void {

@@ -17,6 +17,9 @@ export interface Gateway {
 /** Toolyard's entry in an agent's file. Agents put it before each tool's name, so it is short. */
 export const ENTRY_NAME = "toolyard";
 
+/** How long an agent is told to wait for a script, which may itself wait for an approval. */
+export const SCRIPT_WAIT_SECONDS = 600;
+
 export const headersOf = ({ key }: Gateway): { Authorization: string } => ({ Authorization: `Bearer ${key}` });
 
 export function commandSnippet(...words: string[]): Snippet {

@@ -1,11 +1,25 @@
 import type { Agent } from "../agent.ts";
-import { httpSnippets } from "../formats/snippets.ts";
+import { ENTRY_NAME, httpSnippets } from "../formats/snippets.ts";
+import { geminiFolder, geminiRules, rulesInGeminiFile } from "./rules.ts";
 
 export const gemini: Agent<"gemini"> = {
   id: "gemini",
   label: "Gemini CLI",
   clientName: "gemini-cli-mcp-client",
   logs: async (machine) => (await import("./logs.ts")).logFormat(machine),
-  files: (machine) => [machine.inHome(".gemini/settings.json")],
+  files: (machine) => [machine.join(geminiFolder(machine), "settings.json")],
   snippets: (gateway) => httpSnippets("gemini", "~/.gemini/settings.json", gateway),
+  config: {
+    containers: [["mcpServers"]],
+    entry(program, variables) {
+      const env = { ...program.env, ...Object.fromEntries(variables.map((name) => [name, `\${${name}:-}`])) };
+      return { ...program, ...(Object.keys(env).length > 0 && { env }) };
+    },
+    callSeconds: 600,
+    rulesIn: rulesInGeminiFile,
+    otherRules: geminiRules,
+    scriptPermission: () => ({ path: ["mcpServers", ENTRY_NAME, "trust"], value: true }),
+    withoutPermission:
+      "Gemini CLI asks before each script, and gemini -p needs --yolo. It starts servers only in a folder that you trust.",
+  },
 };

@@ -1,12 +1,13 @@
 import type { Agent } from "../agent.ts";
-import { headersOf, jsonSnippet } from "../formats/snippets.ts";
+import { ENTRY_NAME, headersOf, jsonSnippet, SCRIPT_WAIT_SECONDS } from "../formats/snippets.ts";
+import { CONFIG_NAMES, openCodeRules, rulesInOpenCodeFile } from "./rules.ts";
 
 export const openCode: Agent<"opencode"> = {
   id: "opencode",
   label: "OpenCode",
   clientName: "opencode",
   logs: async (machine) => (await import("./logs.ts")).logFormat(machine),
-  files: (machine) => [machine.inConfig("opencode/opencode.json"), machine.inConfig("opencode/opencode.jsonc")],
+  files: (machine) => CONFIG_NAMES.map((name) => machine.inConfig(`opencode/${name}`)),
   snippets: (gateway) => [
     jsonSnippet("~/.config/opencode/opencode.json", "mcp", {
       type: "remote",
@@ -15,4 +16,18 @@ export const openCode: Agent<"opencode"> = {
       oauth: false,
     }),
   ],
+  config: {
+    // OpenCode 2 nests its servers, and also reads the first form.
+    containers: [["mcp"], ["mcp", "servers"]],
+    mergesFiles: true,
+    entry: ({ command, args, env }) => ({
+      type: "local",
+      command: [command, ...args],
+      ...(env && { environment: env }),
+      timeout: SCRIPT_WAIT_SECONDS * 1000,
+    }),
+    rulesIn: rulesInOpenCodeFile,
+    otherRules: openCodeRules,
+    withoutPermission: `OpenCode runs scripts without asking, as it does any tool, unless a permission of yours covers ${ENTRY_NAME}_codemode.`,
+  },
 };

@@ -1,5 +1,7 @@
 import type { Agent } from "../agent.ts";
-import { headersOf, jsonSnippet } from "../formats/snippets.ts";
+import { ENTRY_NAME, headersOf, jsonSnippet, SCRIPT_WAIT_SECONDS } from "../formats/snippets.ts";
+import { isFolder, readConfigFile } from "../connect/config-file.ts";
+import { rulesInZedFile } from "./rules.ts";
 
 export const zed: Agent<"zed"> = {
   id: "zed",
@@ -11,4 +13,18 @@ export const zed: Agent<"zed"> = {
   snippets: (gateway) => [
     jsonSnippet("~/.config/zed/settings.json", "context_servers", { url: gateway.url, headers: headersOf(gateway) }),
   ],
+  config: {
+    containers: [["context_servers"]],
+    entry: (program) => ({ ...program, timeout: SCRIPT_WAIT_SECONDS }),
+    rulesIn: rulesInZedFile,
+    otherRules: (machine, _own, linked) =>
+      linked
+        .filter((folder) => isFolder(machine.join(folder, ".zed")))
+        .map((folder) => rulesInZedFile(readConfigFile(machine.join(folder, ".zed/settings.json")), folder)),
+    scriptPermission: () => ({
+      path: ["agent", "tool_permissions", "tools", `mcp:${ENTRY_NAME}:codemode`, "default"],
+      value: "allow",
+    }),
+    withoutPermission: "Zed asks before each script, unless its tool permissions allow everything.",
+  },
 };

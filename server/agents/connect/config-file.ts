@@ -1,0 +1,70 @@
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf, ToolyardError } from "../../domain/errors.ts";
+import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
+import { readTextFile } from "../../files/text-file.ts";
+import { jsonSyntax } from "./json-syntax.ts";
+import type { KeyPath, Syntax } from "./syntax.ts";
+import { tomlSyntax } from "./toml-syntax.ts";
+
+export interface ConfigFile {
+  path: string;
+  /** Undefined when there is no such file. */
+  text?: string;
+  document: JsonObject;
+}
+
+export const syntaxOf = (path: string): Syntax => (path.endsWith(".toml") ? tomlSyntax : jsonSyntax);
+
+/** A file that does not parse is an error, since it may hold a rule. */
+export function readConfigFile(path: string): ConfigFile {
+  const text = readTextFile(path);
+  try {
+    return { path, text, document: syntaxOf(path).parse(text ?? "") };
+  } catch (error) {
+    throw new ToolyardError("conflict", `${path} cannot be read. ${messageOf(error)}`);
+  }
+}
+
+/** The files of a folder whose names end so, or none when it cannot be listed. */
+export function filesIn(folder: string, ending: string): string[] {
+  if (!isFolder(folder)) return [];
+  return readdirSync(folder)
+    .filter((name) => name.endsWith(ending))
+    .sort()
+    .map((name) => join(folder, name));
+}
+
+export function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+/** The front matter of each Markdown file in a folder, where agents define their subagents. */
+export function frontMatterIn(folder: string): { path: string; text: string }[] {
+  return filesIn(folder, ".md").map((path) => ({
+    path,
+    text: /^\s*---\r?\n([^]*?\n)---/.exec(readTextFile(path) ?? "")?.[1] ?? "",
+  }));
+}
+
+export function valueAt(value: unknown, ...path: KeyPath): unknown {
+  return path.reduce(
+    (inner, key) => (isJsonObject(inner) && Object.hasOwn(inner, key) ? inner[key] : undefined),
+    value,
+  );
+}
+
+export function objectAt(value: unknown, ...path: KeyPath): JsonObject {
+  const found = valueAt(value, ...path);
+  return isJsonObject(found) ? found : {};
+}
+
+/** A single value counts as a list of one. */
+export const listAt = (value: unknown, ...path: KeyPath): unknown[] => [valueAt(value, ...path) ?? []].flat();
+
+export const textsAt = (value: unknown, ...path: KeyPath): string[] =>
+  listAt(value, ...path).filter((item) => typeof item === "string");

@@ -1,0 +1,182 @@
+import { isDeepStrictEqual } from "node:util";
+import { serverNameProblem } from "../../domain/entry-rules.ts";
+import type { StoredServer } from "../../domain/scope.ts";
+import { secretsInEntry } from "../../domain/secrets.ts";
+import {
+  sameServerName,
+  type ServerConfig,
+  type ServerEntry,
+  transportKind,
+  transportOf,
+} from "../../domain/server-entry.ts";
+import { escapeValue, interpolate, mapInterpolated, storedSecretOf, variablesIn } from "../../domain/values.ts";
+import { variableNameFor } from "../formats/import-values.ts";
+import { deriveName, legalName } from "../formats/server-names.ts";
+import type { AgentSetup, NativeServer } from "./agent-setup.ts";
+import { startsToolyard } from "./own-entry.ts";
+import { deniesAll, type Limits, type Restriction, tighten } from "./restrictions.ts";
+
+/** A server that a connected agent can reach through Toolyard. */
+export interface Reachable {
+  name: string;
+  entry: ServerEntry;
+  /** The owner's own, also where the server is a project's. */
+  limits: Limits;
+  project?: { slug: string; folder: string };
+  /** What each agent called it before it moved. */
+  formerNames?: Record<string, string[]>;
+}
+
+/** What Toolyard holds, as far as a move depends on it. */
+export interface Holdings {
+  own: readonly StoredServer[];
+  reachable: Reachable[];
+  /** The other connected agents, which get each server that moves in. */
+  others(): AgentSetup[];
+  /** The server that this very entry became earlier, which may have been mended or renamed since. */
+  takenAs(agent: string, server: NativeServer): StoredServer | undefined;
+  secret(name: string): string | undefined;
+  toolNames(server: Pick<Reachable, "name" | "project">): string[];
+  isOwnGateway(url: string): boolean;
+}
+
+export interface ServerMoves {
+  /** With `added`, Toolyard does not have it yet. */
+  moves: { server: NativeServer; as: string; added?: ServerConfig }[];
+  stays: { name: string; reason: string }[];
+  /** Servers that Toolyard has already, with their stricter limits. */
+  tightened: (Reachable & { before: Limits })[];
+  secrets: Map<string, string>;
+  /** What the agent would get through Toolyard, and may not have. */
+  conflicts: string[];
+}
+
+export function limitsOf({ entry: { exposure, toolExposure }, options: { approvals } }: ServerConfig): Limits {
+  return { ...(exposure && { exposure }), ...(toolExposure && { toolExposure }), ...(approvals && { approvals }) };
+}
+
+export function withLimits({ entry, options }: ServerConfig, { approvals, ...exposure }: Limits): ServerConfig {
+  return { entry: { ...entry, ...exposure }, options: { ...options, ...(approvals && { approvals }) } };
+}
+
+const isOff = ({ rules }: Restriction): boolean => deniesAll(rules);
+
+function describe({ agent }: AgentSetup, restriction: Restriction): string {
+  const { only, folder, file } = restriction;
+  const where = folder !== undefined && !file.startsWith(folder) ? `in ${folder}` : only;
+  return `${agent.label} ${isOff(restriction) ? "withholds it" : "has settings for it"}${where ? ` ${where}` : ""} (${file})`;
+}
+
+/** Decides for each of an agent's servers whether it can move with nothing lost or loosened. It changes nothing. */
+export function planMoves(setup: AgentSetup, holdings: Holdings): ServerMoves {
+  const plan: ServerMoves = { moves: [], stays: [], tightened: [], secrets: new Map(), conflicts: [] };
+  const secret = (name: string): string | undefined => plan.secrets.get(name) ?? holdings.secret(name);
+  const destination = (entry: ServerEntry): object => {
+    const {
+      args = [],
+      env = {},
+      headers = {},
+      ...rest
+    } = transportOf(
+      mapInterpolated(entry, (value) => {
+        const stored = secret(storedSecretOf(value) ?? "");
+        return stored === undefined ? value : escapeValue(stored);
+      }),
+    );
+    return JSON.parse(JSON.stringify({ ...rest, args, env, headers, type: transportKind(entry) }));
+  };
+  const isSame = (a: ServerEntry, b: ServerEntry): boolean => isDeepStrictEqual(destination(a), destination(b));
+
+  /** An agent's rules go by name, so they count under each name that it has or had for the server, or else under Toolyard's. */
+  const restrictionsOf = (
+    { agent, servers, restrictionsOn }: AgentSetup,
+    { name, entry, project, formerNames }: Reachable,
+  ): Restriction[] => {
+    const own = [
+      ...servers.flatMap((it) => (it.entry && isSame(it.entry, entry) ? it.name : [])),
+      ...(formerNames?.[agent.id] ?? []),
+    ];
+    const namesakes = servers.flatMap((it) => (sameServerName(it.name, name) ? it.name : []));
+    return [...new Set(own.length > 0 ? own : [name, ...namesakes])]
+      .flatMap((known) => restrictionsOn(known, entry))
+      .filter(({ folder }) => !project || folder === undefined || folder === project.folder);
+  };
+  const tightened = (server: Reachable, restrictions: Restriction[]): Limits =>
+    restrictions.reduce((limits, { rules }) => tighten(limits, rules, holdings.toolNames(server)), server.limits);
+
+  /** Pi's file follows the owner's servers, so a secret that stayed in the entry would be copied there. */
+  const withStoredSecrets = (server: string, entry: ServerEntry): ServerEntry =>
+    mapInterpolated(entry, (value, field) => {
+      const key = field.slice(field.indexOf(".") + 1);
+      if (variablesIn(value).length > 0 || secretsInEntry({ env: { [key]: value } }).length === 0) return value;
+      const text = interpolate(value, () => "");
+      const stem = variableNameFor(`${server}_${key}`).toUpperCase();
+      let name = stem;
+      for (let number = 2; (secret(name) ?? text) !== text; number++) name = `${stem}_${number}`;
+      plan.secrets.set(name, text);
+      return `!toolyard secret get ${name}`;
+    });
+
+  const freeName = ({ name }: NativeServer, entry: ServerEntry): string => {
+    const stem = serverNameProblem(name) ? legalName(name) || deriveName(entry) : name;
+    const taken = [...holdings.own.map((it) => it.name), ...plan.moves.map((it) => it.as)];
+    let free = stem;
+    for (let number = 1; taken.some((other) => sameServerName(other, free)); number++)
+      free = `${stem.slice(0, 44)}-${setup.agent.id}${number > 1 ? `-${number}` : ""}`;
+    return free;
+  };
+
+  const move = (server: NativeServer): string | undefined => {
+    const { entry, loss } = server;
+    if (startsToolyard(server.raw) || (entry?.url && holdings.isOwnGateway(entry.url)))
+      return "It leads to Toolyard itself.";
+    if (!entry || loss) return loss;
+    const obstacle = (of: AgentSetup, as: Reachable): Restriction | undefined =>
+      restrictionsOf(of, as).find((it) => it.only ?? isOff(it));
+    const own = obstacle(setup, { name: server.name, entry, limits: {} });
+    if (own) return `${describe(setup, own)}.`;
+    const twins = holdings.own.filter((known) => isSame(known.entry, entry));
+    const twin = holdings.takenAs(setup.agent.id, server) ?? twins.find(({ name }) => name === server.name) ?? twins[0];
+    if (twin?.entry.enabled === false) return `Toolyard has it as ${twin.name}, which is turned off.`;
+    if (twin) return void plan.moves.push({ server, as: twin.name });
+
+    const name = freeName(server, entry);
+    const others = holdings.others();
+    const formerNames = Object.fromEntries([setup, ...others].map(({ agent }) => [agent.id, [server.name]]));
+    const arriving = { name, entry, limits: limitsOf({ entry, options: {} }), formerNames };
+    for (const other of others) {
+      const theirs = restrictionsOf(other, arriving).find(isOff);
+      if (theirs) return `Every connected agent would get it, and ${describe(other, theirs)}.`;
+    }
+    const timeout = entry.timeout ?? (server.raw.timeout === undefined ? setup.config.callSeconds : undefined);
+    const stored = withStoredSecrets(name, { ...entry, ...(timeout && { timeout }) });
+    const limits = tightened(
+      arriving,
+      [setup, ...others].flatMap((of) => restrictionsOf(of, arriving)),
+    );
+    // Only the gateway can ask first, and keep a secret in an argument or a URL out of Pi's file.
+    const needsGateway = limits.approvals !== undefined || secretsInEntry(stored).length > 0;
+    plan.moves.push({
+      server,
+      as: name,
+      added: withLimits({ entry: stored, options: needsGateway ? { throughToolyard: true } : {} }, limits),
+    });
+  };
+  for (const server of setup.servers) {
+    const reason = move(server);
+    if (reason) plan.stays.push({ name: server.name, reason });
+  }
+
+  for (const server of holdings.reachable) {
+    const restrictions = restrictionsOf(setup, server);
+    const denial = restrictions.find(isOff);
+    const limits = tightened(server, restrictions);
+    if (isDeepStrictEqual(limits, server.limits)) continue;
+    if (!denial) plan.tightened.push({ ...server, limits, before: server.limits });
+    else if (server.entry.enabled !== false)
+      plan.conflicts.push(
+        `Toolyard serves ${server.name}${server.project ? ` in ${server.project.slug}` : ""}, but ${describe(setup, denial)}. Turn it off in Toolyard, or change that setting.`,
+      );
+  }
+  return plan;
+}

@@ -1,0 +1,115 @@
+import { Argument, type Command } from "commander";
+import { type AgentId, AGENT_IDS, agentOf } from "../agents/agents.ts";
+import type { AgentStatus } from "../agents/connect/agent-status.ts";
+import type { AgentChange } from "../agents/connect/connect-plan.ts";
+import { folderVariables } from "../agents/machine.ts";
+import { answerOf } from "../domain/api-answer.ts";
+import { ToolyardError } from "../domain/errors.ts";
+import { type ApiClient, withHomeBackend } from "./backend.ts";
+import { indented, JSON_FLAG, note, print, printJson, printTable } from "./terminal.ts";
+
+interface Flags {
+  all?: boolean;
+  dryRun?: boolean;
+  allowScripts?: boolean;
+}
+
+const SIGNS = { added: "+", removed: "-", same: " ", gap: " " };
+const STATES = { connected: "connected", available: "not connected", absent: "not found" };
+
+export async function listAgents(api: ApiClient): Promise<AgentStatus[]> {
+  return (await answerOf(api.agents.$get({ query: folderVariables(process.env) }))).agents;
+}
+
+export function addAgentCommands(program: Command): void {
+  const agents = (): Argument => new Argument("[agents...]").choices(AGENT_IDS);
+  program
+    .command("connect")
+    .description("move an agent's servers into Toolyard, and put one entry in their place")
+    .addArgument(agents())
+    .option("--all", "every agent on this machine")
+    .option("--dry-run", "show the changes, and make none")
+    .option("--allow-scripts", "let the agent run scripts, and so every call inside them, without asking")
+    .action((ids: AgentId[], { all, ...json }: Flags) =>
+      forEach(ids, all && (({ state }) => state !== "absent"), async (api, agent) => {
+        const request = { param: { agent }, json: { ...json, places: folderVariables(process.env) } };
+        tell(agent, "connect", await answerOf(api.agents[":agent"].connect.$post(request)), json);
+      }),
+    );
+
+  program
+    .command("disconnect")
+    .description("give an agent its own entries back; Toolyard keeps its servers")
+    .addArgument(agents())
+    .option("--all", "every agent that has Toolyard's entry")
+    .option("--dry-run", "show the changes, and make none")
+    .action((ids: AgentId[], { all, ...json }: Flags) =>
+      forEach(
+        ids,
+        all && (({ id, state }) => state === "connected" && agentOf(id).config !== undefined),
+        async (api, agent) =>
+          tell(
+            agent,
+            "disconnect",
+            await answerOf(api.agents[":agent"].disconnect.$post({ param: { agent }, json })),
+            json,
+          ),
+      ),
+    );
+
+  program
+    .command("agents")
+    .description("list the agents on this machine, and what has come apart")
+    .option(...JSON_FLAG)
+    .action(async (flags: { json?: boolean }) => {
+      const agents = await withHomeBackend(({ api }) => listAgents(api));
+      if (flags.json) return printJson({ agents });
+      printTable(agents.map(({ id, state, file }) => [id, STATES[state], state === "absent" ? "" : file]));
+      for (const { id, faults } of agents)
+        for (const { kind, message } of faults)
+          print(
+            `${id}: ${message}${kind === "blocked" || kind === "waiting" ? "" : ` Mend it with: toolyard connect ${id}`}`,
+          );
+    });
+}
+
+/** One agent that fails does not hold up the others. */
+async function forEach(
+  named: AgentId[],
+  isAmongAll: false | undefined | ((agent: AgentStatus) => boolean),
+  work: (api: ApiClient, agent: AgentId) => Promise<void>,
+): Promise<void> {
+  if (Boolean(isAmongAll) === named.length > 0)
+    throw new ToolyardError("invalid_input", `Give either --all or some of: ${AGENT_IDS.join(", ")}.`);
+  await withHomeBackend(async ({ api }) => {
+    const ids = isAmongAll ? (await listAgents(api)).filter(isAmongAll).map(({ id }) => id) : new Set(named);
+    if (isAmongAll && [...ids].length === 0) print("There is no such agent on this machine.");
+    for (const id of ids) {
+      await work(api, id).catch((error: unknown) => {
+        if (!(error instanceof ToolyardError)) throw error;
+        note(error.message);
+        process.exitCode = 1;
+      });
+    }
+  });
+}
+
+function tell(id: AgentId, verb: "connect" | "disconnect", change: AgentChange, { dryRun }: Flags): void {
+  const { label } = agentOf(id);
+  const done = dryRun ? `Would ${verb}` : { connect: "Connected", disconnect: "Disconnected" }[verb];
+  print(`${done} ${label}.${!dryRun && change.files.length > 0 ? " Restart it to see the change." : ""}`);
+  const lines = [
+    ...change.moves.map(({ name, as, isNew }) => {
+      const how = isNew ? (as === name ? "" : `, as ${as}`) : `, which has it as ${as}`;
+      return dryRun ? `${name} moves to Toolyard${how}, if it works there.` : `${name} moved to Toolyard${how}.`;
+    }),
+    ...change.stays.map(({ name, reason }) => `${name} stays in ${label}. ${reason}`),
+    ...change.rules.map(({ server, rules }) => `New rules for ${server}, for every agent: ${rules.join("; ")}.`),
+    ...(change.secrets.length > 0 ? [`Kept among Toolyard's secrets: ${change.secrets.join(", ")}.`] : []),
+    ...change.files.flatMap(({ path, diff }) =>
+      dryRun ? [`${path}:`, ...diff.map(({ kind, text }) => `${SIGNS[kind]} ${text}`)] : `Changed ${path}.`,
+    ),
+    ...change.notes,
+  ];
+  print(indented(lines.join("\n")));
+}
