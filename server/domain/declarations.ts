@@ -1,5 +1,5 @@
 import { isJsonNumber } from "./json.ts";
-import { hasUsefulOutputSchema } from "./result-shape.ts";
+import { hasUsefulOutputSchema, UNKNOWN_RESULT } from "./result-shape.ts";
 import { resolveLocalReference } from "./json-pointer.ts";
 import { shorten } from "./text.ts";
 import { isJsonObject, type JsonObject, type ToolDefinition } from "./tools.ts";
@@ -15,14 +15,25 @@ const DESCRIPTION_MAX_CHARS = 8_000;
 const BRIEF_NOTE_CHARS = 120;
 const BRIEF_DESCRIPTION_CHARS = 200;
 const BRIEF_RESULT_DEPTH = 3;
+const OUTLINE_MAX_CHARS = 60;
 
-/** What `CallToolResult` means in a declaration. */
-export const CALL_RESULT_TYPE =
-  'type CallToolResult<T = unknown> = { content: { type: "text" | "image"; text?: string }[]; structuredContent?: T; isError?: boolean };';
+/** A bound's keyword, and the words that go before and after its value. */
+const BOUNDS = [
+  ["minimum", "min ", ""],
+  ["exclusiveMinimum", "above ", ""],
+  ["maximum", "max ", ""],
+  ["exclusiveMaximum", "below ", ""],
+  ["minLength", "min ", " chars"],
+  ["maxLength", "max ", " chars"],
+  ["minItems", "min ", " items"],
+  ["maxItems", "max ", " items"],
+] as const;
 
 export interface TypeOptions {
   /** How much of each property's description to keep. 0 leaves out all notes. */
   noteChars?: number;
+  /** Notes each property's format, bounds and default, even where `noteChars` is 0. */
+  limits?: boolean;
   /** Objects nested deeper than this are shown as `object`. */
   objectDepth?: number;
 }
@@ -30,7 +41,7 @@ export interface TypeOptions {
 export interface DeclareOptions {
   /** What a call resolves to. Used only when the tool has no useful output schema. */
   resultType?: string;
-  /** `brief` keeps the first sentence and short notes; `bare` is the signature alone. */
+  /** `brief` keeps the first sentence and short notes; `bare` is the signature with its bounds and defaults. */
   detail?: "full" | "brief" | "bare";
 }
 
@@ -41,19 +52,45 @@ export function schemaToType(schema: unknown, options: TypeOptions = {}): string
 
 /** A method signature under its doc comment. `name` is written as given. */
 export function declareTool(name: string, definition: ToolDefinition, options: DeclareOptions = {}): string {
-  const { detail = "full", resultType = "CallToolResult" } = options;
-  const noteChars = { full: NOTE_MAX_CHARS, brief: BRIEF_NOTE_CHARS, bare: 0 }[detail];
-  const { inputSchema, outputSchema } = definition;
-  const input = schemaToType(inputSchema, { noteChars });
+  const { input, result, description } = partsOf(definition, options);
+  const { inputSchema } = definition;
   const optional = !input.includes(" & ") && isJsonObject(inputSchema) && !needsArguments(inputSchema);
-  const parameter = input === "{}" ? "" : `args${optional ? "?" : ""}: ${input}`;
-  const result = hasUsefulOutputSchema(definition)
-    ? `CallToolResult<${schemaToType(outputSchema, detail === "full" ? {} : { noteChars: 0, objectDepth: BRIEF_RESULT_DEPTH })}>`
-    : resultType;
+  const parameter = input && `args${optional ? "?" : ""}: ${input}`;
+  return `${description && `/** ${commentText(description)} */\n`}${name}(${parameter}): Promise<${result}>;`;
+}
+
+/** The same in the fewest tokens, for a model. It is no longer TypeScript. */
+export function briefTool(name: string, definition: ToolDefinition, options: DeclareOptions = {}): string {
+  const { input, result, description } = partsOf(definition, options);
+  const comment = description.includes("\n")
+    ? `/* ${commentText(description)} */\n`
+    : description && `// ${description}\n`;
+  return `${comment}${name}(${input})${result === UNKNOWN_RESULT ? "" : ` → ${result}`}`;
+}
+
+/** `name(a, b?)`: enough to tell what a tool needs. */
+export function outlineTool(name: string, { inputSchema: { properties, required } }: ToolDefinition): string {
+  const needed = Array.isArray(required) ? required : [];
+  const names = Object.keys(isJsonObject(properties) ? properties : {});
+  return `${name}(${oneLine(shorten(names.map((key) => (needed.includes(key) ? key : `${key}?`)).join(", "), OUTLINE_MAX_CHARS))})`;
+}
+
+function partsOf(
+  definition: ToolDefinition,
+  { detail = "full", resultType = UNKNOWN_RESULT }: DeclareOptions,
+): { input: string; result: string; description: string } {
+  const noteChars = { full: NOTE_MAX_CHARS, brief: BRIEF_NOTE_CHARS, bare: 0 }[detail];
+  const input = schemaToType(definition.inputSchema, { noteChars, limits: true });
+  const outputOptions = detail === "full" ? {} : { noteChars: 0, objectDepth: BRIEF_RESULT_DEPTH };
   const description =
     detail === "full" ? shorten(descriptionOf(definition), DESCRIPTION_MAX_CHARS) : summaryOf(definition);
-  const comment = description && detail !== "bare" ? `/** ${commentText(description)} */\n` : "";
-  return `${comment}${name}(${parameter}): Promise<${result}>;`;
+  return {
+    input: input === "{}" ? "" : input,
+    result: hasUsefulOutputSchema(definition)
+      ? `{ data: ${schemaToType(definition.outputSchema, outputOptions)} }`
+      : resultType,
+    description: detail === "bare" ? "" : description,
+  };
 }
 
 /** The first sentence of a tool's description, on one line, with `…` when there is more. */
@@ -105,14 +142,19 @@ function bracketed({ text, compound }: Written): string {
 class TypeWriter {
   readonly #root: unknown;
   readonly #noteChars: number;
+  readonly #limits: boolean;
   readonly #objectDepth: number;
   readonly #open = new Set<JsonObject>();
   #chars = 0;
   #nodes = 0;
 
-  constructor(root: unknown, { noteChars = NOTE_MAX_CHARS, objectDepth = TYPE_MAX_DEPTH }: TypeOptions) {
+  constructor(
+    root: unknown,
+    { noteChars = NOTE_MAX_CHARS, limits = noteChars > 0, objectDepth = TYPE_MAX_DEPTH }: TypeOptions,
+  ) {
     this.#root = root;
     this.#noteChars = noteChars;
+    this.#limits = limits;
     this.#objectDepth = objectDepth;
   }
 
@@ -188,18 +230,24 @@ class TypeWriter {
   }
 
   #note(property: unknown): string {
-    if (this.#noteChars === 0 || !isJsonObject(property)) return "";
-    const target = resolveLocalReference(this.#root, property.$ref);
-    const description = property.description ?? (isJsonObject(target) ? target.description : undefined);
-    const facts = typeof description === "string" ? [oneLine(shorten(description, this.#noteChars))] : [];
-    for (const key of ["format", "minimum", "maximum", "default"]) {
-      const value = property[key];
+    if (!this.#limits || !isJsonObject(property)) return "";
+    // Pydantic puts the bounds of an optional value into the first of its choices.
+    const [choice, other] = Array.isArray(property.anyOf) ? property.anyOf : [];
+    const optional = isJsonObject(other) && other.type === "null" ? choice : undefined;
+    const sources = [property, resolveLocalReference(this.#root, property.$ref), optional].filter(isJsonObject);
+    const read = (key: string): unknown => sources.find((source) => source[key] !== undefined)?.[key];
+    const [description, format, fallback] = ["description", "format", "default"].map(read);
+    const facts = typeof format === "string" ? [oneLine(shorten(format, NAME_MAX_CHARS))] : [];
+    for (const [key, before, after] of BOUNDS) {
+      const value = read(key);
       // Schema generators give every integer the bounds of a safe integer.
-      if (key !== "default" && isJsonNumber(value) && Math.abs(+value) >= Number.MAX_SAFE_INTEGER) continue;
-      const literal = this.#literal(value);
-      if (literal !== UNKNOWN && value !== null) facts.push(`@${key} ${literal.text}`);
+      if (isJsonNumber(value) && Math.abs(+value) < Number.MAX_SAFE_INTEGER) facts.push(before + String(value) + after);
     }
-    const note = facts.join(" ").trim();
+    const written = fallback === undefined || fallback === null ? "" : JSON.stringify(fallback);
+    if (written && written.length <= LITERAL_MAX_CHARS) facts.push(`default ${written}`);
+    const about =
+      typeof description === "string" && this.#noteChars > 0 && oneLine(shorten(description, this.#noteChars));
+    const note = [about, facts.join(", ")].filter(Boolean).join("; ");
     return note && ` /* ${commentText(note)} */`;
   }
 

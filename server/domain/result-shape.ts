@@ -1,4 +1,6 @@
+import { isFieldName, namesLookLikeData } from "./field-names.ts";
 import { isExactNumber, parseJson } from "./json.ts";
+import { describeLayout, learnLayout, type TextLayout } from "./text-layout.ts";
 import { isJsonObject, type JsonObject, type ToolDefinition, type ToolResult } from "./tools.ts";
 
 const MAX_DEPTH = 6;
@@ -6,16 +8,18 @@ const MAX_FIELDS = 60;
 /** Bounds both the work on one result and the size of a shape. */
 const MAX_NODES = 400;
 const SAMPLED_ITEMS = 5;
-/** Longer JSON is learned from its start, so that a large result costs no more than a small one. */
+/** Among this many items of a list, those that differ from the first are sampled too: a null is often rare. */
+const SCANNED_ITEMS = 200;
+/** Longer JSON is learned from its start and its end, so that a large result costs no more than a small one. */
 const SAMPLED_JSON_CHARS = 32_768;
-const SAMPLED_TEXT_CHARS = 4_096;
-const MAX_LINE_PATTERNS = 3;
-const LINE_PATTERN_MAX_CHARS = 60;
+const SAMPLED_END_CHARS = 1_024;
 /** This many keys whose values all look alike are taken for data, such as counts by user name. */
 const MAP_MIN_KEYS = 8;
+/** Server libraries repeat a result's text in `structuredContent`, under one of these names. */
+export const TEXT_WRAPPERS = ["content", "result", "text", "output"];
 const BLOCK_TYPES = ["text", "image", "audio", "resource", "resource_link"];
-/** Words only: anything with an `@`, a dot, a space, or digits as in an id may be data. */
-const FIELD_NAME = /^[_$]{0,2}[A-Za-z][A-Za-z_]{0,39}(?:\d{1,3}(?:_[a-z_]{1,20})?)?$/;
+
+export const UNKNOWN_RESULT = "CallToolResult";
 
 /** Every type that one position has held. */
 interface ValueShape {
@@ -26,21 +30,13 @@ interface ValueShape {
   values?: ValueShape;
 }
 
-interface TextShape {
-  /** The layout of its lines, with words and numbers masked. Empty when the results share none. */
-  patterns: string[];
-  /** Set while every result has been `label: value` lines with these labels. */
-  labels?: string[];
-  multiline: boolean;
-}
-
 /** What a tool's results have looked like. Plain JSON, which holds field names and types but no values. */
 export interface Shape {
   blocks: string[];
   manyBlocks?: boolean;
   structured?: ValueShape;
   json?: ValueShape;
-  text?: TextShape;
+  text?: TextLayout;
 }
 
 interface Budget {
@@ -54,9 +50,9 @@ export function hasUsefulOutputSchema({ outputSchema }: ToolDefinition): boolean
   if (["$ref", "anyOf", "oneOf", "allOf", "items"].some((key) => key in outputSchema)) return true;
   const [first, ...others] = Object.entries(isJsonObject(properties) ? properties : {});
   if (!first) return isJsonObject(rest) && Object.keys(rest).length > 0;
-  const [name, field] = first;
-  const plainText = isJsonObject(field) && field.type === "string" && !field.enum;
-  return others.length > 0 || !plainText || !["content", "result", "text", "output"].includes(name);
+  return (
+    others.length > 0 || !isJsonObject(first[1]) || first[1].type !== "string" || !TEXT_WRAPPERS.includes(first[0])
+  );
 }
 
 /** Returns `previous` itself when the result adds nothing. Error results teach nothing. */
@@ -67,9 +63,9 @@ export function learnShape(previous: Shape | undefined, result: ToolResult): Sha
   if (result.structuredContent !== undefined) structured = learnValue(structured, result.structuredContent);
   for (const block of blocks) {
     if (block.type !== "text" || typeof block.text !== "string") continue;
-    const parsed = parseStart(block.text);
+    const parsed = parseSample(block.text);
     if (parsed !== undefined) json = learnValue(json, parsed);
-    else if (block.text) text = learnText(text, block.text);
+    else if (block.text) text = learnLayout(text, block.text);
   }
   const next: Shape = {
     blocks: BLOCK_TYPES.filter((type) => previous?.blocks.includes(type) || blocks.some((b) => b.type === type)),
@@ -83,17 +79,32 @@ export function learnShape(previous: Shape | undefined, result: ToolResult): Sha
   return previous && JSON.stringify(previous) === written ? previous : JSON.parse(written);
 }
 
-/** The TypeScript type of the result that a script gets. */
+/** The TypeScript type of the result that a script gets: its `data`, and its `content` where that is more than text. */
 export function describeShape({ blocks, manyBlocks, structured, json, text }: Shape): string {
-  if (blocks.length === 0 && !structured) return "CallToolResult";
-  const hints = [json && `JSON.parse gives ${describeValue(json)}`, text && describeText(text)].filter(Boolean);
+  const [only, other] = structured?.fields ?? [];
+  const wrapsText =
+    only &&
+    !other &&
+    TEXT_WRAPPERS.includes(only.name) &&
+    describeValue(only.shape) === "string" &&
+    !json?.fields?.some(({ name }) => name === only.name);
+  const list = json && manyBlocks && !text && describeValue({ items: json });
+  const fromText = [
+    json && describeValue(json),
+    list,
+    text && `string /* ${describeLayout(text).replaceAll("*/", "*\\/")} */`,
+  ];
+  const data = structured && !wrapsText ? describeValue(structured) : fromText.filter(Boolean).join(" | ");
   const kinds = blocks.map((type) => {
-    if (type === "text") return `{ type: "text"; text: string${hints.length ? ` /* ${hints.join("; or ")} */` : ""} }`;
+    if (type === "text") return '{ type: "text"; text: string }';
     if (type === "resource") return '{ type: "resource"; resource: { uri: string; text?: string; blob?: string } }';
     return `{ type: "${type}"; ${type === "resource_link" ? "uri: string; name: string" : "data: string; mimeType: string"} }`;
   });
-  const content = manyBlocks ? `(${kinds.join(" | ")})[]` : `[${kinds.join(" | ")}]`;
-  return `{ content: ${content}${structured ? `; structuredContent: ${describeValue(structured)}` : ""} }`;
+  const members = [
+    data && `data: ${data}`,
+    blocks.some((type) => type !== "text") && `content: (${kinds.join(" | ")})[]`,
+  ];
+  return members.some(Boolean) ? `{ ${members.filter(Boolean).join("; ")} }` : UNKNOWN_RESULT;
 }
 
 function describeValue({ primitives = [], items, fields, values }: ValueShape): string {
@@ -112,12 +123,6 @@ function describeValue({ primitives = [], items, fields, values }: ValueShape): 
   return types.join(" | ") || "unknown";
 }
 
-function describeText({ patterns, labels, multiline }: TextShape): string {
-  if (labels) return `not JSON: "label: value" lines for ${labels.join(", ")}`;
-  const like = patterns.length ? ` like ${patterns.map((pattern) => JSON.stringify(pattern)).join(", ")}` : "";
-  return `not JSON: ${multiline ? "lines" : "one line"}${like}`;
-}
-
 function learnValue(previous: ValueShape | undefined, value: unknown): ValueShape {
   return prune(merge(previous ?? {}, shapeOf(value, 0, { nodes: MAX_NODES * SAMPLED_ITEMS })), { nodes: MAX_NODES });
 }
@@ -128,7 +133,7 @@ function shapeOf(value: unknown, depth: number, budget: Budget): ValueShape {
   if (isExactNumber(value)) return { primitives: [value.isLargeInteger ? "bigint" : "number"] };
   if (depth >= MAX_DEPTH || budget.nodes <= 0) return {};
   const inner = (item: unknown): ValueShape => (budget.nodes--, shapeOf(item, depth + 1, budget));
-  if (Array.isArray(value)) return { items: value.slice(0, SAMPLED_ITEMS).map(inner).reduce(merge, {}) };
+  if (Array.isArray(value)) return { items: sampledItems(value).map(inner).reduce(merge, {}) };
   const object = value as JsonObject;
   const names = Object.keys(object);
   if (names.length > MAX_FIELDS * 2) {
@@ -139,7 +144,9 @@ function shapeOf(value: unknown, depth: number, budget: Budget): ValueShape {
         .reduce(merge, {}),
     };
   }
-  const all = names.map((name) => ({ name, shape: inner(object[name]) }));
+  // Lists come last, so that a long one leaves some of the budget for the paging fields behind it.
+  const early = names.map((name) => (Array.isArray(object[name]) ? undefined : inner(object[name])));
+  const all = names.map((name, at) => ({ name, shape: early[at] ?? inner(object[name]) }));
   const fields = all.filter(({ name }) => isFieldName(name));
   const keyedByData = namesLookLikeData(names) || valuesLookAlike(all.map(({ shape }) => shape));
   return keyedByData
@@ -147,14 +154,19 @@ function shapeOf(value: unknown, depth: number, budget: Budget): ValueShape {
     : { fields: fields.slice(0, MAX_FIELDS) };
 }
 
-function isFieldName(name: string): boolean {
-  // Many changes of case mark a random token.
-  return FIELD_NAME.test(name) && (name.match(/[a-z][A-Z]/g)?.length ?? 0) <= 1 + name.length / 8;
+function sampledItems(items: unknown[]): unknown[] {
+  if (items.length <= SAMPLED_ITEMS) return items;
+  const kinds = new Map(items.slice(0, SCANNED_ITEMS).map((item) => [kindOf(item, 2), item]));
+  return [...items.slice(0, 2), ...kinds.values().take(SAMPLED_ITEMS * 2)];
 }
 
-function namesLookLikeData(names: string[]): boolean {
-  const share = (test: (name: string) => boolean): number => names.filter(test).length / names.length;
-  return share(isFieldName) < 3 / 4 || share((name) => /\d/.test(name)) >= 1 / 2;
+/** Equal for values of one shape, as far down as `depth`. */
+function kindOf(value: unknown, depth: number): string {
+  if (Array.isArray(value)) return value.length > 0 ? "list" : "empty";
+  if (isExactNumber(value)) return value.isLargeInteger ? "bigint" : "number";
+  if (!isJsonObject(value) || depth === 0) return value === null ? "null" : typeof value;
+  const names = Object.keys(value).slice(0, MAX_FIELDS);
+  return names.map((name) => name + kindOf(value[name], depth - 1)).join();
 }
 
 function valuesLookAlike(shapes: ValueShape[]): boolean {
@@ -204,11 +216,11 @@ function prune({ primitives, items, fields, values }: ValueShape, budget: Budget
   };
 }
 
-/** The JSON object or array in a text. A long one is cut after a whole member and closed. */
-function parseStart(text: string): unknown {
+/** The JSON object or array in a text. A long one loses members from its middle. */
+function parseSample(text: string): unknown {
   let sample = text.slice(0, SAMPLED_JSON_CHARS);
   if (!/^\s*[[{]/.test(sample)) return undefined;
-  if (sample.length < text.length) sample = closeJson(sample);
+  if (sample.length < text.length) sample = closeJson(sample, text.slice(sample.length).slice(-SAMPLED_END_CHARS));
   try {
     return parseJson(sample);
   } catch {
@@ -216,7 +228,7 @@ function parseStart(text: string): unknown {
   }
 }
 
-function closeJson(start: string): string {
+function closeJson(start: string, end: string): string {
   let closers = "";
   let best = { end: 0, closers: "" };
   for (const { 0: token, index } of start.matchAll(/"(?:[^"\\]|\\.?)*(?:"|$)|[[\]{},]/g)) {
@@ -226,41 +238,19 @@ function closeJson(start: string): string {
     else if (token === "," && (best.end < start.length / 2 || closers.length <= best.closers.length))
       best = { end: index, closers };
   }
-  return best.end ? start.slice(0, best.end) + best.closers : start.trimStart()[0] === "[" ? "[]" : "{}";
+  return best.end ? start.slice(0, best.end) + endingIn(end, best.closers) : start.trimStart()[0] === "[" ? "[]" : "{}";
 }
 
-function learnText(previous: TextShape | undefined, text: string): TextShape {
-  const lines = text
-    .slice(0, SAMPLED_TEXT_CHARS)
-    .split("\n")
-    .filter((line) => line.trim());
-  if (text.length > SAMPLED_TEXT_CHARS && lines.length > 1) lines.pop();
-  const found = lines.map((line) => /^(\w+): /.exec(line)?.[1] ?? "");
-  const labelled =
-    found.length > 1 &&
-    found.length <= MAX_FIELDS &&
-    new Set(found).size === found.length &&
-    found.every(isFieldName) &&
-    !namesLookLikeData(found);
-  const labels = labelled ? (previous ? previous.labels?.filter((label) => found.includes(label)) : found) : undefined;
-  const patterns = [...new Set([...(previous?.patterns ?? []), ...lines.map(maskLine)])];
-  // Text with no steady layout, such as the contents of files, stays without patterns.
-  const steady =
-    previous?.patterns.length !== 0 &&
-    patterns.length <= MAX_LINE_PATTERNS &&
-    patterns.every(({ length }) => length <= LINE_PATTERN_MAX_CHARS);
-  return {
-    patterns: steady ? patterns : [],
-    ...(labels && labels.length > 1 && { labels }),
-    multiline: previous?.multiline === true || lines.length > 1,
-  };
-}
-
-/** `[FILE] cart.js  120 B` becomes `[<text>] <text> <number> <text>`. */
-function maskLine(line: string): string {
-  return line
-    .trim()
-    .replace(/[^\s[\](),|=:]+/g, (word) => (/^-?\d+(\.\d+)?$/.test(word) ? "<number>" : "<text>"))
-    .replace(/[^\S\t]+/g, " ")
-    .replace(/<text>(?: <text>)+/g, "<text>");
+/** The part of `end` that closes these brackets, with the members between them. Paging fields follow a long list. */
+function endingIn(end: string, closers: string): string {
+  const opening = [...closers].reduceRight((open, closer) => open + (closer === "]" ? "[" : '{"":'), "");
+  for (const { index } of end.matchAll(/]/g)) {
+    try {
+      JSON.parse(`${opening}0${end.slice(index)}`);
+      return end.slice(index);
+    } catch {
+      // That bracket closes an inner list.
+    }
+  }
+  return closers;
 }

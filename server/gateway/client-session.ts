@@ -26,6 +26,8 @@ export const MCP_SESSIONS = defineKind({
     apps: z.boolean().optional(),
     /** The gateway names of the tools that were declared to this session alone. */
     loadedTools: z.array(z.string()),
+    /** The tools that its `codemode` description declares, by script name. Chosen at its first listing. */
+    usualTools: z.array(z.object({ name: z.string(), resultType: z.string().optional() })).optional(),
     logLevel: z.string().optional(),
   }),
   version: 1,

@@ -40,12 +40,13 @@ import {
   TOOL_CALL,
   TOOL_SEARCH,
 } from "../tools/presentation/gateway-tools.ts";
+import { type ConversationParts, Conversations } from "./conversations.ts";
 import { connectUnlisted } from "./list-watchers.ts";
 import { hasApps, listedForApps, ScopeApps, toolCalledByApp } from "./scope-apps.ts";
 import { alwaysLoaded, scopeInstructions } from "./scope-instructions.ts";
 import { FIRST_LISTING_WAIT_MS, isWorthWaitingFor, ScopePrompts } from "./scope-prompts.ts";
 
-export interface EndpointParts {
+export interface EndpointParts extends ConversationParts {
   catalogs: Catalogs;
   calls: ToolCalls;
   extras: ServerExtras;
@@ -73,11 +74,13 @@ export class ScopeEndpoint implements Endpoint {
   readonly #parts: EndpointParts;
   readonly #prompts: ScopePrompts;
   readonly #apps: ScopeApps;
+  readonly #conversations: Conversations;
   readonly #declared = new WeakMap<ScopeView, Declared>();
 
   constructor(parts: EndpointParts) {
     this.#parts = parts;
     this.#prompts = new ScopePrompts(parts.catalogs, parts.extras);
+    this.#conversations = new Conversations(parts);
     this.#apps = new ScopeApps(parts.catalogs, parts.extras);
   }
 
@@ -101,8 +104,10 @@ export class ScopeEndpoint implements Endpoint {
       .flatMap((name) => view.find(name) ?? [])
       .filter((tool) => isLoadable(tool, byName));
     const showsApps = caller.apps && hasApps(view);
-    if (loaded.length === 0 && !showsApps) return json;
-    const tools = [...byName.values(), ...loaded.map((tool) => declaration(tool))];
+    const usual = this.#conversations.usualTools(caller, session, view, () => offerOf(view));
+    if (loaded.length === 0 && usual.length === 0 && !showsApps) return json;
+    const declared = usual.length > 0 ? declaredTools({ ...offerOf(view), usual }) : byName.values();
+    const tools = [...declared, ...loaded.map((tool) => declaration(tool))];
     return JSON.stringify({ tools: showsApps ? listedForApps(view, tools) : tools });
   }
 
@@ -178,7 +183,10 @@ export class ScopeEndpoint implements Endpoint {
     };
     const args = objectAt(params, "arguments");
     try {
-      if (name === CODEMODE) return await this.#parts.codemode.run(origin, required(CODEMODE, args, "code"));
+      if (name === CODEMODE)
+        return await this.#parts.codemode.run(origin, required(CODEMODE, args, "code"), {
+          shownToModel: this.#conversations.shownTools(caller, session),
+        });
       if (name === TOOL_SEARCH) return await this.#search(request, origin, args);
       if (name === TOOL_CALL)
         return await this.#call(

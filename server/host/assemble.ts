@@ -74,6 +74,7 @@ export async function assemble(settings: Settings): Promise<Assembly> {
       await closeAll(agents.links, agents.agentLogs, tools.runner, tools.workspaces, upstream.connections);
       await upstream.oauth.close();
       await Promise.all([upstream.leftovers.noneLeft(), closeAll(traces, upstream.outbound)]);
+      await tools.usage.save();
       await monitoring.close();
       await store.close();
     },

@@ -6,8 +6,11 @@ import type { GuestLimits } from "./sandbox-limits.ts";
 
 /** The ways out of the VM. Only the prelude gets them, never the script. */
 export interface Kernel extends Pick<ExactJson, "toJson"> {
-  /** A failure rejects with an `Error` that has the given stack. A pause costs the host nothing, so it never queues. */
-  request(json: string, stack: string, isPause?: boolean): Promise<unknown>;
+  /**
+   * A failure rejects with an `Error` that has the given stack. A pause costs the host nothing, so it never queues.
+   * `prepare` gets the answer before the script does.
+   */
+  request(json: string, stack: string, isPause?: boolean, prepare?: (answer: unknown) => void): Promise<unknown>;
   /** A request that blocks the worker until the host has answered. */
   ask(json: string): unknown;
   output(channel: number, text: string): void;
@@ -47,6 +50,7 @@ interface KernelEntries {
 interface Pending {
   resolve(value: unknown): void;
   reject(error: unknown): void;
+  prepare?(answer: unknown): void;
   stack: string;
   chars: number;
 }
@@ -119,7 +123,7 @@ export function createKernel(
 
   const startScript = prelude({
     toJson,
-    request(json, stack, isPause) {
+    request(json, stack, isPause, prepare) {
       checkSize(json);
       if (++used.requests > limits.pendingRequests || (used.requestChars += json.length) > limits.pendingRequestChars) {
         refuse(
@@ -128,7 +132,9 @@ export function createKernel(
       }
       const id = ++used.ids;
       bridge(isPause ? operations.pause : operations.request, id, json);
-      return new NativePromise((resolve, reject) => (pending[id] = { resolve, reject, stack, chars: json.length }));
+      return new NativePromise(
+        (resolve, reject) => (pending[id] = { resolve, reject, prepare, stack, chars: json.length }),
+      );
     },
     ask(json) {
       checkSize(json);
@@ -206,7 +212,9 @@ export function createKernel(
       used.requests--;
       used.requestChars -= request.chars;
       try {
-        request.resolve(unpack(json, texts, request.stack));
+        const answer = unpack(json, texts, request.stack);
+        request.prepare?.(answer);
+        request.resolve(answer);
       } catch (error) {
         request.reject(error);
       }

@@ -18,11 +18,13 @@ import { ScriptRunner } from "./codemode/script-runner.ts";
 import { ScriptStore } from "./codemode/script-store.ts";
 import { Guardrails } from "./guardrails/guardrails.ts";
 import { ToolSearch } from "./search/tool-search.ts";
+import { ToolUsage } from "./usage/tool-usage.ts";
 import { Workspaces } from "./workspace/workspaces.ts";
 
 /** Each caller's tools, the one path that calls them, and the scripts that use it. */
 export interface ToolsArea {
   search: ToolSearch;
+  usage: ToolUsage;
   catalogs: Catalogs;
   guardrails: Guardrails;
   calls: ToolCalls;
@@ -52,9 +54,11 @@ export async function assembleTools(needs: Needs): Promise<ToolsArea> {
   const { settings, store, masker, log, traces, people, preferences, outbound } = needs;
   const search = new ToolSearch();
   followEmbeddingsPreference(search, preferences, store, masker, outbound.client({ guarded: false }));
-  const catalogs = new Catalogs({ ...needs, changes: store.changes, search });
+  const usage = await ToolUsage.load(store, log);
+  const catalogs = new Catalogs({ ...needs, changes: store.changes, search, usage });
   const guardrails = await Guardrails.load({ ...needs, hookModules: settings.hookModules });
   const calls = new ToolCalls(catalogs, guardrails, traces, masker);
+  calls.onResult(({ caller }, { tool, trace }) => usage.called(caller, tool, trace.summary.id));
   const extras = new ServerExtras(catalogs, calls);
 
   const blobs = openBlobs(store, join(settings.home, "results"));
@@ -70,7 +74,7 @@ export async function assembleTools(needs: Needs): Promise<ToolsArea> {
   catalogs.addOwnTools((_, servers) => resourceTools(extras, servers));
   catalogs.addOwnTools((caller) => workspaces.toolsFor(caller));
   return {
-    ...{ search, catalogs, guardrails, calls, extras, workspaces },
+    ...{ search, usage, catalogs, guardrails, calls, extras, workspaces },
     ...{ blobs, savedResults, runner, shapes, codemode, savedScripts },
   };
 }

@@ -21,7 +21,10 @@ test.each([
     "{ a?: string } & ({ b?: string } | { c?: string })",
   ],
   [object({ a: string }, { oneOf: [{ required: ["a"] }] }), "{ a?: string }"],
-  [object({ n: { type: "number", description: "How\nmany", default: 5 } }), "{ n?: number /* How many @default 5 */ }"],
+  [object({ n: { type: "number", description: "How\nmany", default: 5 } }), "{ n?: number /* How many; default 5 */ }"],
+  [object({ n: { type: "integer", minimum: 1, exclusiveMaximum: 9 } }), "{ n?: number /* min 1, below 9 */ }"],
+  [object({ n: { anyOf: [{ type: "integer", maximum: 9 }, { type: "null" }] } }), "{ n?: number | null /* max 9 */ }"],
+  [object({ a: { items: string, maxItems: 3, default: [] } }), "{ a?: string[] /* max 3 items, default [] */ }"],
   [
     object({ a: { $ref: "#/$defs/a~1b" }, b: { $ref: "#/properties/a" } }, { $defs: { "a/b": string } }),
     "{ a?: string; b?: string }",

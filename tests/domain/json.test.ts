@@ -92,6 +92,6 @@ test.each([(value) => JSON.parse(JSON.stringify(value)), structuredClone] as ((v
 
 test("a schema's exact numbers are declared as written, and leave its pin as it was", () => {
   const json = '{"properties":{"a":{"enum":[9007199254740993]},"b":{"minimum":0.0,"maximum":9223372036854775807}}}';
-  expect(schemaToType(parseJson(json))).toBe("{ a?: 9007199254740993; b?: unknown /* @minimum 0.0 */ }");
+  expect(schemaToType(parseJson(json))).toBe("{ a?: 9007199254740993; b?: unknown /* min 0.0 */ }");
   expect(digestOf(parseJson(json))).toBe(digestOf(JSON.parse(json)));
 });

@@ -9,14 +9,14 @@ const describeTexts = (...texts) => describeShape(learn(...texts.map(textResult)
 
 test("JSON in a text block is shown as a type, merged over results", () => {
   expect(describeTexts('[{"id":1,"tags":["a"]}]', '[{"id":null,"done":true}]')).toBe(
-    '{ content: [{ type: "text"; text: string /* JSON.parse gives { id: null | number; tags?: string[]; done?: boolean }[] */ }] }',
+    "{ data: { id: null | number; tags?: string[]; done?: boolean }[] }",
   );
 });
 
 test("structured content and other blocks are shown", () => {
   const content = [{ type: "image", data: "AAAA", mimeType: "image/png" }];
   expect(describeShape(learn({ content, structuredContent: { width: 1 } }))).toBe(
-    '{ content: [{ type: "image"; data: string; mimeType: string }]; structuredContent: { width: number } }',
+    '{ data: { width: number }; content: ({ type: "image"; data: string; mimeType: string })[] }',
   );
 });
 
@@ -25,7 +25,27 @@ test("plain text is shown by its layout", () => {
     'lines like "[<text>] <text> <number> <text>", "[<text>] <text>"',
   );
   expect(describeTexts("size: 120\nisFile: true")).toContain('"label: value" lines for size, isFile');
-  expect(describeTexts("size: 120\nisFile: true", "a (b)\nc = d\n[e]\n1, 2")).toContain("/* not JSON: lines */");
+  expect(describeTexts("size: 120\nisFile: true", "a (b)\nc = d\n[e]\n1, 2\nf | g\nh; i")).toContain("/* lines */");
+});
+
+test("a layout keeps a table's columns, the names of fields and the words of paging", () => {
+  const rows = "| A-1 | Mug | 2026-03-01 | $4.50 |\n".repeat(400);
+  expect(describeTexts(`| SKU | Name | Since | Unit price |\n|---|---|---|---|\n${rows}Page 1 of 3`)).toContain(
+    '"| SKU | Name | Since | Unit price |", "|---|---|---|---|", "| <text> | <text> | <date> | $<number> |", "Page <number> <text> <number>"',
+  );
+  expect(describeTexts("2026-03-01T10:00:00Z GET status=500")).toContain('"<datetime> <text> status=<number>"');
+});
+
+test("a null that comes late in a list is seen", () => {
+  const rows = Array.from({ length: 100 }, (_, id) => ({ id, at: { owner: id === 77 ? null : "a" } }));
+  expect(describeTexts(JSON.stringify(rows))).toContain("owner: null | string");
+});
+
+test("the paging fields behind a long list are seen", () => {
+  const rows = Array.from({ length: 9000 }, (_, id) => ({ id, tags: ["a"] }));
+  expect(describeTexts(JSON.stringify({ found: { rows, page: { next: "x" } }, more: true }, null, 2))).toBe(
+    "{ data: { found: { rows: { id: number; tags: string[] }[]; page: { next: string } }; more: boolean } }",
+  );
 });
 
 test.each([

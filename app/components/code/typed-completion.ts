@@ -20,6 +20,8 @@ const CONTENT_BLOCK = {
 };
 const CALL_RESULT: JsonObject = {
   properties: {
+    data: { description: "The result as data: its structured content, its parsed JSON, or else its text." },
+    text: STRING,
     content: { items: CONTENT_BLOCK },
     structuredContent: { description: "The result as data, if the tool gives that." },
     isError: { type: "boolean" },
@@ -96,7 +98,7 @@ function partOf({ inputSchema, outputSchema = {} }: ToolDefinition, [first, ...s
   // Without `await` it is a promise, which has none of these fields.
   if (first !== CALL || steps[0] !== AWAIT) return undefined;
   const fields = steps.filter((step) => step !== AWAIT);
-  return fields[0] === "structuredContent"
+  return fields[0] === "structuredContent" || fields[0] === "data"
     ? new SchemaPart(outputSchema).at(fields.slice(1))
     : new SchemaPart(CALL_RESULT).at(fields);
 }

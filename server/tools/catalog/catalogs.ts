@@ -9,6 +9,7 @@ import type { SearchHit, SearchOptions, ToolSearch } from "../search/tool-search
 import type { Change, Changes } from "../../store/changes.ts";
 import type { Connection } from "../../upstream/connection.ts";
 import type { Connections } from "../../upstream/connections.ts";
+import type { ToolUsage } from "../usage/tool-usage.ts";
 import type { CatalogTool } from "./catalog.ts";
 import { type OwnToolSource, ScopeView, type ViewedServer } from "./scope-view.ts";
 import { namesMayRunTogether, serverTools } from "./server-tools.ts";
@@ -24,6 +25,7 @@ export interface CatalogsParts {
   reach: Reach;
   connections: Connections;
   search: ToolSearch;
+  usage: ToolUsage;
 }
 
 /** Each caller's view of their scope: built when first asked for, and dropped when anything behind it changes. */
@@ -95,7 +97,17 @@ export class Catalogs {
   /** The one ranker behind `tool_search`, `searchTools`, `api`, the command and the page. */
   async search(caller: Caller, query: string, options: SearchOptions): Promise<SearchHit<CatalogTool>[]> {
     const { catalog } = await this.waitForServers(caller, options.server === undefined ? undefined : [options.server]);
-    return this.#parts.search.search(catalog.servers, query, options);
+    const { search, usage } = this.#parts;
+    const hits = await search.search(catalog.servers, query, { ...options, favoured: usage.favoured(caller, query) });
+    // A person who tries queries on the search page is not choosing a tool.
+    if (!options.explain)
+      usage.searched(
+        caller,
+        query,
+        options.server,
+        hits.map(({ tool }) => tool),
+      );
+    return hits;
   }
 
   #build(known: Caller): ScopeView {

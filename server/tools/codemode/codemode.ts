@@ -30,6 +30,7 @@ export interface CodemodeParts {
 export interface ScriptOptions {
   args?: JsonObject;
   replay?: Replay;
+  shownToModel?: ScriptEnvironment["shownToModel"];
   /** Told the trace's id before the script starts. */
   onStart?(traceId: number): void;
 }
@@ -64,7 +65,7 @@ export class Codemode {
     trace: OpenTrace,
     origin: CallOrigin,
     code: string,
-    { replay, args = replay?.args }: ScriptOptions,
+    { replay, args = replay?.args, shownToModel }: ScriptOptions,
   ): Promise<ToolResult> {
     const { detail } = trace;
     detail.source = code;
@@ -81,7 +82,7 @@ export class Codemode {
       ));
     const { content, failure, stored } = await this.#parts.runner.run(
       code,
-      this.#environment(trace, origin, args, replay, models),
+      this.#environment(trace, origin, { args, replay, shownToModel }, models),
       origin.context.signal,
     );
     detail.failure = failure && { code: failure.kind, message: failure.message, line: failure.line };
@@ -101,8 +102,7 @@ export class Codemode {
   #environment(
     trace: OpenTrace,
     origin: CallOrigin,
-    args: JsonObject | undefined,
-    replay: Replay | undefined,
+    { args, replay, shownToModel }: ScriptOptions,
     models: () => ScriptModels,
   ): ScriptEnvironment {
     const { catalogs, calls, scriptStore, shapes, savedResults } = this.#parts;
@@ -117,6 +117,7 @@ export class Codemode {
     return {
       owner: caller.person.id,
       args,
+      shownToModel,
       models,
       onProgress,
       skipsSleep: replay !== undefined,

@@ -8,7 +8,7 @@ import { anyObject, defineKind } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 
 /** After this many results that taught nothing new, a tool is looked at only now and then. */
-const SETTLED_AFTER_RESULTS = 5;
+const SETTLED_AFTER_RESULTS = 20;
 const SETTLED_GAP_MS = 5000;
 
 const RESULT_SHAPES = defineKind({

@@ -3,6 +3,7 @@ import { ToolyardError } from "../../domain/errors.ts";
 import { plural, shorten } from "../../domain/text.ts";
 import { isJsonObject, textOf, type ToolResult } from "../../domain/tools.ts";
 import { SETTINGS } from "./guest/messages.ts";
+import type { ScriptGuesses } from "./script-guesses.ts";
 import type { ScriptCall, ScriptEnvironment } from "./script.ts";
 
 /** Waiting is free of the default deadline, so this is what ends a loop that polls a tool for ever. */
@@ -27,13 +28,15 @@ interface CallRecord {
 /** The tool and model calls of one script. */
 export class ScriptCalls {
   readonly #environment: ScriptEnvironment;
+  readonly #guesses: ScriptGuesses;
   readonly #listed: CallRecord[] = [];
   readonly #unfinished = new Set<ScriptCall>();
   #controller: AbortController | undefined;
   #count = 0;
   #lastErrorResult: { name: string; result: ToolResult } | undefined;
 
-  constructor(environment: ScriptEnvironment) {
+  constructor(environment: ScriptEnvironment, guesses: ScriptGuesses) {
+    this.#guesses = guesses;
     this.#environment = environment;
   }
 
@@ -51,10 +54,11 @@ export class ScriptCalls {
       if (isErrorResult(result)) {
         record.status = "error";
         this.#lastErrorResult = { name: record.name, result };
-      }
+      } else this.#guesses.got(call.name, result);
       return result;
     } catch (error) {
       record.status = "error";
+      if (error instanceof ToolyardError && error.code === "unknown_tool") this.#guesses.missed(call.name);
       throw error;
     } finally {
       this.#unfinished.delete(call);
@@ -79,8 +83,9 @@ export class ScriptCalls {
 
   #summary(): string {
     if (this.#count === 0) return "No tool calls were made.";
-    const calls = this.#listed.map(({ name, status }) => `${name} (${status})`);
-    if (this.#count > calls.length) calls.push(`and ${this.#count - calls.length} more`);
+    const alike = Map.groupBy(this.#listed, ({ name, status }) => `${name} (${status})`);
+    const calls = [...alike].map(([call, { length }]) => (length > 1 ? `${length} × ${call}` : call));
+    if (this.#count > LISTED_CALLS) calls.push(`and ${this.#count - LISTED_CALLS} more`);
     const summary = `Tool calls so far, which stay done: ${calls.join(", ")}`;
     if (!this.#lastErrorResult) return summary;
     // A script often fails by parsing an error's text as if it were data.

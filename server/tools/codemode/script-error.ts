@@ -20,7 +20,7 @@ const UNPACKS_OTHERWISE = /Object\.|Array\.from|\.\.\.| of |new (Set|Map)|[\]}]\
 const WITHOUT_POSITION = /^(\/\/|[\]});,]*$|try \{$)/;
 
 const NOT_JSON = "That text is not JSON. Return it as it is to see its layout.";
-const NOT_TEXT = "JSON.parse was given an object. The text of a call's result r is r.content[0].text.";
+const NOT_TEXT = "JSON.parse was given an object. A result's r.data is parsed already, and r.text is its text.";
 const NO_MODULES =
   "Scripts have no modules and no Node. Files, commands and the network are reached through tools: api() lists them.";
 const NO_TIMERS =

@@ -3,7 +3,7 @@ import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import { plural } from "../../domain/text.ts";
 import { looseName } from "../../domain/tool-names.ts";
 import { isJsonObject } from "../../domain/tools.ts";
-import { answerApi } from "./api-answer.ts";
+import type { ApiAnswers } from "./api-answer.ts";
 import { findServer, findTools } from "./find-named.ts";
 import type { LookupName } from "./guest/messages.ts";
 import type { ScriptEnvironment } from "./script.ts";
@@ -16,7 +16,7 @@ const DEFAULT_SEARCH_LIMIT = 8;
 const MAX_SEARCH_LIMIT = 500;
 const SAMPLES_PER_TURN = 250;
 
-type Lookup = (args: unknown[], environment: ScriptEnvironment) => Promise<unknown>;
+type Lookup = (args: unknown[], environment: ScriptEnvironment, answers: ApiAnswers) => Promise<unknown>;
 
 function expectString(value: unknown, message: string): string {
   if (typeof value !== "string") throw new ToolyardError("invalid_arguments", message);
@@ -24,7 +24,7 @@ function expectString(value: unknown, message: string): string {
 }
 
 const LOOKUPS: Record<LookupName, Lookup> = {
-  api: answerApi,
+  api: (args, _, answers) => answers.answer(args),
   "models.getModelsOfType": (args, environment) => environment.models().lookUp("getModelsOfType", args),
   "models.getAvailableOfType": (args, environment) => environment.models().lookUp("getAvailableOfType", args),
   "models.getModelOfType": (args, environment) => environment.models().lookUp("getModelOfType", args),
@@ -61,11 +61,13 @@ const LOOKUPS: Record<LookupName, Lookup> = {
 /** Answers what one script asks about its tools. */
 export class ScriptLookups {
   readonly #environment: ScriptEnvironment;
+  readonly #answers: ApiAnswers;
   #count = 0;
   #turn: Promise<unknown> | undefined;
   #ended = false;
 
-  constructor(environment: ScriptEnvironment) {
+  constructor(environment: ScriptEnvironment, answers: ApiAnswers) {
+    this.#answers = answers;
     this.#environment = environment;
   }
 
@@ -84,7 +86,7 @@ export class ScriptLookups {
     const startedAt = performance.now();
     let result: unknown;
     try {
-      return (result = await LOOKUPS[name](args, this.#environment));
+      return (result = await LOOKUPS[name](args, this.#environment, this.#answers));
     } catch (error) {
       result = { error: messageOf(error) };
       throw error;

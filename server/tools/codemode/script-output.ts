@@ -2,10 +2,13 @@ import { messageOf } from "../../domain/errors.ts";
 import { headOf, tailOf } from "../../domain/text.ts";
 import type { ContentBlock } from "../../domain/tools.ts";
 import { SETTINGS } from "./guest/messages.ts";
+import { withPlainResults } from "./plain-results.ts";
 import type { ScriptEnvironment } from "./script.ts";
 
 export const CHARS_PER_TOKEN = 4;
 const DEFAULT_MAX_OUTPUT_TOKENS = 10_000;
+
+const EMPTY = /^(?:[[\]{},\s]|null|undefined|NaN){0,200}$/;
 
 type Image = Extract<ContentBlock, { data: string }>;
 
@@ -23,17 +26,33 @@ export class ScriptOutput {
   readonly #items: (string | Image)[] = [];
   readonly #consoleLines: string[] = [];
 
+  readonly #forModel: boolean;
+
+  constructor(forModel: boolean) {
+    this.#forModel = forModel;
+  }
+
+  /** Nothing was printed, or only what a wrong guess at a field gives. */
+  isEmpty(): boolean {
+    return [...this.#items, ...this.#consoleLines].every((item) => typeof item === "string" && EMPTY.test(item));
+  }
+
+  holds(text: string): boolean {
+    return [...this.#items, ...this.#consoleLines].some((item) => typeof item === "string" && item.includes(text));
+  }
+
   add(channel: number, text: string): void {
     const { channels } = SETTINGS;
     if (channel === channels.text) this.#items.push(text);
+    else if (channel === channels.value) this.#items.push(this.#written(text));
+    else if (channel === channels.consoleValue) this.#consoleLines.push(this.#written(text));
     else if (channel === channels.console) this.#consoleLines.push(text);
     else if (channel === channels.image) {
       const comma = text.indexOf(",");
       this.#items.push({ type: "image", data: text.slice(comma + 1), mimeType: text.slice(0, comma) });
     } else {
       this.returnedJson = text;
-      // Anything but a string stays as text: parsing a deeply nested value would gain nothing.
-      this.#items.push(text.startsWith('"') ? JSON.parse(text) : text);
+      this.#items.push(text.startsWith('"') ? JSON.parse(text) : this.#written(text));
     }
   }
 
@@ -52,6 +71,11 @@ export class ScriptOutput {
       ];
     }
     return [header, ...parts].map((part) => (typeof part === "string" ? { type: "text", text: part } : part));
+  }
+
+  /** A program reads a printed value as JSON, so it gets the JSON. */
+  #written(json: string): string {
+    return this.#forModel ? withPlainResults(json) : json;
   }
 
   #parts(lastWords: string | undefined): (string | Image)[] {

@@ -1,9 +1,11 @@
 import { ToolyardError } from "../../domain/errors.ts";
 import { parseJson } from "../../domain/json.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { ApiAnswers } from "./api-answer.ts";
 import type { LookupName, ScriptFinish, ScriptInput, ScriptRequest } from "./guest/messages.ts";
 import { ScriptCalls } from "./script-calls.ts";
 import { explainStop, explainThrown } from "./script-error.ts";
+import { ScriptGuesses } from "./script-guesses.ts";
 import { ScriptLookups } from "./script-lookups.ts";
 import { ScriptOutput } from "./script-output.ts";
 import { ScriptSleeps } from "./script-sleeps.ts";
@@ -15,13 +17,14 @@ const TOOL_NAME_MAX_CHARS = 1_000;
 const USES_STORE = /\b(?:store|load)\s*[(<]/;
 const LISTS_TOOLS = /\bALL_TOOLS\b|\bin tools\b|\b(?:keys|entries|getOwnPropertyNames)\(tools\b/;
 
-type Verdict = Pick<ScriptOutcome, "failure" | "stored">;
+type Verdict = Pick<ScriptOutcome, "failure" | "stored"> & { readData?: boolean };
 
 /** One script from its source to its outcome. */
 export class ScriptRun {
   readonly #environment: ScriptEnvironment;
   readonly #startedAt = performance.now();
-  readonly #output = new ScriptOutput();
+  readonly #output: ScriptOutput;
+  readonly #guesses: ScriptGuesses;
   readonly #calls: ScriptCalls;
   readonly #lookups: ScriptLookups;
   #sleeps: ScriptSleeps | undefined;
@@ -31,20 +34,25 @@ export class ScriptRun {
 
   constructor(environment: ScriptEnvironment) {
     this.#environment = environment;
-    this.#calls = new ScriptCalls(environment);
-    this.#lookups = new ScriptLookups(environment);
+    const answers = new ApiAnswers(environment);
+    this.#output = new ScriptOutput(environment.shownToModel !== undefined);
+    this.#guesses = new ScriptGuesses(environment, answers, this.#output);
+    this.#calls = new ScriptCalls(environment, this.#guesses);
+    this.#lookups = new ScriptLookups(environment, answers);
   }
 
   async run(sandbox: Sandbox, source: string, signal: AbortSignal | undefined): Promise<ScriptOutcome> {
-    const { failure, stored } = await this.#execute(sandbox, source, signal).catch(refusal);
+    const { failure, stored, readData = false } = await this.#execute(sandbox, source, signal).catch(refusal);
     this.#lookups.end();
     this.#sleeps?.end();
     const calls = this.#calls.end(failure !== undefined);
+    const ending = failure ? `Script error:\n${failure.message}\n\n${calls}` : calls;
+    const help = this.#guesses.needHelp(failure, readData) && (await this.#guesses.help(failure !== undefined));
     const content = await this.#output.layOut(
       {
         failed: failure !== undefined,
         wallMs: performance.now() - this.#startedAt,
-        lastWords: failure ? `Script error:\n${failure.message}\n\n${calls}` : calls,
+        lastWords: [ending, help].filter(Boolean).join("\n"),
         maxTokens: this.#options.max_output_tokens,
       },
       this.#environment,
@@ -71,9 +79,11 @@ export class ScriptRun {
     const finish: ScriptFinish = JSON.parse(end.json);
     if ("thrown" in finish)
       return { failure: explainThrown(finish.thrown, code, end.exhausted, this.#environment.catalog()) };
-    return finish.stored.length > 0
-      ? { stored: { name: options.store, changes: Object.fromEntries(finish.stored) } }
-      : {};
+    const { stored, readData } = finish;
+    return {
+      readData,
+      ...(stored.length > 0 && { stored: { name: options.store, changes: Object.fromEntries(stored) } }),
+    };
   }
 
   async #answer(json: string): Promise<unknown> {

@@ -16,6 +16,11 @@ export interface ScriptEnvironment {
   search(query: string, options: { limit: number; server?: string }): Promise<CatalogTool[]>;
   /** The TypeScript type of a tool's earlier results, when there were any. */
   learnedResultType(tool: CatalogTool): string | undefined;
+  /**
+   * Set when a model reads the output, and not a program. It holds the tools whose signatures the model has been shown,
+   * by script name, each with the result type that came with it.
+   */
+  shownToModel?: Map<string, string | undefined>;
   /** Resolves to what the script gets. A rejection becomes an `Error` in the script, with the same message. */
   call(call: ScriptCall, signal: AbortSignal): Promise<unknown>;
   /** Behind the `models` global. It is made when first asked for. */

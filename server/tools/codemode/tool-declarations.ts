@@ -1,5 +1,5 @@
 import type { CatalogTool } from "../catalog/catalog.ts";
-import { CALL_RESULT_TYPE, type DeclareOptions, declareTool } from "../../domain/declarations.ts";
+import { briefTool, type DeclareOptions, declareTool } from "../../domain/declarations.ts";
 import type { ScriptEnvironment } from "./script.ts";
 import { CHARS_PER_TOKEN } from "./script-output.ts";
 
@@ -20,8 +20,14 @@ export function declareForScript(tool: CatalogTool, detail: Detail, resultType?:
   return declareTool(`tools.${tool.scriptName}`, tool.definition, { detail, resultType });
 }
 
+/** The same for a model, which pays for each token in every later request. */
+export function briefForScript(tool: CatalogTool, detail: Detail, resultType?: string): string {
+  if (tool.isScript) return declareSavedScript(tool, detail);
+  return briefTool(`tools.${tool.scriptName}`, tool.definition, { detail, resultType });
+}
+
 /** Not as a member of `tools`, where a model would call it and lose a script. */
-export function declareSavedScript(tool: CatalogTool, detail: Detail): string {
+function declareSavedScript(tool: CatalogTool, detail: Detail): string {
   return `${SAVED_SCRIPT_NOTE}\n${declareTool(tool.gatewayName, tool.definition, { detail })}`;
 }
 
@@ -45,16 +51,16 @@ export function sampleOf(tool: CatalogTool, environment: ScriptEnvironment): { n
 
 /**
  * As many declarations as fit a token budget, for the `inlineBudget` setting. Servers take turns, so that one large
- * server cannot crowd out the rest. Each starts a line, and the budget leaves room for `CALL_RESULT_TYPE`.
+ * server cannot crowd out the rest. Each starts a line.
  */
 export function inlineDeclarations(tools: readonly CatalogTool[], budgetTokens: number): string {
-  let chars = budgetTokens * CHARS_PER_TOKEN - CALL_RESULT_TYPE.length;
+  let chars = budgetTokens * CHARS_PER_TOKEN;
   const chosen = new Map<CatalogTool, string>();
   let queues = [...Map.groupBy(tools, ({ server }) => server).values()];
   for (let turn = 0; chars > 0 && queues.length > 0; turn++) {
     queues = queues.filter((queue) => {
       const tool = queue[turn];
-      const declaration = tool ? `\n${declareForScript(tool, "brief")}` : "";
+      const declaration = tool ? `\n${briefForScript(tool, "brief")}` : "";
       if (tool && declaration.length <= chars) {
         chosen.set(tool, declaration);
         chars -= declaration.length;

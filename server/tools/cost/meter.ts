@@ -4,13 +4,8 @@ import { RESOURCE_TOOL_NAMES, resourceTools } from "../catalog/resource-tools.ts
 import type { ServerExtras } from "../catalog/server-extras.ts";
 import type { ViewedServer } from "../catalog/scope-view.ts";
 import { whyWithheld } from "../catalog/server-tools.ts";
-import {
-  directOutsideScripts,
-  discoveryTools,
-  namedServers,
-  type Offer,
-  serverSummary,
-} from "../presentation/gateway-tools.ts";
+import { serverSummary } from "../presentation/codemode-description.ts";
+import { directOutsideScripts, discoveryTools, namedServers, type Offer } from "../presentation/gateway-tools.ts";
 import { goesThroughToolyard } from "../../domain/confinement.ts";
 import { type ExposureSettings, possibleExposures } from "../../domain/exposure.ts";
 import type { Narrowing } from "../../domain/layers.ts";

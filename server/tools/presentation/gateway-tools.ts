@@ -1,20 +1,26 @@
 import type { Catalog, CatalogTool } from "../catalog/catalog.ts";
 import { READ_SAVED_RESULT, toolId } from "../catalog/saved-results.ts";
 import { inlineDeclarations } from "../codemode/tool-declarations.ts";
-import { CALL_RESULT_TYPE, oneLine } from "../../domain/declarations.ts";
 import type { Exposure } from "../../domain/exposure.ts";
 import { hasPlainParameters } from "../../domain/parameter-names.ts";
 import type { ScopeSettings } from "../../domain/scope.ts";
 import { shorten } from "../../domain/text.ts";
 import type { ToolDefinition } from "../../domain/tools.ts";
 import { WORKSPACE_SUMMARY } from "../workspace/definitions.ts";
+import {
+  codemodeDescription,
+  DESCRIPTION_MAX_CHARS,
+  fittingUsualTools,
+  serverLine,
+  type UsualTool,
+} from "./codemode-description.ts";
 import { declaration, isCut } from "./fit-definition.ts";
 
 export const CODEMODE = "codemode";
 export const TOOL_SEARCH = "tool_search";
 export const TOOL_CALL = "tool_call";
 
-const SERVER_SUMMARY_MAX_CHARS = 120;
+const SEARCH_TEXT = "Find MCP tools by what they do.";
 const MATCHES_MAX_BYTES = 18_000;
 const BRIEF_MATCH_CHARS = 120;
 const PROBLEM_MAX_CHARS = 1000;
@@ -24,12 +30,8 @@ export interface Offer {
   settings: ScopeSettings;
   catalog: Pick<Catalog, "tools">;
   servers: readonly { name: string; description?: string; exposures: ReadonlySet<Exposure> }[];
+  usual?: readonly UsualTool[];
 }
-
-/** Every word here is paid for in every request. It names only what the settings say, so it stays the same as servers connect. */
-const CODEMODE_TEXT = `Run JavaScript that calls MCP tools; only its output comes back. No Node or network; await sleep(ms).
-First get signatures: return api("server", "what you need")
-Then do the whole task in one script: const r = await tools.mcp__server__tool({...}); r.content[0].text is its text, r.isError a failure. Use Promise.all, and return only what you need.`;
 
 /** The tools that a client of a scope's URL is given. */
 export function declaredTools(offer: Offer): ToolDefinition[] {
@@ -44,18 +46,11 @@ export function discoveryTools(offer: Offer): ToolDefinition[] {
   const isOffered = (wanted: Exposure): boolean =>
     offers(settings, ownExposures, wanted) || servers.some(({ exposures }) => offers(settings, exposures, wanted));
   const undeclared = namedServers(offer);
-  const serverLines = undeclared.length > 0 ? `\nServers: ${undeclared.map(serverSummary).join("; ")}` : "";
 
   const tools: ToolDefinition[] = [];
   if (isOffered("codemode")) {
-    const declarations = inlinedDeclarations(offer);
-    const description = [
-      CODEMODE_TEXT + serverLines,
-      catalog.tools.some(({ scriptName }) => scriptName === "bash") && WORKSPACE_SUMMARY,
-      declarations && CALL_RESULT_TYPE + declarations,
-    ]
-      .filter(Boolean)
-      .join("\n");
+    const description =
+      codemodeDescription(undeclared, offer.usual ?? [], workspaceLine(offer)) + inlinedDeclarations(offer);
     tools.push({
       name: CODEMODE,
       description,
@@ -68,7 +63,8 @@ export function discoveryTools(offer: Offer): ToolDefinition[] {
     tools.push(
       {
         name: TOOL_SEARCH,
-        description: `Find MCP tools by what they do.${tools.length > 0 ? "" : serverLines}`,
+        description:
+          SEARCH_TEXT + (tools.length > 0 ? "" : serverLine(undeclared, DESCRIPTION_MAX_CHARS - SEARCH_TEXT.length)),
         inputSchema: {
           type: "object",
           properties: { query: { type: "string" }, limit: { type: "integer" } },
@@ -88,6 +84,14 @@ export function discoveryTools(offer: Offer): ToolDefinition[] {
     );
   }
   return tools;
+}
+
+export function usualToolsThatFit(offer: Offer, candidates: readonly UsualTool[]): UsualTool[] {
+  return fittingUsualTools(namedServers(offer), candidates, workspaceLine(offer));
+}
+
+function workspaceLine({ catalog }: Offer): string {
+  return catalog.tools.some(({ scriptName }) => scriptName === "bash") ? `\n${WORKSPACE_SUMMARY}` : "";
 }
 
 /** The servers that a model would not know of unless the discovery tools named them. */
@@ -158,8 +162,4 @@ export function searchAnswer(tools: readonly CatalogTool[], problems: readonly s
       `For a match without a schema: ${TOOL_CALL} {"name":"${READ_SAVED_RESULT}","arguments":{"id":<its "whole">}}`,
     );
   return [...found, ...problems.map((problem) => `Not searched: ${shorten(problem, PROBLEM_MAX_CHARS)}`)].join("\n");
-}
-
-export function serverSummary({ name, description }: Offer["servers"][number]): string {
-  return description?.trim() ? `${name} (${shorten(oneLine(description), SERVER_SUMMARY_MAX_CHARS)})` : name;
 }

@@ -6,6 +6,7 @@ import { WEIGHT_BITS, WEIGHT_MAX } from "./server-index.ts";
 /** Words give the best tool 1 point; the other signals are sized against that. */
 const MEANING_POINTS = 0.8;
 const EXACT_NAME_POINTS = 3;
+const USE_POINTS = 1.2;
 /** How much of a word's best match in a server goes to all of that server's tools, if all of them have the word. */
 const SERVER_TOPIC_SHARE = 0.3;
 const SHORTLIST_MIN_TOOLS = 50;
@@ -24,6 +25,8 @@ export interface RankingInput {
   words: readonly QueryWord[];
   /** Tools that the query names, with 2 for a name to the letter and 1 for a loose spelling. */
   named: ReadonlyMap<number, number>;
+  /** Tools that this person chose after such a query, from 0 to 1. */
+  used: ReadonlyMap<number, number>;
   /** For each tool, from about 0 for unrelated text to 1. */
   closeness?: Float32Array;
   /** The range of tool numbers to rank. */
@@ -38,11 +41,18 @@ export interface RankedTool {
   /** Turns the value of a word's match into points. */
   wordScale: number;
   coveredTerms: string[];
-  points: { "exact-name": number; "name-coverage": number; "server-topic": number; action: number; meaning: number };
+  points: {
+    "exact-name": number;
+    "name-coverage": number;
+    "server-topic": number;
+    action: number;
+    meaning: number;
+    use: number;
+  };
 }
 
 export function rank(input: RankingInput): RankedTool[] {
-  const { list, words, named, closeness, from, to, limit } = input;
+  const { list, words, named, used, closeness, from, to, limit } = input;
   const { values, evidence, topics } = matchWords(list, words);
   const evidenceMin = evidenceNeeded(words, evidence.subarray(from, to));
   const candidates: number[] = [];
@@ -59,7 +69,7 @@ export function rank(input: RankingInput): RankedTool[] {
   const meaningOf = (tool: number): number => (MEANING_POINTS * Math.max(0, closeness?.[tool] ?? 0)) / bestCloseness;
   const baseScore = (tool: number): number => values[tool]! * wordScale + meaningOf(tool);
   const shortlist = new Set(best(candidates, baseScore, Math.max(limit, SHORTLIST_MIN_TOOLS)));
-  for (const tool of named.keys()) if (tool >= from && tool < to) shortlist.add(tool);
+  for (const tool of [...named.keys(), ...used.keys()]) if (tool >= from && tool < to) shortlist.add(tool);
 
   const judge = nameJudge(words);
   const ranked = [...shortlist].map((tool): RankedTool => {
@@ -71,8 +81,9 @@ export function rank(input: RankingInput): RankedTool[] {
       "server-topic": topics[server]! * wordScale,
       action: actionShare * values[tool]! * wordScale,
       meaning: meaningOf(tool),
+      use: USE_POINTS * (used.get(tool) ?? 0),
     };
-    const score = baseScore(tool) + points["exact-name"] + coveragePoints + points.action;
+    const score = baseScore(tool) + points["exact-name"] + coveragePoints + points.action + points.use;
     return { tool, score, wordScale, coveredTerms: covered, points };
   });
   return ranked.sort((a, b) => b.score - a.score || a.tool - b.tool).slice(0, limit);

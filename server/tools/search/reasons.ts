@@ -36,6 +36,7 @@ export function reasonsFor(
     { how: "name-coverage", term: covered, fields: ["name"], points: ranked.points["name-coverage"] },
     { how: "server-topic", fields: [], points: ranked.points["server-topic"] },
     { how: "action", fields: ["name"], points: ranked.points.action },
+    { how: "use", fields: [], points: ranked.points.use },
     { how: "meaning", fields: [], points: ranked.points.meaning },
   );
   return reasons.filter(({ points }) => points !== 0).sort(byPoints);

@@ -23,11 +23,11 @@ export type WordMatch = "exact" | "synonym" | "translation" | "compound" | "init
 /** One part of a hit's score. The points of a hit's reasons add up to its score. */
 export interface SearchReason {
   /**
-   * The last five judge the whole query: it is the tool's name, it covers much of the name, it is what the tool's
+   * The last six judge the whole query: it is the tool's name, it covers much of the name, it is what the tool's
    * server is about, it asks for what the name's verb does (negative points when the tool would make another change),
-   * or it is close in meaning.
+   * it is close in meaning, or this person called the tool after a query like it.
    */
-  how: WordMatch | "exact-name" | "name-coverage" | "server-topic" | "action" | "meaning";
+  how: WordMatch | "exact-name" | "name-coverage" | "server-topic" | "action" | "meaning" | "use";
   /** The query's word, in lower case and without accents. Absent when the whole query is judged. */
   word?: string;
   /** The tool's word or words that matched. */
@@ -48,4 +48,6 @@ export interface SearchOptions {
   /** Only tools of the server with exactly this name. */
   server?: string;
   explain?: boolean;
+  /** By script name, from 0 to 1: how surely earlier use says that the tool is meant. */
+  favoured?: ReadonlyMap<string, number>;
 }

@@ -37,7 +37,7 @@ export class ToolSearch {
   async search<T extends SearchableTool>(
     servers: readonly SearchableServer<T>[],
     query: string,
-    { limit, server: only, explain }: SearchOptions,
+    { limit, server: only, explain, favoured }: SearchOptions,
   ): Promise<SearchHit<T>[]> {
     const text = headOf(query, QUERY_MAX_CHARS).trim();
     const chosen = servers.findIndex(({ name }) => name === only);
@@ -50,7 +50,12 @@ export class ToolSearch {
     const from = list.parts[chosen]?.first ?? 0;
     const to = from + (servers[chosen]?.tools.length ?? list.toolCount);
     const named = toolsNamed(text, servers, list);
-    return rank({ list, words, named, closeness, from, to, limit }).map((ranked) => {
+    const used = new Map(
+      [...(favoured ?? [])].flatMap(([name, share]) =>
+        toolsCalled(name, servers, list).map((tool) => [tool, share] as const),
+      ),
+    );
+    return rank({ list, words, named, used, closeness, from, to, limit }).map((ranked) => {
       const { server: at, position } = list.locate(ranked.tool);
       const server = servers[at]!;
       const hit = { tool: server.tools[position]!, score: ranked.score };
@@ -96,6 +101,15 @@ export class ToolSearch {
 function remembered<Key extends object, Value>(values: WeakMap<Key, Value>, key: Key, make: () => Value): Value {
   if (!values.has(key)) values.set(key, make());
   return values.get(key)!;
+}
+
+function toolsCalled(scriptName: string, servers: readonly SearchableServer[], list: ListIndex): number[] {
+  const key = nameKey(scriptName);
+  return list.parts.flatMap(({ index, first }, at) =>
+    (index.names.get(key) ?? []).flatMap((position) =>
+      servers[at]!.tools[position]!.scriptName === scriptName ? [first + position] : [],
+    ),
+  );
 }
 
 function toolsNamed(query: string, servers: readonly SearchableServer[], list: ListIndex): Map<number, number> {

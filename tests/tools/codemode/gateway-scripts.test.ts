@@ -184,7 +184,6 @@ test("mode only puts direct tools behind scripts, and inlineBudget declares some
   expect(await gateway.toolNames()).not.toContain("echo__sleep");
   expect(await description()).toMatch(/mcp__echo__sleep\([^]*mcp__echo__echo\(/);
   expect(await description()).not.toContain("mcp__files__move_file");
-  expect((await description()).match(/type CallToolResult/g)).toHaveLength(1);
 
   const saved = { name: "greet", description: "Greets.", code: 'return "hello"', exposure: "direct" };
   await toolyard.api.post("/scopes/me/scripts", saved);

@@ -180,5 +180,5 @@ test("a text past the limit on arguments keeps its ids too", async () => {
 
 test("a learned shape says which fields are BigInts", () => {
   const shape = describeShape(learnShape(undefined, resultOf(`{"id":${ID},"price":1.0}`) as never));
-  expect(shape.match(/\{ id: bigint; price: number \}/g)).toHaveLength(2);
+  expect(shape.match(/\{ id: bigint; price: number \}/g)).toHaveLength(1);
 });

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 // Pi's own codemode tool: its CodemodeSandbox, with its options line, lookups and result layout.
-import { executeCodemode } from "../../node_modules/@earendil-works/pi-coding-agent/dist/extensions/codemode/execute.js";
+import { executeCodemode } from "../../../node_modules/@earendil-works/pi-coding-agent/dist/extensions/codemode/execute.js";
 import { ScriptRunner } from "../../../server/tools/codemode/script-runner.ts";
 import { AGREED, FORGIVEN } from "./differential-scripts.ts";
 import { createEnvironment, printed, SHOP } from "./script-environment.ts";

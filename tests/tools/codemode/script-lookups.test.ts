@@ -109,17 +109,16 @@ describe("a server that is still connecting", () => {
 });
 
 describe("api()", () => {
-  test("says what a call resolves to, once", async () => {
-    const answer = await show('return api("shop", "add", { query: "echo" })');
-    expect(answer.match(/r\.content\[0\]\.text/g)).toHaveLength(1);
+  test("prints its header once for a script, and a tool once for a call", async () => {
+    const answer = await show('text(api("shop", "add", { query: "add" })); text(api("shop", "explode"))');
+    expect(answer.match(/finish in one script/g)).toHaveLength(1);
     expect(answer.match(/tools\.mcp__shop__add\(/g)).toHaveLength(1);
-    expect(answer).toContain("isError");
   });
 
   test.each([
-    [10, "Detail. */"],
-    [50, "/** Summary. … */"],
-    [85, "\ntools.mcp__big__tool_83(args?: Record<string, unknown>): Promise<CallToolResult>;\ntools."],
+    [10, "Detail.\n"],
+    [50, "// Summary. …\n"],
+    [150, "\ntools.mcp__big__tool_83(Record<string, unknown>)\ntools."],
     [5000, "tool_0, tool_1, "],
   ])("fits a namespace of %i tools", async (count, expected) => {
     const answer = await show(
@@ -139,16 +138,34 @@ describe("api()", () => {
   });
 
   test("searches for anything else, and names the namespaces when nothing matches", async () => {
-    expect(await show('return api("please explode")')).toMatch(
-      /Best matches[^]*Does explode[^]*other tools[^]*mcp__shop__add\(/,
-    );
+    expect(await show('return api("please explode")')).toMatch(/Does explode[^]*Also in shop: echo\(\), add\(\)/);
     expect(await show('return api("zebra")')).toContain("Namespaces: mcp__shop");
   });
 
-  test("names the best matches when their namespace has declared them", async () => {
-    expect(await show('return api("shop", "please explode")')).toMatch(
-      /\n\/\/ Best matches for "please explode": mcp__shop__explode$/,
+  describe("with a query after a server", () => {
+    const servers = [
+      serverWith("web", [{ name: "create_page" }, { name: "click" }]),
+      serverWith("wiki", [{ name: "create_page" }, { name: "search", inputSchema: { properties: { text: {} } } }]),
+    ];
+    const ask = (args) => show(`return api(${args})`, createEnvironment({ servers }));
+
+    test.each(['"wiki", "create page"', '"wiki", "create_page"', '{ namespace: "wiki", query: "create" }'])(
+      "%s stays in that server, and names the rest",
+      async (args) => {
+        const answer = await ask(args);
+        expect(answer).toMatch(/tools\.mcp__wiki__create_page\(.*\n\/\/ Also in wiki: search\(text\?\)$/);
+        expect(answer).not.toContain("web");
+      },
     );
+
+    test("looks elsewhere when nothing fits", async () => {
+      expect(await ask('"wiki", "click it"')).toMatch(/Nothing in mcp__wiki.*Elsewhere:\ntools\.mcp__web__click\(/);
+    });
+
+    test("takes several servers, each with its queries", async () => {
+      const declared = (await ask('"wiki", "search", "web", "create", "click"')).match(/(?<=tools\.mcp__)\w+/g);
+      expect(declared).toEqual(["wiki__search", "web__create_page", "web__click"]);
+    });
   });
 
   test("says why a server has no tools", async () => {
@@ -165,8 +182,8 @@ test.each(['api("files")', 'describeTool("read")', 'searchTools("read")', "ALL_T
       const servers = [serverWith("files", [{ name: "read", outputSchema: { type: "object", properties } }])];
       return show(`return ${lookup}`, createEnvironment({ servers, learnedResultType: () => "Learned" }));
     };
-    expect(await showFor({ content: { type: "string" } })).toContain("Promise<Learned>");
-    expect(await showFor({ size: { type: "number" } })).toContain("Promise<CallToolResult<{ size?: number }>>");
+    expect(await showFor({ content: { type: "string" } })).toContain("Learned");
+    expect(await showFor({ size: { type: "number" } })).toContain("{ data: { size?: number } }");
   },
 );
 

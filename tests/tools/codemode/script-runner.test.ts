@@ -131,7 +131,7 @@ describe("an error", () => {
     ["await mcp__till__open({})", 1, "members of tools"],
     ["await tools.api('shop')", 1, "api is a global"],
     ["await tools.tool_search({ query: 'add' })", 1, "search with api("],
-    ["JSON.parse(await tools.shop.refuse())", 1, "r.content[0].text"],
+    ["JSON.parse(await tools.shop.refuse())", 1, "r.data is parsed"],
     ["const text = 'a';\ntext(text);", 2, "variable text hides the global"],
     ["const api = await api()", 1, "hides the global"],
   ])("in %j points at line %i", async (code, line, words) => {

@@ -45,6 +45,8 @@ function explain({ how, word, term, fields, points }: SearchReason): string {
       return "Its server's tools, taken together, match the query";
     case "action":
       return points > 0 ? "Its name's verb suits the query" : "Its name's verb makes a change that was not asked for";
+    case "use":
+      return "You called it after a query like this";
     case "meaning":
       return points > 0 ? "It is close in meaning" : "It is far in meaning";
   }

@@ -3,7 +3,7 @@
 import type { Kernel } from "../../../sandbox/guest-kernel.ts";
 
 export const SETTINGS = {
-  channels: { text: 0, console: 1, image: 2, returned: 3 },
+  channels: { text: 0, console: 1, image: 2, returned: 3, value: 4, consoleValue: 5 },
   lookups: ["api", "searchTools", "describeTool", "describeNamespace"],
   modelLookups: ["getModelsOfType", "getAvailableOfType", "getModelOfType"],
   modelCalls: ["classify", "generateImages"],
@@ -39,7 +39,7 @@ export interface Thrown {
   stack: string;
 }
 
-export type ScriptFinish = { thrown: Thrown } | { stored: [string, string | null][] };
+export type ScriptFinish = { thrown: Thrown } | { stored: [string, string | null][]; readData: boolean };
 
 /** How the globals reach the host. `stack` tells which line of the script is asking. */
 export interface Host extends Pick<Kernel, "toJson"> {

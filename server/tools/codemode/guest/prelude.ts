@@ -2,16 +2,19 @@ import type { Kernel, Prelude } from "../../../sandbox/guest-kernel.ts";
 import { SCRIPT_FILE } from "../../../sandbox/protocol.ts";
 import { readImage } from "./image.ts";
 import { createLookups } from "./lookups.ts";
+import { TEXT_WRAPPERS } from "../../../domain/result-shape.ts";
 import { type Host, type Operation, type ScriptInput, SETTINGS, type Settings } from "./messages.ts";
+import { createResults } from "./results.ts";
 import { createStore } from "./store.ts";
 import { createTools } from "./tools.ts";
 
-const PARTS = { createTools, createLookups, createStore, readImage };
+const PARTS = { createTools, createResults, createLookups, createStore, readImage };
 
 function defineGlobals(
   kernel: Kernel,
   settings: Settings,
   scriptFile: string,
+  textWrappers: string[],
   parts: typeof PARTS,
 ): ReturnType<Prelude> {
   // Captured now: a script may replace any built-in.
@@ -25,10 +28,16 @@ function defineGlobals(
     const line = +(scriptFrame.exec(stack)?.[1] ?? 0) || 0;
     return `{"op":"${op}","name":${stringify(name)},"line":${line}${argsJson === undefined ? "" : `,"args":${argsJson}`}}`;
   }
+  const results = parts.createResults(textWrappers);
   const host: Host = {
     toJson: kernel.toJson,
     request: (op, name, argsJson, stack = "") =>
-      kernel.request(encode(op, name, argsJson, stack), stack, op === "sleep"),
+      kernel.request(
+        encode(op, name, argsJson, stack),
+        stack,
+        op === "sleep",
+        op === "call" ? results.extend : undefined,
+      ),
     ask: (op, name, argsJson, stack) => kernel.ask(encode(op, name, argsJson, stack)) as never,
   };
   const lookups = parts.createLookups(host);
@@ -59,7 +68,7 @@ function defineGlobals(
     }
   }
 
-  const succeed = (): void => kernel.finish(`{"stored":${changesJson()}}`);
+  const succeed = (): void => kernel.finish(`{"stored":${changesJson()},"readData":${results.wasDataRead()}}`);
 
   function fail(error: unknown): void {
     const quote = (text: unknown): string => stringify(asText(text).slice(0, settings.errorChars));
@@ -72,7 +81,13 @@ function defineGlobals(
     }
   }
 
-  const log = (...values: unknown[]): void => kernel.output(channels.console, values.map(inspect).join(" "));
+  /** The host may lay out the JSON of a value, but never changes a string. */
+  const isValue = (value: unknown): boolean => typeof lookups.resolve(value) === "object";
+  const log = (...values: unknown[]): void =>
+    kernel.output(
+      values.length === 1 && isValue(values[0]) ? channels.consoleValue : channels.console,
+      values.map(inspect).join(" "),
+    );
   const models: Record<string, unknown> = {};
   const addToModels = (op: Operation, name: string): void => {
     models[name] = (...args: unknown[]) => host.request(op, `models.${name}`, stringify(args), new NativeError().stack);
@@ -83,7 +98,7 @@ function defineGlobals(
     models,
     tools: parts.createTools(host),
     console: { log, info: log, warn: log, error: log, debug: log, dir: log, table: log },
-    text: (value: unknown) => kernel.output(channels.text, render(value)),
+    text: (value: unknown) => kernel.output(isValue(value) ? channels.value : channels.text, render(value)),
     image: (value: unknown) => kernel.output(channels.image, `${parts.readImage(value)}`),
     store,
     load,
@@ -121,4 +136,4 @@ const partsSource = Object.entries(PARTS)
   .join(",\n");
 
 /** The source of the function that defines every global of a script. */
-export const PRELUDE = `(kernel) => (${defineGlobals})(kernel, ${JSON.stringify(SETTINGS)}, "${SCRIPT_FILE}", {${partsSource}})`;
+export const PRELUDE = `(kernel) => (${defineGlobals})(kernel, ${JSON.stringify(SETTINGS)}, "${SCRIPT_FILE}", ${JSON.stringify(TEXT_WRAPPERS)}, {${partsSource}})`;

@@ -28,8 +28,7 @@ const glossary = readGlossary(`
 市场:market 交易:trade 财务:financial 金融:finance 货币:currency 指数:index 支付:payment 订单:order 商品:product 产品:product
 发票:invoice 余额:balance 报告:report 信息:information 详情:detail 详细:detail 名称:name 分类:category 类型:type 标签:tag
 关键词:keyword 结果:result 数量:count 随机:random 批量:batch 所有:all 全部:all 格式:format 语言:language 知识:knowledge
-科技:technology 技术:technology 体育:sport 汽车:car 招聘:job 课程:course 思维导图:mindmap 幻灯片:slide 图标:icon 二维码:qr
-微博:weibo 微信:wechat 知乎:zhihu 抖音:douyin 百度:baidu 豆瓣:douban 哔哩哔哩:bilibili 腾讯:tencent 淘宝:taobao 飞书:feishu`);
+科技:technology 技术:technology 体育:sport 汽车:car 招聘:job 课程:course 思维导图:mindmap 幻灯片:slide 图标:icon 二维码:qr`);
 
 export const CHINESE_TRANSLATIONS: readonly string[] = [...glossary.values()].flat();
 

@@ -282,4 +282,5 @@ rain snow sunny wind humidity: weather
 tomorrow yesterday: date
 restaurant cafe museum: place
 drive walk: route
+web_page webpage website: url
 `;
