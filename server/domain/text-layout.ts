@@ -72,12 +72,13 @@ function maskLine(line: string): string {
     .replace(WORD, (word: string, at: number) => {
       if (/^[-–—·>.]{1,9}$/.test(word) || PAGING_WORD.test(word)) return word;
       if (/^\d{4}-\d\d-\d\d/.test(word)) return "<date>";
-      const number = /^([$€£]?)-?\d+(?:\.\d+)?(%|\.?)$/.exec(word);
+      const number = /^([$€£]?)-?\d+(?:\.\d+)?(%|ms|\.?)$/.exec(word);
       if (number) return `${number[1]}<number>${number[2]}`;
+      if (word.startsWith("/")) return "<path>";
       // A short name in front of `=` is a field's, as in `status=500`.
       return line[at + word.length] === "=" && /^[a-z_]{1,12}=[^\s=]/.test(line.slice(at, at + 14)) ? word : "<text>";
     })
     .replace(/[^\S\t]+/g, " ")
-    .replace(/<text>(?: <text>)+/g, "<text>")
-    .replace(/<date>:<number>(?::<(?:text|number)>)?/g, "<datetime>");
+    .replace(/<date>:<number>(?::<\w+>)?/g, "<datetime>")
+    .replace(/<text>(?: <text>)+/g, "<text>");
 }

@@ -33,7 +33,9 @@ test("a layout keeps a table's columns, the names of fields and the words of pag
   expect(describeTexts(`| SKU | Name | Since | Unit price |\n|---|---|---|---|\n${rows}Page 1 of 3`)).toContain(
     '"| SKU | Name | Since | Unit price |", "|---|---|---|---|", "| <text> | <text> | <date> | $<number> |", "Page <number> <text> <number>"',
   );
-  expect(describeTexts("2026-03-01T10:00:00Z GET status=500")).toContain('"<datetime> <text> status=<number>"');
+  expect(describeTexts("2026-03-01T10:00:00Z GET /a status=500")).toContain(
+    '"<datetime> <text> <path> status=<number>"',
+  );
 });
 
 test("a null that comes late in a list is seen", () => {

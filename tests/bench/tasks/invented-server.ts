@@ -62,7 +62,7 @@ function definitionOf({ name, description, parameters }: InventedTool) {
   return { name, description, inputSchema: { type: "object", properties, required } };
 }
 
-function call(tool: InventedTool | undefined, given: Record<string, any> = {}) {
+export function callInvented(tool: InventedTool | undefined, given: Record<string, any> = {}) {
   try {
     const { properties, required } = definitionOf(found(tool, "tool")).inputSchema;
     const args: Record<string, unknown> = {};
@@ -94,7 +94,7 @@ export async function serveInvented(servers: InventedServer[]) {
       }),
       "tools/list": () => ({ tools: server.tools.map(definitionOf) }),
       "tools/call": () =>
-        call(
+        callInvented(
           server.tools.find(({ name }) => name === params.name),
           params.arguments,
         ),

@@ -33,7 +33,7 @@ afterAll(() => toolyard.stop().then(shop.close).then(scratch.remove));
 /** A scope in which nothing has been used. */
 async function freshProject() {
   const slug = `p${++projects}`;
-  await toolyard.api.post("/projects", { slug });
+  await toolyard.api.post("/scopes", { slug });
   await toolyard.addServer("shop", shop.mcpServers.shop, undefined, slug);
   const ownKey = await toolyard.createKey({}, slug);
   async function connect({ key = ownKey, modern = false } = {}) {
