@@ -185,7 +185,7 @@ export class ScopeEndpoint implements Endpoint {
     try {
       if (name === CODEMODE)
         return await this.#parts.codemode.run(origin, required(CODEMODE, args, "code"), {
-          shownToModel: this.#conversations.shownTools(caller, session),
+          shownToModel: this.#conversations.shownTools(caller, request.session),
         });
       if (name === TOOL_SEARCH) return await this.#search(request, origin, args);
       if (name === TOOL_CALL)
