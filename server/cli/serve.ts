@@ -80,6 +80,7 @@ async function serve({ dev, service, ...address }: ServeFlags): Promise<void> {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
   await toolyard.listen();
   const { addresses, guardrails, people, sessions } = toolyard.services;
+  toolyard.site.gateway.tellOwner = print;
   // Other people's calls are theirs alone to see and answer.
   guardrails.approvals.onWaiting(({ person }, approval) => person.role === "owner" && print(waitingNotice(approval)));
   if (service) return print(`Toolyard is running at ${addresses.baseUrl}`);

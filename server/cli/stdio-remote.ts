@@ -3,6 +3,7 @@ import { type JSONRPCMessage, StreamableHTTPClientTransport } from "@modelcontex
 import { INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, RpcError, type RequestId } from "../domain/rpc-error.ts";
 import { objectAt } from "../gateway/client-request.ts";
 import { messageOf } from "../domain/errors.ts";
+import { MACHINE_HEADER } from "../domain/machine-frames.ts";
 import { parseMessage, withLargeIds } from "../domain/messages.ts";
 import { encodeHeaderValue, type HeaderParam, headerParamsOf, paramHeaderValues } from "../domain/param-headers.ts";
 import { OWN_SCOPE } from "../domain/scope.ts";
@@ -15,31 +16,47 @@ import { asLine } from "../upstream/line-splitter.ts";
 import { accessHeaders, activeLogin, fetchFor } from "./backend.ts";
 import { readState } from "../agents/sync/laptop/laptop-home.ts";
 import { linkedCheckout } from "../gateway/linked-checkout.ts";
+import { type MachineParts, MachineServers } from "./stdio-machine.ts";
+import { AgreedPrograms } from "./stdio-programs.ts";
 import type { Bridge, StdioFlags } from "./stdio.ts";
 import { note } from "./terminal.ts";
+
+type Connection = Pick<MachineParts, "endpoint" | "headers" | "fetch">;
 
 const REOPEN_ID = "toolyard-reopen";
 const GOODBYE_MS = 1000;
 
 /** For the Toolyard of `TOOLYARD_URL` or of `toolyard login`. A machine that is signed in knows its linked folders itself. */
-export function openRemoteBridge(
+export async function openRemoteBridge(
   settings: Settings,
   { url, key }: { url: string; key: string },
   flags: StdioFlags,
-): Bridge {
-  const { folders } = activeLogin(settings) ? readState(settings.home, url) : { folders: {} as Record<string, string> };
+): Promise<Bridge> {
+  const login = activeLogin(settings);
+  const { folders } = login ? readState(settings.home, url) : { folders: {} as Record<string, string> };
   const candidates = Object.keys(folders).filter((folder) => folders[folder] === (flags.project ?? folders[folder]));
   const checkout = linkedCheckout(process.cwd(), candidates);
   const project = flags.project ?? (checkout && folders[checkout.linked]) ?? OWN_SCOPE;
   const scopePath = project === OWN_SCOPE ? "" : `/projects/${encodeURIComponent(project)}`;
   const serverPath = flags.server ? `/servers/${encodeURIComponent(flags.server)}` : "";
-  return new RemoteBridge(new URL(`/mcp${scopePath}${serverPath}`, url), key);
+  const connection = {
+    endpoint: new URL(`/mcp${scopePath}${serverPath}`, url),
+    headers: { ...accessHeaders(key), [BRIDGE_HEADER]: randomUUID() },
+    fetch: await fetchFor({ isLocal: false }),
+  };
+  if (!login || !checkout) return new RemoteBridge(connection);
+  const programs = new AgreedPrograms(settings, login, checkout);
+  // A project that is linked as one gateway entry has no commands in its file to say yes to.
+  if (programs.entries().has(`toolyard-${project}`)) return new RemoteBridge(connection);
+  const programFor = programs.programFor.bind(programs);
+  const offering = { ...connection, headers: { ...connection.headers, [MACHINE_HEADER]: "1" } };
+  return new RemoteBridge(offering, new MachineServers({ ...offering, programFor }));
 }
 
 /** Speaks Streamable HTTP, which passes any proxy. It opens a new session when the gateway has lost the old one. */
 class RemoteBridge implements Bridge {
-  readonly #endpoint: URL;
-  readonly #headers: Record<string, string>;
+  readonly #connection: Connection;
+  readonly #machine: MachineServers | undefined;
   readonly #open = new Map<RequestId, { abort: AbortController; isEndless: boolean }>();
   readonly #headerParams = new Map<unknown, HeaderParam[]>();
   #transport: Promise<StreamableHTTPClientTransport> | undefined;
@@ -48,9 +65,9 @@ class RemoteBridge implements Bridge {
   #sayGoodbye: (() => Promise<unknown>) | undefined;
   #handshake: Promise<void> = Promise.resolve();
 
-  constructor(endpoint: URL, key: string) {
-    this.#endpoint = endpoint;
-    this.#headers = { ...accessHeaders(key), [BRIDGE_HEADER]: randomUUID() };
+  constructor(connection: Connection, machine?: MachineServers) {
+    this.#connection = connection;
+    this.#machine = machine;
   }
 
   forward(line: Buffer): void {
@@ -82,6 +99,7 @@ class RemoteBridge implements Bridge {
         this.#fail(id, new RpcError(INTERNAL_ERROR, "Toolyard stopped before it answered. The request may have run.")),
     };
     for (let attempt = 0; ; attempt++) {
+      await this.#machine?.ready();
       const connecting = (this.#transport ??= this.#connect());
       let transport: StreamableHTTPClientTransport | undefined;
       try {
@@ -112,13 +130,13 @@ class RemoteBridge implements Bridge {
   }
 
   async leave(): Promise<void> {
-    await this.#sayGoodbye?.().catch(() => {});
+    await Promise.all([this.#sayGoodbye?.().catch(() => {}), this.#machine?.close()]);
   }
 
   async #connect(): Promise<StreamableHTTPClientTransport> {
     const messages = new HttpMessages();
-    const fetch = messages.read(await fetchFor({ isLocal: false }));
-    const [endpoint, headers] = [this.#endpoint, this.#headers];
+    const fetch = messages.read(this.#connection.fetch);
+    const { endpoint, headers } = this.#connection;
     const transport = new StreamableHTTPClientTransport(endpoint, { requestInit: { headers }, fetch });
     this.#sayGoodbye = () =>
       fetch(endpoint, {

@@ -25,6 +25,10 @@ export interface Caller {
   server?: string;
   /** Where this caller's local servers run. */
   folder?: string;
+  /** The root that a client on this machine named. Only some servers take it for their folder. */
+  clientFolder?: string;
+  /** The `toolyard stdio` on a member's machine, which runs the project's local servers there. */
+  machine?: string;
   /** The live client session, which gets its own process of each local server. */
   session?: string;
   /** The client shows MCP Apps. */

@@ -48,6 +48,8 @@ export class ClientSession {
   readonly watched = new Map<string, Promise<() => void>>();
   /** Carries what belongs to no request. */
   stream: Channel | undefined;
+  /** The root that the client named, where it may name one. */
+  folder: string | undefined;
   /** The tool list that the client last got. */
   listedTools: string | undefined;
   readonly #save: () => void;

@@ -2,10 +2,11 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { classifyInboundRequest, PROTOCOL_VERSION_META_KEY } from "@modelcontextprotocol/server";
 import type { Logger } from "pino";
 import { ToolyardError } from "../domain/errors.ts";
+import { MACHINE_HEADER, MACHINE_QUERY } from "../domain/machine-frames.ts";
 import type { Caller } from "../domain/people.ts";
 import { OWN_SCOPE } from "../domain/scope.ts";
 import { MODERN_PROTOCOL } from "../domain/server-entry.ts";
-import { MESSAGE_MAX_BYTES } from "../domain/settings.ts";
+import { MESSAGE_MAX_BYTES, type Settings } from "../domain/settings.ts";
 import { BRIDGE_HEADER } from "../domain/stdio-frames.ts";
 import type { Scopes } from "../team/scopes/scopes.ts";
 import type { Activity } from "../team/scopes/activity.ts";
@@ -14,10 +15,12 @@ import type { Guardrails } from "../tools/guardrails/guardrails.ts";
 import type { Connections } from "../upstream/connections.ts";
 import { INTERNAL_ERROR, INVALID_REQUEST, RpcError } from "../domain/rpc-error.ts";
 import { type Endpoint, objectAt, parseRequest } from "./client-request.ts";
+import { ClientFolders } from "./client-folders.ts";
 import type { ClientSession } from "./client-session.ts";
 import { ClientSessions } from "./client-sessions.ts";
 import { LegacySse } from "./legacy-sse.ts";
 import { ListWatchers } from "./list-watchers.ts";
+import { type MachineChannelParts, serveMachineChannel } from "./machine-channel.ts";
 import { Reply, sendJson } from "./reply.ts";
 import { type EndpointParts, ScopeEndpoint } from "./scope-endpoint.ts";
 import { ServerEndpoint } from "./server-endpoint.ts";
@@ -36,7 +39,8 @@ const REFUSAL_STATUS: Partial<Record<ToolyardError["code"], number>> = {
   invalid_input: 400,
 };
 
-export interface GatewayParts extends EndpointParts {
+export interface GatewayParts extends EndpointParts, MachineChannelParts {
+  settings: Settings;
   store: Store;
   activity: Activity;
   connections: Connections;
@@ -53,6 +57,8 @@ export interface GatewayParts extends EndpointParts {
 export class Gateway {
   readonly sessions: ClientSessions;
   readonly stdio: StdioSessions;
+  /** Takes what the person at the terminal should know. */
+  tellOwner: ((text: string) => void) | undefined;
   readonly #parts: GatewayParts;
   readonly #scopeEndpoint: ScopeEndpoint;
   readonly #serverEndpoint: ServerEndpoint;
@@ -60,6 +66,7 @@ export class Gateway {
   readonly #stateless: StatelessProtocol;
   readonly #legacySse: LegacySse;
   readonly #unread: UnreadAnswers;
+  readonly #folders: ClientFolders;
 
   constructor(parts: GatewayParts) {
     const watchers = new ListWatchers(parts.catalogs, parts.connections);
@@ -71,6 +78,7 @@ export class Gateway {
     this.#stateless = new StatelessProtocol(parts.activity, watchers);
     this.#legacySse = new LegacySse(this.#stateful, parts.connections.sessions);
     this.#unread = new UnreadAnswers(parts.log);
+    this.#folders = new ClientFolders({ ...parts, tellOwner: (text) => this.tellOwner?.(text) });
     this.stdio = new StdioSessions({
       ...parts,
       stateful: this.#stateful,
@@ -98,11 +106,12 @@ export class Gateway {
       const sender: Sender = { caller, endpoint: this.#endpointFor(server) };
       const sessionId = request.headers["mcp-session-id"];
       const bridge = request.headers[BRIDGE_HEADER];
-      if (typeof bridge === "string" && sessionId === undefined) {
-        const session = bridgeSession(caller, bridge);
-        if (request.method === "DELETE") return await this.#endProcesses(session, response);
-        sender.caller = { ...caller, session };
+      if (typeof bridge === "string") {
+        const id = bridgeSession(caller, bridge);
+        if (request.method === "DELETE" && sessionId === undefined) return await this.#endProcesses(id, response);
+        sender.caller = { ...caller, session: id, machine: request.headers[MACHINE_HEADER] ? id : undefined };
       }
+      if (query === MACHINE_QUERY) return await serveMachineChannel(this.#parts, sender.caller, request, response);
       if (request.method === "GET") this.#parts.activity.assertRoom(caller);
       if (request.method !== "POST") {
         const opensLegacyStream =
@@ -147,7 +156,12 @@ export class Gateway {
   }
 
   async #postStateful(sender: Sender, body: unknown, response: ServerResponse): Promise<void> {
-    if (isRequest(body) && body.jsonrpc === "2.0") return this.#stateful.serve(sender, body, new Reply(response));
+    if (isRequest(body) && body.jsonrpc === "2.0") {
+      const reply = new Reply(response);
+      const settling = body.method === "tools/call" && this.#folders.settle(sender, reply, response.req);
+      if (settling) await settling;
+      return this.#stateful.serve(sender, body, reply);
+    }
     // Batches belong to 2025-03-26 alone.
     const messages: unknown[] = Array.isArray(body) ? body : [body];
     if (messages.length === 0 || messages.length > BATCH_MAX_MESSAGES)
@@ -176,6 +190,7 @@ export class Gateway {
     if (route.kind === "reject")
       throw new RpcError(route.code, route.message, { status: route.httpStatus, data: route.data });
     if (route.kind === "legacy") return false;
+    this.#folders.tellPerson(sender.caller);
     if (!isRequest(body)) response.writeHead(202).end();
     else
       await this.#stateless.serve(

@@ -22,6 +22,7 @@ import {
   objectAt,
   textParam,
 } from "./client-request.ts";
+import { folderNotice } from "./client-folders.ts";
 import type { ClientSession } from "./client-session.ts";
 import { declaration } from "../tools/presentation/fit-definition.ts";
 import {
@@ -88,11 +89,12 @@ export class ScopeEndpoint implements Endpoint {
     this.#parts.catalogs.warm(caller);
     const { byName } = this.#declaredTo(caller);
     if (byName.has(CODEMODE)) this.#parts.codemode.warm();
+    const view = this.#parts.catalogs.view(caller);
     // Declaring resources makes some clients give the model three more tools.
     const apps = caller.apps && { resources: {}, extensions: APPS_CAPABILITY };
     return {
       capabilities: { tools: { listChanged: true }, prompts: { listChanged: true }, completions: {}, ...apps },
-      instructions: scopeInstructions(this.#parts.catalogs.view(caller).catalog.servers, byName),
+      instructions: scopeInstructions(view.catalog.servers, byName, folderNotice(caller, view)),
     };
   }
 

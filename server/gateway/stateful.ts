@@ -175,7 +175,7 @@ export class StatefulProtocol {
   #callerOf({ caller, session }: Sender): Caller {
     if (!session) return caller;
     this.#processes.isPresent(session.id);
-    return { ...caller, session: session.id, apps: session.state.apps };
+    return { ...caller, session: session.id, apps: session.state.apps, clientFolder: session.folder };
   }
 
   #answer(endpoint: Endpoint, request: ClientRequest): Promise<Answer> | Answer {

@@ -42,7 +42,7 @@ interface Needs
   extends
     Foundation,
     Pick<TeamArea, "people" | "audit" | "preferences" | "scopes" | "secrets" | "reach">,
-    Pick<UpstreamArea, "outbound" | "surroundings" | "connections"> {
+    Pick<UpstreamArea, "outbound" | "surroundings" | "connections" | "machines"> {
   traces: Traces;
   editor: ServerEditor;
   baseUrl(): string;

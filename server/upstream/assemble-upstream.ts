@@ -1,5 +1,6 @@
 import type { Foundation } from "../store/foundation.ts";
 import type { TeamArea } from "../team/assemble-team.ts";
+import { AgentMachines } from "./agent-machines.ts";
 import { Connections } from "./connections.ts";
 import { KnownServers } from "./known-servers.ts";
 import { Launcher } from "./launcher.ts";
@@ -22,6 +23,7 @@ export interface UpstreamArea {
   leftovers: Leftovers;
   surroundings: Surroundings;
   apiDocuments: ApiDocuments;
+  machines: AgentMachines;
   launcher: Launcher;
   known: KnownServers;
   connections: Connections;
@@ -41,13 +43,15 @@ export async function assembleUpstream(needs: Needs): Promise<UpstreamArea> {
   const values = new ValueResolver(secrets, masker, settings.environment);
   const surroundings = new Surroundings({ settings, preferences, runMark: leftovers.environment });
   const apiDocuments = new ApiDocuments(store, outbound);
-  const launcher = new Launcher({ settings, values, oauth, outbound, surroundings, apiDocuments });
+  const machines = new AgentMachines();
+  const launcher = new Launcher({ settings, machines, values, oauth, outbound, surroundings, apiDocuments });
   const known = await KnownServers.load(store, log);
   const connections = new Connections({
     ...needs,
     home: settings.home,
     changes,
     launcher,
+    machines,
     surroundings,
     values,
     known,
@@ -63,5 +67,5 @@ export async function assembleUpstream(needs: Needs): Promise<UpstreamArea> {
       log.warn({ err }, "A server's folder did not follow it to its new name");
     }
   });
-  return { outbound, oauth, values, leftovers, surroundings, apiDocuments, launcher, known, connections };
+  return { outbound, oauth, values, leftovers, surroundings, apiDocuments, machines, launcher, known, connections };
 }

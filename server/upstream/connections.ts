@@ -11,6 +11,7 @@ import type { Scopes } from "../team/scopes/scopes.ts";
 import { destinationOf, secretNamesIn } from "../team/scopes/secrets.ts";
 import { runsProgram } from "../team/scopes/server-rules.ts";
 import type { Changes } from "../store/changes.ts";
+import type { AgentMachines } from "./agent-machines.ts";
 import { Connection, type ConnectionParts } from "./connection.ts";
 import type { KnownServers } from "./known-servers.ts";
 import type { Launcher, Target } from "./launcher.ts";
@@ -28,6 +29,7 @@ export interface ConnectionsParts {
   reach: Reach;
   preferences: Preferences;
   launcher: Launcher;
+  machines: AgentMachines;
   surroundings: Surroundings;
   values: ValueResolver;
   known: KnownServers;
@@ -65,6 +67,10 @@ export class Connections {
     this.#logFile = new LogFile(parts.home, parts.log);
     parts.changes.on(["servers", "people", "secrets", "settings"], () => this.#retireOutdated());
     parts.changes.on(["settings"], () => this.all().forEach((connection) => connection.resetIdleTimer()));
+    parts.machines.onChange((id) => {
+      for (const [key, { connection }] of [...this.#held])
+        if (connection.target.server.machine === id) void this.#retire(key);
+    });
     parts.changes.on(["sign-ins"], ({ userId }) => {
       for (const { connection } of this.#held.values()) {
         if (
@@ -83,11 +89,8 @@ export class Connections {
     const fingerprint = this.#fingerprint(target);
     for (const each of [key, ownKey]) if (this.#held.get(each)?.fingerprint !== fingerprint) void this.#retire(each);
     const held = this.#held.get(key) ?? { connection: this.#create(target), fingerprint, callers: new Map() };
-    held.callers.set(`${caller.person.id} ${caller.scopeId} ${caller.projectOnly} ${caller.apps} ${caller.folder}`, {
-      ...caller,
-      server: undefined,
-      session: undefined,
-    });
+    const standing = { ...caller, server: undefined, session: undefined, machine: server.machine };
+    held.callers.set(callerKey(standing), standing);
     if (this.#closed) void held.connection.retire();
     this.#held.set(key, held);
     const { connection } = this.#held.get(ownKey) ?? held;
@@ -99,12 +102,14 @@ export class Connections {
    * A folder means nothing to a remote server without roots, so all folders share its connection. A server may offer
    * other tools to a client that shows apps, so those have a connection apart, unless it must have one list or process.
    */
-  targetOf({ person, scopeId, folder, apps }: Caller, server: ReachedServer): Target {
-    const usesFolder = transportKind(server.entry) === "stdio" || server.stored.options.roots;
+  targetOf(caller: Caller, server: ReachedServer): Target {
+    const { person, scopeId, folder, apps } = caller;
+    const usesFolder = !server.machine && (transportKind(server.entry) === "stdio" || server.stored.options.roots);
+    const clientFolder = takesClientFolder(caller, server) ? caller.clientFolder : undefined;
     return {
       person,
       server,
-      folder: usesFolder ? (folder ?? this.#parts.scopes.get(scopeId)?.settings.folder) : undefined,
+      folder: usesFolder ? (folder ?? this.#parts.scopes.get(scopeId)?.settings.folder ?? clientFolder) : undefined,
       apps: apps && !server.pin && (transportKind(server.entry) !== "stdio" || isPerSession(server)),
     };
   }
@@ -293,17 +298,32 @@ export class Connections {
   }
 }
 
+/** All that decides which servers, in which folders, a caller has. */
+export function callerKey({ person, scopeId, projectOnly, apps, machine, folder, clientFolder, key }: Caller): string {
+  const chosen = clientFolder === undefined ? "" : `${key?.manage} ${clientFolder}`;
+  return `${person.id} ${scopeId} ${projectOnly} ${apps} ${machine} ${folder}\0${chosen}`;
+}
+
+/**
+ * Whoever chooses the folder of `node server.js` chooses the program. So a client does only where the owner has turned
+ * the server's roots on, or has given it a key that could edit the server anyway.
+ */
+export function takesClientFolder({ person, key }: Caller, { entry, stored }: ReachedServer): boolean {
+  return person.role === "owner" && entry.command !== undefined && Boolean(stored.options.roots || key?.manage);
+}
+
 /** Only a local server can be shared: a remote one would carry its first caller's sign-in. */
 function isShared({ scope, stored, entry, runsHere }: ReachedServer): boolean {
   return scope.kind === "project" && stored.options.shared === true && transportKind(entry) === "stdio" && runsHere;
 }
 
-function isPerSession({ entry, stored: { options } }: ReachedServer): boolean {
-  return transportKind(entry) === "stdio" && !options.perPerson && !options.shared;
+/** A machine is one session, so its common connection is its own. */
+function isPerSession({ entry, machine, stored: { options } }: ReachedServer): boolean {
+  return transportKind(entry) === "stdio" && !machine && !options.perPerson && !options.shared;
 }
 
 function keyOf(target: Target, session = ""): string {
-  return `${serverId(target)} ${session} ${target.apps ? "apps" : ""} ${target.folder ?? ""}`;
+  return `${serverId(target)} ${session} ${target.apps ? "apps" : ""} ${target.server.machine ?? target.folder ?? ""}`;
 }
 
 function serverId({ person, server }: Target, name = server.name): string {
@@ -312,7 +332,11 @@ function serverId({ person, server }: Target, name = server.name): string {
 
 /** A renamed server keeps its stored tool list, from which a read-only server's entry is written. */
 function listingIdOf(target: Target): string {
-  return serverId(target, identityOf(target.server.stored)) + (target.apps ? " apps" : "");
+  return (
+    serverId(target, identityOf(target.server.stored)) +
+    (target.apps ? " apps" : "") +
+    (target.server.machine ? " machine" : "")
+  );
 }
 
 function settingsFingerprint({ entry, stored: { options } }: ReachedServer): string {

@@ -4,10 +4,13 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Transport } from "@modelcontextprotocol/client";
 import { ToolyardError } from "../domain/errors.ts";
 import { mayRunPrograms } from "../domain/people.ts";
-import { type ServerEntry, transportKind } from "../domain/server-entry.ts";
+import { digestOf } from "../domain/pins.ts";
+import { type ServerEntry, transportKind, transportOf } from "../domain/server-entry.ts";
 import type { Settings } from "../domain/settings.ts";
+import { secretNamesIn } from "../team/scopes/secrets.ts";
 import type { OAuth, OAuthTarget } from "./oauth/oauth.ts";
 import type { Outbound } from "./network/outbound.ts";
+import type { AgentMachines } from "./agent-machines.ts";
 import { expandHome, isSafeRoot } from "./folders.ts";
 import { legacySseTransport, streamableHttpTransport } from "./http-transport.ts";
 import type { ApiDocuments, DocumentPlace } from "./openapi/api-documents.ts";
@@ -22,6 +25,7 @@ export type { Target };
 
 export interface LauncherParts {
   settings: Settings;
+  machines: AgentMachines;
   values: ValueResolver;
   oauth: OAuth;
   outbound: Outbound;
@@ -55,6 +59,7 @@ export class Launcher {
         `Server "${name}" uses the credential of Pi's provider "${entry.auth.provider}", so only Pi can connect to it.`,
       );
     }
+    if (target.server.machine !== undefined) return this.#onMachine(target.server.machine, target, log);
     const notOwn = new SharedSecrets();
     if (transportKind(entry) === "stdio") {
       const program = await this.#program(target, notOwn, log);
@@ -108,6 +113,14 @@ export class Launcher {
         }
       },
     };
+  }
+
+  #onMachine(machine: string, { person, server }: Target, log: OutputLog): () => Transport {
+    const granted = secretNamesIn(server.entry).filter(
+      (name) => this.#parts.values.lookUp(person, server, name, { storedOnly: true }).state === "own",
+    );
+    const request = { server: server.name, digest: digestOf(transportOf(server.entry)), granted };
+    return () => this.#parts.machines.transport(machine, request, log);
   }
 
   async #program(target: Target, notOwn: SharedSecrets, log: OutputLog): Promise<Program> {

@@ -1,6 +1,7 @@
 import type { Transport } from "@modelcontextprotocol/client";
 import { systemCode, ToolyardError } from "../domain/errors.ts";
 import type { ReachedServer } from "../team/scopes/reach.ts";
+import { MachineTransport } from "./agent-machines.ts";
 import { isClosed } from "./failures.ts";
 import { StdioTransport } from "./stdio-transport.ts";
 
@@ -18,7 +19,8 @@ export function explainProgram(
       return down(`cannot start: the program "${entry.command}" was not found. Install it, or give its full path.`);
     return down(`cannot start: ${code === "EACCES" ? `"${entry.command}" is not executable` : error.message}.`);
   }
-  const exit = transport instanceof StdioTransport ? transport.exit : undefined;
+  const exit =
+    transport instanceof StdioTransport || transport instanceof MachineTransport ? transport.exit : undefined;
   if (!exit || !(isClosed(error) || error instanceof ToolyardError)) return undefined;
   if (whileStarting) return down(`${exit} before it was ready.`);
   return down(isClosed(error) ? `${exit}. The request may have run.` : `${exit}.`);

@@ -147,7 +147,7 @@ function withInnerSecrets(secret: string): string[] {
   return [secret, ...secretsInText(secret, "token"), ...secretsInCommand(secret, isSecretName)];
 }
 
-async function runCommand(command: string, surround: Shell, fail: (problem: string) => Error): Promise<string> {
+export async function runCommand(command: string, surround: Shell, fail: (problem: string) => Error): Promise<string> {
   const shell =
     process.platform === "win32"
       ? { command: "cmd.exe", args: ["/d", "/s", "/c", command] }

@@ -1,4 +1,4 @@
-// npm run bench [-- scripts pi gateway openapi large search scale traces pages] [--suite FOLDER]. It needs Linux, a build, and an idle machine.
+// npm run bench [-- scripts pi gateway stdio openapi large search scale traces pages] [--suite FOLDER]. It needs Linux, a build, and an idle machine.
 import { cpus, loadavg, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 
@@ -10,6 +10,7 @@ const benchmarks: Record<string, () => Promise<void>> = {
   pi: async () => (await import("./scripts-in-pi.ts")).benchScriptsInPi(),
   gateway: async () => (await import("./gateway.ts")).benchGateway(),
   openapi: async () => (await import("./rest-apis.ts")).benchRestApis(),
+  stdio: async () => (await import("./stdio.ts")).benchStdio(),
   large: async () => (await import("./large-results.ts")).benchLargeResults(),
   search: async () => (await import("./search-speed.ts")).benchSearch(values.suite),
   scale: async () => (await import("./scale.ts")).benchScale(),

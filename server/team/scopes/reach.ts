@@ -3,6 +3,7 @@ import { storedApprovalRules } from "../../domain/approval-rules.ts";
 import type { RuleSet } from "../../domain/approvals.ts";
 import { EXPOSURES } from "../../domain/exposure.ts";
 import { ToolyardError } from "../../domain/errors.ts";
+import { goesThroughToolyard } from "../../domain/confinement.ts";
 import type { ExposureLayers, Narrowing } from "../../domain/layers.ts";
 import { type Caller, mayRunPrograms, type Person } from "../../domain/people.ts";
 import type { Pin } from "../../domain/pins.ts";
@@ -43,6 +44,8 @@ export interface ReachedServer extends ExposureLayers {
   enabled: boolean;
   /** False for a local server that only the person's own machine may start. */
   runsHere: boolean;
+  /** The caller's `machine`, if the server runs there. */
+  machine?: string;
   /** True when the project or the person has said so. */
   readOnly?: boolean;
   /** The approval rules of each party that has some. */
@@ -91,7 +94,7 @@ export class Reach {
   }
 
   /** Disabled servers are included. Someone who has left the project has none. */
-  serversOf({ person, scopeId, projectOnly, server: only }: Caller): ReachedServer[] {
+  serversOf({ person, scopeId, projectOnly, machine, server: only }: Caller): ReachedServer[] {
     const own = this.#scopes.own(person);
     const scope = this.#scopes.get(scopeId);
     if (!scope || !this.#scopes.roleOf(person, scope)) return [];
@@ -108,6 +111,7 @@ export class Reach {
         const server = reachedServer(person, scope, stored, stored.entry);
         reached.set(stored.name, {
           ...server,
+          ...(machine !== undefined && runsOnAgentsMachine(stored) && { runsHere: false, machine }),
           personal: personal?.entry,
           narrowing,
           ...restraints(stored.options, personal?.options, narrowing),
@@ -170,6 +174,10 @@ export class Reach {
 
 function narrowingId(userId: string, project: Scope, server: string): string {
   return `${userId} ${project.id} ${server}`;
+}
+
+function runsOnAgentsMachine({ entry, options }: StoredServer): boolean {
+  return entry.command !== undefined && options.runsOn !== "host" && !goesThroughToolyard(options);
 }
 
 function reachedServer(person: Person, scope: Scope, stored: StoredServer, entry: ServerEntry): ReachedServer {

@@ -7,9 +7,10 @@ import type { Reach } from "../../team/scopes/reach.ts";
 import type { Scopes } from "../../team/scopes/scopes.ts";
 import type { SearchHit, SearchOptions, ToolSearch } from "../search/tool-search.ts";
 import type { Change, Changes } from "../../store/changes.ts";
+import type { AgentMachines } from "../../upstream/agent-machines.ts";
 import type { Connection } from "../../upstream/connection.ts";
-import type { Connections } from "../../upstream/connections.ts";
 import type { ToolUsage } from "../usage/tool-usage.ts";
+import { callerKey, type Connections } from "../../upstream/connections.ts";
 import type { CatalogTool } from "./catalog.ts";
 import { type OwnToolSource, ScopeView, type ViewedServer } from "./scope-view.ts";
 import { namesMayRunTogether, serverTools } from "./server-tools.ts";
@@ -24,6 +25,7 @@ export interface CatalogsParts {
   scopes: Scopes;
   reach: Reach;
   connections: Connections;
+  machines: AgentMachines;
   search: ToolSearch;
   usage: ToolUsage;
 }
@@ -46,6 +48,7 @@ export class Catalogs {
       this.#drop((_, view) => view.server(connection.name)?.connection === connection);
     parts.connections.onListChanged((connection, kind) => kind === "tools" && dropViewsOf(connection));
     parts.connections.onHandOver(dropViewsOf);
+    parts.machines.onChange((id) => this.#drop(({ machine }) => machine === id));
   }
 
   addOwnTools(source: OwnToolSource): void {
@@ -61,7 +64,10 @@ export class Catalogs {
   view(caller: Caller): ScopeView {
     // A session's own process may list other tools than the rest do.
     const session = this.#parts.connections.sessions.hasAny(caller.session) ? caller.session : undefined;
-    const key = `${caller.person.id} ${caller.scopeId} ${caller.projectOnly} ${caller.server} ${session} ${caller.apps} ${caller.folder}`;
+    // All machines that are away share one view, so that none leaves connections behind.
+    if (caller.machine !== undefined && !this.#parts.machines.has(caller.machine))
+      caller = { ...caller, machine: "away" };
+    const key = `${caller.server} ${session} ${callerKey(caller)}`;
     const cached = this.#views.get(key);
     if (cached) return cached.view;
     const view = this.#build({ ...caller, session });
@@ -117,10 +123,10 @@ export class Catalogs {
     const scope = scopes.get(known.scopeId) ?? (person && scopes.own(person));
     if (!person || !scope || !scopes.roleOf(person, scope)) return new ScopeView({}, [], []);
     const caller = { ...known, person };
-    // A server that runs on the member's machine reaches them through their files.
+    // A server that runs on the member's machine reaches them through their files, or their `toolyard stdio`.
     const enabled = reach
       .serversOf(caller)
-      .filter((server) => server.enabled && (server.runsHere || caller.server !== undefined));
+      .filter((server) => server.enabled && (server.runsHere || server.machine || caller.server !== undefined));
     const namer = namesMayRunTogether(enabled) ? new ToolNamer() : undefined;
     const servers = enabled.map((reached) => {
       const connection = connections.for(caller, reached);
