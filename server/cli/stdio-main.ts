@@ -1,7 +1,8 @@
 // Every open agent runs `toolyard stdio`, so it has an entry that loads none of the other commands.
 import { parseArgs } from "node:util";
 import { ToolyardError } from "../domain/errors.ts";
-import { serveStdio, type StdioFlags } from "./stdio.ts";
+import type { StdioFlags } from "./stdio-bridge.ts";
+import { serveStdio } from "./stdio.ts";
 
 function flags(): StdioFlags | undefined {
   const options = { project: { type: "string" }, server: { type: "string" } } as const;

@@ -8,7 +8,7 @@ import { BRIDGE_HEADER, FRAME, TARGET_HEADER } from "../domain/stdio-frames.ts";
 import { isJsonObject } from "../domain/tools.ts";
 import { readRunningServer, type RunningServer } from "../host/running-server.ts";
 import { asLine, LineSplitter } from "../upstream/line-splitter.ts";
-import type { Bridge, StdioFlags } from "./stdio.ts";
+import type { Bridge, StdioFlags } from "./stdio-bridge.ts";
 
 const NEWLINE = Buffer.from("\n");
 const SPACE = 0x20;

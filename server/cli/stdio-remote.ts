@@ -18,7 +18,7 @@ import { readState } from "../agents/sync/laptop/laptop-home.ts";
 import { linkedCheckout } from "../gateway/linked-checkout.ts";
 import { type MachineParts, MachineServers } from "./stdio-machine.ts";
 import { AgreedPrograms } from "./stdio-programs.ts";
-import type { Bridge, StdioFlags } from "./stdio.ts";
+import type { Bridge, StdioFlags } from "./stdio-bridge.ts";
 import { note } from "./terminal.ts";
 
 type Connection = Pick<MachineParts, "endpoint" | "headers" | "fetch">;

@@ -4,23 +4,10 @@ import { MESSAGE_MAX_BYTES } from "../domain/settings.ts";
 import { readSettings } from "../host/read-settings.ts";
 import { asLine, LineSplitter } from "../upstream/line-splitter.ts";
 import { oversizedId } from "../upstream/local-failures.ts";
+import type { Bridge, StdioFlags } from "./stdio-bridge.ts";
 import { LocalRelay } from "./stdio-relay.ts";
 
 const LAST_ANSWERS_MS = 10_000;
-
-export interface StdioFlags {
-  project?: string;
-  server?: string;
-}
-
-/** Carries a client's lines to a gateway, and writes what comes back to standard output. */
-export interface Bridge {
-  forward(line: Buffer): void;
-  /** Resolves when every request has its answer. */
-  idle(): Promise<void>;
-  /** Ends this client's processes. */
-  leave(): Promise<void>;
-}
 
 export async function serveStdio(flags: StdioFlags): Promise<void> {
   const bridge = await openBridge(flags);
