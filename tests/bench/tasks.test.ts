@@ -89,6 +89,7 @@ test("runs by hand are blind, separate, and end when answered or abandoned", { t
   const { run, machines, runs } = bench();
   const started = await Promise.all([run(["start", "policy", "new"]), run(["start", "policy", "native"])]);
   const [ours, native] = started.map(({ stdout }) => /^RUN: (\S+)/.exec(stdout)[1]);
+  onTestFinished(async () => void (await Promise.all([run(["abandon", ours]), run(["abandon", native])])));
   expect(started[0].stdout).toMatch(/SYSTEM PROMPT[^]*--- mcp__toolyard__codemode[^]*=== USER ===\nUnder our current/);
   expect(started[0].stdout).not.toContain("read_page");
   expect(started[1].stdout).not.toMatch(/mcp__toolyard|connecting/);

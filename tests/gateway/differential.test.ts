@@ -64,7 +64,7 @@ async function through(route: Route, server: string) {
     const name = `${server}__${tool.replaceAll("-", "_")}`;
     if (route === "direct") return client.call(name, args);
     if (route === "tool_call") return client.call("tool_call", { name, arguments: args });
-    const code = `return await tools[${JSON.stringify(name)}](${JSON.stringify(args)})`;
+    const code = `return JSON.stringify(await tools[${JSON.stringify(name)}](${JSON.stringify(args)}))`;
     return JSON.parse((await client.call("codemode", { code })).content[1].text);
   };
   return { ...client, call };

@@ -15,6 +15,9 @@ const ECHO_MAX_CHARS = 100;
 const NAME_MATCHES = 5;
 const DEFAULT_HITS = 4;
 const MAX_HITS = 50;
+/** Of the best score. Below it are mostly the other verbs of the same noun, and their names say enough. */
+const HIT_MIN_SHARE = 0.6;
+const ELSEWHERE_HITS = 2;
 /** The best match is shortened only past this. */
 const BEST_HIT_MAX_CHARS = 3_000;
 /** The room for a search's matches. Among few tools the best match is seldom wrong, so the others get less. */
@@ -144,13 +147,17 @@ class ApiAnswer {
 
   /** With a `limit`, that many matches are declared. Otherwise as many as there is room for. */
   async #addSearch(query: string, within: CatalogServer | undefined, limit?: number): Promise<void> {
-    const search = (server?: string): Promise<CatalogTool[]> =>
-      this.#environment.search(query, { limit: Math.min(Math.ceil(limit ?? DEFAULT_HITS), MAX_HITS), server });
+    const search = (server?: string, count = DEFAULT_HITS): Promise<CatalogTool[]> =>
+      this.#environment.search(query, {
+        limit: Math.min(Math.ceil(limit ?? count), MAX_HITS),
+        server,
+        minShare: limit ? 0 : HIT_MIN_SHARE,
+      });
     if (within) this.#searched.add(within);
     const named = /\s/.test(query) ? undefined : this.#environment.catalog().find(query);
     let hits = named && named.server === within?.name ? [named] : await search(within?.name);
     if (within && hits.length === 0) {
-      hits = await search();
+      hits = await search(undefined, ELSEWHERE_HITS);
       const state = within.listed ? `// Nothing in ${within.namespace} matches ${echo(query)}.` : this.#heading(within);
       this.lines.push(hits.length > 0 ? `${state} Elsewhere:` : state);
     } else if (hits.length === 0) {

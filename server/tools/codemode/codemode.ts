@@ -128,7 +128,10 @@ export class Codemode {
       catalog: () => catalogs.view(caller).catalog,
       waitForServers: async (names) => void (await catalogs.waitForServers(caller, names)),
       serverProblem: (name) => catalogs.view(caller).server(name)?.connection.problem?.message,
-      search: async (query, options) => (await catalogs.search(caller, query, options)).map(({ tool }) => tool),
+      async search(query, { minShare = 0, ...options }) {
+        const hits = await catalogs.search(caller, query, options);
+        return hits.flatMap(({ tool, score }) => (score >= minShare * hits[0]!.score ? [tool] : []));
+      },
       learnedResultType: (tool) => catalogs.view(caller).ownTool(tool)?.inScripts?.type ?? shapes.typeOf(caller, tool),
       keepFullOutput: async (text) => origin.howToRead(await savedResults.save(caller, text)),
       loadStore: async (name) =>

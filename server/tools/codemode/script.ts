@@ -12,8 +12,8 @@ export interface ScriptEnvironment {
   waitForServers(names?: readonly string[]): Promise<void>;
   /** Why a server has listed no tools, if it failed. */
   serverProblem(name: string): string | undefined;
-  /** Best matches first. It waits for servers that are still connecting. */
-  search(query: string, options: { limit: number; server?: string }): Promise<CatalogTool[]>;
+  /** Best matches first, down to `minShare` of the best score. It waits for servers that are still connecting. */
+  search(query: string, options: { limit: number; server?: string; minShare?: number }): Promise<CatalogTool[]>;
   /** The TypeScript type of a tool's earlier results, when there were any. */
   learnedResultType(tool: CatalogTool): string | undefined;
   /**

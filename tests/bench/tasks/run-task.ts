@@ -25,8 +25,10 @@ export type Model = (request: any) => Promise<Reply>;
 
 /** A person types after the servers have connected. Without this wait, Pi would pay for a note on each that has not. */
 const WAIT_FOR_TOOLS = (count: number) => `export default (pi) => pi.on("input", async () => {
-  while (pi.getAllTools().filter(({ name }) => name.startsWith("mcp__")).length < ${count})
+  for (let tries = 0; pi.getAllTools().filter(({ name }) => name.startsWith("mcp__")).length < ${count}; tries++) {
+    if (tries === 2400) console.error("The servers did not connect."), process.exit(1);
     await new Promise((resolve) => setTimeout(resolve, 50));
+  }
 });`;
 
 /** One new conversation of the real Pi, on a machine of its own. Everything that it starts has ended when it settles. */

@@ -173,3 +173,14 @@ describe("indexing", () => {
     await expect(waiting).rejects.toMatchObject({ code: "cancelled" });
   });
 });
+
+test("a web page is what a URL leads to", async () => {
+  const tools = [
+    ["open_devtools", "Open the developer tools for the current page"],
+    ["browser_navigate", "Navigate to a URL"],
+    ["close_page", "Close the page"],
+    ["screenshot", "Take a screenshot of the page"],
+  ].map(([name, description]) => ({ definition: { name, description, inputSchema: {} } }));
+  const [best] = await search.search([...servers, { name: "browser", tools }], "open a web page", { limit: 1 });
+  expect(best.tool.definition.name).toBe("browser_navigate");
+});

@@ -1,6 +1,7 @@
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { serveInvented } from "../../bench/tasks/invented-server.ts";
+import { billing } from "../../bench/tasks/tuning-servers.ts";
 import { connectClient } from "../../support/mcp-client.ts";
 import { createScratch } from "../../support/scratch.ts";
 import { filesystemServer } from "../../support/servers.ts";
@@ -23,7 +24,7 @@ let projects = 0;
 beforeAll(async () => {
   [toolyard, shop] = await Promise.all([
     startToolyard(scratch),
-    serveInvented([{ name: "shop", description: "A shop", tools }]),
+    serveInvented([{ name: "shop", description: "A shop", tools }, billing().server]),
   ]);
   await toolyard.api.patch("/preferences", { allowedHosts: [new URL(shop.mcpServers.shop.url).host] });
   await toolyard.cli(["secret", "set", "TOKEN"], { input: SECRET });
@@ -109,15 +110,25 @@ test("a tool that was called after a query ranks first for a similar one, for th
   expect((await client.script('return api("shop", "export a report as csv")')).text).not.toContain("download");
 });
 
-test("a look-up costs under 500 tokens in the filesystem server", async () => {
-  await toolyard.addServer("files", filesystemServer(scratch.shop));
+test.each([
+  ["files", 500, ["read a file", "list a directory", "find files by name", "edit a file", "file size"]],
+  ["billing", 250, ["invoices", "open invoices of a customer", "refund", "stock prices"]],
+])("a look-up in %s costs under %i tokens", async (name, max, queries) => {
+  await toolyard.addServer(name, shop.mcpServers[name] ?? filesystemServer(scratch.shop));
   const client = await connectClient(`${toolyard.url}/mcp`, await toolyard.createKey());
-  for (const query of ["read a file", "list a directory", "find files by name", "edit a file", "file size"]) {
-    const { text } = await client.script(`return api("files", "${query}")`);
-    expect(text).toContain("tools.mcp__files__");
-    expect(countTokens(text)).toBeLessThan(500);
+  for (const query of queries) {
+    const { text } = await client.script(`return api("${name}", "${query}")`);
+    expect(text).toContain(`mcp__${name}`);
+    expect(countTokens(text)).toBeLessThan(max);
   }
   await client.close();
+});
+
+test("an argument error gives the bounds and defaults", async () => {
+  const { slug, connect } = await freshProject();
+  await toolyard.addServer("billing", shop.mcpServers.billing, undefined, slug);
+  const { text } = await (await connect()).script('await tools.billing.list_invoices({ limit: "all" })');
+  expect(text).toContain("limit?: number /* min 1, max 25, default 10 */");
 });
 
 test("use, and a session's description, survive a restart", async () => {
