@@ -63,7 +63,8 @@ export class ScriptGuesses {
       const server = catalog.serversNamedBy(name).sort((a, b) => b.name.length - a.name.length)[0];
       if (!server?.listed || this.#answers.covered.has(server.name)) continue;
       const words = name.split(/\.|__/).filter((part) => !["mcp", looseName(server.name)].includes(looseName(part)));
-      lines.push(await this.#answers.answer([{ namespace: server.name, query: words.join(" ") }]));
+      // The script's own outcome stands even if the search fails, as it does at shutdown.
+      lines.push(await this.#answers.answer([{ namespace: server.name, query: words.join(" ") }]).catch(() => ""));
     }
     const byTool = Map.groupBy(this.#results, ([name]) => catalog.find(name));
     const shapes = [...byTool].flatMap(([tool, spellings]) => {
