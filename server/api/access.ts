@@ -37,10 +37,10 @@ export interface ApiEnv {
 }
 
 /**
- * The one middleware that every route starts with. The summary goes into the OpenAPI document, and its first sentence
- * into the audit log. Everything but a GET is logged, except `use` routes, which are traced; `audit` overrules that.
+ * The one middleware that every route starts with. The summary goes into the OpenAPI document. `audit` is the route's
+ * line in the audit log (see `sentenceOf`), or false for a route that changes nothing though it is no GET.
  */
-export type Allow = (need: Need, summary: string, options?: { audit: boolean }) => MiddlewareHandler<ApiEnv>;
+export type Allow = (need: Need, summary: string, options?: { audit: string | false }) => MiddlewareHandler<ApiEnv>;
 
 /** All that `api.ts` can hand to a route file. */
 export interface ApiParts extends Services {
@@ -56,7 +56,7 @@ export type RouteParts<Name extends keyof ApiParts = never> = Pick<ApiParts, "al
 const MACHINE_MAY_CHANGE = /\/:scope\/(keys|open|check|servers\/:name\/(reconnect|sign-in(\/attempt)?))$/;
 
 /** What each `allow` middleware was made with. */
-export const ROUTE_RULES = new WeakMap<object, { need: Need; summary: string }>();
+export const ROUTE_RULES = new WeakMap<object, { need: Need; summary: string; audit?: string | false }>();
 
 export function createAllow(parts: Pick<ApiParts, "credentials" | "browser" | "scopes" | "audit" | "settings">): Allow {
   const { credentials, browser, scopes } = parts;
@@ -83,11 +83,12 @@ export function createAllow(parts: Pick<ApiParts, "credentials" | "browser" | "s
       } catch (error) {
         throw (thrown = error);
       } finally {
-        if (options?.audit ?? (need === "machine" || (!isRead(context) && need !== "use")))
-          await auditRequest(parts, context, summary, thrown ?? context.error);
+        // A change is logged even where its route has no sentence. Calls are traced instead.
+        const line = options?.audit ?? (!isRead(context) && need !== "use" && summary);
+        if (line) await auditRequest(parts, context, line, thrown ?? context.error);
       }
     };
-    ROUTE_RULES.set(middleware, { need, summary });
+    ROUTE_RULES.set(middleware, { need, summary, ...options });
     return middleware;
   };
 }

@@ -117,7 +117,7 @@ export class BrowserSignIn {
     });
     const address = clientAddress(context, settings);
     const refuse = (via: string, person?: Person, detail?: string): Promise<null> =>
-      audit.record({ person, via, address, action: "Sign in", detail, refused: true }).then(() => null);
+      audit.record({ person, via, address, action: "Tried to sign in", detail, refused: true }).then(() => null);
     const withPassword = async (email: unknown, password: unknown): Promise<Person | null> => {
       if (typeof email !== "string" || typeof password !== "string" || password.length > PASSWORD_MAX_CHARS)
         return null;
@@ -180,7 +180,7 @@ export class BrowserSignIn {
               maxAge: KNOWN_BROWSER_SECONDS,
             }),
           );
-          await audit.record({ person: signedIn, via: account?.provider ?? "", address, action: "Sign in" });
+          await audit.record({ person: signedIn, via: account?.provider ?? "", address, action: "Signed in" });
           return { sessionId: await sessions.start(userId) };
         },
       },
@@ -188,7 +188,7 @@ export class BrowserSignIn {
         signOut: async ({ token }) => {
           const person = await sessions.personOf(String(token.sessionId));
           await sessions.end(String(token.sessionId));
-          if (person) await audit.record({ person, via: "browser", address, action: "Sign out" });
+          if (person) await audit.record({ person, via: "browser", address, action: "Signed out" });
         },
       },
       logger: { error: (code, err) => log.warn({ err }, code), warn: (code) => log.warn(code), debug: () => {} },

@@ -1,15 +1,23 @@
 import type { Context } from "hono";
-import type { Identity, Person } from "../domain/people.ts";
 import { ToolyardError } from "../domain/errors.ts";
-import type { Scope } from "../domain/scope.ts";
-import { isJsonObject } from "../domain/tools.ts";
+import type { Identity, Person } from "../domain/people.ts";
+import { type Scope, slugOf } from "../domain/scope.ts";
+import type { JsonObject } from "../domain/tools.ts";
+import { sentenceOf } from "../team/accounts/audit-sentence.ts";
+import type { Variables } from "../tools/ai-providers/pi-ai.ts";
 import { clientAddress } from "./client-address.ts";
 import type { Services } from "./services.ts";
 
-/** What a route may add to its line of the audit log. `person` is for a route that needs no sign-in. */
+/** What a route may add to its line of the audit log. */
 export interface AuditNote {
+  /** For the sentence, besides what the path and the body name. */
+  names?: Record<string, string | boolean | undefined>;
+  /** Takes the sentence's place. */
+  action?: string;
   detail?: string;
-  scope?: Scope;
+  /** The project whose log gets the line, or several. By default, the one in the path. */
+  scope?: Scope | Scope[];
+  /** Who acted, for a route that needs no sign-in. */
   person?: Person;
 }
 
@@ -20,46 +28,43 @@ export interface Audited {
   auditNote: AuditNote | undefined;
 }
 
-/** The only fields of a body whose values are logged. Of any other, only the name is. */
-const NAMING_FIELDS = new Set([
-  "name",
-  "slug",
-  "email",
-  "role",
-  "project",
-  "projectRole",
-  "server",
-  "shared",
-  "dryRun",
-]);
+/** These say how an edit is merged, and not what it changes. */
+const MERGE_FIELDS = new Set(["id", "revision", "base", "choices", "seen"]);
+const NESTING_FIELDS = new Set(["entry", "options"]);
 
 /** Logs a request that has been answered, if it was carried out or was refused to someone known. */
 export async function auditRequest<Env extends { Variables: Audited }>(
   { audit, settings }: Pick<Services, "audit" | "settings">,
   context: Context<Env>,
-  summary: string,
+  template: string,
   error: unknown,
 ): Promise<void> {
-  const { identity, scope, auditNote = {} }: Partial<Audited> = context.var;
-  const person = identity?.caller.person ?? auditNote.person;
+  const { identity, scope, auditNote: note = {} }: Partial<Audited> = context.var;
+  const person = identity?.caller.person ?? note.person;
   const refused = error instanceof ToolyardError && error.code === "forbidden";
   if (!person || (error && !refused)) return;
-  const { scope: slug, ...params } = context.req.param() as Record<string, string>;
+  const body: JsonObject = context.req.valid("json" as never) ?? {};
+  const params = context.req.param() as Record<string, string>;
+  const slug = scope ? slugOf(scope) : params.scope;
+  const names = {
+    ...body,
+    ...params,
+    ...note.names,
+    fields: fieldsOf(body),
+    scope: slug ? `the project ${slug}` : "their own servers",
+  };
   const key = identity?.caller.key;
-  await audit.record({
-    person,
+  const entry = {
+    ...{ person, refused, detail: note.detail, address: clientAddress(context, settings) },
     via: key ? `${identity.via} ${key.label} (${key.id})` : (identity?.via ?? "link"),
-    address: clientAddress(context, settings),
-    action: summary.replace(/[.:] .*/, ""),
-    detail: auditNote.detail ?? [...Object.values(params), ...fieldsOf(context.req.valid("json" as never))].join(", "),
-    refused,
-    scope: auditNote.scope ?? scope,
-  });
+    action: note.action ?? sentenceOf(template, names, refused),
+    isRoutine: context.req.method === "GET" && !refused,
+  };
+  const scopes = [note.scope ?? scope].flat();
+  for (const scope of scopes.length > 0 ? scopes : [undefined]) await audit.record({ ...entry, scope });
 }
 
-function fieldsOf(body: unknown): string[] {
-  return Object.entries(isJsonObject(body) ? body : {}).flatMap(([field, value]) => {
-    if (isJsonObject(value)) return Object.keys(value).map((inner) => `${field}.${inner}`);
-    return NAMING_FIELDS.has(field) ? `${field}: ${String(value)}` : field;
-  });
+function fieldsOf(body: JsonObject): string {
+  const changed = Object.entries(body).filter(([field]) => !MERGE_FIELDS.has(field));
+  return changed.flatMap(([field, value]) => (NESTING_FIELDS.has(field) ? Object.keys(value ?? {}) : field)).join(", ");
 }

@@ -9,7 +9,7 @@ import { scopeParam } from "./terminal.ts";
 const ANSWER_MAX_MS = 20_000;
 const KEY_LABEL_MAX_CHARS = 60;
 
-/** Each read of a scope is audited, so one is repeated only when its version has changed. */
+/** A read of a scope carries access tokens, so one is repeated only when its version has changed. */
 export function teamServer(login: Login): TeamServer {
   const api = loginApi(login);
   const { sync, keys } = api.scopes[":scope"];

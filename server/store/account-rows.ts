@@ -87,8 +87,12 @@ export class AccountRows {
     await this.#database.run(({ key }) => key.deleteMany({ where: { id: { in: ids } } }));
   }
 
-  async addAuditEvent(data: Omit<AuditRow, "id" | "at">): Promise<void> {
-    await this.#database.run(({ auditEvent }) => auditEvent.create({ data }));
+  /** Adds nothing when the same event is there from `unlessSince` on. */
+  async addAuditEvent(data: Omit<AuditRow, "id" | "at">, unlessSince?: Date): Promise<void> {
+    await this.#database.run(async ({ auditEvent }) => {
+      const last = unlessSince && (await auditEvent.findFirst({ where: data, orderBy: { id: "desc" } }));
+      if (!last || last.at < unlessSince) await auditEvent.create({ data });
+    });
   }
 
   /** Newest first. */

@@ -11,7 +11,7 @@ export class Team {
   readonly #people: People;
   readonly #keys: Keys;
   readonly #scopes: Scopes;
-  readonly #inTurn: (work: () => Promise<void>) => Promise<void>;
+  readonly #inTurn: <T>(work: () => Promise<T>) => Promise<T>;
 
   constructor(store: Store, people: People, keys: Keys, scopes: Scopes) {
     this.#inTurn = (work) => store.withLock("team", work);
@@ -52,8 +52,8 @@ export class Team {
     });
   }
 
-  /** A project that the person managed alone passes to whoever removes them. */
-  remove(person: Person, remover: Person): Promise<void> {
+  /** Resolves to the projects that they were in. One that they managed alone passes to whoever removes them. */
+  remove(person: Person, remover: Person): Promise<Scope[]> {
     return this.#inTurn(async () => {
       if (person.role === "owner") throw new ToolyardError("forbidden", "The owner cannot be removed.");
       const projects = this.#scopes.projects().filter(({ members }) => members.has(person.id));
@@ -63,6 +63,7 @@ export class Team {
       await this.#people.remove(person.id);
       for (const project of projects) await this.#scopes.setMember(project.id, person.id, null);
       await this.#keys.revokeAll(({ userId }) => userId === person.id);
+      return projects;
     });
   }
 

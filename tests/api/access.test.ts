@@ -67,7 +67,7 @@ async function isRefusal(response: Response) {
   return response.status === 401 || response.status === 403;
 }
 
-test("the table holds every route, and every route starts with its check", async () => {
+test("the table holds every route, and every route starts with its check and words its line of the audit log", async () => {
   const { toolyardHome: home, agentDir } = freshScratch();
   mkdirSync(home, { recursive: true });
   const assembly = await assemble({ ...readSettings(), home, agentDir, databaseUrl: undefined });
@@ -81,6 +81,16 @@ test("the table holds every route, and every route starts with its check", async
     ([name, [first]]) => name.includes("/api/v1") && !ROUTE_RULES.has(first!.handler),
   );
   expect(unchecked.map(([name]) => name)).toEqual([]);
+
+  const unworded = [...steps].filter(([name, [first]]) => {
+    const { need, audit } = ROUTE_RULES.get(first!.handler) ?? {};
+    if (audit !== undefined) return audit && !/^[A-Z]\w+\/\w+/.test(audit);
+    return need === "machine" || (!name.startsWith("GET") && need !== "use" && need !== "anyone");
+  });
+  expect(
+    unworded.map(([name]) => name),
+    'Give these { audit: "Did/do something to {name}" }',
+  ).toEqual([]);
 });
 
 test.each(Object.entries(ROUTES))("%s", async (route, row) => {

@@ -181,3 +181,10 @@ test("every list and report, now that they hold something", async () => {
   for (const route of reads) await local(route);
   await browser("DELETE /scopes/:scope");
 });
+
+test("each of those changes is in the audit log as a sentence with no gap in it", async () => {
+  const { events } = await local("GET /audit", { query: { limit: 500 } });
+  const actions = events.map(({ action }: any) => action);
+  expect(actions.length).toBeGreaterThan(60);
+  expect(actions.filter((action: string) => /[{}[\]]|undefined|  |[ :,]$|^\w+\/|""/.test(action))).toEqual([]);
+});

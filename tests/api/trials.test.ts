@@ -34,7 +34,6 @@ test("a trial is in the audit log, since it can run a program and leaves no trac
   const { api } = yard.toolyard;
   expect((await tryOut(api, "me", "tried", echoServer())).state).toBe("connected");
   expect((await api.get("/audit")).events[0]).toMatchObject({
-    action: "Connect to a server without saving it",
-    detail: "name: tried, entry.command, entry.args",
+    action: "Tested a server called tried without saving it",
   });
 });

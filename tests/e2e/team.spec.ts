@@ -63,7 +63,9 @@ test("a lead sets up a project and invites; the teammate joins, gives their secr
   await button(lead, "Remove Teammate").click();
   await button(lead, "Remove").click();
   await expect(heading(mate, "Project not found")).toBeVisible();
-  await expect(lead.getByRole("table", { name: "Audit log" })).toContainText("Remove a member");
+  await expect(lead.getByRole("table", { name: "Audit log" })).toContainText(
+    "Removed Teammate <mate@example.com> from the project shop",
+  );
   await mate.context().close();
   await upstream.close();
 });

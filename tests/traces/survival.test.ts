@@ -95,9 +95,11 @@ test("an approved call is on disk before it is sent, and the audit log names the
   expect((await onlyTrace(toolyard, "outcome=interrupted")).detail.calls).toMatchObject([
     { tool: "pay", args: { value: { pid: killed.child.pid } }, approval: { decision: "approved", by: "Owner" } },
   ]);
-  expect((await toolyard.api.get("/audit")).events.slice(0, 2).map(({ detail }: any) => detail)).toEqual([
-    `approved: bank/pay, trace ${approved.traceId}`,
-    `denied: bank/pay, trace ${denied.traceId}`,
+  expect(
+    (await toolyard.api.get("/audit")).events.slice(0, 2).map(({ action, detail }: any) => `${action}. ${detail}`),
+  ).toEqual([
+    `Approved a call to pay of the server bank. Trace ${approved.traceId}`,
+    `Denied a call to pay of the server bank. Trace ${denied.traceId}`,
   ]);
 });
 
@@ -119,7 +121,7 @@ test("an approved call that cannot be recorded does not run, and a client's own 
   );
   expect((await toolyard.api.get("/audit")).events[0]).toMatchObject({
     via: "client",
-    detail: expect.stringContaining("approved: echo/echo"),
+    action: "Approved a call to echo of the server echo",
   });
   const { id, session } = await onlyTrace(toolyard);
   expect(await onlyTrace(toolyard, `session=${session}`)).toMatchObject({ id, session: expect.any(String) });

@@ -23,7 +23,9 @@ export function accountRoutes(parts: RouteParts & RosterParts) {
     })
     .patch(
       "/me",
-      allow("browser", "Edit one's own account. A member's new email waits for an admin"),
+      allow("browser", "Edit one's own account. A member's new email waits for an admin", {
+        audit: "Changed/change their own account[: {fields}]",
+      }),
       input("json", z.object({ name: displayName, email: emailAddress }).partial()),
       async (context) =>
         context.json({ person: await roster.editOwn(context.var.caller.person, context.req.valid("json")) }),
@@ -41,17 +43,20 @@ export function accountRoutes(parts: RouteParts & RosterParts) {
     })
     .put(
       "/me/password",
-      allow("browser", "Set one's own password. Other browsers are signed out"),
+      allow("browser", "Set one's own password. Other browsers are signed out", {
+        audit: "Set/set their own password",
+      }),
       input("json", z.object({ current: z.string().max(PASSWORD_MAX_CHARS).default(""), password: newPassword })),
       async (context) => {
         await roster.setOwnPassword(context.var.identity, context.req.valid("json"));
-        context.set("auditNote", { detail: "" });
         return context.json({ saved: true });
       },
     )
     .delete(
       "/me/providers/:id",
-      allow("browser", "Unlink a sign-in provider from one's own account"),
+      allow("browser", "Unlink a sign-in provider from one's own account", {
+        audit: "Unlinked/unlink the sign-in provider {id} from their account",
+      }),
       async (context) => {
         const provider = providers.all().find(({ id }) => id === context.req.param("id"));
         if (!provider) throw new ToolyardError("not_found", "There is no such sign-in provider.");
@@ -59,7 +64,12 @@ export function accountRoutes(parts: RouteParts & RosterParts) {
         return context.json({ unlinked: true });
       },
     )
-    .post("/sign-in-links", allow("local", "Make a one-time link that signs the owner in"), async (context) =>
-      context.json({ url: addresses.signInUrl(await sessions.createSignInToken(context.var.caller.person.id)) }),
+    .post(
+      "/sign-in-links",
+      allow("local", "Make a one-time link that signs the owner in", {
+        audit: "Made/make a one-time link that signs the owner in",
+      }),
+      async (context) =>
+        context.json({ url: addresses.signInUrl(await sessions.createSignInToken(context.var.caller.person.id)) }),
     );
 }

@@ -37,7 +37,9 @@ export function consentRoutes(
     )
     .post(
       "/consent",
-      allow("browser", "Answer a client's sign-in. Returns where to send the browser"),
+      allow("browser", "Answer a client's sign-in. Returns where to send the browser", {
+        audit: "Answered/answer a client's sign-in",
+      }),
       input("json", z.object({ request: z.string(), approve: z.boolean() })),
       async (context) => {
         const { person } = context.var.caller;
@@ -45,13 +47,13 @@ export function consentRoutes(
         const request = requests.open(sealed);
         const { clientId, clientName, redirectUri, codeChallenge, resource } = request;
         if (!approve) {
-          context.set("auditNote", { detail: `denied ${clientName}` });
+          context.set("auditNote", { action: `Denied the client "${clientName}" a sign-in` });
           return context.json({ url: requests.answerUrl(request, { error: "access_denied" }) });
         }
         const { scope, server } = consentTarget(parts, person, resource);
         const key = { userId: person.id, scopeId: scope.id, server, label: clientName };
         const code = await clientGrants.createCode({ clientId, redirectUri, codeChallenge, resource, key });
-        context.set("auditNote", { detail: `allowed ${clientName} to use ${resource}`, scope });
+        context.set("auditNote", { action: `Allowed the client "${clientName}" to use ${resource}`, scope });
         return context.json({ url: requests.answerUrl(request, { code }) });
       },
     )
@@ -76,14 +78,16 @@ export function consentRoutes(
     )
     .post(
       "/machine-logins/poll",
-      allow("anyone", "Collect a machine's credential. It is returned once, after approval"),
+      allow("anyone", "Collect a machine's credential. It is returned once, after approval", {
+        audit: 'Signed/sign in on the machine "{machine}"',
+      }),
       input("json", z.object({ pollToken: z.string().max(100) })),
       async (context) => {
         const login = await machineLogins.poll(context.req.valid("json").pollToken);
         if (login.state !== "approved") return context.json(login);
         const { key, secret, state } = login;
         const person = people.require(key.userId);
-        context.set("auditNote", { person, detail: `${key.label} (${key.id})` });
+        context.set("auditNote", { person, names: { machine: key.label }, detail: `Key ${key.id}` });
         return context.json({ state, credential: secret, keyId: key.id, person });
       },
     )
@@ -93,7 +97,7 @@ export function consentRoutes(
     })
     .put(
       "/machine-logins/:code",
-      allow("browser", "Answer a machine's sign-in"),
+      allow("browser", "Answer a machine's sign-in", { audit: "Answered/answer a machine's sign-in" }),
       input("json", z.object({ approve: z.boolean() })),
       async (context) => {
         const { approve } = context.req.valid("json");
@@ -101,7 +105,9 @@ export function consentRoutes(
           context.req.param("code"),
           approve ? context.var.caller.person.id : null,
         );
-        context.set("auditNote", { detail: `${approve ? "approved" : "denied"} ${machine}` });
+        context.set("auditNote", {
+          action: `${approve ? "Approved" : "Denied"} the sign-in of the machine "${machine}"`,
+        });
         return context.json({ approved: approve });
       },
     );

@@ -21,7 +21,9 @@ export function guardrailRoutes(parts: RouteParts<"catalogs" | "guardrails" | "r
     )
     .post(
       "/approvals/:id",
-      allow("account", "Approve or deny one of the caller's calls. No key can"),
+      allow("account", "Approve or deny one of the caller's calls. No key can", {
+        audit: "Answered/answer a call that waits for approval",
+      }),
       input("json", approvalAnswer),
       async (context) => {
         const { caller, identity } = context.var;
@@ -33,7 +35,7 @@ export function guardrailRoutes(parts: RouteParts<"catalogs" | "guardrails" | "r
         if (!approval)
           throw new ToolyardError("not_found", "That call no longer waits: it was answered, cancelled or timed out.");
         const scope = parts.scopes.projects().find(({ slug }) => slug === approval.scope);
-        context.set("auditNote", { detail: describeAnswer(approval, answer), scope });
+        context.set("auditNote", { ...describeAnswer(approval, answer), scope });
         return context.json({ answered: true });
       },
     )
@@ -42,7 +44,9 @@ export function guardrailRoutes(parts: RouteParts<"catalogs" | "guardrails" | "r
     )
     .put(
       "/scopes/:scope/approval-rules",
-      allow("editor", "Set the approval rules for Toolyard's own tools. With base, merge them"),
+      allow("editor", "Set the approval rules for Toolyard's own tools. With base, merge them", {
+        audit: "Set/set the approval rules for Toolyard's own tools in {scope}",
+      }),
       input("json", z.object({ rules: approvalRules, base: approvalRules.optional(), ...resolutionFields })),
       async (context) => {
         const { rules, base, ...resolution } = context.req.valid("json");
@@ -72,6 +76,7 @@ export function guardrailRoutes(parts: RouteParts<"catalogs" | "guardrails" | "r
       allow(
         "viewer",
         "Pin a server, accepting the definitions with these hashes. It takes the right to edit that server",
+        { audit: "Pinned/pin the tools of the server {name}" },
       ),
       input("json", acceptance),
       async (context) => {
@@ -84,7 +89,9 @@ export function guardrailRoutes(parts: RouteParts<"catalogs" | "guardrails" | "r
     )
     .delete(
       "/scopes/:scope/servers/:name/pin",
-      allow("viewer", "Unpin a server, in the lockfile too. It takes the right to edit that server"),
+      allow("viewer", "Unpin a server, in the lockfile too. It takes the right to edit that server", {
+        audit: "Unpinned/unpin the tools of the server {name}",
+      }),
       async (context) => {
         const { caller } = context.var;
         await pins.unpin(caller.person, reach.require(caller, context.req.param("name")));

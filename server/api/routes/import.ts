@@ -31,9 +31,15 @@ export function importRoutes(parts: RouteParts<"editor" | "scopes" | "settings" 
     )
     .post(
       "/scopes/:scope/import",
-      allow("editor", "Add the servers of a config. One that cannot be added does not lose the rest"),
+      allow("editor", "Add the servers of a config. One that cannot be added does not lose the rest", {
+        audit: "Imported/import servers into {scope}[: {added}]",
+      }),
       input("json", choices),
-      async (context) => context.json(await importServers(parts, context.var.caller, context.req.valid("json"))),
+      async (context) => {
+        const outcome = await importServers(parts, context.var.caller, context.req.valid("json"));
+        context.set("auditNote", { names: { added: outcome.added.join(", ") || "none were added" } });
+        return context.json(outcome);
+      },
     )
     .get(
       "/scopes/:scope/export",

@@ -30,7 +30,8 @@ export function keyRoutes(parts: RouteParts<"keys" | "people" | "scopes" | "reac
     };
   };
   const auditNote = (key: Key) => ({
-    detail: `${key.label} (${key.id}) of ${nameAndEmail(people.require(key.userId))}${key.manage ? ", may manage" : ""}`,
+    names: { label: key.label, holder: nameAndEmail(people.require(key.userId)) },
+    detail: `Key ${key.id}`,
     scope: scopes.get(key.scopeId),
   });
 
@@ -40,7 +41,9 @@ export function keyRoutes(parts: RouteParts<"keys" | "people" | "scopes" | "reac
     )
     .post(
       "/scopes/:scope/keys",
-      allow("viewer", "Make a key. Its secret is returned this once"),
+      allow("viewer", "Make a key. Its secret is returned this once", {
+        audit: 'Made/make a key[ called "{label}"][ for {holder}][, which may manage{manage}]',
+      }),
       input("json", newKey),
       async (context) => {
         const { key, secret } = await issueKey(
@@ -54,11 +57,18 @@ export function keyRoutes(parts: RouteParts<"keys" | "people" | "scopes" | "reac
         return context.json({ key: described, secret, clients: connectSnippets({ url: described.url, key: secret }) });
       },
     )
-    .delete("/keys/:id", allow("manage", "Revoke a key. What it is doing ends"), async (context) => {
-      const key = visibleKeys(parts, context.var.identity).find(({ id }) => id === context.req.param("id"));
-      if (!key) throw new ToolyardError("not_found", "There is no key with that id. See them with: toolyard key list");
-      context.set("auditNote", auditNote(key));
-      await keys.revoke(key.id);
-      return context.json({ revoked: key.id });
-    });
+    .delete(
+      "/keys/:id",
+      allow("manage", "Revoke a key. What it is doing ends", {
+        audit: 'Revoked/revoke a key[ called "{label}"][ of {holder}]',
+      }),
+      async (context) => {
+        const key = visibleKeys(parts, context.var.identity).find(({ id }) => id === context.req.param("id"));
+        if (!key)
+          throw new ToolyardError("not_found", "There is no key with that id. See them with: toolyard key list");
+        context.set("auditNote", auditNote(key));
+        await keys.revoke(key.id);
+        return context.json({ revoked: key.id });
+      },
+    );
 }

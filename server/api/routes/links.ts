@@ -38,20 +38,30 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" |
     })
     .post(
       "/links",
-      allow("owner", "Link a folder on the host to a project, which is made if need be"),
+      allow("owner", "Link a folder on the host to a project, which is made if need be", {
+        audit: "Linked/link a folder[ to the project {project}][: {folder}]",
+      }),
       input("json", folderToLink),
       async (context) => {
         const { folder, project } = context.req.valid("json");
         return context.json(shown(context, links.require(await links.linkFolder(folder, project))));
       },
     )
-    .post("/links/agent", allow("owner", "Link the owner's own servers to Pi's agent folder"), async (context) => {
-      await links.linkOwnFile();
-      return context.json(shown(context, links.require(context.var.scope)));
-    })
+    .post(
+      "/links/agent",
+      allow("owner", "Link the owner's own servers to Pi's agent folder", {
+        audit: "Linked/link the owner's servers to Pi's agent folder",
+      }),
+      async (context) => {
+        await links.linkOwnFile();
+        return context.json(shown(context, links.require(context.var.scope)));
+      },
+    )
     .post(
       "/links/sync",
-      allow("owner", "Bring every linked file into step; with check, write nothing that is not due anyway"),
+      allow("owner", "Bring every linked file into step; with check, write nothing that is not due anyway", {
+        audit: "Brought/bring the linked files into step",
+      }),
       input("json", z.object({ check: z.boolean().default(false) })),
       async (context) => {
         for (const link of links.all()) await link.sync({ write: !context.req.valid("json").check });
@@ -65,7 +75,9 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" |
     })
     .patch(
       "/scopes/:scope/link",
-      allow("owner", "Hold native entries in the file, or one entry for the gateway"),
+      allow("owner", "Hold native entries in the file, or one entry for the gateway", {
+        audit: "Switched/switch the linked file of {scope}[ to {mode} entries]",
+      }),
       input("json", z.object({ mode: z.enum(["native", "gateway"]) })),
       async (context) => {
         const link = links.require(context.var.scope);
@@ -75,7 +87,9 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" |
     )
     .delete(
       "/scopes/:scope/link",
-      allow("owner", "Put the native entries back, and stop following the file"),
+      allow("owner", "Put the native entries back, and stop following the file", {
+        audit: "Unlinked/unlink the file of {scope}",
+      }),
       async (context) => {
         const { path } = links.require(context.var.scope);
         await links.unlink(context.var.scope);
@@ -84,7 +98,9 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" |
     )
     .post(
       "/scopes/:scope/link/write",
-      allow("owner", "Write the file now; with rewrite, also over a lost or broken file and broken entries"),
+      allow("owner", "Write the file now; with rewrite, also over a lost or broken file and broken entries", {
+        audit: "Wrote/write the linked file of {scope}",
+      }),
       input("json", z.object({ rewrite: z.boolean().default(false) })),
       async (context) => {
         const link = links.require(context.var.scope);
@@ -94,7 +110,9 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" |
     )
     .post(
       "/scopes/:scope/link/settle",
-      allow("editor", "Settle conflicts and proposals, by the ids of the versions that were shown"),
+      allow("editor", "Settle conflicts and proposals, by the ids of the versions that were shown", {
+        audit: "Settled/settle differences between {scope} and the linked file",
+      }),
       input("json", settlement),
       async (context) => {
         const { caller, scope } = context.var;
@@ -109,7 +127,7 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" |
     )
     .post(
       "/scopes/:scope/link/writes/:number/undo",
-      allow("owner", "Undo one of the file's writes"),
+      allow("owner", "Undo one of the file's writes", { audit: "Undid/undo a write to the linked file of {scope}" }),
       input("json", z.object(resolutionFields)),
       async (context) => {
         const link = links.require(context.var.scope);
@@ -122,7 +140,9 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" |
     )
     .patch(
       "/scopes/:scope/link/pi-settings",
-      allow("owner", "Change Pi's settings; null takes one out of its file"),
+      allow("owner", "Change Pi's settings; null takes one out of its file", {
+        audit: "Changed/change Pi's settings for {scope}[: {fields}]",
+      }),
       input("json", piSettings),
       async (context) => {
         const { scope } = context.var;

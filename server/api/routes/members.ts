@@ -1,8 +1,9 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { nameAndEmail } from "../../team/accounts/audit-log.ts";
 import { ToolyardError } from "../../domain/errors.ts";
 import { PROJECT_ROLES } from "../../domain/people.ts";
+import { slugOf } from "../../domain/scope.ts";
+import { nameAndEmail } from "../../team/accounts/audit-log.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
 
@@ -17,19 +18,25 @@ export function memberRoutes({ allow, people, scopes, team }: RouteParts<"people
     })
     .put(
       "/scopes/:scope/members/:person",
-      allow("manager", "Add a member or change their role. The person is named by id or email. With isNew, only add"),
+      allow("manager", "Add a member or change their role. The person is named by id or email. With isNew, only add", {
+        audit: "Gave/give {person} a role in {scope}",
+      }),
       input("json", z.object({ role: z.enum(PROJECT_ROLES), isNew: z.boolean().default(false) })),
       async (context) => {
         const person = people.require(context.req.param("person"));
         const { role, isNew } = context.req.valid("json");
         await team.setMember(context.var.scope.id, person, role, { isNew });
-        context.set("auditNote", { detail: `${nameAndEmail(person)}, ${role}` });
+        context.set("auditNote", {
+          action: `Made ${nameAndEmail(person)} ${role === "editor" ? "an" : "a"} ${role} of the project ${slugOf(context.var.scope)}`,
+        });
         return context.json({ person, role });
       },
     )
     .delete(
       "/scopes/:scope/members/:person",
-      allow("viewer", "Remove a member. Managers remove anybody, and others only themselves"),
+      allow("viewer", "Remove a member. Managers remove anybody, and others only themselves", {
+        audit: "Removed/remove {person} from {scope}",
+      }),
       async (context) => {
         const { caller, scope } = context.var;
         const named = context.req.param("person");
@@ -40,7 +47,7 @@ export function memberRoutes({ allow, people, scopes, team }: RouteParts<"people
         if (!scope.members.has(person.id))
           throw new ToolyardError("not_found", `${named} is not a member of ${scope.name}.`);
         await team.setMember(scope.id, person, null);
-        context.set("auditNote", { detail: nameAndEmail(person) });
+        context.set("auditNote", { names: { person: nameAndEmail(person) } });
         return context.json({ removed: person });
       },
     );

@@ -47,7 +47,9 @@ export function oauthRoutes(parts: RouteParts<"addresses" | "browser"> & Callers
     )
     .post(
       "/scopes/:scope/servers/:name/sign-in",
-      allow("viewer", "Begin a sign-in, and get the page to approve it on"),
+      allow("viewer", "Begin a sign-in, and get the page to approve it on", {
+        audit: "Began/begin a sign-in to the server {name}",
+      }),
       input("query", z.object({ from: z.enum(["panel", "command"]).default("panel") })),
       async (context) => {
         const { caller, identity } = context.var;
@@ -61,7 +63,9 @@ export function oauthRoutes(parts: RouteParts<"addresses" | "browser"> & Callers
     )
     .delete(
       "/scopes/:scope/servers/:name/sign-in/attempt",
-      allow("viewer", "Give up a sign-in that waits for approval"),
+      allow("viewer", "Give up a sign-in that waits for approval", {
+        audit: "Gave/give up a sign-in to the server {name}",
+      }),
       async (context) => {
         await oauth.flow.cancel(signIns.targetOf(context.var.caller, context.req.param("name")));
         return context.json({ cancelled: true });
@@ -69,16 +73,20 @@ export function oauthRoutes(parts: RouteParts<"addresses" | "browser"> & Callers
     )
     .delete(
       "/scopes/:scope/servers/:name/sign-in",
-      allow("viewer", "Sign out of a server, and revoke the tokens"),
+      allow("viewer", "Sign out of a server, and revoke the tokens", { audit: "Signed/sign out of the server {name}" }),
       async (context) => context.json(await signIns.signOut(context.var.caller, context.req.param("name"))),
     )
     .post(
       "/oauth/finish",
-      allow("manage", "Finish a sign-in with the address that the browser was sent to"),
+      allow("manage", "Finish a sign-in with the address that the browser was sent to", {
+        audit: "Finished/finish a sign-in[ to the server {server}]",
+      }),
       input("json", pasted),
       async (context) => {
         const answer = new URL(context.req.valid("json").url).searchParams;
-        return context.json({ server: await oauth.flow.finish(signIns.bearerOf(context.var.caller), answer) });
+        const server = await oauth.flow.finish(signIns.bearerOf(context.var.caller), answer);
+        context.set("auditNote", { names: { server } });
+        return context.json({ server });
       },
     )
     .get(

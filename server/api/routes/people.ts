@@ -2,7 +2,6 @@ import { type Context, Hono } from "hono";
 import { z } from "zod";
 import { ToolyardError } from "../../domain/errors.ts";
 import { type Person, PROJECT_ROLES } from "../../domain/people.ts";
-import { slugOf } from "../../domain/scope.ts";
 import { nameAndEmail } from "../../team/accounts/audit-log.ts";
 import { Roster, type RosterParts } from "../../team/roster.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
@@ -23,10 +22,9 @@ export function peopleRoutes(parts: RouteParts & RosterParts) {
   const { allow } = parts;
   const roster = new Roster(parts);
   /** The person in the path, by id or email. */
-  const subjectOf = (context: Context<ApiEnv>, change?: object): Person => {
+  const subjectOf = (context: Context<ApiEnv>): Person => {
     const person = parts.people.require(context.req.param("person") ?? "");
-    const changes = Object.entries(change ?? {}).map(([field, value]) => `${field}: ${String(value)}`);
-    context.set("auditNote", { detail: [nameAndEmail(person), ...changes].join(", ") });
+    context.set("auditNote", { names: { person: nameAndEmail(person) } });
     if (person.role === "owner" && context.var.caller.person.role !== "owner")
       throw new ToolyardError("forbidden", "Only the owner can change the owner's account.");
     return person;
@@ -38,43 +36,56 @@ export function peopleRoutes(parts: RouteParts & RosterParts) {
     )
     .post(
       "/people",
-      allow("admin", "Invite a person. The account exists at once, and the link lets them in"),
+      allow("admin", "Invite a person. The account exists at once, and the link lets them in", {
+        audit: "Invited/invite[ {person}] to the team[ as {role}][, and to the project {project} as {projectRole}]",
+      }),
       input("json", newPerson),
       async (context) => {
-        const { role, projectRole } = context.req.valid("json");
         const { project, ...invitation } = await roster.invite(context.var.caller.person, context.req.valid("json"));
-        const detail = `${nameAndEmail(invitation.person)}, ${role}${project ? `, ${projectRole} of ${slugOf(project)}` : ""}`;
-        context.set("auditNote", { detail, scope: project });
+        context.set("auditNote", { names: { person: nameAndEmail(invitation.person) }, scope: project });
         return context.json(invitation);
       },
     )
     .patch(
       "/people/:person",
-      allow("admin", "Change a person's role or email"),
+      allow("admin", "Change a person's role or email", {
+        audit: "Changed/change the account of {person}[, making them {role}][, with the email {email}]",
+      }),
       input("json", z.object({ role: accountRole, email: emailAddress }).partial()),
       async (context) => {
         const change = context.req.valid("json");
-        return context.json({ person: await roster.change(subjectOf(context, change), change) });
+        return context.json({ person: await roster.change(subjectOf(context), change) });
       },
     )
     .delete(
       "/people/:person",
-      allow("admin", "Remove a person. Their servers, secrets and keys go with them"),
+      allow("admin", "Remove a person. Their servers, secrets and keys go with them", {
+        audit: "Removed/remove {person} from the team",
+      }),
       async (context) => {
         const person = subjectOf(context);
-        await parts.team.remove(person, context.var.caller.person);
+        const projects = await parts.team.remove(person, context.var.caller.person);
+        context.set("auditNote", { ...context.var.auditNote, scope: projects });
         return context.json({ removed: person });
       },
     )
     .post(
       "/people/:person/link",
-      allow("admin", "Make a link that resets a person's password. It replaces their earlier link"),
+      allow("admin", "Make a link that resets a person's password. It replaces their earlier link", {
+        audit: "Made/make a link that lets {person} choose a password",
+      }),
       async (context) => context.json(await roster.inviteAgain(subjectOf(context), context.var.identity)),
     )
-    .delete("/people/:person/link", allow("admin", "Cancel a person's invitation or reset link"), async (context) => {
-      await parts.invitations.cancel(subjectOf(context).id);
-      return context.json({ cancelled: true });
-    })
+    .delete(
+      "/people/:person/link",
+      allow("admin", "Cancel a person's invitation or reset link", {
+        audit: "Cancelled/cancel the link that let {person} choose a password",
+      }),
+      async (context) => {
+        await parts.invitations.cancel(subjectOf(context).id);
+        return context.json({ cancelled: true });
+      },
+    )
     .post(
       "/invitations/look",
       allow("anyone", "Whom an invitation or reset link is for"),
@@ -89,6 +100,7 @@ export function peopleRoutes(parts: RouteParts & RosterParts) {
       allow(
         "anyone",
         "Use an invitation or reset link. A reset revokes keys and machines unless told not to. Returns a one-time token that signs the browser in",
+        { audit: "Accepted/accept their invitation" },
       ),
       input(
         "json",
@@ -101,8 +113,8 @@ export function peopleRoutes(parts: RouteParts & RosterParts) {
       async (context) => {
         const { revokeKeys } = context.req.valid("json");
         const { kind, person } = await roster.acceptInvitation(context.req.valid("json"));
-        const detail = kind === "reset" ? `reset, keys and machines ${revokeKeys ? "revoked" : "kept"}` : kind;
-        context.set("auditNote", { person, detail });
+        const reset = `Reset their password, and ${revokeKeys ? "revoked" : "kept"} their keys and machines`;
+        context.set("auditNote", { person, action: kind === "reset" ? reset : undefined });
         return context.json({ signInToken: await parts.sessions.createSignInToken(person.id) });
       },
     );

@@ -61,12 +61,14 @@ export function preferenceRoutes({
       allow(
         "admin",
         "Change the installation's settings. `deletes` is what the retention takes, and `dryRun` only asks that",
+        { audit: "Changed/change the installation's settings[: {fields}]" },
       ),
       input("json", changes),
       async (context) => {
         const { dryRun, ...values } = context.req.valid("json");
         if (values.embeddings) values.embeddings = preferences.withStoredKey(values.embeddings);
         const deletes = values.retention && (await traces.surplus(values.retention));
+        if (dryRun) context.set("auditNote", { action: "Checked what new settings would delete" });
         if (dryRun) return context.json({ saved: false, deletes });
         await preferences.set(values);
         return context.json({ saved: true, deletes });

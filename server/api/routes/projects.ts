@@ -42,7 +42,9 @@ export function projectRoutes({
     })
     .post(
       "/scopes",
-      allow("account", "Create a project. Its creator manages it"),
+      allow("account", "Create a project. Its creator manages it", {
+        audit: "Created/create a project[ called {slug}]",
+      }),
       input("json", z.object({ slug: z.string(), name: name.optional() })),
       async (context) => {
         const { person } = context.var.caller;
@@ -57,7 +59,9 @@ export function projectRoutes({
     )
     .patch(
       "/scopes/:scope",
-      allow("editor", "Rename a scope, or change how it presents codemode. With base, merge the change"),
+      allow("editor", "Rename a scope, or change how it presents codemode. With base, merge the change", {
+        audit: "Changed/change the settings of {scope}[: {fields}]",
+      }),
       input("json", scopeChanges.extend({ base: scopeChanges.optional(), ...resolutionFields })),
       async (context) => {
         const scope = await scopes.configure(context.var.scope.id, (now) =>
@@ -68,7 +72,9 @@ export function projectRoutes({
     )
     .delete(
       "/scopes/:scope",
-      allow("manager", "Delete a project with its servers, keys and shared secrets"),
+      allow("manager", "Delete a project with its servers, keys and shared secrets", {
+        audit: "Deleted/delete {scope}",
+      }),
       async (context) => {
         const { scope } = context.var;
         if (scope.kind === "personal") throw new ToolyardError("forbidden", "Your own scope cannot be deleted.");

@@ -57,7 +57,9 @@ export function scriptRoutes(
     )
     .post(
       "/scopes/:scope/scripts",
-      allow("editor", "Save a script as a tool. With a revision, replace it"),
+      allow("editor", "Save a script as a tool. With a revision, replace it", {
+        audit: "Saved/save a script[ called {name}]",
+      }),
       input("json", savedScriptSchema.extend({ revision: z.int().optional() })),
       async (context) => {
         const { revision, ...script } = context.req.valid("json");
@@ -65,8 +67,12 @@ export function scriptRoutes(
         return context.json(await savedScripts.save(context.var.caller.person, context.var.scope.id, script, revision));
       },
     )
-    .delete("/scopes/:scope/scripts/:name", allow("editor", "Remove a saved script"), async (context) => {
-      await savedScripts.remove(context.var.scope.id, context.req.param("name"));
-      return context.json({ removed: true });
-    });
+    .delete(
+      "/scopes/:scope/scripts/:name",
+      allow("editor", "Remove a saved script", { audit: "Removed/remove the saved script {name}" }),
+      async (context) => {
+        await savedScripts.remove(context.var.scope.id, context.req.param("name"));
+        return context.json({ removed: true });
+      },
+    );
 }

@@ -21,7 +21,9 @@ export function secretRoutes(parts: RouteParts<"links"> & SecretParts) {
     )
     .put(
       "/scopes/:scope/secrets/:name",
-      allow("secrets", "Store a secret: the caller's own, or one that a project shares"),
+      allow("secrets", "Store a secret: the caller's own, or one that a project shares", {
+        audit: "Stored/store the secret {name}",
+      }),
       input("json", z.object({ value: z.string() })),
       async (context) => {
         await secrets.set(context.var.scope.id, context.req.param("name"), context.req.valid("json").value);
@@ -29,25 +31,37 @@ export function secretRoutes(parts: RouteParts<"links"> & SecretParts) {
         return context.json({ saved: true });
       },
     )
-    .delete("/scopes/:scope/secrets/:name", allow("secrets", "Delete a secret"), async (context) => {
-      if (!(await secrets.remove(context.var.scope.id, context.req.param("name"))))
-        throw new ToolyardError("not_found", "There is no secret of that name.");
-      await links.sync(context.var.scope.id);
-      return context.json({ deleted: true });
-    })
-    .get("/secrets/:name", allow("machine", "The value of one of the caller's own secrets"), (context) => {
-      const name = context.req.param("name");
-      const value = secrets.get(context.var.caller.person.id, name);
-      if (value === undefined)
-        throw new ToolyardError(
-          "not_found",
-          `You have no secret called ${name}. Store it with: toolyard secret set ${name}`,
-        );
-      return context.json({ value });
-    })
+    .delete(
+      "/scopes/:scope/secrets/:name",
+      allow("secrets", "Delete a secret", { audit: "Deleted/delete the secret {name}" }),
+      async (context) => {
+        if (!(await secrets.remove(context.var.scope.id, context.req.param("name"))))
+          throw new ToolyardError("not_found", "There is no secret of that name.");
+        await links.sync(context.var.scope.id);
+        return context.json({ deleted: true });
+      },
+    )
+    .get(
+      "/secrets/:name",
+      allow("machine", "The value of one of the caller's own secrets", {
+        audit: "Read/read the value of their secret {name}",
+      }),
+      (context) => {
+        const name = context.req.param("name");
+        const value = secrets.get(context.var.caller.person.id, name);
+        if (value === undefined)
+          throw new ToolyardError(
+            "not_found",
+            `You have no secret called ${name}. Store it with: toolyard secret set ${name}`,
+          );
+        return context.json({ value });
+      },
+    )
     .post(
       "/scopes/:scope/servers/:name/grant",
-      allow("viewer", "Let a project's server, as it is now, have the caller's secrets or the shared ones"),
+      allow("viewer", "Let a project's server, as it is now, have the caller's secrets or the shared ones", {
+        audit: "Granted/grant[ the project's shared{shared}] secrets to the server {name}",
+      }),
       input("json", grant),
       async (context) => {
         await grantSecrets(parts, context.var.caller, context.req.param("name"), context.req.valid("json"));

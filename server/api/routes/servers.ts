@@ -92,42 +92,59 @@ export function serverRoutes(parts: RouteParts<"editor" | "links"> & ReportParts
       allow("viewer", "Connect every server, wait, and report on each with its tools", { audit: false }),
       async (context) => context.json(await checkServers(parts, context.var.caller)),
     )
-    .post("/scopes/:scope/servers", allow("editor", "Add a server"), input("json", newServer), async (context) => {
-      const { caller, scope } = context.var;
-      const { name, entry, options, replace } = context.req.valid("json");
-      const added = await editor.add(caller, scope.id, name, { entry, options }, { replace });
-      await listIfReadOnly(parts, caller, name);
-      return context.json({
-        replaced: added.replaced !== undefined,
-        /** What the replaced entry said, and the new one does not. */
-        dropped: droppedSettings(added.replaced?.entry ?? {}, entry),
-        /** Which options came back with a server that was here before. */
-        remarks: added.remarks,
-        ...saved(added),
-      });
-    })
+    .post(
+      "/scopes/:scope/servers",
+      allow("editor", "Add a server", {
+        audit: "Added/add a server[ called {name}][, in place of the old one{replaced}]",
+      }),
+      input("json", newServer),
+      async (context) => {
+        const { caller, scope } = context.var;
+        const { name, entry, options, replace } = context.req.valid("json");
+        const added = await editor.add(caller, scope.id, name, { entry, options }, { replace });
+        context.set("auditNote", { names: { replaced: added.replaced !== undefined } });
+        await listIfReadOnly(parts, caller, name);
+        return context.json({
+          replaced: added.replaced !== undefined,
+          /** What the replaced entry said, and the new one does not. */
+          dropped: droppedSettings(added.replaced?.entry ?? {}, entry),
+          /** Which options came back with a server that was here before. */
+          remarks: added.remarks,
+          ...saved(added),
+        });
+      },
+    )
     .get("/scopes/:scope/servers/:name", allow("viewer", "A server with its tools"), (context) =>
       context.json(wholeReport(parts, context.var.caller, context.req.param("name"))),
     )
     .patch(
       "/scopes/:scope/servers/:name",
-      allow("editor", "Change fields of a server, or its name. null removes a field. With revision, merge the change"),
+      allow("editor", "Change fields of a server, or its name. null removes a field. With revision, merge the change", {
+        audit: "Changed/change the server {name}[, now called {newName}][: {fields}]",
+      }),
       input("json", serverChanges),
       async (context) => {
         const { caller, scope } = context.var;
         const [name, patch] = [context.req.param("name"), context.req.valid("json")];
         const edited = await editor.update(caller, scope.id, name, patch);
+        context.set("auditNote", { names: { newName: patch.name !== name && patch.name } });
         await listIfReadOnly(parts, caller, patch.name ?? name);
         return context.json(saved(edited));
       },
     )
-    .delete("/scopes/:scope/servers/:name", allow("editor", "Remove a server"), async (context) => {
-      const { caller, scope } = context.var;
-      return context.json(saved(await editor.remove(caller, scope.id, context.req.param("name"))));
-    })
+    .delete(
+      "/scopes/:scope/servers/:name",
+      allow("editor", "Remove a server", { audit: "Removed/remove the server {name}" }),
+      async (context) => {
+        const { caller, scope } = context.var;
+        return context.json(saved(await editor.remove(caller, scope.id, context.req.param("name"))));
+      },
+    )
     .put(
       "/scopes/:scope/servers/:name/narrowing",
-      allow("viewer", "Set the caller's own choices for a project's server"),
+      allow("viewer", "Set the caller's own choices for a project's server", {
+        audit: "Changed/change their own choices for the server {name}",
+      }),
       input("json", ownChoices),
       async (context) => {
         await setOwnChoices(parts, context.var.caller, context.req.param("name"), context.req.valid("json"));
@@ -136,7 +153,9 @@ export function serverRoutes(parts: RouteParts<"editor" | "links"> & ReportParts
     )
     .post(
       "/scopes/:scope/servers/:name/reconnect",
-      allow("viewer", "Restart the caller's connections to a server, and wait"),
+      allow("viewer", "Restart the caller's connections to a server, and wait", {
+        audit: "Restarted/restart their connections to the server {name}",
+      }),
       async (context) => context.json(await reconnectServer(parts, context.var.caller, context.req.param("name"))),
     )
     .get(
@@ -162,11 +181,15 @@ export function serverRoutes(parts: RouteParts<"editor" | "links"> & ReportParts
     )
     .post(
       "/scopes/:scope/history/:id/revert",
-      allow("editor", "Undo one change, and keep later ones"),
+      allow("editor", "Undo one change, and keep later ones", {
+        audit: "Undid/undo a change[ to the server {server}]",
+      }),
       input("json", z.object(resolutionFields)),
       async (context) => {
         const { caller, scope } = context.var;
         const changeId = Number.parseInt(context.req.param("id")) || 0;
+        const [change] = await scopes.history(scope.id, { id: changeId, limit: 1 });
+        context.set("auditNote", { names: { server: change?.server } });
         return context.json(saved(await editor.revert(caller, scope.id, changeId, context.req.valid("json"))));
       },
     );

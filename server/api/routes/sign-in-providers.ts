@@ -35,22 +35,27 @@ export function signInProviderRoutes({ allow, addresses, providers }: RouteParts
     )
     .put(
       "/sign-in-providers/:id",
-      allow("admin", "Set up a sign-in provider: GitHub or OIDC"),
+      allow("admin", "Set up a sign-in provider: GitHub or OIDC", {
+        audit: "Set/set up the sign-in provider {id}[ at {url}]",
+      }),
       input("json", providerFields),
       async (context) => {
         const id = context.req.param("id");
         if (!PROVIDER_ID.test(id))
           throw invalidFields({ id: "Use lower-case letters, digits and -, and neither link nor password." });
         const provider = await providers.save({ id, ...context.req.valid("json") });
-        context.set("auditNote", { detail: `${id}, ${provider.url}` });
         return context.json(describe(provider));
       },
     )
-    .delete("/sign-in-providers/:id", allow("admin", "Remove a sign-in provider"), async (context) => {
-      if (!(await providers.remove(context.req.param("id"))))
-        throw new ToolyardError("not_found", "There is no such sign-in provider.");
-      return context.json({ deleted: true });
-    });
+    .delete(
+      "/sign-in-providers/:id",
+      allow("admin", "Remove a sign-in provider", { audit: "Removed/remove the sign-in provider {id}" }),
+      async (context) => {
+        if (!(await providers.remove(context.req.param("id"))))
+          throw new ToolyardError("not_found", "There is no such sign-in provider.");
+        return context.json({ deleted: true });
+      },
+    );
 }
 
 function isProviderUrl(text: string): boolean {

@@ -19,7 +19,9 @@ export function syncRoutes(
   return new Hono<ApiEnv>()
     .get(
       "/scopes/:scope/sync",
-      allow("machine", "Read a scope's entries and the caller's access tokens, for a machine's files"),
+      allow("machine", "Read a scope's entries and the caller's access tokens, for a machine's files", {
+        audit: "Fetched/fetch the entries and access tokens for {scope}",
+      }),
       async (context) => {
         const file = await membersFile(files, context.var.caller.person, context.var.scope);
         return context.json({ file, version: entryDigest(file) });

@@ -52,20 +52,29 @@ export function traceRoutes(parts: RouteParts<"traces" | "scopes" | "people" | "
         return context.json({ ...describe(item), ...seen });
       },
     )
-    .delete("/traces/:id", allow("manage", "Delete one of the caller's traces"), async (context) => {
-      const item = await deleteTrace(parts, context.var.identity, context.req.param("id"));
-      // A project's managers see its traces, so they should see that one went.
-      const names = item.tools.length > 0 ? ` (${item.tools.join(", ")})` : "";
-      context.set("auditNote", { detail: `${item.kind} ${item.id}${names}`, scope: scopes.get(item.scopeId) });
-      return context.json({ deleted: true });
-    })
+    .delete(
+      "/traces/:id",
+      allow("manage", "Delete one of the caller's traces", {
+        audit: "Deleted/delete the trace {id}[ of a {kind}][ that used {tools}]",
+      }),
+      async (context) => {
+        const item = await deleteTrace(parts, context.var.identity, context.req.param("id"));
+        // A project's managers see its traces, so they should see that one went.
+        const names = { kind: item.kind, tools: item.tools.join(", ") };
+        context.set("auditNote", { names, scope: scopes.get(item.scopeId) });
+        return context.json({ deleted: true });
+      },
+    )
     .put(
       "/traces/:id/shared",
-      allow("manage", "Let the trace's project read it, or stop that"),
+      allow("manage", "Let the trace's project read it, or stop that", {
+        audit: "Shared/share the trace {id} with its project",
+      }),
       input("json", z.object({ shared: z.boolean() })),
       async (context) => {
         const { shared } = context.req.valid("json");
         await shareTrace(parts, context.var.identity, context.req.param("id"), shared);
+        if (!shared) context.set("auditNote", { action: `Stopped sharing the trace ${context.req.param("id")}` });
         return context.json({ shared });
       },
     )

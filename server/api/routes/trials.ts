@@ -15,7 +15,9 @@ export function trialRoutes(parts: RouteParts<"activity"> & TrialParts) {
   const { allow, activity } = parts;
   return new Hono<ApiEnv>().post(
     "/scopes/:scope/trials",
-    allow("editor", "Connect to a server without saving it. The answer is JSON lines: its log, then the outcome"),
+    allow("editor", "Connect to a server without saving it. The answer is JSON lines: its log, then the outcome", {
+      audit: "Tested/test a server[ called {name}] without saving it",
+    }),
     input("json", z.object({ name: z.string(), entry: anyObject<ServerEntry>(), confine: confineOption.optional() })),
     (context) => {
       const { caller } = context.var;

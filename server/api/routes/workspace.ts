@@ -12,12 +12,16 @@ export function workspaceRoutes({ allow, workspaces }: RouteParts<"workspaces">)
     )
     .put(
       "/scopes/:scope/workspace",
-      allow("admin", "Turn on the caller's workspace tools. One of them, bash, is a real shell on the host"),
+      allow("admin", "Turn on the caller's workspace tools. One of them, bash, is a real shell on the host", {
+        audit: "Turned/turn on their workspace tools",
+      }),
       input("json", chosenFolder),
       async (context) =>
         context.json({ folder: await workspaces.enable(context.var.caller, context.req.valid("json").folder) }),
     )
-    .delete("/scopes/:scope/workspace", allow("admin", "Turn off the caller's workspace tools"), async (context) =>
-      context.json({ wasOn: await workspaces.disable(context.var.caller) }),
+    .delete(
+      "/scopes/:scope/workspace",
+      allow("admin", "Turn off the caller's workspace tools", { audit: "Turned/turn off their workspace tools" }),
+      async (context) => context.json({ wasOn: await workspaces.disable(context.var.caller) }),
     );
 }

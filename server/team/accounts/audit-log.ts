@@ -9,16 +9,20 @@ import type { Store } from "../../store/store.ts";
 const RETENTION_DAYS = 400;
 /** Counted apart, so that a stranger's failed attempts cannot push out what was done. */
 const EVENTS_MAX = { done: 200_000, refused: 20_000 };
-const DETAIL_MAX_CHARS = 400;
+const TEXT_MAX_CHARS = 400;
+const ROUTINE_GAP_MS = 7 * 24 * 3_600_000;
 
 export interface AuditEntry {
   person: Person | undefined;
   via: string;
   address: string | undefined;
+  /** A sentence about a named thing. */
   action: string;
   detail?: string;
   refused?: boolean;
   scope?: Scope;
+  /** A machine repeats it all day, so it is logged once a week for each credential and address. */
+  isRoutine?: boolean;
 }
 
 export function nameAndEmail({ name, email }: Person): string {
@@ -41,19 +45,21 @@ export class AuditLog {
   }
 
   /** Never rejects: what it records has already happened. */
-  async record({ person, via, address, action, detail = "", refused = false, scope }: AuditEntry): Promise<void> {
+  async record(entry: AuditEntry): Promise<void> {
+    const { person, via, address, action, detail = "", refused = false, scope, isRoutine } = entry;
+    const masker = this.#masker.of("");
     const event = {
       who: person ? nameAndEmail(person) : "Unknown",
       via,
       address: address ?? null,
-      action,
-      detail: this.#masker.of("").mask(detail, DETAIL_MAX_CHARS),
+      action: masker.mask(action, TEXT_MAX_CHARS),
+      detail: masker.mask(detail, TEXT_MAX_CHARS),
       refused,
       scopeId: scope?.kind === "project" ? scope.id : null,
       project: slugOf(scope),
     };
     await this.#store.accounts
-      .addAuditEvent(event)
+      .addAuditEvent(event, isRoutine ? new Date(Date.now() - ROUTINE_GAP_MS) : undefined)
       .catch((err: unknown) => this.#log.error({ err, event }, "Could not write to the audit log"));
   }
 

@@ -200,8 +200,7 @@ export class Approvals {
               address: undefined,
               scope: this.#parts.scopes.get(caller.scopeId),
             },
-            action: "Approve or deny one of the caller's calls",
-            detail: describeAnswer(approval, answer),
+            ...describeAnswer(approval, answer),
           });
         })
         .catch((err: unknown) => over.aborted || this.#parts.log.warn({ err }, "An approval could not be asked for"));

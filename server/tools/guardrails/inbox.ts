@@ -36,15 +36,14 @@ const ANSWERS = defineKind({
 
 export type Answered = ValueOf<typeof ANSWERS>;
 
-const DECISIONS = { once: "approved", session: "approved for the session", deny: "denied" };
-
 /** What the audit log says of an answer. It names no argument. */
 export function describeAnswer(
   { server, tool, hasSession, traceId }: PendingApproval,
   { choice }: ApprovalAnswer,
-): string {
-  const decision = DECISIONS[choice === "session" && !hasSession ? "once" : choice];
-  return `${decision}: ${server ? `${server}/` : ""}${tool}, trace ${traceId}`;
+): { action: string; detail: string } {
+  const call = `a call to ${tool}${server ? ` of the server ${server}` : ""}`;
+  const lasting = choice === "session" && hasSession ? ", for the whole session" : "";
+  return { action: `${choice === "deny" ? "Denied" : "Approved"} ${call}${lasting}`, detail: `Trace ${traceId}` };
 }
 
 /** Pending approvals and their answers. They are in the database, so that any replica can answer for any other. */

@@ -119,6 +119,19 @@ test("the audit log is bounded, and refusals cannot push out what was done", asy
   expect(await audit.list({ limit: 10 })).toEqual([]);
 });
 
+test("a routine read is logged again after a week, and at once from another address", async () => {
+  const audit = new AuditLog((await openAccounts()).store, log, new Masker());
+  const read = async (address: string) => {
+    await audit.record({ person: undefined, via: "machine", address, action: "Read a secret", isRoutine: true });
+    return (await audit.list({ limit: 10 })).length;
+  };
+  expect([await read("10.0.0.1"), await read("10.0.0.1"), await read("10.0.0.2")]).toEqual([1, 1, 2]);
+  pass(6 * DAY_MS);
+  expect(await read("10.0.0.1")).toBe(2);
+  pass(2 * DAY_MS);
+  expect(await read("10.0.0.1")).toBe(3);
+});
+
 test("a throttle opens again, even while attempts keep coming", async () => {
   const throttle = new Throttle((await openAccounts()).store, "password", 2 * MINUTE_MS);
   const take = () => throttle.take({ name: 2 });

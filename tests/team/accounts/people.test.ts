@@ -53,11 +53,10 @@ describe("links", () => {
     expect([kind, await accept(url, "another password"), await member.me()]).toEqual(["reset", 200, undefined]);
     const { events } = await admin.get("/audit?limit=2");
     expect(events).toMatchObject([
-      { who: "forgetful <forgetful@example.com>", detail: "reset, keys and machines revoked" },
+      { who: "forgetful <forgetful@example.com>", action: "Reset their password, and revoked their keys and machines" },
       {
         who: "admin <admin@example.com>",
-        action: "Make a link that resets a person's password",
-        detail: "forgetful <forgetful@example.com>",
+        action: "Made a link that lets forgetful <forgetful@example.com> choose a password",
       },
     ]);
     expect(JSON.stringify(events)).not.toContain(tokenOf(url));
@@ -170,14 +169,14 @@ test("the audit log names who did what, holds no value, and shows a manager thei
   const { events } = await manager.get("/scopes/logged/audit");
   const line = { who: "audited <audited@example.com>", via: "browser", address: "127.0.0.1", project: "logged" };
   expect(events).toMatchObject([
-    { ...line, action: "Add a server", detail: expect.stringContaining("name: shell"), refused: true },
-    { ...line, action: "Add a server", detail: expect.stringContaining("name: docs, entry.url"), refused: false },
-    { ...line, action: "Store a secret", detail: "SHARED, value" },
-    { ...line, action: "Create a project" },
+    { ...line, action: "Tried to add a server called shell", refused: true },
+    { ...line, action: "Added a server called docs", refused: false },
+    { ...line, action: "Stored the secret SHARED" },
+    { ...line, action: "Created a project called logged" },
   ]);
   const all = (await admin.get("/audit?limit=7")).events;
-  expect(all[0]).toMatchObject({ who: "Unknown", action: "Sign in", refused: true });
-  expect(all.at(-1)).toMatchObject({ who: line.who, action: "Sign in", refused: false });
+  expect(all[0]).toMatchObject({ who: "Unknown", action: "Tried to sign in", refused: true });
+  expect(all.at(-1)).toMatchObject({ who: line.who, action: "Signed in", refused: false });
   expect(JSON.stringify(all)).not.toContain("a-value");
 });
 

@@ -53,7 +53,7 @@ describe.each([
     expect((await toolyard.api.request("POST", "/invitations/look", { token: tokenOf(url) })).status).toBe(404);
     expect(await signIn({ id: 1, email: "changed@example.com", verified: false })).toBe(person.id);
     expect((await toolyard.api.get("/audit?limit=1")).events).toMatchObject([
-      { action: "Sign in", via: kind, refused: false },
+      { action: "Signed in", via: kind, refused: false },
     ]);
   });
 

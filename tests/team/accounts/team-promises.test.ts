@@ -90,7 +90,10 @@ test("a machine grants no secret, and its reads of one are in the audit log with
 
   await machine.get("/secrets/MINE");
   const { events } = await api.get("/audit");
-  expect(events[0]).toMatchObject({ detail: "MINE", via: expect.stringContaining(machine.keyId) });
+  expect(events[0]).toMatchObject({
+    action: "Read the value of their secret MINE",
+    via: expect.stringContaining(machine.keyId),
+  });
   expect(JSON.stringify(events)).not.toContain("my-own-value");
 });
 
@@ -181,7 +184,13 @@ test("every changing request that is forbidden to a viewer is in the audit log",
     const before = await newest();
     await viewer.request(method, path.replace(":scope", "audited").replace(/:\w+/g, "999999"), {});
     const event = await newest();
-    if (event.id === before.id || !event.refused) unlogged.push(route);
+    if (
+      event.id === before.id ||
+      !event.refused ||
+      !/^Tried to [^{[]*\w$/.test(event.action) ||
+      event.action.includes("  ")
+    )
+      unlogged.push(route);
   }
   // A preview changes nothing.
   expect(unlogged.filter((route) => !route.endsWith("/preview"))).toEqual([]);

@@ -184,8 +184,8 @@ test("where a long answer loses its middle, the trace keeps no piece of a secret
 });
 
 test("a gateway key that is typed in place of a name stays out of the audit log", async () => {
-  await yard.toolyard.api.post("/scopes", { slug: "typo", name: yard.key });
+  await yard.toolyard.api.post("/scopes/me/keys", { label: yard.key });
   const log = JSON.stringify(await yard.toolyard.api.get("/audit"));
-  expect(log).toContain(`name: ${MASK}`);
+  expect(log).toContain(`Made a key called \\"${MASK}`);
   expect(log).not.toContain(yard.key);
 });
