@@ -12,7 +12,9 @@ export function agentLogRoutes({ allow, agentLogs }: RouteParts<"agentLogs">) {
     )
     .patch(
       "/agent-logs/:agent",
-      allow("owner", "Turn the reading of an agent's logs on or off, and install or remove its extension"),
+      allow("owner", "Turn the reading of an agent's logs on or off, and install or remove its extension", {
+        audit: "Changed/change how the logs of the agent {agent} become traces[: {fields}]",
+      }),
       input("json", change),
       async (context) => context.json(await agentLogs.change(context.req.param("agent"), context.req.valid("json"))),
     );

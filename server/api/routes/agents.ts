@@ -25,11 +25,14 @@ export function agentRoutes({ allow, connector }: RouteParts<"connector">) {
     )
     .post(
       "/agents/:agent/connect",
-      allow("owner", "Connect an agent. Its servers move into Toolyard, and one entry takes their place"),
+      allow("owner", "Connect an agent. Its servers move into Toolyard, and one entry takes their place", {
+        audit: "Connected/connect the agent {agent}",
+      }),
       input("json", connecting),
       async (context) => {
         const request = context.req.valid("json");
-        if (request.dryRun) context.set("auditNote", { detail: "dry run" });
+        if (request.dryRun)
+          context.set("auditNote", { action: `Previewed connecting the agent ${context.req.param("agent")}` });
         return context.json(
           await connector.connect(context.var.caller, agentNamed(context.req.param("agent")).id, request),
         );
@@ -37,11 +40,14 @@ export function agentRoutes({ allow, connector }: RouteParts<"connector">) {
     )
     .post(
       "/agents/:agent/disconnect",
-      allow("owner", "Disconnect an agent. Its own entries come back"),
+      allow("owner", "Disconnect an agent. Its own entries come back", {
+        audit: "Disconnected/disconnect the agent {agent}",
+      }),
       input("json", undoing),
       async (context) => {
         const request = context.req.valid("json");
-        if (request.dryRun) context.set("auditNote", { detail: "dry run" });
+        if (request.dryRun)
+          context.set("auditNote", { action: `Previewed disconnecting the agent ${context.req.param("agent")}` });
         return context.json(
           await connector.disconnect(context.var.caller, agentNamed(context.req.param("agent")).id, request),
         );

@@ -20,7 +20,9 @@ export function restApiRoutes(parts: RouteParts<"apiDocuments" | "secrets" | "se
     )
     .post(
       "/scopes/:scope/servers/:name/openapi",
-      allow("editor", "Fetch a REST API's document again"),
+      allow("editor", "Fetch a REST API's document again", {
+        audit: "Fetched/fetch the OpenAPI document of the server {name} again",
+      }),
       async (context) => {
         const { caller } = context.var;
         return context.json(await refreshApi(parts, caller, reach.require(caller, context.req.param("name"))));
