@@ -1,4 +1,5 @@
-import type { FileOutcome, Question } from "../agents/sync/laptop/laptop-file.ts";
+import type { FileOutcome } from "../agents/sync/laptop/laptop-file.ts";
+import type { Question } from "../agents/sync/laptop/laptop-sides.ts";
 import { variablesOf } from "../agents/sync/laptop/secret-advice.ts";
 import { entryProblems } from "../domain/entry-rules.ts";
 import { revealInvisible, visibleJson } from "../domain/invisible.ts";
@@ -9,7 +10,7 @@ import { indented } from "./terminal.ts";
 export const needsReload = ({ file, written }: FileOutcome): boolean => written && file.endsWith("mcp.json");
 
 /** The new fields are neither masked nor shortened: a mask could hide a command. */
-export function questionText({ file, server, from, before, after }: Question): string {
+export function questionText({ file, server, from = server, before, after }: Question): string {
   const variables = variablesOf(after);
   const isReadable = before && Object.keys(entryProblems(before)).length === 0;
   const lines = [

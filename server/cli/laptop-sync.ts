@@ -1,7 +1,8 @@
 import { readMcpFile } from "../agents/pi/mcp-file.ts";
-import type { FileOutcome, SyncOptions } from "../agents/sync/laptop/laptop-file.ts";
+import type { FileOutcome } from "../agents/sync/laptop/laptop-file.ts";
 import type { Login } from "../agents/sync/laptop/laptop-home.ts";
 import { runLaptopRound, UNTOUCHED } from "../agents/sync/laptop/laptop-round.ts";
+import type { SyncOptions } from "../agents/sync/laptop/laptop-sides.ts";
 import { entryDigest } from "../agents/sync/laptop/team-file.ts";
 import { projectFileIn } from "../agents/sync/project-folder.ts";
 import { answerOf } from "../domain/api-answer.ts";

@@ -81,6 +81,8 @@ export function reverting(
   const choices: Choices = { ...(isOwn && { destination: "both" }), ...resolution.choices };
   const edit = mergedInto(now, after, before, { ...resolution, choices });
   const newName = now.name === name ? (renamedFrom ?? name) : now.name;
+  if (newName !== now.name && scope.servers.some((server) => server.name === newName))
+    throw refusal(`another server is called "${newName}" now. Rename or remove it first.`);
   if (newName === now.name && sameValue([edit.entry, edit.options], [now.entry, now.options]))
     throw refusal(`nothing of it is left to undo in "${now.name}".`);
   const reachesPrivate = [now, before].some(

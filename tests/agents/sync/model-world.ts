@@ -8,7 +8,8 @@ import { readJson } from "../../support/scratch.ts";
 import { openParts } from "./in-process.ts";
 import { repositoryIn } from "./repository.ts";
 
-export const SERVERS = ["a", "b"];
+/** The last name starts free, so that a server can be renamed. */
+export const SERVERS = ["a", "b", "c"];
 const TOOLS = ["read_x", "read_y", "write_x", "write_y"].map((name) => ({
   ...{ name, inputSchema: {} },
   annotations: { readOnlyHint: name.startsWith("read") },
@@ -56,9 +57,16 @@ export function sightOf(servers: Record<string, Config | null | undefined>): Sig
 export const asConfigs = (entries: Record<string, any>): Record<string, Config> =>
   Object.fromEntries(SERVERS.flatMap((name) => (entries[name] ? [[name, { entry: entries[name], options: {} }]] : [])));
 
+/** Each server of a version, under the names that its program has in `now`. */
+export function namedAs(now: Record<string, Config>, version: Record<string, Config | null | undefined>) {
+  return Object.entries(now).flatMap(([name, { entry }]) =>
+    Object.values(version).flatMap((it) => (it?.entry.command === entry.command ? { [name]: it } : [])),
+  );
+}
+
 /** What Pi reaches past the gateway. What it reaches through it is the scope's to say. */
-export const nativeSight = (entries: Record<string, any>): Sight =>
-  sightOf(asConfigs(Object.fromEntries(Object.entries(entries).filter(([, entry]) => entry.command))));
+export const nativesOf = (entries: Record<string, any>): Record<string, Config> =>
+  asConfigs(Object.fromEntries(Object.entries(entries).filter(([, entry]) => entry.command)));
 
 /** One scope with its linked file, two people, and laptops that run the real round against the real host's answer. */
 export async function openWorld(kind: "own" | "project") {
@@ -67,7 +75,7 @@ export async function openWorld(kind: "own" | "project") {
   const place = kind === "own" ? yard : await yard.linkShop();
   const { link } = place;
   link.parts.toolsOf = () => TOOLS;
-  for (const name of SERVERS) await place.add(name, { command: name });
+  for (const name of SERVERS.slice(0, -1)) await place.add(name, { command: name });
   const git = kind === "project" ? repositoryIn(scratch) : undefined;
   git?.("branch", "other");
   const admin = await yard.people.add({ email: "admin@example.com", name: "Admin", role: "admin" });
@@ -99,9 +107,9 @@ export async function openWorld(kind: "own" | "project") {
         Object.assign(state, { ownUnlinked: true, folders: { [home]: "shop" } });
         return save();
       });
-    async function sync({ yes = true, rewrite = false } = {}) {
+    async function sync({ yes = true, rewrite = false, only = "" } = {}) {
       const [first] = (await runLaptopRound(settings, server, { rewrite })).files;
-      const approved = new Set(first!.questions.map(({ id }) => id));
+      const approved = new Set(first!.questions.flatMap(({ id, server }) => (!only || server === only ? [id] : [])));
       if (!yes || approved.size === 0) return first!;
       return (await runLaptopRound(settings, server, { rewrite, approved })).files[0]!;
     }
@@ -111,7 +119,7 @@ export async function openWorld(kind: "own" | "project") {
   return {
     ...{ yard, link, git, laptopAt, laptop: await laptopAt("laptop") },
     people: kind === "own" ? [owner, owner] : [owner, admin],
-    stored: (): Record<string, Config & { revision: number; id?: string }> =>
+    stored: (): Record<string, Config & { name: string; revision: number; id?: string }> =>
       Object.fromEntries(scope().servers.map((stored) => [stored.name, stored])),
     inFile: place.inFile as () => Record<string, any>,
   };

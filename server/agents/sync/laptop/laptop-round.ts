@@ -6,8 +6,9 @@ import type { Settings } from "../../../domain/settings.ts";
 import type { WantedOutput } from "../file-plan.ts";
 import { type AccessToken, type Handed, type Machine, syncAuth } from "../link-keys.ts";
 import { ownFileIn, projectFileIn } from "../project-folder.ts";
-import { type FileOutcome, type LaptopLink, syncFile, type SyncOptions } from "./laptop-file.ts";
+import { type FileOutcome, type LaptopLink, syncFile } from "./laptop-file.ts";
 import { type LaptopState, withState } from "./laptop-home.ts";
+import type { SyncOptions } from "./laptop-sides.ts";
 import type { MembersFile } from "./team-file.ts";
 
 type WantedKey = WantedOutput & { scope: string };
