@@ -36,13 +36,13 @@ export function fileSideOf(
   isOwnGateway: (url: string) => boolean,
 ): FileSide {
   const servers = new Map([...departed.toReversed(), ...scope.servers].map(({ name, options }) => [name, options]));
-  const isStored = (name: string): boolean => scope.servers.some((server) => server.name === name);
+  const stored = new Set(scope.servers.map(({ name }) => name));
   const isOutput: FileSide["isOutput"] = (name, { url, headers } = {}) => {
     if (outputs.some((output) => output.name === name && output.url === url)) return true;
     if (url === undefined || !isOwnGateway(url)) return false;
     // A renamed entry still points at its old name.
     const old = basename(url);
-    const isRenamed = isStored(old) && !file.entries.has(old) && !agreed.has(name) && !isStored(name) && !headers;
+    const isRenamed = stored.has(old) && !file.entries.has(old) && !agreed.has(name) && !stored.has(name) && !headers;
     // One that came by git and points where Toolyard would point it is Toolyard's, unless it has a key of its own.
     const isExpected =
       mode === "gateway"

@@ -15,7 +15,7 @@ import {
 } from "./model-world.ts";
 import { SERVERS, sightOf, withKey, type World } from "./model-world.ts";
 
-const RUNS = Number(process.env.MODEL_RUNS ?? 10);
+const RUNS = Number(process.env.MODEL_RUNS ?? 20);
 const STAMPED = ["description", "mine", "env.A", "env.B"];
 const RULES = ["exposure", "toolExposure.read_x", "toolExposure.write_x", "toolExposure.write_*", "toolExposure.*_x"];
 const WEIGHTS = {
