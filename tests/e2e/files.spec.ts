@@ -37,13 +37,13 @@ test("a folder is linked, its proposal accepted, and unlinking restores native e
   await page.getByRole("button", { name: "Link a folder" }).click();
   await page.getByLabel("Folder", { exact: true }).fill(scratch.shop);
   await page.getByRole("button", { name: "Link folder" }).click();
-  await expect(page.getByText("until it trusts the folder")).toBeVisible();
+  await expect(page.getByText("until you trust its folder")).toBeVisible();
   writeFile(join(scratch.agentDir, "trust.json"), { [scratch.shop]: true });
   await expect(page.getByText("Pi trusts this folder")).toBeVisible();
 
   await expect(page.getByRole("article", { name: "docs" })).toContainText("docs-server");
   await page.getByRole("button", { name: "Accept" }).click();
-  await expect(page.getByText("Pi connects itself")).toBeVisible();
+  await expect(page.getByText("Pi connects directly")).toBeVisible();
   await page.getByText("One gateway entry", { exact: true }).click();
   await expect(page.getByText("permission extensions see only the script")).toBeVisible();
   await expect(page.getByText("Behind the gateway")).toBeVisible();
@@ -115,7 +115,7 @@ test("Undo brings a server back with its guardrails, and says why a write has no
   await page.getByRole("switch", { name: "Through Toolyard" }).click();
   await expect(page.getByText("Points at Toolyard")).toBeVisible();
   await undo();
-  await expect(page.getByText("Pi connects itself")).toBeVisible();
+  await expect(page.getByText("Pi connects directly")).toBeVisible();
   await page.getByLabel("Servers switch codemode on").selectOption("Off");
   await page.getByRole("button", { name: "Save settings" }).click();
   await expect(page.getByRole("group", { name: "Write 6" })).toContainText('"autoEnableCodemode": false');

@@ -478,7 +478,7 @@ test("two servers that swap names on a laptop each keep their edits, and move to
     await yard.editor.update({ person: yard.owner }, link.scopeId, from!, { name });
   await laptop.sync({ only: "a" });
   expect(laptop.entries()).toEqual(before);
-  for (const _ of [1, 2]) expect(await laptop.sync()).toMatchObject({ problems: [], questions: [] });
+  for (let round = 0; round < 2; round++) expect(await laptop.sync()).toMatchObject({ problems: [], questions: [] });
   expect(laptop.entries()).toEqual({ a: before.b, b: before.a });
 });
 

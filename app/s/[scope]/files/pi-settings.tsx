@@ -31,14 +31,14 @@ const CHOICES = [
     label: "Servers switch codemode on",
     usual: "on",
     options: ON_OFF,
-    hint: "autoEnableCodemode, in mcp.json.",
+    hint: "Pi starts codemode when a server needs it. This sets autoEnableCodemode in mcp.json.",
   },
   {
     name: "codemodeTool",
     label: "Codemode from the start",
     usual: "off",
     options: ON_OFF,
-    hint: "+codemode in defaultTools.",
+    hint: "Every Pi session begins with the codemode tool. This sets defaultTools.",
   },
   {
     name: "codemodeMode",
@@ -48,7 +48,7 @@ const CHOICES = [
       ["on", "Declared"],
       ["only", "Only in scripts"],
     ],
-    hint: "codemode.mode: on, or only.",
+    hint: "The model can call them directly, or only from scripts. This sets codemode.mode.",
   },
 ] as const;
 
@@ -95,7 +95,7 @@ export function PiSettings(): ReactNode {
                     type="number"
                     min={0}
                     placeholder={unset("0")}
-                    hint="codemode.inlineBudget."
+                    hint="This much of the prompt may describe tools. It sets codemode.inlineBudget."
                     error={save.fields.inlineBudget}
                     value={String(values.inlineBudget ?? "")}
                     onChange={(text) => setChanges({ ...changes, inlineBudget: text === "" ? null : Number(text) })}
