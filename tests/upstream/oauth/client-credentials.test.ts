@@ -71,7 +71,7 @@ test("added by command, it is kept from Pi's file until it goes through Toolyard
     ...["--oauth-client-id", CLIENT.clientId, "--oauth-client-secret", "${SHOP_SECRET}"],
     ...["--oauth-scope", "api://shop/.default", "--oauth-metadata-url", provider.metadataUrl],
   ]);
-  expect(added.stderr).toContain("signs in with client credentials, which Pi cannot do. Send it through Toolyard");
+  expect(added.stderr).toContain("signs in with client credentials, which Pi cannot do. To use it in Pi");
   expect(existsSync(scratch.mcpJson) ? readFileSync(scratch.mcpJson, "utf8") : "").not.toContain("stock");
   await api.patch("/scopes/me/servers/stock", { options: { throughToolyard: true } });
   const { toolResults } = await converseWithPi(scratch, [{ tool: "mcp__stock__whoami", args: {} }]);
