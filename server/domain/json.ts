@@ -45,11 +45,7 @@ export function isJsonNumber(value: unknown): value is number | ExactNumber {
   return typeof value === "number" || isExactNumber(value);
 }
 
-/** The number that JSON digits spell: a plain one wherever that keeps them, and is surely the integer that they name. */
-export function numberFrom(digits: string): number | ExactNumber {
-  return survives(digits) ? Number(digits) : new ExactNumber(digits);
-}
-
+/** Whether a plain number keeps these digits, and is surely the integer that they name. */
 function survives(digits: string): boolean {
   const number = Number(digits);
   return String(number) === digits && (Math.abs(number) <= Number.MAX_SAFE_INTEGER || digits.includes("e"));

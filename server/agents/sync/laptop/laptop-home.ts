@@ -25,7 +25,7 @@ export interface LaptopState {
 }
 
 const loginPath = (home: string): string => join(home, "login.json");
-export const statePath = (home: string): string => join(home, "synced.json");
+const statePath = (home: string): string => join(home, "synced.json");
 
 function read<T>(path: string): T | undefined {
   try {
