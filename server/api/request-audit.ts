@@ -4,7 +4,6 @@ import type { Identity, Person } from "../domain/people.ts";
 import { type Scope, slugOf } from "../domain/scope.ts";
 import type { JsonObject } from "../domain/tools.ts";
 import { sentenceOf } from "../team/accounts/audit-sentence.ts";
-import type { Variables } from "../tools/ai-providers/pi-ai.ts";
 import { clientAddress } from "./client-address.ts";
 import type { Services } from "./services.ts";
 
