@@ -1,4 +1,5 @@
 import { Agent, request } from "node:http";
+import { createInterface } from "node:readline";
 import { check } from "./measure.ts";
 
 const ENVELOPE = {
@@ -51,6 +52,30 @@ export async function leanClient(url: string, { key = undefined as string | unde
       sent.end(JSON.stringify({ jsonrpc: "2.0", ...message }));
     });
 
+  /** For a server that answers every call on its GET stream. */
+  async function callsOverStream() {
+    const waiting = new Map<number, (answer: any) => void>();
+    request({ host: "127.0.0.1", port, path, agent, headers }, (stream) =>
+      createInterface(stream.on("error", () => {}))
+        .on("error", () => {})
+        .on("line", (line) => {
+          const answer = line.includes("{") && JSON.parse(line.slice(line.indexOf("{")));
+          waiting.get(answer.id)?.(answer);
+          waiting.delete(answer.id);
+        }),
+    )
+      .on("error", () => {})
+      .end();
+    // It shows no sign of having the stream. One more exchange lets it take that request first.
+    await post({ method: "notifications/initialized" });
+    return async (name: string, args: object): Promise<string> => {
+      const id = ++lastId;
+      const answered = new Promise<any>((resolve) => waiting.set(id, resolve));
+      await post({ id, method: "tools/call", params: { name, arguments: args } });
+      return (await answered).result.content.at(-1).text;
+    };
+  }
+
   async function rpc(method: string, params: any = {}) {
     const answer = await (stateless
       ? post(
@@ -72,6 +97,7 @@ export async function leanClient(url: string, { key = undefined as string | unde
   }
   return {
     rpc,
+    callsOverStream,
     /** The text of the result's last block. */
     call: async (name: string, args: object = {}): Promise<string> =>
       (await rpc("tools/call", { name, arguments: args })).content.at(-1).text,

@@ -93,10 +93,11 @@ async function setUp(operations: number) {
       );
     let client;
     while (!(client = await connect()));
+    const callTool = name === "peer" ? await client.callsOverStream() : client.call;
     let calls = 0;
     const call = async () => {
       const id = `a${++calls}`;
-      const text = await client.call("first", { id });
+      const text = await callTool("first", { id });
       check(text.includes(`/things0/${id}"`), text);
     };
     await call();
