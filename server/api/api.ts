@@ -19,6 +19,7 @@ import { peopleRoutes } from "./routes/people.ts";
 import { agentLogRoutes } from "./routes/agent-logs.ts";
 import { preferenceRoutes } from "./routes/preferences.ts";
 import { projectRoutes } from "./routes/projects.ts";
+import { registryRoutes } from "./routes/registry.ts";
 import { restApiRoutes } from "./routes/rest-apis.ts";
 import { scriptRoutes } from "./routes/scripts.ts";
 import { secretRoutes } from "./routes/secrets.ts";
@@ -49,6 +50,7 @@ export function createApi(parts: ApiParts) {
     .route("/", agentLogRoutes(parts))
     .route("/", preferenceRoutes(parts))
     .route("/", projectRoutes(parts))
+    .route("/", registryRoutes(parts))
     .route("/", restApiRoutes(parts))
     .route("/", scriptRoutes(parts))
     .route("/", secretRoutes(parts))

@@ -6,6 +6,7 @@ import type { OAuthSettings, ServerEntry, ServerOptions } from "../domain/server
 export interface EntryFlags {
   url?: string;
   openapi?: string;
+  registry?: string;
   env?: string[];
   cwd?: string;
   header?: string[];
@@ -31,9 +32,17 @@ export interface ConfineFlags {
 
 const usage = (message: string): ToolyardError => new ToolyardError("invalid_input", message);
 
+const flagOf = (option: string): string => `--${option.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
+
 /** Builds the entry as Pi would write it. Its values are checked where every edit is. */
 export function entryFromFlags(words: readonly string[], flags: EntryFlags): ServerEntry {
   const { url, exposure, description } = flags;
+  const stray = Object.keys(flags).find((flag) =>
+    (flags.registry ? /^(url|openapi|env|cwd|header|bearer|oauth|sse)/ : /^(via|set)$/).test(flag),
+  );
+  if (stray) throw usage(`${flagOf(stray)} ${flags.registry ? "does not go with" : "needs"} --registry.`);
+  if (flags.registry && words.length > 0) throw usage("With --registry, the command comes from the registry.");
+  if (flags.registry) return withoutEmpty({ exposure, description });
   const isLocal = (url ?? flags.openapi) === undefined;
   if (isLocal === (words.length === 0)) throw usage("Give either a command after --, or --url, or --openapi.");
   if (flags.openapi && flags.sse) throw usage("--sse is not for a REST API.");
@@ -42,9 +51,7 @@ export function entryFromFlags(words: readonly string[], flags: EntryFlags): Ser
     (isLocal ? /^(header|bearer|oauth|sse)/ : /^(env|cwd|confine)$/).test(flag),
   );
   if (misplaced) {
-    throw usage(
-      `--${misplaced.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)} is only for a server with ${isLocal ? "--url" : "a command"}.`,
-    );
+    throw usage(`${flagOf(misplaced)} is only for a server with ${isLocal ? "--url" : "a command"}.`);
   }
   const [command, ...args] = words;
   const bearer = flags.bearerTokenEnvVar && { Authorization: `Bearer \${${flags.bearerTokenEnvVar}}` };
@@ -79,7 +86,7 @@ export function confineFromFlags({ confine, allowFolder, allowHost }: ConfineFla
   return confine && withoutEmpty({ folders, hosts: allowHost });
 }
 
-function pairs(flag: string, given: readonly string[] = []): Record<string, string> {
+export function pairs(flag: string, given: readonly string[] = []): Record<string, string> {
   return Object.fromEntries(
     given.map((pair) => {
       const at = pair.indexOf("=");

@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { WAY_KINDS } from "../domain/registry.ts";
 import { describeRefresh } from "../domain/rest-api.ts";
 import type { ServerReport } from "../tools/servers/server-reports.ts";
 import { answerOf } from "../domain/api-answer.ts";
@@ -12,6 +13,7 @@ import { type ConfineFlags, confineFromFlags, type EntryFlags, entryFromFlags } 
 import { addLoginCommands } from "./mcp-login.ts";
 import { apiEntry } from "./mcp-openapi.ts";
 import { addPinCommands } from "./mcp-pin.ts";
+import { addRegistryCommands, registryEntry, type RegistryFlags } from "./mcp-registry.ts";
 import { LOCAL_FLAG, projectHere, type ScopeFlags, scopeOf, serverToChange } from "./project-here.ts";
 import { indented, JSON_FLAG, note, print, printJson, PROJECT_FLAG, scopeParam } from "./terminal.ts";
 
@@ -39,7 +41,7 @@ export function addMcpCommands(program: Command): void {
   const add = mcp
     .command("add")
     .description("add a server, or replace the one of that name")
-    .usage("<name> [options] (--url <url> | --openapi <file|url> | -- <command> [args...])")
+    .usage("<name> [options] (--url <url> | --openapi <file|url> | --registry <name> | -- <command> [args...])")
     .argument("<name>")
     .argument("[command...]")
     .option(...PROJECT_FLAG)
@@ -57,6 +59,10 @@ export function addMcpCommands(program: Command): void {
     .option("--no-confine", "run it unconfined, also for other people")
     .option("--url <url>", "a remote server, or the base URL of a REST API")
     .option("--openapi <file|url>", "a REST API, by its OpenAPI document")
+    .option("--registry <name>", "a server of the MCP registry, by the name that mcp find shows")
+    .addOption(new Option("--via <kind>", "with --registry: which of its packages").choices(WAY_KINDS))
+    .option("--set <NAME=VALUE>", "with --registry: one of its settings; repeatable", repeated)
+    .option("-y, --yes", "with --registry: do not ask")
     .option("--sse", "it speaks only legacy SSE")
     .option("--header <NAME=VALUE>", "a header to send; repeatable", repeated)
     .option("--bearer-token-env-var <NAME>", "send Authorization: Bearer ${NAME}")
@@ -74,13 +80,17 @@ export function addMcpCommands(program: Command): void {
         words: string[],
         flags: EntryFlags &
           ConfineFlags &
+          RegistryFlags &
           ScopeFlags & { runsOn?: "host" | "agent"; readOnly?: true; perPerson?: true },
       ) => {
         const given = entryFromFlags(words, flags);
         const confine = confineFromFlags(flags);
         return withBackend(async ({ api }) => {
           const param = await scopeOf(api, flags, { create: true });
-          const entry = flags.openapi ? (await apiEntry({ api }, param, { from: flags.openapi }, given)).entry : given;
+          const listed = flags.registry ? await registryEntry({ api }, param, flags) : undefined;
+          const entry = flags.openapi
+            ? (await apiEntry({ api }, param, { from: flags.openapi }, given)).entry
+            : { ...listed?.entry, ...given };
           const { runsOn, readOnly, perPerson } = flags;
           const saved = await answerOf(
             api.scopes[":scope"].servers.$post({
@@ -88,11 +98,22 @@ export function addMcpCommands(program: Command): void {
               json: {
                 name,
                 entry,
-                options: { runsOn, readOnly, perPerson, confine, throughToolyard: flags.openapi ? true : undefined },
+                options: {
+                  runsOn,
+                  readOnly,
+                  perPerson,
+                  confine,
+                  throughToolyard: flags.openapi ? true : undefined,
+                  ...listed?.options,
+                },
                 replace: true,
               },
             }),
           );
+          for (const [name, value] of Object.entries(listed?.secrets ?? {}))
+            await answerOf(
+              api.scopes[":scope"].secrets[":name"].$put({ param: { scope: OWN_SCOPE, name }, json: { value } }),
+            );
           report(`${saved.replaced ? "Replaced" : "Added"} "${name}"`, saved);
           for (const remark of saved.remarks) note(remark);
           const project = param.scope === OWN_SCOPE ? "" : ` --project ${param.scope}`;
@@ -101,6 +122,9 @@ export function addMcpCommands(program: Command): void {
           if (confine && !confine.hosts && /^(npx|uvx)$/.test(entry.command ?? ""))
             note(`It may reach no host, and ${entry.command} needs its package registry. Name that with --allow-host.`);
           if (confine === false && param.scope !== OWN_SCOPE) note(WAIVER_WARNING);
+          for (const secret of listed?.toStore ?? []) print(`Store its secret with: toolyard secret set ${secret}`);
+          if (listed)
+            return print(`It is pinned. To start it and accept its tools: toolyard mcp pin ${name}${project}`);
           print(
             `Check it with: toolyard mcp list${usesOAuth(entry) ? `. If it needs a sign-in: toolyard mcp login ${name}` : ""}`,
           );
@@ -194,6 +218,7 @@ export function addMcpCommands(program: Command): void {
 
   addLoginCommands(mcp);
   addPinCommands(mcp);
+  addRegistryCommands(mcp);
 }
 
 /** As in Pi, the `--` may be left out: whatever follows the command is the command's, flags too. */

@@ -73,6 +73,8 @@ export interface ServerOptions extends Restraints {
   shared?: boolean;
   /** Confine a local server to these folders and hosts. `false` waives the confinement that it has by default. */
   confine?: ConfineOptions | false;
+  /** The registry's name and version for it, and the package or URL that was taken. */
+  fromRegistry?: { name: string; version: string; kind: "npm" | "pypi" | "oci" | "remote"; target: string };
   /** A project's URL that an admin wrote may be a private address. The editor sets this; nobody else can. */
   reachesPrivate?: boolean;
 }

@@ -12,6 +12,8 @@ export interface Settings {
   publicUrl?: string;
   /** `TOOLYARD_DATABASE_URL`. Without it, SQLite in the home folder. */
   databaseUrl?: string;
+  /** Where servers are looked for, in place of the official MCP Registry. */
+  registryUrl?: string;
   /** `TOOLYARD_SECRET`. */
   secret?: string;
   /** `TOOLYARD_HOOKS`, as absolute paths. */

@@ -17,6 +17,7 @@ export function readSettings({ host = DEFAULT_HOST, port }: { host?: string; por
     TOOLYARD_HOME,
     TOOLYARD_URL,
     TOOLYARD_DATABASE_URL,
+    TOOLYARD_REGISTRY_URL,
     TOOLYARD_SECRET,
     TOOLYARD_LOG_LEVEL,
     PI_CODING_AGENT_DIR,
@@ -31,6 +32,8 @@ export function readSettings({ host = DEFAULT_HOST, port }: { host?: string; por
       "TOOLYARD_DATABASE_URL must be a URL such as postgres://name:password@host/database. Leave it unset for SQLite.",
     );
   }
+  if (TOOLYARD_REGISTRY_URL && !/^https?:$/.test(URL.parse(TOOLYARD_REGISTRY_URL)?.protocol ?? ""))
+    throw invalid("TOOLYARD_REGISTRY_URL must be a URL such as https://registry.example.com.");
   if (TOOLYARD_SECRET && TOOLYARD_SECRET.length < SECRET_MIN_CHARS)
     throw invalid(`TOOLYARD_SECRET must have at least ${SECRET_MIN_CHARS} characters.`);
   if (TOOLYARD_LOG_LEVEL && !LOG_LEVELS.includes(TOOLYARD_LOG_LEVEL))
@@ -44,6 +47,7 @@ export function readSettings({ host = DEFAULT_HOST, port }: { host?: string; por
     port: port ?? rememberedPort(home) ?? DEFAULT_PORT,
     publicUrl: url?.origin,
     databaseUrl: TOOLYARD_DATABASE_URL || undefined,
+    registryUrl: TOOLYARD_REGISTRY_URL || undefined,
     secret: TOOLYARD_SECRET?.trim() || undefined,
     hookModules: process.env.TOOLYARD_HOOKS?.split(delimiter)
       .filter(Boolean)

@@ -51,7 +51,7 @@ const PAGES: Record<string, [address: string, text: string][]> = {
     ["/s/me/servers", HTML],
     ["/s/me/servers/new", "URL, command line or config"],
     ["/s/me/servers/new?tab=form", "Test connection"],
-    ["/s/me/servers/new?tab=well-known", "knowledge graph"],
+    ["/s/me/servers/new?tab=find", "knowledge graph"],
     ["/s/me/servers/files", "write_*"],
     ["/s/me/servers/files?tab=settings", "Timeout"],
     ["/s/me/servers/notes", HTML],

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { approvalRules } from "../../domain/approval-rules.ts";
 import { confineOption } from "../../domain/confinement-rules.ts";
 import { resolutionFields } from "../../domain/conflicts.ts";
+import { WAY_KINDS } from "../../domain/registry.ts";
 import { maskEntry } from "../../domain/secrets.ts";
 import type { ServerConfig, ServerEntry } from "../../domain/server-entry.ts";
 import type { EditedScope } from "../../team/scopes/scopes.ts";
@@ -18,6 +19,7 @@ import { listServers, type ReportParts, wholeReport } from "../../tools/servers/
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { anyObject, input, pageLimit } from "../input.ts";
 
+const shortText = z.string().max(2000);
 const optionFields = {
   readOnly: z.boolean(),
   approvals: approvalRules,
@@ -28,6 +30,7 @@ const optionFields = {
   shared: z.boolean(),
   perPerson: z.boolean(),
   confine: confineOption,
+  fromRegistry: z.object({ name: shortText, version: shortText, kind: z.enum(WAY_KINDS), target: shortText }),
   descriptions: anyObject<Record<string, string>>().refine(
     (descriptions) => Object.values(descriptions).every((text) => typeof text === "string" && text.length <= 10_000),
     "A description is text of at most 10,000 characters.",
@@ -38,7 +41,10 @@ type OptionChanges = { [Name in keyof typeof optionFields]: z.ZodNullable<(typeo
 const newServer = z.object({
   name: z.string(),
   entry: anyObject<ServerEntry>(),
-  options: z.object(optionFields).partial().default({}),
+  options: z
+    .object({ ...optionFields, pinned: z.literal(true) })
+    .partial()
+    .default({}),
   replace: z.boolean().default(false),
 });
 /** Only the fields that change. `null` removes one. */

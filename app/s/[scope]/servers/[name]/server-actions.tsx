@@ -1,6 +1,6 @@
 import { Ellipsis, History, Plug, Power, PowerOff, RotateCw, Trash2 } from "lucide-react";
 import { useRouter } from "next/navigation";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { describeRefresh } from "../../../../../server/domain/rest-api.ts";
 import { serverApi } from "../../../../client/api.ts";
 import { scopePath } from "../../../../client/paths.ts";
@@ -15,6 +15,7 @@ import { useHasClient } from "../../connect/use-scope-keys.ts";
 import type { Target } from "./exposure-draft.ts";
 import { changeLayer } from "./layer-requests.ts";
 import { useServer } from "./server-context.ts";
+import { UpdateDialog } from "./update-dialog.tsx";
 
 export function ServerActions(): ReactNode {
   const { server, param } = useServer();
@@ -34,6 +35,7 @@ export function ServerActions(): ReactNode {
       );
     },
   });
+  const [checkedAt, setCheckedAt] = useState<number>();
   const toast = useToast();
   const refresh = useAction(() => serverApi.openapi.$post({ param }), {
     onDone: (refreshed) => toast(describeRefresh(refreshed)),
@@ -53,6 +55,11 @@ export function ServerActions(): ReactNode {
         <MenuLink href={`${scopePath(server.definedIn, "history")}?server=${server.name}`}>
           <History /> History of this server
         </MenuLink>
+        {canEdit && server.options.fromRegistry && (
+          <MenuItem onClick={() => setCheckedAt(Date.now())}>
+            <RotateCw /> Check for a newer version
+          </MenuItem>
+        )}
         {canEdit && server.entry.openapi?.startsWith("http") && (
           <MenuItem onClick={() => refresh.run()}>
             <RotateCw /> Fetch the document again
@@ -64,6 +71,7 @@ export function ServerActions(): ReactNode {
           </MenuItem>
         )}
       </Menu>
+      {checkedAt && <UpdateDialog openedAt={checkedAt} onClose={() => setCheckedAt(undefined)} />}
     </>
   );
 }

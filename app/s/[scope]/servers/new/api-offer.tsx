@@ -63,7 +63,7 @@ function OfferForm({ offer, isStale, onAdded }: Omit<ApiOfferProps, "document"> 
       onSubmit={() => add.run({ name: name.trim(), entry, options: { throughToolyard: true }, secrets })}
     >
       <h2>
-        {offer.title} <span className="hint">{offer.version}</span>
+        {offer.title} {offer.version && <span className="hint">version {offer.version}</span>}
       </h2>
       <TextField label="Name" mono value={name} onChange={setName} error={add.fields.name} />
       <TextField

@@ -8,6 +8,7 @@ import { useQueryParam } from "../../../../client/use-query-param.ts";
 import { Page } from "../../../../components/page-frame.tsx";
 import { Empty } from "../../../../components/states.tsx";
 import { Tabs } from "../../../../components/tabs.tsx";
+import { FindServer } from "./find-server.tsx";
 import { type NewServer, newServerFrom, ServerForm } from "./server-form.tsx";
 import type { Choice } from "./import-preview.tsx";
 import { PasteServers, type Source } from "./paste-servers.tsx";
@@ -17,7 +18,7 @@ const TABS = [
   { value: "paste", label: "Paste" },
   { value: "form", label: "Form" },
   { value: "api", label: "REST API" },
-  { value: "well-known", label: "Well-known" },
+  { value: "find", label: "Find" },
 ];
 
 export default function NewServerPage(): ReactNode {
@@ -58,8 +59,10 @@ export default function NewServerPage(): ReactNode {
         <Tabs label="How to add it" tabs={TABS} value={tab} onChange={setTab}>
           {tab === "form" ? (
             <ServerForm value={form} onChange={setForm} onAdded={formAdded} />
-          ) : tab === "well-known" ? (
-            <WellKnown onChoose={openInForm} />
+          ) : tab === "find" ? (
+            <FindServer onAdded={pasteAdded}>
+              <WellKnown onChoose={openInForm} />
+            </FindServer>
           ) : (
             <PasteServers
               source={source}

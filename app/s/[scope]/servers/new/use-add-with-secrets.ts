@@ -1,17 +1,16 @@
+import type { InferRequestType } from "hono/client";
 import { answerOf } from "../../../../../server/domain/api-answer.ts";
 import { OWN_SCOPE } from "../../../../../server/domain/scope.ts";
-import type { ServerConfig } from "../../../../../server/domain/server-entry.ts";
 import { scopeApi } from "../../../../client/api.ts";
 import { serverPath } from "../../../../client/paths.ts";
 import { useScope } from "../../../../client/session.ts";
 import { type Action, useAction } from "../../../../client/use-api.ts";
 import { useSavedToast } from "../../../../client/use-saved-toast.ts";
 
-interface NewServer extends ServerConfig {
-  name: string;
+type NewServer = InferRequestType<typeof scopeApi.servers.$post>["json"] & {
   /** Values for the person's own secrets, by name. An empty one is not stored. */
   secrets: Record<string, string>;
-}
+};
 
 /** Adds a server, and then stores the secrets that its entry names. A server that is refused leaves none behind. */
 export function useAddWithSecrets(onAdded: (path: string) => void): Action<NewServer, unknown> {

@@ -60,7 +60,9 @@ export function WellKnown({ onChoose }: { onChoose(server: NewServer): void }): 
   const { isAdmin } = useSession();
   return (
     <>
-      <p className="muted">Choosing one fills in the form, so you see what it runs before you add it.</p>
+      <p className="muted">
+        Or start from one of these. Choosing one fills in the form, so you see what it runs before you add it.
+      </p>
       <div className="columns well-known">
         {SERVERS.filter(({ entry }) => isAdmin || entry.url).map(({ name, description, entry, advice }) => (
           <button

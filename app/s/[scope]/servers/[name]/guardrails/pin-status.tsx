@@ -37,7 +37,7 @@ export function PinNotice(): ReactNode {
   if (pin?.toReview)
     return (
       <Notice tone="warning" title={`${plural(pin.toReview, "definition")} withheld`} action={review("Review")}>
-        The server no longer matches what was pinned.
+        The server is pinned, so agents get new and changed definitions only after a review.
       </Notice>
     );
   // Once somebody has edited the server, the offer has been seen.
