@@ -8,7 +8,7 @@ import tseslint from "typescript-eslint";
 const LAYERS = [
   ...["library.ts", "cli", "host", "api", "gateway", "agents"],
   ...["tools", "tools/servers", "tools/cost", "tools/presentation", "tools/codemode", "tools/ai-providers"],
-  ...["tools/workspace", "tools/guardrails", "tools/catalog", "tools/search"],
+  ...["tools/workspace", "tools/guardrails", "tools/catalog", "tools/usage", "tools/search"],
   ...["upstream", "upstream/oauth", "upstream/network", "team", "team/scopes", "team/accounts"],
   ...["traces", "store", "files", "sandbox", "domain"],
 ];

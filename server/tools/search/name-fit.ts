@@ -1,4 +1,5 @@
 import { type Action, actionOf } from "./actions.ts";
+import { isGeneric } from "./languages/english.ts";
 import type { QueryWord } from "./query-word.ts";
 import type { ToolName } from "./server-index.ts";
 
@@ -31,7 +32,9 @@ export function nameJudge(words: readonly QueryWord[]): (name: ToolName) => Name
   }
   return ({ terms, plurals }) => {
     const covered = terms.filter((term) => strengths.has(term));
-    const share = covered.reduce((sum, term) => sum + strengths.get(term)! / terms.length, 0);
+    // "Open a page" does not ask for `open_devtools`: so vague a verb says nothing while its object goes unmentioned.
+    const isVerbAlone = covered.length < terms.length && covered.every((term) => isGeneric(term) && !actionOf(term));
+    const share = isVerbAlone ? 0 : covered.reduce((sum, term) => sum + strengths.get(term)! / terms.length, 0);
     const bothPlural = (terms.includes("list") ? terms : plurals).some((term) => askedInPlural.has(term));
     const action = terms.map(actionOf).find(Boolean);
     const unaskedShare = action && action !== "read" ? -ACTION_SHARE : 0;

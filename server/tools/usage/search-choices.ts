@@ -4,7 +4,6 @@ import { z } from "zod";
 import type { Caller } from "../../domain/people.ts";
 import { headOf } from "../../domain/text.ts";
 import { termOf, wordsOf } from "../../domain/words.ts";
-import type { CatalogTool } from "../catalog/catalog.ts";
 import { ENGLISH_STOP_WORDS } from "../search/languages/english.ts";
 
 const CHOICES_MAX = 200;
@@ -25,6 +24,11 @@ export const choiceSchema = z.object({
 
 type Choice = z.infer<typeof choiceSchema>;
 
+export interface NamedTool {
+  server: string;
+  scriptName: string;
+}
+
 interface Search {
   terms: string[];
   server: string | undefined;
@@ -37,7 +41,7 @@ interface Search {
 export class RecentSearches {
   readonly #byClient = new LRUCache<string, Search[]>({ max: CLIENTS_MAX });
 
-  add(caller: Caller, query: string, server: string | undefined, found: readonly CatalogTool[]): void {
+  add(caller: Caller, query: string, server: string | undefined, found: readonly NamedTool[]): void {
     const hits = new Set(found.map(({ scriptName }) => scriptName));
     const search = { terms: termsOf(query), server, hits, called: new Set<string>(), at: Date.now() };
     const id = clientId(caller);
@@ -45,7 +49,7 @@ export class RecentSearches {
   }
 
   /** The terms of the searches that found this tool, or else of the last one if nothing has followed it. Each answers once. */
-  answeredBy(caller: Caller, { scriptName, server }: CatalogTool): string[][] {
+  answeredBy(caller: Caller, { scriptName, server }: NamedTool): string[][] {
     const recent = this.#byClient.get(clientId(caller))?.filter(({ at }) => Date.now() - at < RECENT_MS);
     const last = recent?.at(-1);
     if (!recent || !last) return [];

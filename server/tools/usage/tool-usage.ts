@@ -4,8 +4,7 @@ import type { Caller } from "../../domain/people.ts";
 import type { Documents } from "../../store/documents.ts";
 import { defineKind, type ValueOf } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
-import type { CatalogTool } from "../catalog/catalog.ts";
-import { choiceSchema, favouredBy, RecentSearches, withChoice } from "./search-choices.ts";
+import { choiceSchema, favouredBy, type NamedTool, RecentSearches, withChoice } from "./search-choices.ts";
 
 const HALF_LIFE_MS = 14 * 86_400_000;
 /** Two recent uses. One says little about the next session, and every request would pay for it. */
@@ -59,11 +58,11 @@ export class ToolUsage {
     return new ToolUsage(documents, await documents.all(), log);
   }
 
-  searched(caller: Caller, query: string, server: string | undefined, hits: readonly CatalogTool[]): void {
+  searched(caller: Caller, query: string, server: string | undefined, hits: readonly NamedTool[]): void {
     this.#searches.add(caller, query, server, hits);
   }
 
-  called(caller: Caller, tool: CatalogTool, traceId: number): void {
+  called(caller: Caller, tool: NamedTool, traceId: number): void {
     const id = usageId(caller);
     let usage = this.#usages.get(id);
     if (!usage) this.#usages.set(id, (usage = { counts: {}, choices: [] }));
