@@ -21,7 +21,7 @@ async function offered(script: string, explicit = false) {
 }
 
 const R = "const r = await tools.shop.order({});\n";
-const RESULT = "content structuredContent isError";
+const RESULT = "data text content structuredContent isError";
 
 test.each([
   ["tools.shop.order({ l¦ })", "lines address speed"],
@@ -39,6 +39,7 @@ test.each([
   [`${R}r.¦\nconst next = 1;`, RESULT],
   [`${R}text(r.content[0].¦)`, "type text data mimeType uri name resource"],
   [`${R}r.structuredContent?.¦`, "order-id lines"],
+  [`${R}r.data.¦`, "order-id lines"],
   [`${R}r.structuredContent!.lines[i].s¦`, "sku size"],
   [`${R}if (r.structuredContent.lines[0].size === "¦") {}`, "small large"],
   [`${R}const { structuredContent: { lines: [first] } } = r; first.¦`, "sku size"],

@@ -82,7 +82,7 @@ test("completes a server's tools, nested arguments, allowed values and results",
 
   await page.keyboard.press("End");
   await page.keyboard.type(";\nreturn r.");
-  await choose("structuredContent", ["content", "isError", "structuredContent"]);
+  await choose("structuredContent", ["content", "data", "isError", "structuredContent", "text"]);
   await page.keyboard.type(".");
   await choose("order-id", ["lines", "order-id"]);
   await expect(editor).toContainText('return r.structuredContent["order-id"]');
