@@ -41,7 +41,6 @@ test("the audit log says what happened in sentences, and a project's part shows 
     "Created a project called shop",
   ]);
   await expectAccessible(page);
-  await page.screenshot({ path: "/tmp/routes-audit.png", fullPage: true });
 
   // A line as the last release stored it.
   const database = new Database(joinPath(scratch.toolyardHome, "toolyard.db"));
