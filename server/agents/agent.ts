@@ -24,10 +24,22 @@ export interface Agent<Id extends string = string> {
   logs?(machine: Machine): Promise<LogFormat>;
   /** Files with servers that can be imported, but that it shares with another program or no longer writes. */
   otherFiles?(machine: Machine): string[];
+  dialect?: Dialect;
   /** How to give it a gateway's URL and a key, in its own syntax. */
   snippets(gateway: Gateway): Snippet[];
   /** Absent for an agent whose file is linked, and so needs no entry. */
   config?: AgentConfig;
+}
+
+/** Where its entries mean something else than the `mcpServers` JSON that most agents share. */
+export interface Dialect {
+  /** Fields that no other agent's entries have. */
+  tellingFields?: string[];
+  /** `bare` fills in `$NAME` as well as `${NAME}`. */
+  variables?: "none" | "bare";
+  timeoutUnit?: "seconds" | "milliseconds";
+  /** Where `oauth.callbackPort` sends the browser, if not to 127.0.0.1. Providers compare the text. */
+  callbackHost?: string;
 }
 
 /** How `toolyard connect` reads and edits an agent's settings. */

@@ -1,13 +1,16 @@
 import { ToolyardError } from "../domain/errors.ts";
+import { isLoopbackHost } from "../domain/server-entry.ts";
+import type { Settings } from "../domain/settings.ts";
 import type { Agent } from "./agent.ts";
 import { claudeCode } from "./claude-code/agent.ts";
 import { claudeDesktop } from "./claude-desktop/agent.ts";
 import { codex } from "./codex/agent.ts";
 import { cursor } from "./cursor/agent.ts";
-import type { Gateway, Snippet } from "./formats/snippets.ts";
+import type { Snippet } from "./formats/snippets.ts";
 import { gemini } from "./gemini/agent.ts";
 import { openCode } from "./opencode/agent.ts";
 import { pi } from "./pi/agent.ts";
+import { stdioProgram } from "./program.ts";
 import { vsCode } from "./vscode/agent.ts";
 import { windsurf } from "./windsurf/agent.ts";
 import { zed } from "./zed/agent.ts";
@@ -30,6 +33,11 @@ export function agentNamed(name: string): Agent<AgentId> {
 }
 
 /** How to connect each agent to a gateway's URL. */
-export function connectSnippets(gateway: Gateway): { client: AgentId; label: string; snippets: Snippet[] }[] {
+export function connectSnippets(
+  url: string,
+  key: string,
+  settings: Settings,
+): { client: AgentId; label: string; snippets: Snippet[] }[] {
+  const gateway = { url, key, program: isLoopbackHost(new URL(url).hostname) ? stdioProgram(settings) : undefined };
   return AGENTS.map(({ id, label, snippets }) => ({ client: id, label, snippets: snippets(gateway) }));
 }

@@ -1,6 +1,6 @@
 import { Argument, type Command } from "commander";
 import { type AgentId, AGENT_IDS, agentOf } from "../agents/agents.ts";
-import type { AgentStatus } from "../agents/connect/agent-status.ts";
+import type { AgentFault, AgentStatus } from "../agents/connect/agent-status.ts";
 import type { AgentChange } from "../agents/connect/connect-plan.ts";
 import { folderVariables } from "../agents/machine.ts";
 import { answerOf } from "../domain/api-answer.ts";
@@ -19,6 +19,10 @@ const STATES = { connected: "connected", available: "not connected", absent: "no
 
 export async function listAgents(api: ApiClient): Promise<AgentStatus[]> {
   return (await answerOf(api.agents.$get({ query: folderVariables(process.env) }))).agents;
+}
+
+export function describeFault(id: AgentId, { kind, message }: AgentFault): string {
+  return `${agentOf(id).label}: ${message}${kind === "blocked" || kind === "waiting" ? "" : ` Mend it with: toolyard connect ${id}`}`;
 }
 
 export function addAgentCommands(program: Command): void {
@@ -65,11 +69,7 @@ export function addAgentCommands(program: Command): void {
       const agents = await withHomeBackend(({ api }) => listAgents(api));
       if (flags.json) return printJson({ agents });
       printTable(agents.map(({ id, state, file }) => [id, STATES[state], state === "absent" ? "" : file]));
-      for (const { id, faults } of agents)
-        for (const { kind, message } of faults)
-          print(
-            `${id}: ${message}${kind === "blocked" || kind === "waiting" ? "" : ` Mend it with: toolyard connect ${id}`}`,
-          );
+      for (const { id, faults } of agents) for (const fault of faults) print(describeFault(id, fault));
     });
 }
 

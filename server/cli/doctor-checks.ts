@@ -13,14 +13,10 @@ import { damageIn, databaseFile } from "../store/database-file.ts";
 import { confiningTool } from "../upstream/confinement/confine.ts";
 import { expandHome } from "../upstream/folders.ts";
 import { type ApiClient, withBackend } from "./backend.ts";
+import { checkAgents } from "./doctor-agents.ts";
+import type { Finding } from "./doctor-finding.ts";
 import { readRunningServer } from "../host/running-server.ts";
 import { readSettings } from "../host/read-settings.ts";
-
-export interface Finding {
-  /** Only a problem makes the command fail. */
-  level: "ok" | "note" | "problem";
-  message: string;
-}
 
 const LAUNCHERS = new Map([
   ["npx", "It comes with Node.js."],
@@ -54,7 +50,7 @@ export async function runChecks(port?: number): Promise<Finding[]> {
   const servers = await withBackend(({ api }) => checkServers(api, settings, !unavailable)).catch(
     (error: unknown): Finding[] => [{ level: "problem", message: messageOf(error) }],
   );
-  return [...findings, ...servers];
+  return [...findings, ...servers, ...(await checkAgents(settings))];
 }
 
 function findProgram(command: string, path: string | undefined): string | null {

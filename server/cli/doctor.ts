@@ -4,7 +4,9 @@ import { JSON_FLAG, print, printJson, wholeNumber } from "./terminal.ts";
 export function addDoctorCommand(program: Command): void {
   program
     .command("doctor")
-    .description("check the database, programs, variables, confinement, the port and file modes; starts no server")
+    .description(
+      "check the database, programs, variables, confinement, the port, file modes and each connected agent's entry",
+    )
     .option("--port <port>", "the port that you mean to serve on", wholeNumber)
     .option(...JSON_FLAG)
     .action(async (flags: { port?: number; json?: boolean }) => {

@@ -5,6 +5,7 @@ import { claudeRules, settingsFile } from "./rules.ts";
 export const claudeCode: Agent<"claude-code"> = {
   id: "claude-code",
   label: "Claude Code",
+  dialect: { tellingFields: ["headersHelper"], timeoutUnit: "milliseconds", callbackHost: "localhost" },
   clientName: "claude-code",
   defersTools: true,
   logs: async (machine) => (await import("./logs.ts")).logFormat(machine),

@@ -7,6 +7,7 @@ const ENDPOINT_PATH = /\/mcp(?:\/projects\/([^/]+))?(?:\/servers\/([^/]+))?\/?$/
 export const claudeDesktop: Agent<"claude-desktop"> = {
   id: "claude-desktop",
   label: "Claude Desktop",
+  dialect: { variables: "none" },
   files: (machine) => [
     // The MSIX package has its own copy of the roaming folder.
     ...(machine.platform === "win32"
@@ -15,14 +16,24 @@ export const claudeDesktop: Agent<"claude-desktop"> = {
     machine.inAppData(FILE),
   ],
   // Its file holds only local servers. `toolyard stdio` takes the base URL, and the endpoint as flags.
-  snippets({ url, key }) {
+  snippets({ url, key, program }) {
     const [, project, server] = ENDPOINT_PATH.exec(url) ?? [];
     const entry = {
-      command: "toolyard",
-      args: ["stdio", ...(project ? ["--project", project] : []), ...(server ? ["--server", server] : [])],
+      // It starts programs without the PATH of a terminal.
+      command: program?.command ?? "/full/path/to/toolyard",
+      args: [
+        ...(program?.args ?? ["stdio"]),
+        ...(project ? ["--project", project] : []),
+        ...(server ? ["--server", server] : []),
+      ],
       env: { TOOLYARD_URL: url.replace(ENDPOINT_PATH, ""), TOOLYARD_KEY: key },
     };
-    return [jsonSnippet("claude_desktop_config.json", "mcpServers", entry)];
+    const snippet = jsonSnippet("claude_desktop_config.json", "mcpServers", entry);
+    return [
+      program
+        ? snippet
+        : { ...snippet, title: "Install Toolyard on that machine, put in its path, and add to the file" },
+    ];
   },
   config: {
     containers: [["mcpServers"]],

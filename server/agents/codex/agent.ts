@@ -6,6 +6,7 @@ import { codexRules, rulesInCodexFile } from "./rules.ts";
 export const codex: Agent<"codex"> = {
   id: "codex",
   label: "Codex",
+  dialect: { variables: "none" },
   clientName: "codex-mcp-client",
   defersTools: true,
   logs: async (machine) => (await import("./logs.ts")).logFormat(machine),

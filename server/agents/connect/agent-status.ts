@@ -51,7 +51,7 @@ export function statusOfPlan(
   const movable = plan.moves.map(({ server }) => server);
   const waiting = record.taken.filter(({ name, failure }) => failure && movable.some((server) => server.name === name));
   const added = movable.filter(({ name }) => !waiting.some((server) => server.name === name));
-  if (added.length > 0) fault("added", `Added in ${agent.label} since: ${names(added)}.`);
+  if (added.length > 0) fault("added", `Its file has servers that can move to Toolyard: ${names(added)}.`);
   for (const { name, failure } of waiting) fault("waiting", `${name} stays in ${agent.label}. ${failure}`);
   if (plan.tightened.length > 0)
     fault("rules", `${agent.label} has rules that Toolyard lacks, for ${names(plan.tightened)}.`);

@@ -1,7 +1,7 @@
-import { matchesGlob } from "../../domain/exposure.ts";
 import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
 import { storedSecretOf } from "../../domain/values.ts";
-import { type AgentId, agentOf } from "../agents.ts";
+import { type AgentId, agentOf, AGENTS } from "../agents.ts";
+import { objectAt } from "../connect/config-file.ts";
 import { pairsOf } from "../../files/config-syntax.ts";
 import { type Findings, type Format, type FoundServer, refuseTooMany } from "./found-server.ts";
 
@@ -19,14 +19,10 @@ const WRAPPERS = ["settings", "customizations", "vscode", "mcp"];
 const TRANSPORT_KEYS = ["command", "url", "serverUrl", "httpUrl", "transport"];
 const PI_KEYS = ["exposure", "toolExposure"];
 const TELLING_KEYS: [Format, string[]][] = [
-  ["gemini", ["httpUrl", "includeTools", "excludeTools", "trust"]],
-  ["windsurf", ["serverUrl"]],
-  ["claude-code", ["headersHelper"]],
-  ["opencode", ["environment"]],
+  ...AGENTS.map(({ id, dialect }): [Format, string[]] => [id, dialect?.tellingFields ?? []]),
   ["unknown", ["disabled", "disabledTools", "autoApprove", "alwaysAllow", "transportType", "envFile"]],
 ];
 
-const objectAt = (value: unknown): JsonObject => (isJsonObject(value) ? value : {});
 const listed = (list: unknown, name: string | undefined): boolean => Array.isArray(list) && list.includes(name);
 
 export function looksLikeEntry(value: unknown): value is JsonObject {
@@ -44,11 +40,15 @@ function hasPiMark(entry: JsonObject): boolean {
   );
 }
 
+/** Pi has `oauth.callbackPort` too, but needs no `type`. */
+const hasClaudeCallback = (entry: JsonObject): boolean =>
+  "type" in entry && "callbackPort" in objectAt(entry.oauth) && !hasPiMark(entry);
+
 /** Pi's format can run commands, so it is assumed only on evidence, and when no other client's fields are there. */
 function guessFormat(root: JsonObject, servers: readonly FoundServer[]): Format {
   if ("autoEnableCodemode" in root) return "pi";
-  if (isJsonObject(root.projects)) return "claude-code";
   const entries = servers.map(({ raw }) => objectAt(raw));
+  if (isJsonObject(root.projects) || entries.some(hasClaudeCallback)) return "claude-code";
   const told = TELLING_KEYS.find(([, keys]) => entries.some((entry) => keys.some((key) => key in entry)))?.[0];
   if (told) return told;
   if (["allowed", "excluded"].some((key) => key in objectAt(root.mcp))) return "gemini";
@@ -65,9 +65,18 @@ function unnamedServer(raw: unknown, format: Format): FoundServer {
   return { name: typeof name === "string" ? name : undefined, raw, format };
 }
 
+/** VS Code's settings have `mcp.servers` too, but other types. A nested entry wins over an old one of its name. */
+function openCodeServers({ servers, ...older }: JsonObject): FoundServer[] {
+  const isTelling = (raw: unknown): boolean => /^(?:local|remote)$/.test(String(objectAt(raw).type));
+  if (!Object.values(objectAt(servers)).some(isTelling)) return [];
+  return serversIn({ ...older, ...objectAt(servers) }, "opencode").filter(({ raw }) => looksLikeEntry(raw));
+}
+
 function containedServers(root: JsonObject): FoundServer[] {
   return pairsOf(root).flatMap(([key, value]) => {
     if (looksLikeEntry(value)) return [];
+    const ofOpenCode = key === "mcp" ? openCodeServers(objectAt(value)) : [];
+    if (ofOpenCode.length > 0) return ofOpenCode;
     const nested = WRAPPERS.includes(key) && isJsonObject(value) ? containedServers(value) : [];
     const format = CONTAINERS.get(key);
     if (nested.length > 0 || format === undefined) return nested;
@@ -99,34 +108,14 @@ function withFields(server: FoundServer, fields: JsonObject): FoundServer {
   return isJsonObject(server.raw) ? { ...server, raw: { ...server.raw, ...fields } } : server;
 }
 
-/** OpenCode names a tool `<server>_<tool>`. Its last matching rule wins, and Pi's first. */
-function openCodeExposure(tools: JsonObject, name: string): JsonObject {
-  const rules = Object.entries(tools).flatMap(([glob, isOn]) => {
-    const coversServer = glob.endsWith("*") && matchesGlob(glob, `${name}_`);
-    const rule = coversServer ? "*" : glob.startsWith(`${name}_`) && glob.slice(name.length + 1);
-    return rule ? [[rule, isOn ? "codemode" : "hidden"]] : [];
-  });
-  return rules.length > 0
-    ? { toolExposure: Object.fromEntries(Object.entries(Object.fromEntries(rules)).reverse()) }
-    : {};
-}
-
-/** Applies what a file says about a server outside that server's entry. */
+/** Adds what a file says about a server outside that server's entry. */
 function withFileRules(server: FoundServer, root: JsonObject): FoundServer {
-  const { name = "", format } = server;
-  const { allowed, excluded } = objectAt(root.mcp);
-  if (listed(excluded, name) || (Array.isArray(allowed) && !listed(allowed, name))) {
-    return withFields(server, { enabled: false });
-  }
-  if (format === "opencode") return withFields(server, openCodeExposure(objectAt(root.tools), name));
-  if (format !== "zed") return server;
-  const profiles = Object.values(objectAt(objectAt(root.agent).profiles));
-  const isInProfile = profiles.some((profile) => Object.hasOwn(objectAt(objectAt(profile).context_servers), name));
-  const timeout = objectAt(server.raw).timeout ?? root.context_server_timeout;
-  return {
-    ...(timeout === undefined ? server : withFields(server, { timeout })),
-    warnings: isInProfile ? ["Tool choices in Zed's agent profiles are not imported. Set the exposure here."] : [],
-  };
+  const { format, raw } = server;
+  const restrictions =
+    format === "unknown" ? undefined : agentOf(format).config?.rulesIn?.({ path: "", document: root });
+  // Zed's default for every server.
+  const timeout = objectAt(raw).timeout ?? root.context_server_timeout;
+  return { ...(timeout === undefined ? server : withFields(server, { timeout })), restrictions };
 }
 
 /** The servers of a parsed JSON or TOML file, or of a piece of one. */

@@ -1,8 +1,12 @@
 import { ToolyardError } from "../../domain/errors.ts";
-import type { AgentId } from "../agents.ts";
+import type { Dialect } from "../agent.ts";
+import { type AgentId, agentOf } from "../agents.ts";
+import type { Restrictions } from "../connect/restrictions.ts";
 
 /** `unknown` is the `mcpServers` JSON that many clients share, when nothing in it tells them apart. */
 export type Format = AgentId | "unknown";
+
+export const dialectOf = (format: Format): Dialect => (format === "unknown" ? {} : (agentOf(format).dialect ?? {}));
 
 /** A server as it stands in the pasted text, not yet converted or checked. */
 export interface FoundServer {
@@ -11,6 +15,8 @@ export interface FoundServer {
   format: Format;
   /** Its env and header values are in Pi's syntax already, whatever the format. */
   hasPiValues?: boolean;
+  /** What the rest of its file says about it. */
+  restrictions?: Restrictions;
   warnings?: string[];
   /** Why it could not be read. */
   problem?: string;

@@ -6,7 +6,9 @@ import { sameServerName, type ServerEntry } from "../../domain/server-entry.ts";
 import { shorten } from "../../domain/text.ts";
 import { commandOf, interpolatedValues, storedSecretOf } from "../../domain/values.ts";
 import type { AgentId } from "../agents.ts";
-import { type FoundServer, refuseTooMany } from "./found-server.ts";
+import { deniesAll, tighten } from "../connect/restrictions.ts";
+import { isStdioCommand } from "../program.ts";
+import { type FoundServer, refuseTooMany, type Warn } from "./found-server.ts";
 import { convertEntry } from "./import-entry.ts";
 import { findServers } from "./pasted-text.ts";
 import { deriveName, legalName } from "./server-names.ts";
@@ -64,10 +66,25 @@ function cautionsFor(entry: ServerEntry): string[] {
   ];
 }
 
+/** An entry can say what is off or hidden. It cannot ask first, or hold only sometimes. */
+function restricted(given: ServerEntry, { name = "", restrictions }: FoundServer, warn: Warn): ServerEntry {
+  return (restrictions?.(name, given) ?? []).reduce((entry, { rules, only }) => {
+    if (only) warn(`The file has tool choices that hold ${only}. They are not imported, so set the exposure here.`);
+    if (only) return entry;
+    if (deniesAll(rules)) return { ...entry, enabled: false };
+    const { approvals, toolExposure } = tighten({ exposure: entry.exposure, toolExposure: entry.toolExposure }, rules);
+    if (approvals) warn("The agent asks before some of its tools. Add that under Guardrails, or use toolyard connect.");
+    return { ...entry, ...(toolExposure && { toolExposure }) };
+  }, given);
+}
+
 function importServer(found: FoundServer): ImportedServer {
   if (found.problem !== undefined) throw new ToolyardError("invalid_input", found.problem);
   const warnings = new Set(found.warnings);
-  const entry = convertEntry(found, (warning) => warnings.add(warning));
+  const warn: Warn = (warning) => warnings.add(warning);
+  const entry = restricted(convertEntry(found, warn), found, warn);
+  if (isStdioCommand([entry.command ?? "", ...(entry.args ?? [])]))
+    throw new ToolyardError("invalid_input", "It is Toolyard's own entry, so Toolyard would call itself.");
   for (const caution of cautionsFor(entry)) warnings.add(caution);
   const originalName = found.name ?? "";
   const name = serverNameProblem(originalName) ? legalName(originalName) || deriveName(entry) : originalName;

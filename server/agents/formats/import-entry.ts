@@ -5,7 +5,7 @@ import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
 import { typingSlips } from "../../domain/typing-slips.ts";
 import { splitCommandLine } from "./command-line.ts";
 import { pairsOf } from "../../files/config-syntax.ts";
-import type { Format, FoundServer, Warn } from "./found-server.ts";
+import { dialectOf, type Format, type FoundServer, type Warn } from "./found-server.ts";
 import { toPiValue, toPlainText } from "./import-values.ts";
 import { isLauncher } from "./server-names.ts";
 
@@ -188,12 +188,16 @@ class EntryReader {
     const clientId = take("clientId", "client_id", "CLIENT_ID");
     const secret = take("clientSecret", "client_secret", "CLIENT_SECRET");
     const scope = take("scope", "scopes") ?? this.take("scopes");
+    const port = asNumber(take("callbackPort", "callback_port"));
+    const { callbackHost } = dialectOf(this.format);
     return withoutEmpty({
       clientId: clientId && this.plain(clientId, "oauth.clientId"),
       clientSecret: secret && this.value(asText(secret, "oauth.clientSecret"), "oauth.clientSecret"),
       scope: Array.isArray(scope) ? scope.map((item) => asText(item, "oauth.scope")).join(" ") : scope,
-      callbackPort: asNumber(take("callbackPort")),
-      callbackUrl: take("callbackUrl", "redirectUri"),
+      callbackPort: port,
+      callbackUrl:
+        take("callbackUrl", "redirectUri", "redirect_uri") ??
+        (port && callbackHost && `http://${callbackHost}:${port}/callback`),
       clientName: take("clientName"),
       clientRegistration: take("clientRegistration"),
       grantType: take("grantType"),
@@ -231,13 +235,15 @@ class EntryReader {
   private timeout(): unknown {
     const seconds = this.take("tool_timeout_sec");
     if (seconds !== undefined) return asNumber(seconds);
-    const timeout = asNumber(this.take("timeout"));
+    const written = this.take("timeout");
+    // OpenCode 2 has one for each purpose.
+    const timeout = asNumber(isJsonObject(written) ? written.execution : written);
     if (timeout === undefined) return undefined;
     const leaveOut = (reason: string): undefined => void this.warn(`timeout was left out: ${reason}`);
     if (typeof timeout !== "number" || !(timeout > 0)) return leaveOut("it is not a number above 0.");
-    if (this.format === "opencode") return leaveOut("in OpenCode it limits listing the tools, and here each call.");
-    if (this.format === "zed" || this.format === "pi") return timeout;
-    const isKnownMs = this.format === "claude-code" || this.format === "gemini";
+    const { timeoutUnit } = dialectOf(this.format);
+    if (timeoutUnit === "seconds") return timeout;
+    const isKnownMs = timeoutUnit === "milliseconds";
     if (timeout < SMALLEST_MS_TIMEOUT) return isKnownMs ? leaveOut("it is under a second.") : timeout;
     if (!isKnownMs) this.warn(`timeout ${timeout} was read as milliseconds, so ${timeout / 1000} seconds.`);
     return timeout / 1000;

@@ -1,6 +1,6 @@
 import { isSecretName } from "../../domain/secrets.ts";
 import { escapeValue } from "../../domain/values.ts";
-import type { Format, Warn } from "./found-server.ts";
+import { dialectOf, type Format, type Warn } from "./found-server.ts";
 
 export interface ValueContext {
   format: Format;
@@ -13,7 +13,6 @@ type Meaning = { variable: string } | { text: string };
 
 const REFERENCE = /\$\{([^{}]{1,200})\}|\{((?:env|file):[^{}]{1,200})\}|\$([A-Za-z_]\w*)|%([A-Za-z_]\w+)%/g;
 const HOME_PREFIX = /^(?:\$\{(?:userHome|(?:env:)?HOME)\}|\{env:HOME\}|\$HOME)(?=\/|$)/;
-const WITHOUT_VARIABLES: Format[] = ["codex", "zed", "claude-desktop"];
 const CHOOSE_FORMAT = "If that is wrong, edit it, or name the format when you import.";
 
 export function variableNameFor(text: string): string {
@@ -50,7 +49,7 @@ function bareMeaning(
   variable: string,
   { format, field, warn }: ValueContext,
 ): Meaning | undefined {
-  if (format === "gemini") return { variable };
+  if (dialectOf(format).variables === "bare") return { variable };
   const standsAlone = /(?:^|[\s:=])$/.test(match.input.charAt(match.index - 1));
   const isTelling = variable.includes("_") || isSecretName(variable) || /^(?:HOME|PATH|USER)$/.test(variable);
   if (format === "unknown" && standsAlone && isTelling && variable === variable.toUpperCase()) {
@@ -68,11 +67,11 @@ function meaningOf(match: RegExpExecArray, context: ValueContext): Meaning | und
   if (windows !== undefined) {
     // Percent-encoding, as in %C3%A9, looks alike.
     if (/^[\da-f]{2}/i.test(windows)) return undefined;
-    if (format === "gemini") return { variable: windows };
+    if (dialectOf(format).variables === "bare") return { variable: windows };
     warn(`${field}: a name between % signs is not filled in, and was kept as plain text.`);
     return undefined;
   }
-  if (WITHOUT_VARIABLES.includes(format)) {
+  if (dialectOf(format).variables === "none") {
     if (braced) warn(`${field}: \${…} was kept as plain text, because this client fills in no variables.`);
     return undefined;
   }
@@ -111,7 +110,7 @@ export function toPlainText(value: string, context: ValueContext): string {
     const inside = braced ?? openCode;
     const meaning =
       inside !== undefined &&
-      !WITHOUT_VARIABLES.includes(format) &&
+      dialectOf(format).variables !== "none" &&
       bracedMeaning(inside, { ...context, warn: () => {} });
     if (meaning && "text" in meaning) {
       bracedMeaning(inside, context);

@@ -18,7 +18,7 @@ const PROGRAMS = new Map<string, AgentId>([
 ]);
 const PROMPT = /[^\S\n]*(?:(?:[$%>❯]|PS[^>\n]{0,200}>|[A-Z]:\\[^>\n]{0,200}>|\S{1,80}@\S{1,80}\$)[^\S\n]+)?/y;
 const ADD_COMMAND = new RegExp(
-  String.raw`(?:^|&&|;)\s?(?:\w+=\S*\s)*(?:${[...PROGRAMS.keys()].join("|")})\s+mcp\s+add`,
+  String.raw`(?:^|&&|;)\s?(?:\w+=\S*\s)*(?:(?:${[...PROGRAMS.keys()].join("|")})\s+mcp\s+add|code(?:-insiders)?\s+--add-mcp)`,
 );
 const ASSIGNMENT = /^[A-Za-z_]\w*=/;
 const WEB_URL = /^(?:https?:\/\/|(?:localhost|127\.0\.0\.1):\d)/i;
@@ -156,6 +156,15 @@ function readAddJson(words: Word[]): FoundServer {
   return { format: "claude-code", raw: {}, ...server, name: name.text };
 }
 
+/** `code --add-mcp JSON`, which may be repeated. The JSON holds the name. */
+function readAddMcp(words: Word[]): FoundServer[] {
+  refuseOperators(words);
+  const texts = words.flatMap(({ text }) => /^(--add-mcp)=(.*)/s.exec(text)?.slice(1) ?? text);
+  return texts.flatMap((text, index) =>
+    texts[index - 1] === "--add-mcp" ? findInDocument(readJson({ text, firstLine: 1 }), "vscode").servers : [],
+  );
+}
+
 function readBare(words: Word[]): FoundServer {
   refuseOperators(words);
   const [first, ...rest] = words;
@@ -232,6 +241,10 @@ export function findAddCommands(passage: Passage): Findings {
   let label = "";
   const readCommand = (command: Word[]): FoundServer[] => {
     const [program, noun, verb, ...words] = command.slice(programIndex(command));
+    if (/^code(?:-insiders)?$/.test(program?.text ?? "")) {
+      label ||= `${agentOf("vscode").label} command`;
+      return readAddMcp(command);
+    }
     const client = PROGRAMS.get(program?.text ?? "");
     if (!client || noun?.text !== "mcp" || !/^add(?:-json)?$/.test(verb?.text ?? "")) return [];
     label ||= `${agentOf(client).label} command`;

@@ -1,3 +1,4 @@
+import type { Program } from "../program.ts";
 import { joinCommandLine } from "./command-line.ts";
 
 export interface Snippet {
@@ -12,6 +13,8 @@ export interface Gateway {
   /** The whole endpoint, such as `http://127.0.0.1:4747/mcp/projects/shop`. */
   url: string;
   key: string;
+  /** How this Toolyard's `stdio` is started. Absent when the agent may be on another machine. */
+  program?: Program;
 }
 
 /** Toolyard's entry in an agent's file. Agents put it before each tool's name, so it is short. */

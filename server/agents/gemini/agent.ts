@@ -5,6 +5,11 @@ import { geminiFolder, geminiRules, rulesInGeminiFile } from "./rules.ts";
 export const gemini: Agent<"gemini"> = {
   id: "gemini",
   label: "Gemini CLI",
+  dialect: {
+    tellingFields: ["httpUrl", "includeTools", "excludeTools", "trust"],
+    variables: "bare",
+    timeoutUnit: "milliseconds",
+  },
   clientName: "gemini-cli-mcp-client",
   logs: async (machine) => (await import("./logs.ts")).logFormat(machine),
   files: (machine) => [machine.join(geminiFolder(machine), "settings.json")],

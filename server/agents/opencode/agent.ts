@@ -5,6 +5,7 @@ import { CONFIG_NAMES, openCodeRules, rulesInOpenCodeFile } from "./rules.ts";
 export const openCode: Agent<"opencode"> = {
   id: "opencode",
   label: "OpenCode",
+  dialect: { tellingFields: ["environment"], timeoutUnit: "milliseconds" },
   clientName: "opencode",
   logs: async (machine) => (await import("./logs.ts")).logFormat(machine),
   files: (machine) => CONFIG_NAMES.map((name) => machine.inConfig(`opencode/${name}`)),

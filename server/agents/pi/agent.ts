@@ -5,6 +5,7 @@ import { escapeValue } from "../../domain/values.ts";
 export const pi: Agent<"pi"> = {
   id: "pi",
   label: "Pi",
+  dialect: { timeoutUnit: "seconds" },
   logs: async (machine) => (await import("./logs/log-format.ts")).logFormat(machine),
   files: (machine) => [machine.under("PI_CODING_AGENT_DIR", ".pi/agent", "mcp.json")],
   // The gateway's own tools are already codemode and search, so Pi lists them directly.

@@ -11,6 +11,7 @@ const inDevin = (machine: Machine, name: string): string =>
 export const windsurf: Agent<"windsurf"> = {
   id: "windsurf",
   label: "Windsurf",
+  dialect: { tellingFields: ["serverUrl"] },
   files: (machine) => [inDevin(machine, "mcp_config.json"), machine.inHome(".codeium/windsurf/mcp_config.json")],
   otherFiles: (machine) => [machine.inHome(".codeium/mcp_config.json")],
   snippets: (gateway) => [

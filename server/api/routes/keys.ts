@@ -18,7 +18,7 @@ const newKey = z.object({
   user: z.string().optional(),
 });
 
-export function keyRoutes(parts: RouteParts<"keys" | "people" | "scopes" | "reach" | "addresses">) {
+export function keyRoutes(parts: RouteParts<"keys" | "people" | "scopes" | "reach" | "addresses" | "settings">) {
   const { allow, keys, people, scopes, addresses } = parts;
   const describe = (key: Key) => {
     const slug = slugOf(scopes.get(key.scopeId));
@@ -54,7 +54,11 @@ export function keyRoutes(parts: RouteParts<"keys" | "people" | "scopes" | "reac
         );
         context.set("auditNote", auditNote(key));
         const described = describe(key);
-        return context.json({ key: described, secret, clients: connectSnippets({ url: described.url, key: secret }) });
+        return context.json({
+          key: described,
+          secret,
+          clients: connectSnippets(described.url, secret, parts.settings),
+        });
       },
     )
     .delete(

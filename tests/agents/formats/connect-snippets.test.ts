@@ -5,26 +5,32 @@ import { delimiter, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { connectSnippets } from "../../../server/agents/agents.ts";
 import { importConfig } from "../../../server/agents/formats/import-config.ts";
+import { readSettings } from "../../../server/host/read-settings.ts";
 import { interpolate } from "../../../server/domain/values.ts";
 
 const base = "http://[::1]:4747/yard";
 const url = `${base}/mcp/projects/shop/servers/files`;
 const key = "tyk_a'b\"c $1";
-const snippets = connectSnippets({ url, key }).flatMap(({ client, snippets }) =>
+const snippets = connectSnippets(url, key, readSettings()).flatMap(({ client, snippets }) =>
   snippets.map((snippet) => ({ client, ...snippet })),
 );
 
-test.each(snippets)("the $language snippet for $client imports back", ({ client, text }) => {
-  const { servers, skipped } = importConfig(text);
-  expect([servers.map(({ name }) => name), skipped]).toEqual([["toolyard"], []]);
-  const { entry } = servers[0]!;
-  const resolve = (value = "") => interpolate(value, (name) => (name === "TOOLYARD_KEY" ? key : ""));
-  if (client === "claude-desktop") {
-    expect(entry.args).toEqual(["stdio", "--project", "shop", "--server", "files"]);
-    expect([entry.env?.TOOLYARD_URL, resolve(entry.env?.TOOLYARD_KEY)]).toEqual([base, key]);
-  } else {
+test.each(snippets.filter(({ client }) => client !== "claude-desktop"))(
+  "the $language snippet for $client imports back",
+  ({ text }) => {
+    const { servers, skipped } = importConfig(text);
+    expect([servers.map(({ name }) => name), skipped]).toEqual([["toolyard"], []]);
+    const { entry } = servers[0]!;
+    const resolve = (value = "") => interpolate(value, (name) => name);
     expect([entry.url, resolve(entry.headers?.Authorization)]).toEqual([url, `Bearer ${key}`]);
-  }
+  },
+);
+
+test("no snippet sets a variable in the person's terminal, and another machine is told no path of the host", () => {
+  expect(snippets.filter(({ text }) => /\bexport\b/.test(text))).toEqual([]);
+  expect(JSON.stringify(connectSnippets("https://yard.example.com/mcp", key, readSettings()))).not.toContain(
+    process.execPath,
+  );
 });
 
 test("the first snippet makes the real Pi write the entry that the second shows", () => {

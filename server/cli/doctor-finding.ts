@@ -1,0 +1,5 @@
+export interface Finding {
+  /** Only a problem makes the command fail. */
+  level: "ok" | "note" | "problem";
+  message: string;
+}
