@@ -13,7 +13,7 @@ const only = process.argv[2];
 const BUNDLED = new Set([
   ...["commander", "diff", "hono", "jsonc-parser", "lru-cache", "p-limit", "porter2", "smol-toml", "zod"],
   ...["@hono/node-server", "@hono/zod-validator", "@opentelemetry/api"],
-  ...["@modelcontextprotocol/client", "@modelcontextprotocol/server"],
+  ...["@modelcontextprotocol/client", "@modelcontextprotocol/server", "openapi-fetch"],
 ]);
 
 /** That file runs the compiler, so the bundle gets its result in its place. */

@@ -6,6 +6,7 @@ import { DEFAULT_TIMEOUT_SECONDS, transportKind } from "../domain/server-entry.t
 import type { JsonObject } from "../domain/tools.ts";
 import { explain, isPassing, neverArrived } from "./failures.ts";
 import { RETRY_DELAYS_MS, shakeHands } from "./handshake.ts";
+import { inProcess } from "./in-process.ts";
 import { explainProgram } from "./program-failures.ts";
 import type { Launcher, Target } from "./launcher.ts";
 import { type Listing, listTools } from "./listing.ts";
@@ -299,6 +300,9 @@ export class Connection {
 
   async #list(session: UpstreamSession): Promise<void> {
     const { client, modern } = session;
+    const own = inProcess(session.transport);
+    const edition = own && (await own.catchUp());
+    if (edition && edition === this.listing?.edition) return;
     const capabilities = client.getServerCapabilities() ?? {};
     const mirrorsHeaders = modern && transportKind(this.target.server.entry) === "http";
     const tools: Pick<Listing, "tools" | "warnings"> = capabilities.tools
@@ -309,8 +313,8 @@ export class Connection {
       serverInfo: client.getServerVersion(),
       protocol: client.getNegotiatedProtocolVersion(),
     };
-    if ("warnings" in session.transport) tools.warnings.push(...(session.transport.warnings as string[]));
-    const listing = this.#parts.remember({ ...tools, capabilities, ...about });
+    tools.warnings.push(...(own?.warnings ?? []));
+    const listing = this.#parts.remember({ ...tools, capabilities, ...about, edition });
     if (listing === this.listing) return;
     this.listing = listing;
     this.#parts.onChange("tools");

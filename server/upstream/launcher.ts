@@ -8,6 +8,7 @@ import { digestOf } from "../domain/pins.ts";
 import { type ServerEntry, transportKind, transportOf } from "../domain/server-entry.ts";
 import type { Settings } from "../domain/settings.ts";
 import { secretNamesIn } from "../team/scopes/secrets.ts";
+import { exchangeThrough } from "./network/download.ts";
 import type { OAuth, OAuthTarget } from "./oauth/oauth.ts";
 import type { Outbound } from "./network/outbound.ts";
 import type { AgentMachines } from "./agent-machines.ts";
@@ -77,8 +78,9 @@ export class Launcher {
     if (entry.type === "openapi") {
       const { ApiTransport } = await import("./openapi/api-transport.ts");
       const document = this.#parts.apiDocuments.of(documentPlaceOf(target));
-      return () =>
-        notOwn.transport(log, () => new ApiTransport(document, { url, headers, fetch, bareFetch: access.fetch }));
+      const bare = this.#parts.outbound.exchange({ guarded: isGuarded(target) });
+      const signedIn = oauth && exchangeThrough(fetch);
+      return () => notOwn.transport(log, () => new ApiTransport(document, { url, headers, bare, signedIn }));
     }
     const newTransport = transportKind(entry) === "sse" ? legacySseTransport : streamableHttpTransport;
     return () => notOwn.transport(log, () => newTransport({ url, headers, fetch }));

@@ -20,6 +20,8 @@ export const LISTINGS = defineKind({
     instructions: z.string().optional(),
     serverInfo: anyObject<{ name: string; version: string }>().optional(),
     protocol: z.string().optional(),
+    /** See `InProcessTransport.catchUp`. */
+    edition: z.string().optional(),
     /** Tools that were left out or repaired, and why. */
     warnings: z.array(z.string()),
   }),

@@ -13,6 +13,7 @@ import { MODERN_PROTOCOL } from "../domain/server-entry.ts";
 import { isJsonObject, type JsonObject } from "../domain/tools.ts";
 import { httpStatusOf } from "./failures.ts";
 import { hasSession } from "./http-transport.ts";
+import { inProcess } from "./in-process.ts";
 import { LocalCalls } from "./local-calls.ts";
 import { RELISTEN_START_MS, relistenDelayMs } from "./notification-stream.ts";
 import { PendingRequest, type Progress, type RequestContext, TIMER_MAX_MS } from "./pending-request.ts";
@@ -80,7 +81,8 @@ export class UpstreamSession {
 
   async open(): Promise<void> {
     await this.client.connect(this.transport, { timeout: TIMER_MAX_MS });
-    if (!this.modern && this.transport instanceof StdioTransport) this.#localCalls = new LocalCalls(this.transport);
+    const isLocal = this.transport instanceof StdioTransport || inProcess(this.transport);
+    if (!this.modern && isLocal) this.#localCalls = new LocalCalls(this.transport);
   }
 
   async request(method: string, params: JsonObject, context: RequestContext = {}): Promise<JsonObject> {

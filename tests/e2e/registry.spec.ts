@@ -47,11 +47,7 @@ test("a search word leads to a traced script call, and later to an update", asyn
   await button(page, "Add server").click();
 
   await button(page, "Review").click();
-  await page
-    .getByRole("dialog")
-    .getByRole("button", { name: /^Accept/ })
-    .last()
-    .click();
+  await button(page, "Pin 1 definition").click();
   await expect(page.getByText("Pinned", { exact: true })).toBeVisible();
   await page.goto("/s/me/playground");
   await page.locator(".cm-content").fill("return tools[ALL_TOOLS.find(({ name }) => name.includes('notes')).name]({})");

@@ -1,4 +1,6 @@
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
+import { MESSAGE_MAX_BYTES } from "../../domain/settings.ts";
+import { ANSWER_TOO_LARGE, type Exchange } from "./exchange.ts";
 import type { Fetch } from "./outbound.ts";
 
 const DOWNLOAD_MAX_SECONDS = 20;
@@ -22,8 +24,18 @@ export async function download(fetch: Fetch, url: string, maxBytes: number): Pro
   }
 }
 
+/** For a `fetch` that does more than send, such as one that signs in. */
+export function exchangeThrough(fetch: Fetch): Exchange {
+  return async (url, sent) => {
+    const response = await fetch(url, { ...sent, body: sent.body as BodyInit, redirect: "manual" });
+    const { status, statusText, headers } = response;
+    const bytes = await bytesWithin(response, MESSAGE_MAX_BYTES, ANSWER_TOO_LARGE);
+    return { status, statusText, headers: Object.fromEntries(headers), bytes };
+  };
+}
+
 /** A response's body. Past the limit it stops reading, and refuses with this message. */
-export async function bytesWithin({ body }: Response, maxBytes: number, refusal: string): Promise<Buffer> {
+async function bytesWithin({ body }: Response, maxBytes: number, refusal: string): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of body ?? []) {

@@ -3,6 +3,7 @@ import { isIP, type LookupFunction, type Socket } from "node:net";
 import ipaddr from "ipaddr.js";
 import type { Agent, buildConnector } from "undici";
 import { ToolyardError } from "../../domain/errors.ts";
+import { type Exchange, exchangeOver } from "./exchange.ts";
 import { type Endpoint, hostAndPort, openTunnel, type Proxies } from "./proxies.ts";
 
 export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
@@ -28,21 +29,16 @@ export class Outbound {
   /** A guarded client reaches only public addresses and the hosts that an admin allows. */
   client({ guarded }: { guarded: boolean }): Fetch {
     return async (url, init) => {
-      const undici = await import("undici");
-      let dispatcher = this.#agents.get(guarded);
-      if (!dispatcher) {
-        // Each request has its own deadline; undici's five minutes would cut a longer one short.
-        dispatcher = new undici.Agent({
-          headersTimeout: 0,
-          bodyTimeout: 0,
-          connect: this.#connector(undici.buildConnector, guarded),
-        });
-        this.#agents.set(guarded, dispatcher);
-      }
+      const [undici, dispatcher] = [await import("undici"), await this.#agent(guarded)];
       return (undici.fetch as unknown as Fetch)(url, { ...init, dispatcher } as RequestInit).catch((error: unknown) => {
         throw error instanceof Error && error.cause instanceof ToolyardError ? error.cause : error;
       });
     };
+  }
+
+  /** As `client`, for requests whose answers are read whole. */
+  exchange({ guarded }: { guarded: boolean }): Exchange {
+    return async (url, sent) => exchangeOver(this.#agents.get(guarded) ?? (await this.#agent(guarded)), url, sent);
   }
 
   /** Drops the sockets that were checked against an earlier list of allowed hosts. */
@@ -54,6 +50,16 @@ export class Outbound {
 
   async close(): Promise<void> {
     await Promise.all(this.#agents.values().map((agent) => agent.destroy()));
+  }
+
+  async #agent(guarded: boolean): Promise<Agent> {
+    const { Agent, buildConnector } = await import("undici");
+    const agent =
+      this.#agents.get(guarded) ??
+      // Each request has its own deadline; undici's five minutes would cut a longer one short.
+      new Agent({ headersTimeout: 0, bodyTimeout: 0, connect: this.#connector(buildConnector, guarded) });
+    this.#agents.set(guarded, agent);
+    return agent;
   }
 
   /** The check is made on the address being connected to, so neither a redirect nor a changing DNS answer gets past it. */

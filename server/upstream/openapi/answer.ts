@@ -3,6 +3,7 @@ import { MIMEType } from "node:util";
 import { parseJson } from "../../domain/json.ts";
 import { LARGE_JSON_BYTES, parseLargeJson } from "../../domain/large-json.ts";
 import type { ContentBlock, ToolResult } from "../../domain/tools.ts";
+import type { Received } from "../network/exchange.ts";
 import type { Operation } from "./api.ts";
 import { isJsonType } from "./media-types.ts";
 
@@ -19,19 +20,15 @@ export interface ApiResult extends ToolResult {
 /** `withoutKeys` takes credentials out of the addresses in a header. */
 export async function resultOf(
   { tool, method, answerHeaders }: Operation,
-  response: Response,
-  bytes: Buffer,
+  { status, statusText, headers, bytes }: Received,
   withoutKeys: (text: string) => string,
 ): Promise<ApiResult> {
-  const { status, statusText } = response;
-  const kept = [...response.headers].flatMap(([name, value]) =>
-    PAGING_HEADER.test(name) || OTHER_USEFUL_HEADER.test(name) || answerHeaders.includes(name) || method === "HEAD"
-      ? name === "set-cookie"
-        ? []
-        : [[name, withoutKeys(value)] as const]
-      : [],
-  );
-  const { block, data } = await bodyOf(bytes, response.headers.get("content-type") ?? "", tool);
+  const isWanted = (name: string): boolean =>
+    PAGING_HEADER.test(name) || OTHER_USEFUL_HEADER.test(name) || answerHeaders.includes(name) || method === "HEAD";
+  const kept = Object.entries(headers)
+    .filter(([name]) => name !== "set-cookie" && isWanted(name))
+    .map(([name, value]) => [name, withoutKeys(value)] as const);
+  const { block, data } = await bodyOf(bytes, headers["content-type"] ?? "", tool);
   const heading = `HTTP ${status} ${statusText}`.trim();
   const paging = kept.flatMap(([name, value]) => (PAGING_HEADER.test(name) ? [`${name}: ${value}`] : []));
   const content: ContentBlock[] = [];

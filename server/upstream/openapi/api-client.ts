@@ -1,7 +1,7 @@
 import { ToolyardError } from "../../domain/errors.ts";
 import { PRODUCT } from "../../domain/product.ts";
 import { queryNameOf } from "../../domain/rest-api.ts";
-import type { Fetch } from "../network/outbound.ts";
+import type { Exchange, Received } from "../network/exchange.ts";
 import type { ApiRequest } from "./request.ts";
 import { joinPairs } from "./spelling.ts";
 
@@ -12,10 +12,10 @@ export interface ApiAccess {
   url: string;
   /** With their secrets filled in. */
   headers: Record<string, string>;
-  /** Adds the sign-in and the cookies. */
-  fetch: Fetch;
-  /** Adds nothing. */
-  bareFetch: Fetch;
+  /** Adds nothing to a request. */
+  bare: Exchange;
+  /** Adds the token, where the entry has OAuth. */
+  signedIn?: Exchange;
 }
 
 /** Sends requests to one API with its credentials, and keeps those from every other origin. */
@@ -46,7 +46,7 @@ export class ApiClient {
     return this.#query.size === 0 ? text : text.replace(/\?[^>\s#]*/g, (query) => `?${this.#ownPairs(query)}`);
   }
 
-  async send(request: ApiRequest, signal: AbortSignal): Promise<Response> {
+  async send(request: ApiRequest, signal: AbortSignal): Promise<Received> {
     let { method, url, body } = request;
     let hasLeft = false;
     for (let redirects = 0; redirects <= REDIRECTS_MAX; redirects++) {
@@ -58,16 +58,15 @@ export class ApiClient {
         ...(body && { "content-type": body.mediaType }),
         ...(!hasLeft && this.#withCredentials(request.headers)),
       };
-      const fetch = hasLeft ? this.#access.bareFetch : this.#access.fetch;
-      const response = await fetch(url, { method, headers, body: body?.bytes as BodyInit, signal, redirect: "manual" });
-      const location = [301, 302, 303, 307, 308].includes(response.status) && response.headers.get("location");
+      const exchange = (!hasLeft && this.#access.signedIn) || this.#access.bare;
+      const response = await exchange(url, { method, headers, body: body?.bytes, signal });
+      const location = [301, 302, 303, 307, 308].includes(response.status) && response.headers.location;
       const next = location ? URL.parse(location, url.href) : null;
       const isSeeOther = response.status === 303 && method !== "HEAD";
       const isRead = isSeeOther || method === "GET" || method === "HEAD";
       // A change is repeated only where the API itself asks for that. Any other redirect of one is the answer.
       const mayFollow = isRead || (response.status >= 307 && next?.origin === this.base.origin);
       if (!next || !mayFollow || !/^https?:$/.test(next.protocol)) return response;
-      await response.body?.cancel();
       if (isSeeOther) [method, body] = ["GET", undefined];
       url = next;
     }

@@ -1,14 +1,15 @@
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { ToolyardError } from "../../domain/errors.ts";
+import { PRODUCT } from "../../domain/product.ts";
 import { API_DOCUMENT_MAX_BYTES, UPLOADED } from "../../domain/rest-api.ts";
 import type { Scope } from "../../domain/scope.ts";
 import type { Documents } from "../../store/documents.ts";
-import { defineKind } from "../../store/kind.ts";
+import { anyObject, defineKind } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import { download } from "../network/download.ts";
 import type { Outbound } from "../network/outbound.ts";
-import type { Api } from "./api.ts";
+import type { Api, ApiPlan } from "./api.ts";
 import { type ReadApi, readApi } from "./read-api.ts";
 
 const READ_KEPT_MS = 10 * 60_000;
@@ -24,9 +25,26 @@ const KEPT = defineKind({
   topic: "api-documents",
 });
 
+/** By the same ids. With a plan, and tools that are known, a server starts without reading its document. */
+const PLANS = defineKind({
+  name: "api-plan",
+  schema: z.object({ edition: z.string(), plan: anyObject<ApiPlan>() }),
+  version: 1,
+  owner: "scope",
+  topic: null,
+  isDisposable: true,
+});
+
+/** One reading of a document. Another document, or another version of Toolyard, gives another `edition`. */
+export interface Edition {
+  edition: string;
+  plan: ApiPlan;
+  whole(): Promise<Api>;
+}
+
 /** One server's document. */
 export interface KeptDocument {
-  read(): Promise<Api>;
+  open(): Promise<Edition>;
   /** Returns the function that stops watching. */
   onChange(listener: () => void): () => void;
 }
@@ -44,6 +62,7 @@ export class ApiDocuments {
   readonly #store: Store;
   readonly #outbound: Outbound;
   readonly #kept: Documents<typeof KEPT>;
+  readonly #plans: Documents<typeof PLANS>;
   /** By digest, so that a team's connections share one reading. */
   readonly #read = new LRUCache<string, Api, string>({
     max: 8,
@@ -57,11 +76,12 @@ export class ApiDocuments {
     this.#store = store;
     this.#outbound = outbound;
     this.#kept = store.documents(KEPT);
+    this.#plans = store.documents(PLANS);
   }
 
   of(place: DocumentPlace): KeptDocument {
     return {
-      read: () => this.read(place),
+      open: () => this.#open(place),
       onChange: (listener) =>
         this.#store.changes.on(["api-documents"], ({ scopeId = place.scope.id }) => {
           if (scopeId === place.scope.id) listener();
@@ -96,6 +116,20 @@ export class ApiDocuments {
     return { source: UPLOADED + read.digest, api: read.api };
   }
 
+  async #open(place: DocumentPlace): Promise<Edition> {
+    const id = `${place.scope.id} ${place.source}`;
+    const kept = await this.#kept.get(id);
+    if (!kept) return this.fetch(place).then(() => this.#open(place));
+    const edition = `${PRODUCT.version} ${kept.digest}`;
+    const whole = (): Promise<Api> => this.#read.forceFetch(kept.digest, { context: kept.packed });
+    const known = await this.#plans.get(id);
+    if (known?.edition === edition) return { ...known, whole };
+    const { title, version, description, operations } = await whole();
+    const plan = { title, version, description, operations };
+    await this.#plans.put(id, { edition, plan }, { scopeId: place.scope.id });
+    return { edition, plan, whole };
+  }
+
   async #part(address: string, guarded: boolean): Promise<string> {
     if (!/^https?:\/\//i.test(address))
       throw new Error("Toolyard reads no files for a document. To include them, add it with: toolyard mcp add");
@@ -109,6 +143,7 @@ export class ApiDocuments {
     const unused = (await this.#kept.sizes()).flatMap(({ id }) => (id.startsWith(scope.id) && !used.has(id) ? id : []));
     if (unused.length <= UNUSED_MAX) return;
     const newestFirst = [...(await this.#kept.getMany(unused))].sort(([, a], [, b]) => b.at - a.at);
-    for (const [id] of newestFirst.slice(UNUSED_MAX)) await this.#kept.delete(id);
+    for (const [id] of newestFirst.slice(UNUSED_MAX))
+      await Promise.all([this.#kept.delete(id), this.#plans.delete(id)]);
   }
 }

@@ -1,26 +1,27 @@
 import type { JSONRPCMessage, JSONRPCRequest, Transport } from "@modelcontextprotocol/client";
 import { ToolyardError } from "../../domain/errors.ts";
 import { giveWay } from "../../domain/large-json.ts";
-import { MESSAGE_MAX_BYTES } from "../../domain/settings.ts";
 import type { JsonObject, ToolDefinition } from "../../domain/tools.ts";
-import { TOO_LARGE_MESSAGE } from "../local-failures.ts";
-import { bytesWithin } from "../network/download.ts";
+import type { InProcessTransport } from "../in-process.ts";
 import { resultOf } from "./answer.ts";
-import type { Api, Operation } from "./api.ts";
+import type { Operation } from "./api.ts";
 import { type ApiAccess, ApiClient } from "./api-client.ts";
-import type { KeptDocument } from "./api-documents.ts";
+import type { Edition, KeptDocument } from "./api-documents.ts";
 import { objectOf } from "./references.ts";
 import { requestFor } from "./request.ts";
 
 /** Answers as an MCP server would, by calling a REST API. All that Toolyard does for a server then holds for it. */
-export class ApiTransport implements Transport {
+export class ApiTransport implements InProcessTransport {
   onmessage?: Transport["onmessage"];
   onclose?: () => void;
+  warnings: string[] = [];
   readonly #document: KeptDocument;
   readonly #client: ApiClient;
   readonly #running = new Map<unknown, AbortController>();
-  /** Replaced only when the tools are listed, so that a call does what its listed definition says. */
-  #api: Api | undefined;
+  /** Replaced only before the tools are listed, so that a call does what its listed definition says. */
+  #edition: Edition | undefined;
+  #operations = new Map<string, Operation>();
+  #isOutdated = false;
   #stopWatching: (() => void) | undefined;
 
   constructor(document: KeptDocument, access: ApiAccess) {
@@ -28,15 +29,17 @@ export class ApiTransport implements Transport {
     this.#client = new ApiClient(access);
   }
 
-  /** What was left out of the listed tools, and why. */
-  get warnings(): string[] {
-    return this.#api?.warnings ?? [];
+  async start(): Promise<void> {
+    this.#stopWatching = this.#document.onChange(() => {
+      this.#isOutdated = true;
+      this.onmessage?.({ jsonrpc: "2.0", method: "notifications/tools/list_changed" });
+    });
   }
 
-  async start(): Promise<void> {
-    this.#stopWatching = this.#document.onChange(() =>
-      this.onmessage?.({ jsonrpc: "2.0", method: "notifications/tools/list_changed" }),
-    );
+  async catchUp(): Promise<string> {
+    if (this.#isOutdated) this.#edition = undefined;
+    this.#isOutdated = false;
+    return (await this.#current()).edition;
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
@@ -52,11 +55,18 @@ export class ApiTransport implements Transport {
     this.onclose?.();
   }
 
+  async #current(): Promise<Edition> {
+    if (this.#edition) return this.#edition;
+    const edition = (this.#edition = await this.#document.open());
+    this.#operations = new Map(edition.plan.operations.map((operation) => [operation.tool, operation]));
+    return edition;
+  }
+
   async #answer({ id, method, params = {} }: JSONRPCRequest): Promise<JsonObject> {
     if (method === "tools/call") return this.#call(id, String(params.name), objectOf(params.arguments));
     if (method === "tools/list") return this.#page(Number(params.cursor ?? 0));
     if (method !== "initialize") return {};
-    const { title, version, description } = await this.#document.read();
+    const { title, version, description } = (await this.#current()).plan;
     return {
       protocolVersion: params.protocolVersion,
       capabilities: { tools: { listChanged: true } },
@@ -67,10 +77,10 @@ export class ApiTransport implements Transport {
 
   async #page(index: number): Promise<JsonObject> {
     await giveWay();
-    if (index === 0 || !this.#api) this.#api = await this.#document.read();
-    const { pages, operations } = this.#api;
+    const { pages, warnings } = await (await this.#current()).whole();
+    this.warnings = warnings;
     const tools = JSON.parse(pages[index] ?? "[]") as ToolDefinition[];
-    for (const { name, inputSchema } of tools) this.#dropFilled(operations.get(name), inputSchema);
+    for (const { name, inputSchema } of tools) this.#dropFilled(this.#operations.get(name), inputSchema);
     return { tools, ...(index + 1 < pages.length && { nextCursor: String(index + 1) }) };
   }
 
@@ -84,15 +94,14 @@ export class ApiTransport implements Transport {
   }
 
   async #call(id: unknown, name: string, args: JsonObject): Promise<JsonObject> {
-    const operation = this.#api?.operations.get(name);
+    const operation = this.#operations.get(name);
     if (!operation) throw new ToolyardError("not_found", `The API's document no longer has the operation ${name}.`);
     const request = requestFor(operation, this.#client.base, args);
     const running = new AbortController();
     this.#running.set(id, running);
     try {
-      const response = await this.#client.send(request, running.signal);
-      const bytes = await bytesWithin(response, MESSAGE_MAX_BYTES, `The API ${TOO_LARGE_MESSAGE}`);
-      return { ...(await resultOf(operation, response, bytes, (text) => this.#client.withoutKeys(text))) };
+      const received = await this.#client.send(request, running.signal);
+      return { ...(await resultOf(operation, received, (text) => this.#client.withoutKeys(text))) };
     } finally {
       this.#running.delete(id);
     }

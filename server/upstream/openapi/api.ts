@@ -19,7 +19,7 @@ export interface Body {
   kind: "json" | "form" | "multipart" | "text" | "file";
   mediaType: string;
   /** What the document says about single fields of a form. */
-  fields: Map<string, Partial<Spelling> & { mediaType?: string; isFile: boolean }>;
+  fields: (Partial<Spelling> & { name: string; mediaType?: string; isFile: boolean })[];
 }
 
 /** All that it takes to turn a tool's arguments into a request. */
@@ -37,17 +37,21 @@ export interface Operation {
   answerHeaders: string[];
 }
 
-/** A document, read. */
-export interface Api {
+/** What calls need of a document. */
+export interface ApiPlan {
   title: string;
   version: string;
   description: string;
+  operations: Operation[];
+}
+
+/** A document, read. */
+export interface Api extends ApiPlan {
   /** A name for its server, which also starts the names of its secrets. */
   name: string;
   /** As written, so it may be relative to where the document was found. */
   serverUrl: string;
   credentials: ApiCredential[];
-  operations: Map<string, Operation>;
   /** The tool definitions as JSON arrays, so that each connection gets its own, a little at a time. */
   pages: string[];
   warnings: string[];

@@ -51,7 +51,7 @@ export function describeApi(document: JsonObject, warnings: string[]): Api {
   const ownServer = ({ operation, item }: Found): string | undefined => serverOf(operation) ?? serverOf(item);
   const serverUrl = serverOf(document) ?? found.map(ownServer).find(Boolean) ?? "/";
 
-  const operations: Api["operations"] = new Map();
+  const operations: Api["operations"] = [];
   const pages: string[][] = [[]];
   let chars = 0;
   for (const each of found) {
@@ -59,7 +59,7 @@ export function describeApi(document: JsonObject, warnings: string[]): Api {
       const basePath = basePathOf(ownServer(each), serverUrl);
       const { operation, tool } = reader.read(each);
       const json = JSON.stringify(tool);
-      operations.set(tool.name, { ...operation, basePath });
+      operations.push({ ...operation, basePath });
       if (chars > pages.length * PAGE_CHARS) pages.push([]);
       pages.at(-1)?.push(json);
       chars += json.length;

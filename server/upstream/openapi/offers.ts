@@ -54,7 +54,7 @@ export async function offerApi(
     ...{ name, title, version, credentials, warnings },
     clientSecretName: unusedSecretName(parts, caller, variableName(`${name}_client_secret`)),
     entry: { type: "openapi", url, openapi: source, description: shorten(title, DESCRIPTION_MAX_CHARS) },
-    operations: [...api.operations.values()].map(({ tool, method, path, summary }) => ({
+    operations: api.operations.map(({ tool, method, path, summary }) => ({
       tool,
       method,
       path,

@@ -127,19 +127,21 @@ export class Operations {
     const offered = Object.entries(objectOf(request.content)).map(([mediaType, media]) => {
       const { schema, encoding } = objectOf(media);
       const flat = this.#requests.flattened(schema);
-      const fields = Object.entries(objectOf(flat.properties)).map(([name, inner]) => {
-        const field = objectOf(objectOf(encoding)[name]);
-        const spelling = ("style" in field || "explode" in field) && spellingOf(field, STYLES.query);
-        const mediaType = wordsOf(field.contentType).split(",")[0] || undefined;
-        return [name, { ...spelling, mediaType, isFile: this.#isFile(inner) }] as const;
-      });
       const kind = bodyKind(mediaType, flat);
+      const fields = Object.entries(objectOf(kind === "form" || kind === "multipart" ? flat.properties : {})).map(
+        ([name, inner]) => {
+          const field = objectOf(objectOf(encoding)[name]);
+          const spelling = ("style" in field || "explode" in field) && spellingOf(field, STYLES.query);
+          const mediaType = wordsOf(field.contentType).split(",")[0] || undefined;
+          return { name, ...spelling, mediaType, isFile: this.#isFile(inner) };
+        },
+      );
       const sent = mediaType.includes("*") ? (kind === "json" ? "application/json" : "") : mediaType;
-      return { schema, body: { kind, mediaType: sent, fields: new Map(/form|multipart/.test(kind) ? fields : []) } };
+      return { schema, body: { kind, mediaType: sent, fields } };
     });
     const rank = ({ body }: (typeof offered)[number]): number =>
       // A form cannot carry a file.
-      body.kind === "multipart" && body.fields.values().some(({ isFile }) => isFile)
+      body.kind === "multipart" && body.fields.some(({ isFile }) => isFile)
         ? 0.5
         : ["json", "form", "multipart", "text", "file"].indexOf(body.kind);
     return offered.sort((a, b) => rank(a) - rank(b))[0];
@@ -192,7 +194,7 @@ function bodySchema({ kind, mediaType, fields }: Body, schema: JsonObject): Json
   if (kind === "file") return FILE_SCHEMA;
   if (kind === "text") return { type: "string", description: `The request's body, as ${mediaType || "text"}.` };
   const properties = objectOf(schema.properties);
-  for (const [name, { isFile }] of kind === "multipart" ? fields : [])
+  for (const { name, isFile } of kind === "multipart" ? fields : [])
     if (isFile && Object.hasOwn(properties, name))
       properties[name] = objectOf(properties[name]).items ? { type: "array", items: FILE_SCHEMA } : FILE_SCHEMA;
   return schema;

@@ -1,6 +1,3 @@
-import { bundle } from "@scalar/json-magic/bundle";
-import { upgradeFromTwoToThree } from "@scalar/openapi-upgrader/2.0-to-3.0";
-import { CORE_SCHEMA, load, mergeTag } from "js-yaml";
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import { API_DOCUMENT_MAX_BYTES, mayHaveParts } from "../../domain/rest-api.ts";
 import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
@@ -19,7 +16,7 @@ export async function parseDocument(
   loadPart: LoadPart,
   warn: (warning: string) => void,
 ): Promise<JsonObject> {
-  const document = parseText(text);
+  const document = await parseText(text);
   if (!isJsonObject(document) || !("openapi" in document || "swagger" in document))
     throw new ToolyardError("invalid_input", 'This is no OpenAPI document: it has no "openapi" or "swagger" field.');
   // In YAML, an unquoted 2.0 is the number 2.
@@ -30,6 +27,8 @@ export async function parseDocument(
   // Left to itself, the upgrader would send credentials over http.
   if (version === "2.0") document.schemes ??= [origin?.startsWith("http:") ? "http" : "https"];
   if (mayHaveParts(text)) await includeParts(document, origin, loadPart, warn);
+  if (version !== "2.0") return document;
+  const { upgradeFromTwoToThree } = await import("@scalar/openapi-upgrader/2.0-to-3.0");
   return upgradeFromTwoToThree(withSoundParameters(document));
 }
 
@@ -45,12 +44,13 @@ async function includeParts(
       const raw = ++parts > PARTS_MAX || chars > API_DOCUMENT_MAX_BYTES ? undefined : await loadPart(address);
       if (raw === undefined) throw new Error(`A document may have ${PARTS_MAX} parts, of 16 MiB together.`);
       chars += raw.length;
-      return { ok: true, data: parseText(raw), raw };
+      return { ok: true, data: await parseText(raw), raw };
     } catch (error) {
       warn(`The document refers to ${address}, which was not read. ${messageOf(error)}`);
       return { ok: false };
     }
   }
+  const { bundle } = await import("@scalar/json-magic/bundle");
   await bundle(document, {
     origin,
     traversal: "document",
@@ -60,11 +60,11 @@ async function includeParts(
   });
 }
 
-function parseText(text: string): unknown {
+async function parseText(text: string): Promise<unknown> {
   const source = text.trimStart();
   if (source.startsWith("<"))
     throw new ToolyardError("invalid_input", "This is a web page. Look on it for a link to the JSON or YAML document.");
-  const value = parseJsonOrYaml(source);
+  const value = await parseJsonOrYaml(source);
   // YAML's aliases let a few lines stand for billions of values.
   let values = 0;
   const count = (inner: unknown, depth: number): void => {
@@ -76,12 +76,13 @@ function parseText(text: string): unknown {
   return value;
 }
 
-function parseJsonOrYaml(source: string): unknown {
+async function parseJsonOrYaml(source: string): Promise<unknown> {
   try {
     return JSON.parse(source);
   } catch {
     // YAML takes in JSON, so its message serves for both.
   }
+  const { CORE_SCHEMA, load, mergeTag } = await import("js-yaml");
   try {
     return load(source, { schema: CORE_SCHEMA.withTags(mergeTag), json: true, maxDepth: DEPTH_MAX });
   } catch (error) {
@@ -92,7 +93,7 @@ function parseJsonOrYaml(source: string): unknown {
 /** The upgrader gives up the whole document over one parameter with no place. Ours leaves out only its operation. */
 function withSoundParameters(document: JsonObject): JsonObject {
   const members = (holder: unknown): unknown[] => (typeof holder === "object" && holder ? Object.values(holder) : []);
-  const paths = "swagger" in document ? members(document.paths) : [];
+  const paths = members(document.paths);
   for (const holder of [document, ...paths, ...paths.flatMap(members)].filter(isJsonObject))
     for (const [key, parameter] of Object.entries(holder.parameters ?? {}))
       if (!isJsonObject(parameter) || !(parameter.in || parameter.$ref))

@@ -21,7 +21,7 @@ export function payloadOf({ kind, mediaType, fields }: Body, value: unknown): Pa
 
 function formOf(value: JsonObject, fields: Body["fields"]): string {
   const pairs = Object.entries(value).map(([name, inner]) => {
-    const { style, explode = true, mediaType = "" } = fields.get(name) ?? {};
+    const { style, explode = true, mediaType = "" } = fields.find((field) => field.name === name) ?? {};
     const spelling = style || isJsonType(mediaType) ? { style, explode } : fieldSpelling(inner);
     return spell(name, inner ?? "", spelling);
   });
@@ -31,7 +31,7 @@ function formOf(value: JsonObject, fields: Body["fields"]): string {
 function multipartOf(value: JsonObject, fields: Body["fields"]): Payload {
   const form = new FormData();
   for (const [name, given] of Object.entries(value)) {
-    const { isFile = false, mediaType = "", explode = true } = fields.get(name) ?? {};
+    const { isFile = false, mediaType = "", explode = true } = fields.find((field) => field.name === name) ?? {};
     const isWhole = !isFile && (isJsonType(mediaType) || isNested(given));
     if (isWhole) form.append(name, JSON.stringify(given), { contentType: "application/json" });
     else if (!explode && !isFile) form.append(name, [given].flat().map(leafOf).join());

@@ -14,7 +14,11 @@ async function read(document: object | string) {
   const api = describeApi(await parseDocument(text, undefined, noParts, (it) => warnings.push(it)), warnings);
   const tools = Object.fromEntries(api.pages.flatMap((page) => JSON.parse(page)).map((tool) => [tool.name, tool]));
   const request = (args: any, name = "it") =>
-    requestFor(api.operations.get(name)!, new URL("https://a.test/v1/"), args);
+    requestFor(
+      api.operations.find(({ tool }) => tool === name)!,
+      new URL("https://a.test/v1/"),
+      args,
+    );
   return { ...api, tools, request, sent: (args: any) => request(args).url.href.replace("https://a.test/v1", "") };
 }
 const one = (operation: object, path = "/things", rest = {}, method = "post") =>

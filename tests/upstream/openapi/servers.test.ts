@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { createBrowser } from "../../fixtures/oauth-browser.ts";
 import { converseWithPi } from "../../support/pi.ts";
@@ -74,6 +75,14 @@ describe("answers", () => {
     const { client } = await connect();
     await client.listTools();
     expect(await client.callTool({ name: "list", arguments: {} })).toMatchObject(expected);
+  });
+
+  test("a compressed answer is unpacked, up to the limit", async () => {
+    const { api, call } = await addApi();
+    const sizes = [3, 65 * 1024 * 1024];
+    api.answer = (response) => response.setHeader("content-encoding", "gzip").end(gzipSync("a".repeat(sizes.shift()!)));
+    expect((await call("list")).text).toBe("aaa");
+    expect((await call("list")).error.message).toContain("over the limit of 64 MiB");
   });
 
   test("a timeout ends the request, and an API that is away is named", async () => {

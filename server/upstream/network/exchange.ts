@@ -1,0 +1,61 @@
+import { promisify } from "node:util";
+import { gunzip } from "node:zlib";
+import type { Dispatcher } from "undici";
+import { systemCode, ToolyardError } from "../../domain/errors.ts";
+import { MESSAGE_MAX_BYTES } from "../../domain/settings.ts";
+
+export interface Sent {
+  method: string;
+  headers: Record<string, string>;
+  body?: Buffer;
+  signal: AbortSignal;
+}
+
+export interface Received {
+  status: number;
+  statusText: string;
+  /** By their names in lower case. */
+  headers: Record<string, string>;
+  bytes: Buffer;
+}
+
+/** One request and its whole answer. No redirect is followed. */
+export type Exchange = (url: URL, sent: Sent) => Promise<Received>;
+
+export const ANSWER_TOO_LARGE = `The answer is over the limit of ${MESSAGE_MAX_BYTES / 1024 / 1024} MiB. Ask for less at a time.`;
+
+const tooLarge = (): Error => new ToolyardError("limit_exceeded", ANSWER_TOO_LARGE);
+
+/** It takes a fraction of the time that `fetch` spends on streams and on its own objects. */
+export async function exchangeOver(dispatcher: Dispatcher, url: URL, { signal, ...sent }: Sent): Promise<Received> {
+  const received = await new Promise<Received>((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let head: Omit<Received, "bytes">;
+    let size = 0;
+    const headers = { "accept-encoding": "gzip", ...sent.headers };
+    dispatcher.dispatch(
+      { ...sent, headers, origin: url.origin, path: url.pathname + url.search },
+      {
+        onRequestStart(request) {
+          if (signal.aborted) request.abort(signal.reason);
+          else signal.onabort = () => request.abort(signal.reason);
+        },
+        onResponseStart(_, status, headers, statusText = "") {
+          const joined = Object.entries(headers).map(([name, value]) => [name, [value].flat().join(", ")]);
+          head = { status, statusText, headers: Object.fromEntries(joined) };
+        },
+        onResponseData: (request, chunk) =>
+          (size += chunk.length) > MESSAGE_MAX_BYTES ? request.abort(tooLarge()) : void chunks.push(chunk),
+        onResponseEnd: () => resolve({ ...head, bytes: Buffer.concat(chunks) }),
+        // As with `fetch`, a failure of the network is the cause of the error.
+        onResponseError: (_, cause) =>
+          reject(cause instanceof ToolyardError ? cause : new Error(cause.message, { cause })),
+      },
+    );
+  });
+  if (received.headers["content-encoding"] !== "gzip" || received.bytes.length === 0) return received;
+  const bytes = await promisify(gunzip)(received.bytes, { maxOutputLength: MESSAGE_MAX_BYTES }).catch(
+    (error: unknown) => Promise.reject(systemCode(error) === "ERR_BUFFER_TOO_LARGE" ? tooLarge() : error),
+  );
+  return { ...received, bytes };
+}
