@@ -1,12 +1,12 @@
 import { readFile, realpath } from "node:fs/promises";
 import { dirname, resolve, sep } from "node:path";
-import { gunzipSync } from "node:zlib";
 import { answerOf } from "../domain/api-answer.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import { type ApiCredential, mayHaveParts } from "../domain/rest-api.ts";
 import type { ServerEntry } from "../domain/server-entry.ts";
 import { plural } from "../domain/text.ts";
 import { variablesIn } from "../domain/values.ts";
+import { unpack } from "../upstream/packing.ts";
 import type { Backend } from "./backend.ts";
 import { note, readInput } from "./terminal.ts";
 
@@ -65,5 +65,5 @@ async function withLocalParts(file: string, text: string): Promise<string> {
   });
   for (const warning of api.warnings)
     if (/^The document refers/.test(warning) && !warning.endsWith(LEFT_TO_BACKEND)) note(warning);
-  return gunzipSync(Buffer.from(packed, "base64")).toString();
+  return unpack(packed);
 }

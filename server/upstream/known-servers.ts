@@ -1,10 +1,24 @@
 import { hash } from "node:crypto";
 import type { Logger } from "pino";
 import { z } from "zod";
+import { parseJson } from "../domain/json.ts";
 import type { CachedDocuments, Documents } from "../store/documents.ts";
 import { defineKind } from "../store/kind.ts";
 import type { Store } from "../store/store.ts";
-import { type Listing, LISTINGS } from "./listing.ts";
+import { type Listing, listingSchema } from "./listing.ts";
+import { pack, unpack } from "./packing.ts";
+
+/** From this length on, a listing is stored compressed, and is read only when its server is asked for. */
+const PACKED_FROM_CHARS = 256 * 1024;
+
+const LISTINGS = defineKind({
+  name: "listing",
+  schema: z.union([listingSchema, z.string()]),
+  version: 1,
+  owner: "installation",
+  topic: null,
+  isDisposable: true,
+});
 
 const POINTERS = defineKind({
   name: "known-server",
@@ -23,13 +37,13 @@ const POINTERS = defineKind({
 export class KnownServers {
   readonly #pointers: CachedDocuments<typeof POINTERS>;
   readonly #stored: Documents<typeof LISTINGS>;
-  readonly #listings: Map<string, Listing>;
+  readonly #listings: Map<string, Listing | string>;
   readonly #log: Logger;
 
   private constructor(
     pointers: CachedDocuments<typeof POINTERS>,
     stored: Documents<typeof LISTINGS>,
-    listings: Map<string, Listing>,
+    listings: Map<string, Listing | string>,
     log: Logger,
   ) {
     this.#pointers = pointers;
@@ -45,15 +59,16 @@ export class KnownServers {
 
   get(id: string, fingerprint: string): Listing | undefined {
     const pointer = this.#pointers.get(id);
-    return pointer?.fingerprint === fingerprint ? this.#listings.get(pointer.digest) : undefined;
+    return pointer?.fingerprint === fingerprint ? this.#unpacked(pointer.digest) : undefined;
   }
 
   /** Returns the copy to use. An unchanged listing keeps its identity, and so does everything built from it. */
   remember(id: string, fingerprint: string, listing: Listing, owner: { scopeId: string; userId?: string }): Listing {
-    const digest = hash("sha256", JSON.stringify(listing), "base64url");
-    const known = this.#listings.get(digest);
+    const json = JSON.stringify(listing);
+    const digest = hash("sha256", json, "base64url");
+    const known = this.#unpacked(digest);
     const replaced = this.#pointers.get(id)?.digest;
-    const writes = known ? [] : [this.#stored.put(digest, listing)];
+    const writes = known ? [] : [this.#stored.put(digest, json.length < PACKED_FROM_CHARS ? listing : pack(json))];
     if (!known) this.#listings.set(digest, listing);
     if (!known || this.get(id, fingerprint) !== known)
       writes.push(this.#pointers.put(id, { fingerprint, digest }, owner));
@@ -71,5 +86,13 @@ export class KnownServers {
       this.#listings.delete(digest);
       await this.#stored.delete(digest);
     }
+  }
+
+  #unpacked(digest: string): Listing | undefined {
+    const stored = this.#listings.get(digest);
+    if (typeof stored !== "string") return stored;
+    const listing = parseJson<Listing>(unpack(stored));
+    this.#listings.set(digest, listing);
+    return listing;
   }
 }

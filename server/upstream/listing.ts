@@ -5,33 +5,26 @@ import { rounded } from "../domain/json.ts";
 import { headerParamsOf } from "../domain/param-headers.ts";
 import { isJsonObject, type JsonObject, type ToolDefinition } from "../domain/tools.ts";
 import { isRefusal } from "./failures.ts";
-import { anyObject, defineKind, type ValueOf } from "../store/kind.ts";
+import { anyObject } from "../store/kind.ts";
 
 const PAGES_MAX = 1000;
 const ITEMS_MAX = 20_000;
 const SCHEMA_DEPTH_MAX = 100;
 
 /** What a server offers, as it last told us. */
-export const LISTINGS = defineKind({
-  name: "listing",
-  schema: z.object({
-    tools: z.array(anyObject<ToolDefinition>()),
-    capabilities: anyObject<ServerCapabilities>(),
-    instructions: z.string().optional(),
-    serverInfo: anyObject<{ name: string; version: string }>().optional(),
-    protocol: z.string().optional(),
-    /** See `InProcessTransport.catchUp`. */
-    edition: z.string().optional(),
-    /** Tools that were left out or repaired, and why. */
-    warnings: z.array(z.string()),
-  }),
-  version: 1,
-  owner: "installation",
-  topic: null,
-  isDisposable: true,
+export const listingSchema = z.object({
+  tools: z.array(anyObject<ToolDefinition>()),
+  capabilities: anyObject<ServerCapabilities>(),
+  instructions: z.string().optional(),
+  serverInfo: anyObject<{ name: string; version: string }>().optional(),
+  protocol: z.string().optional(),
+  /** See `InProcessTransport.catchUp`. */
+  edition: z.string().optional(),
+  /** Tools that were left out or repaired, and why. */
+  warnings: z.array(z.string()),
 });
 
-export type Listing = ValueOf<typeof LISTINGS>;
+export type Listing = z.input<typeof listingSchema>;
 
 /** Follows a list to its end. A cursor that comes round again ends it, and an item that comes again is dropped. */
 export async function allPages(

@@ -1,10 +1,10 @@
 import type { JSONRPCMessage, JSONRPCRequest, Transport } from "@modelcontextprotocol/client";
 import { ToolyardError } from "../../domain/errors.ts";
 import { giveWay } from "../../domain/large-json.ts";
-import type { JsonObject, ToolDefinition } from "../../domain/tools.ts";
+import type { JsonObject } from "../../domain/tools.ts";
 import type { InProcessTransport } from "../in-process.ts";
 import { resultOf } from "./answer.ts";
-import type { Operation } from "./api.ts";
+import { type Operation, toolsOn } from "./api.ts";
 import { type ApiAccess, ApiClient } from "./api-client.ts";
 import type { Edition, KeptDocument } from "./api-documents.ts";
 import { objectOf } from "./references.ts";
@@ -79,7 +79,7 @@ export class ApiTransport implements InProcessTransport {
     await giveWay();
     const { pages, warnings } = await (await this.#current()).whole();
     this.warnings = warnings;
-    const tools = JSON.parse(pages[index] ?? "[]") as ToolDefinition[];
+    const tools = toolsOn(pages[index]);
     for (const { name, inputSchema } of tools) this.#dropFilled(this.#operations.get(name), inputSchema);
     return { tools, ...(index + 1 < pages.length && { nextCursor: String(index + 1) }) };
   }

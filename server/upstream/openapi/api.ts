@@ -1,4 +1,6 @@
 import type { ApiCredential } from "../../domain/rest-api.ts";
+import type { ToolDefinition } from "../../domain/tools.ts";
+import { unpack } from "../packing.ts";
 
 export type Style = "simple" | "label" | "matrix" | "form" | "spaceDelimited" | "pipeDelimited" | "deepObject";
 
@@ -52,7 +54,11 @@ export interface Api extends ApiPlan {
   /** As written, so it may be relative to where the document was found. */
   serverUrl: string;
   credentials: ApiCredential[];
-  /** The tool definitions as JSON arrays, so that each connection gets its own, a little at a time. */
+  /** The tool definitions as packed JSON arrays, so that each connection gets its own, a little at a time. */
   pages: string[];
   warnings: string[];
+}
+
+export function toolsOn(page: string | undefined): ToolDefinition[] {
+  return page ? (JSON.parse(unpack(page)) as ToolDefinition[]) : [];
 }

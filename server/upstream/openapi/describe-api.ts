@@ -1,6 +1,7 @@
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import { shorten, withoutAccents } from "../../domain/text.ts";
 import type { JsonObject } from "../../domain/tools.ts";
+import { pack } from "../packing.ts";
 import type { Api } from "./api.ts";
 import { credentialsOf } from "./credentials.ts";
 import { type Found, Operations, placeOf } from "./operations.ts";
@@ -52,7 +53,9 @@ export function describeApi(document: JsonObject, warnings: string[]): Api {
   const serverUrl = serverOf(document) ?? found.map(ownServer).find(Boolean) ?? "/";
 
   const operations: Api["operations"] = [];
-  const pages: string[][] = [[]];
+  const pages: string[] = [];
+  const page: string[] = [];
+  const endPage = (): number => pages.push(pack(`[${page.splice(0).join()}]`));
   let chars = 0;
   for (const each of found) {
     attempt(`${each.method} ${each.path}`, () => {
@@ -60,25 +63,25 @@ export function describeApi(document: JsonObject, warnings: string[]): Api {
       const { operation, tool } = reader.read(each);
       const json = JSON.stringify(tool);
       operations.push({ ...operation, basePath });
-      if (chars > pages.length * PAGE_CHARS) pages.push([]);
-      pages.at(-1)?.push(json);
+      if (chars > (pages.length + 1) * PAGE_CHARS) endPage();
+      page.push(json);
       chars += json.length;
     });
     if (chars > TOOLS_MAX_CHARS)
       throw new ToolyardError("limit_exceeded", "This document's tools would take over 64 MiB. Split it.");
   }
+  endPage();
   if (found.length === 0) warnings.push("The document has no operations to call.");
 
   const { title, version, description } = objectOf(document.info);
   const name = nameFor(wordsOf(title));
   const demands = [document.security, ...found.map(({ operation }) => operation.security)];
   return {
-    ...{ name, serverUrl, operations, warnings },
+    ...{ name, serverUrl, operations, pages, warnings },
     title: shorten(wordsOf(title), DESCRIPTION_MAX_CHARS) || name,
     version: typeof version === "number" ? String(version) : wordsOf(version),
     description: shorten(wordsOf(description), DESCRIPTION_MAX_CHARS),
     credentials: credentialsOf(schemes, demands, name),
-    pages: pages.map((page) => `[${page.join()}]`),
   };
 }
 

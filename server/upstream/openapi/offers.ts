@@ -6,13 +6,12 @@ import type { Scope } from "../../domain/scope.ts";
 import type { ServerEntry } from "../../domain/server-entry.ts";
 import type { Settings } from "../../domain/settings.ts";
 import { shorten } from "../../domain/text.ts";
-import type { ToolDefinition } from "../../domain/tools.ts";
 import { variableName } from "../../domain/values.ts";
 import type { Secrets } from "../../team/scopes/secrets.ts";
 import type { Connections } from "../connections.ts";
 import { documentPlaceOf, type Target } from "../launcher.ts";
 import { unusedSecretName } from "../unused-secret-name.ts";
-import type { Api, Operation } from "./api.ts";
+import { type Api, type Operation, toolsOn } from "./api.ts";
 import type { ApiDocuments } from "./api-documents.ts";
 
 const DESCRIPTION_MAX_CHARS = 100;
@@ -109,7 +108,7 @@ function baseUrlOf({ serverUrl }: Api, source: string): string {
 }
 
 function definitionsOf(api: Api | undefined): Map<string, string> {
-  const tools = (api?.pages ?? []).flatMap((page) => JSON.parse(page) as ToolDefinition[]);
+  const tools = (api?.pages ?? []).flatMap(toolsOn);
   return new Map(tools.map((tool) => [tool.name, JSON.stringify(tool)]));
 }
 

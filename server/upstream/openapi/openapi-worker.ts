@@ -1,9 +1,9 @@
 // Reads one document, away from the thread that serves calls.
 import { hash } from "node:crypto";
 import { parentPort, workerData } from "node:worker_threads";
-import { gunzipSync, gzipSync } from "node:zlib";
 import { asToolyardError, ToolyardError } from "../../domain/errors.ts";
 import type { JsonObject } from "../../domain/tools.ts";
+import { pack, unpack } from "../packing.ts";
 import { describeApi } from "./describe-api.ts";
 import type { FromWorker, PartAnswer, Source } from "./read-api.ts";
 
@@ -25,12 +25,11 @@ function loadPart(address: string): Promise<string> {
 }
 
 async function read(warnings: string[]): Promise<{ document: JsonObject; packed: string }> {
-  if ("packed" in source)
-    return { ...source, document: JSON.parse(gunzipSync(Buffer.from(source.packed, "base64")).toString()) };
+  if ("packed" in source) return { ...source, document: JSON.parse(unpack(source.packed)) };
   const { parseDocument } = await import("./parse-document.ts");
   const text = new TextDecoder().decode(source.bytes);
   const document = await parseDocument(text, source.origin, loadPart, (warning) => warnings.push(warning));
-  return { document, packed: gzipSync(JSON.stringify(document), { level: 1 }).toString("base64") };
+  return { document, packed: pack(JSON.stringify(document)) };
 }
 
 try {

@@ -37,7 +37,7 @@ export function readApi(source: Source, loadPart?: LoadPart): Promise<ReadApi> {
     const timer = setTimeout(tooMuch, READ_MAX_SECONDS * 1000, `${READ_MAX_SECONDS} seconds`);
     const worker = new Worker(ENTRY, {
       workerData: source,
-      resourceLimits: { maxOldGenerationSizeMb: HEAP_MAX_MB, maxYoungGenerationSizeMb: 16 },
+      resourceLimits: { maxOldGenerationSizeMb: HEAP_MAX_MB, maxYoungGenerationSizeMb: 8 },
     });
     async function answer(address: string): Promise<PartAnswer> {
       const problem = "Put the whole document in one file.";

@@ -48,6 +48,7 @@ export class ToolSchemas {
 
   /** A schema with its `$ref` and `allOf` worked in. One that comes round again adds nothing. */
   flattened(node: unknown, seen = new Set<unknown>()): JsonObject {
+    if (isJsonObject(node) && !node.$ref && !node.allOf) return node;
     const { $ref, allOf, ...own } = objectOf(node);
     if (seen.has(node)) return {};
     seen.add(node);

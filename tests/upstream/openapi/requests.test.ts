@@ -2,6 +2,7 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseJson } from "../../../server/domain/json.ts";
+import { toolsOn } from "../../../server/upstream/openapi/api.ts";
 import { describeApi } from "../../../server/upstream/openapi/describe-api.ts";
 import { parseDocument } from "../../../server/upstream/openapi/parse-document.ts";
 import { requestFor } from "../../../server/upstream/openapi/request.ts";
@@ -12,7 +13,7 @@ async function read(document: object | string) {
   const text = typeof document === "string" ? document : JSON.stringify(document);
   const noParts = () => Promise.reject(new Error("No parts."));
   const api = describeApi(await parseDocument(text, undefined, noParts, (it) => warnings.push(it)), warnings);
-  const tools = Object.fromEntries(api.pages.flatMap((page) => JSON.parse(page)).map((tool) => [tool.name, tool]));
+  const tools = Object.fromEntries(api.pages.flatMap(toolsOn).map((tool) => [tool.name, tool]));
   const request = (args: any, name = "it") =>
     requestFor(
       api.operations.find(({ tool }) => tool === name)!,

@@ -241,13 +241,23 @@ describe("documents", () => {
       ...STOCK,
       servers: [{ url: api.url }],
       components: { schemas: { Unused: ref("Gone") } },
+      // Enough of them for several pages, and for a listing that is stored compressed.
+      paths: {
+        ...STOCK.paths,
+        ...Object.fromEntries(
+          Array.from({ length: 500 }, (_, n) => [`/p${n}`, { get: { summary: "é ".repeat(600) } }]),
+        ),
+      },
     });
     expect((await yard.toolyard.cli(["import", "-"], { input })).stdout).toBe("Added 1 server (OpenAPI): stock.\n");
     const exported = (await yard.toolyard.cli(["export"])).stdout;
     await yard.toolyard.cli(["mcp", "remove", "stock"]);
     await yard.toolyard.cli(["import", "-"], { input: exported });
+    await yard.toolyard.api.post("/scopes/me/servers/stock/reconnect", {});
     await yard.toolyard.stop();
     yard.toolyard = await startToolyard(yard.scratch);
+    const { state, tools } = await yard.toolyard.api.get("/scopes/me/servers/stock");
+    expect([state, tools.length]).toEqual(["stopped", 503]);
     const { result } = await yard.toolyard.api.post("/scopes/me/calls", { name: "stock__list" });
     expect([result.structuredContent, api.fetches]).toEqual([{ ok: true }, 0]);
   });
