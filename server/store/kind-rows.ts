@@ -40,7 +40,8 @@ interface Layout {
   where(filter: RowFilter): object;
   /** What a row must also match to be read. */
   alive(): object;
-  select?: object;
+  /** Start-up reads many kinds whole, and plain SQL spares it the compiling of a query for each table. */
+  everyRow(tables: Tables): Promise<Columns[]>;
   key(id: string): Record<string, string>;
   otherColumns(row: SealedRow): object;
   identify(columns: Columns): Pick<SealedRow, "id" | "owner">;
@@ -52,7 +53,8 @@ function inDocuments(kind: string): Layout {
     model: "document",
     where: ({ ids, userId, scopeId }) => ({ kind, id: ids && { in: ids }, userId, scopeId }),
     alive: () => ({ OR: [{ expiresAt: null }, { expiresAt: { gt: new Date() } }] }),
-    select: { id: true, userId: true, scopeId: true, version: true, value: true },
+    everyRow: (tables) => tables.$queryRaw`SELECT "id", "userId", "scopeId", "version", "value" FROM "Document"
+      WHERE "kind" = ${kind} AND ("expiresAt" IS NULL OR "expiresAt" > ${new Date()})`,
     key: (id) => ({ kind, id }),
     otherColumns: ({ owner, expiresAt = null }) => ({ ...owner, expiresAt }),
     identify: ({ id, userId, scopeId }) => ({
@@ -75,6 +77,7 @@ function inOwnTable(model: KindTable): Layout {
     model,
     where: ({ ids, userId, scopeId = userId }) => ({ OR: ids?.map(key), [columns[0]]: scopeId }),
     alive: () => ({}),
+    everyRow: (tables) => tables.$queryRawUnsafe(`SELECT * FROM "${model[0]?.toUpperCase()}${model.slice(1)}"`),
     key,
     otherColumns: () => ({}),
     identify: (row) => ({
@@ -100,11 +103,13 @@ export class KindRows {
   }
 
   async find(filter: RowFilter): Promise<SealedRow[]> {
-    const { where, alive, select, identify } = this.#layout;
+    const { where, alive, everyRow, identify } = this.#layout;
     const rows = await this.#database.run((tables) =>
-      this.#model(tables).findMany({ where: { ...where(filter), ...alive() }, select }),
+      Object.keys(filter).length === 0
+        ? everyRow(tables)
+        : this.#model(tables).findMany({ where: { ...where(filter), ...alive() } }),
     );
-    return rows.map((row) => ({ ...identify(row), version: row.version, value: row.value }));
+    return rows.map((row) => Object.assign(identify(row), { version: Number(row.version), value: row.value }));
   }
 
   async put(rows: readonly SealedRow[]): Promise<void> {

@@ -84,7 +84,7 @@ export function upgraded(kind: Kind, stored: unknown, version: number): unknown 
 export function misfitIn(kind: Kind, id: string, value: unknown): string | undefined {
   const schema = kind.schemaById?.[id] ?? kind.schema;
   // Compiling a schema takes longer than checking the few values that start-up reads.
-  if (schema.safeParse(value, { jitless: true }).success) return undefined;
+  if (z.validate(schema, value, { jitless: true })) return undefined;
   // To zod, an exact number is no number.
   const [issue] = schema.safeParse(value === undefined ? value : rounded(value), { jitless: true }).error?.issues ?? [];
   return issue && `${issue.path.join(".") || "the value"} does not fit (${issue.message})`;
