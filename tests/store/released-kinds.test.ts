@@ -24,6 +24,13 @@ const RELEASED_KINDS = `address approval approval-answer asked-email blob client
 
 type Row = { kind: string; id: string; value: string };
 
+/** Where a migration has put a row whose kind was renamed. */
+function renamed(row: Row): Row {
+  if (row.kind === "pi-traces") return { ...row, kind: "log-switch", id: "pi" };
+  if (row.kind === "pi-session-cursor") return { ...row, kind: "log-cursor", id: `pi ${row.id}` };
+  return row;
+}
+
 beforeAll(async () => {
   for (const file of globSync(join(ROOT, "server/**/*.ts")))
     if (readFileSync(file, "utf8").includes("defineKind(")) await import(file);
@@ -47,7 +54,7 @@ async function expectEveryValue(rows: Row[], settings: { home: string; databaseU
   const store = await freshStore({ ...settings, secret });
   const cipher = new Cipher(secret);
   const lineOf = (id: string, value: unknown) => `${id} ${JSON.stringify(value)}`;
-  for (const [name, ofKind = []] of Object.entries(Object.groupBy(rows, ({ kind }) => kind))) {
+  for (const [name, ofKind = []] of Object.entries(Object.groupBy(rows.map(renamed), ({ kind }) => kind))) {
     const kind = definedKinds.get(name)!;
     const read = [...(await store.documents(kind).all())].map(([id, value]) => lineOf(id, value));
     const stored = ofKind.map(({ id, value }) => lineOf(id, upgraded(kind, cipher.open(value), 1)));
@@ -61,7 +68,7 @@ test("the fixtures hold every released kind, and each is still defined", () => {
   expect(kindsIn(released("backup").rows)).toEqual(RELEASED_KINDS);
   // On SQLite these are files.
   expect(kindsIn(released("db").rows)).toEqual(RELEASED_KINDS.filter((kind) => kind !== "blob"));
-  expect([...definedKinds.keys()]).toEqual(expect.arrayContaining(RELEASED_KINDS));
+  expect([...definedKinds.keys()]).toEqual(expect.arrayContaining(kindsIn(released("backup").rows.map(renamed))));
 });
 
 test("a released SQLite database gives back every value, and the moved ones go with their owners", async () => {
