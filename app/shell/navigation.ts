@@ -1,5 +1,6 @@
 import {
   Activity,
+  Bot,
   Braces,
   CircleUser,
   Coins,
@@ -28,7 +29,7 @@ export interface Destination {
 
 /** The pages that this person can open, for the sidebar and the command palette. */
 export function useNavigation(): { title?: string; pages: Destination[] }[] {
-  const { isAdmin } = useSession();
+  const { isAdmin, isOwner } = useSession();
   const { slug, isProject } = useScope();
   const scoped = (label: string, page: string, icon: LucideIcon): Destination => ({
     label,
@@ -40,6 +41,7 @@ export function useNavigation(): { title?: string; pages: Destination[] }[] {
       pages: [
         scoped("Home", "", House),
         scoped("Servers", "servers", Server),
+        ...(isOwner ? [{ label: "Agents", href: "/agents", icon: Bot }] : []),
         scoped("Connect", "connect", Plug),
         { label: "Traces", href: "/traces", icon: Activity },
         scoped("Approvals", "approvals", ShieldCheck),

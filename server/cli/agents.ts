@@ -3,6 +3,7 @@ import { type AgentId, AGENT_IDS, agentOf } from "../agents/agents.ts";
 import type { AgentFault, AgentStatus } from "../agents/connect/agent-status.ts";
 import type { AgentChange } from "../agents/connect/connect-plan.ts";
 import { folderVariables } from "../agents/machine.ts";
+import { changeLines } from "../domain/agent-change.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import { type ApiClient, withHomeBackend } from "./backend.ts";
@@ -99,13 +100,7 @@ function tell(id: AgentId, verb: "connect" | "disconnect", change: AgentChange, 
   const done = dryRun ? `Would ${verb}` : { connect: "Connected", disconnect: "Disconnected" }[verb];
   print(`${done} ${label}.${!dryRun && change.files.length > 0 ? " Restart it to see the change." : ""}`);
   const lines = [
-    ...change.moves.map(({ name, as, isNew }) => {
-      const how = isNew ? (as === name ? "" : `, as ${as}`) : `, which has it as ${as}`;
-      return dryRun ? `${name} moves to Toolyard${how}, if it works there.` : `${name} moved to Toolyard${how}.`;
-    }),
-    ...change.stays.map(({ name, reason }) => `${name} stays in ${label}. ${reason}`),
-    ...change.rules.map(({ server, rules }) => `New rules for ${server}, for every agent: ${rules.join("; ")}.`),
-    ...(change.secrets.length > 0 ? [`Kept among Toolyard's secrets: ${change.secrets.join(", ")}.`] : []),
+    ...changeLines(change, label, { isDone: !dryRun }),
     ...change.files.flatMap(({ path, diff }) =>
       dryRun ? [`${path}:`, ...diff.map(({ kind, text }) => `${SIGNS[kind]} ${text}`)] : `Changed ${path}.`,
     ),

@@ -62,6 +62,7 @@ const PAGES: Record<string, [address: string, text: string][]> = {
     ["/s/me/servers/everything?tab=prompts", "args-prompt"],
   ],
   "tools and traces": [
+    ["/agents", "Not found on this machine"],
     ["/s/me/connect", "laptop"],
     ["/s/me/approvals", "onerror"],
     ["/s/me/search?q=read+note", HTML],

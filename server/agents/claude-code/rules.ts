@@ -62,7 +62,11 @@ function hasOwnHook({ document }: ConfigFile, server: string): boolean {
       } catch {
         return false;
       }
-      const globs = matcher.replace(REGEX_PART, "*").replace(/[$^]/g, "").split(/[|,]/);
+      // In (Edit|Write) the group is the whole name, and no part of one.
+      const globs = (/mcp|__/.test(matcher) ? matcher : matcher.replace(/[()]/g, ""))
+        .replace(REGEX_PART, "*")
+        .replace(/[$^]/g, "")
+        .split(/[|,]/);
       return globs.some(
         (glob) => /mcp|__|^\*/.test(glob) && rulesAfter(prefixOf(server), `${glob.trim()}*`, "deny").length > 0,
       );

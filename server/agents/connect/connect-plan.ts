@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { ServerChanges } from "../../domain/agent-change.ts";
 import { interpolatedValues, variablesIn } from "../../domain/values.ts";
 import type { DiffLine } from "../../files/masked-diff.ts";
 import type { Program } from "../program.ts";
@@ -22,15 +23,10 @@ export interface ConnectPlan extends ServerMoves {
 }
 
 /** What connecting or disconnecting does, or did. It holds no secret. */
-export interface AgentChange {
+export interface AgentChange extends ServerChanges {
   /** Stands for all of this. A request that sends it back is refused when something else would be done by then. */
   seen: string;
   files: { path: string; diff: DiffLine[] }[];
-  moves: { name: string; as: string; isNew: boolean }[];
-  stays: { name: string; reason: string }[];
-  rules: { server: string; rules: string[] }[];
-  /** The names under which secrets are stored. */
-  secrets: string[];
   notes: string[];
 }
 
@@ -77,7 +73,9 @@ export function planConnect(
     notes: [
       ...(ours ? moves.conflicts : []),
       isAllowed ? `${agent.label} runs scripts without asking.` : config.withoutPermission,
-      ...(config.scriptPermission && !isAllowed ? ["To allow scripts for good, connect with --allow-scripts."] : []),
+      ...(config.scriptPermission && !isAllowed
+        ? ["To allow scripts for good, use the Agents page or --allow-scripts."]
+        : []),
       SCRIPT_WARNING,
       ...secretVariables.map(
         (name) => `The entry does not hold ${name}. Set it where ${agent.label} starts, or keep Toolyard running.`,

@@ -57,7 +57,9 @@ const CARRIED: [string, ...Case][] = [
     "claude-code",
     {},
     {},
-    { [CLAUDE]: { hooks: { PreToolUse: [{ matcher: "*" }, { matcher: "mcp__.*" }, { matcher: "Bash|Edit" }, {}] } } },
+    {
+      [CLAUDE]: { hooks: { PreToolUse: [{ matcher: "*" }, { matcher: "mcp__.*" }, { matcher: "^(Bash|Edit)$" }, {}] } },
+    },
   ],
   ["+---", "codex", { enabled_tools: ["echo", "sleep", "b*"], disabled_tools: ["sleep"] }, {}],
   ["+???", "codex", { default_tools_approval_mode: "prompt", tools: { echo: { approval_mode: "approve" } } }, {}],

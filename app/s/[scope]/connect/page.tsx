@@ -1,6 +1,7 @@
 "use client";
+import Link from "next/link";
 import { type ReactNode, useState } from "react";
-import { useScope } from "../../../client/session.ts";
+import { useScope, useSession } from "../../../client/session.ts";
 import { Page, Section } from "../../../components/page-frame.tsx";
 import { Loaded } from "../../../components/states.tsx";
 import { KeyTable } from "./key-table.tsx";
@@ -9,6 +10,7 @@ import { useScopeKeys } from "./use-scope-keys.ts";
 
 export default function ConnectPage(): ReactNode {
   const { gatewayUrl } = useScope();
+  const { isOwner } = useSession();
   const { keys, query } = useScopeKeys();
   const [created, setCreated] = useState<CreatedKey>();
   const live = keys.find(({ id }) => id === created?.key.id);
@@ -17,7 +19,12 @@ export default function ConnectPage(): ReactNode {
       title="Connect"
       description={
         <>
-          Any MCP client gets these servers from <code className="prose">{gatewayUrl}</code>, with a key.
+          Any MCP client gets these servers from <code className="prose">{gatewayUrl}</code>, with a key.{" "}
+          {isOwner && (
+            <>
+              An agent on the host needs none: see <Link href="/agents">Agents</Link>.
+            </>
+          )}
         </>
       }
     >

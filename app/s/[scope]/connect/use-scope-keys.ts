@@ -13,9 +13,12 @@ export function useScopeKeys(): Keys & { query: UseQueryResult<Keys> } {
   return { query, keys: query.data?.keys.filter(({ project }) => (project ?? OWN_SCOPE) === slug) ?? [] };
 }
 
-/** Whether one of this person's own keys to the open scope has been used. Undefined while that is being read. */
+/** Whether one of this person's own keys to the open scope has been used, or an agent has an entry. Undefined while that is being read. */
 export function useHasClient(): boolean | undefined {
   const { person } = useSession();
   const { keys, query } = useScopeKeys();
-  return query.data && keys.some(({ userId, lastUsedAt }) => userId === person.id && lastUsedAt);
+  // Read once, since it has the backend read every agent's files.
+  const agents = useApi(["has-agent"], [], () => api.agents.$get({ query: {} }), { enabled: person.role === "owner" });
+  const hasEntry = agents.data?.agents.some(({ program }) => program);
+  return hasEntry || (query.data && keys.some(({ userId, lastUsedAt }) => userId === person.id && lastUsedAt));
 }

@@ -6,14 +6,12 @@ import { REVERTING, withChoices } from "../../../client/choices.tsx";
 import { useScope } from "../../../client/session.ts";
 import { useAction, useApi } from "../../../client/use-api.ts";
 import { Button } from "../../../components/button.tsx";
+import { MaskedDiff } from "../../../components/masked-diff.tsx";
 import { Section } from "../../../components/page-frame.tsx";
 import { Loaded } from "../../../components/states.tsx";
 import { TimeAgo } from "../../../components/time-ago.tsx";
 import { useToast } from "../../../components/toast.tsx";
 import { RELOAD_REMINDER } from "./shown-link.ts";
-
-const MARKS = { added: "+", removed: "-", same: " ", gap: " " };
-const TONES = { added: "success", removed: "danger", same: undefined, gap: undefined };
 
 export function FileWrites(): ReactNode {
   const { slug: scope } = useScope();
@@ -48,11 +46,7 @@ export function FileWrites(): ReactNode {
                       <TimeAgo at={at} />
                       <span className="muted">{` · ${plural(count("added"), "line")} added, ${count("removed")} removed`}</span>
                     </summary>
-                    <pre className="diff" role="group" aria-label={`Write ${number}`} tabIndex={0}>
-                      {diff.map(({ kind, text }, line) => (
-                        <span key={line} data-tone={TONES[kind]}>{`${MARKS[kind]} ${text}\n`}</span>
-                      ))}
-                    </pre>
+                    <MaskedDiff lines={diff} label={`Write ${number}`} />
                     {canUndo && (
                       <Button small icon={Undo2} pending={undo.pending} onClick={() => undo.run(number)}>
                         Undo this write
