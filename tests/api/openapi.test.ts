@@ -1,14 +1,18 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test } from "vitest";
 import { echoServer } from "../support/servers.ts";
 import { sharedToolyard } from "../support/shared-toolyard.ts";
 import { cookieClient, ownersBrowser, PASSWORD, tokenOf } from "../support/team.ts";
+import { documentWith, startApi } from "../upstream/openapi/rest-kit.ts";
+import { listed, npmPackage, startRegistry } from "../upstream/registry-kit.ts";
 import { API } from "./access-table.ts";
 import { oauthClient } from "./oauth-client.ts";
 import { type OpenApiCheck, openApiCheck } from "./openapi-check.ts";
 
-const yard = sharedToolyard();
+const registry = await startRegistry([listed("io.example/notes", { packages: [npmPackage()] })]);
+const yard = sharedToolyard({ TOOLYARD_REGISTRY_URL: registry.url });
+afterAll(registry.close);
 let check: OpenApiCheck;
 let browser: ReturnType<typeof caller>;
 let local: ReturnType<typeof caller>;
@@ -175,8 +179,27 @@ test("settings and linked files", async () => {
   await browser("POST /links/sync");
 });
 
+test("REST APIs and the registry", async () => {
+  const api = await startApi(documentWith({ "/things": { get: {} } }));
+  const { entry } = await browser("POST /scopes/:scope/openapi", { document: `${api.url}/openapi.json` });
+  const fromRegistry = { name: "io.example/notes", version: "0.9.0", kind: "npm", target: "@example/notes@0.9.0" };
+  await browser("POST /scopes/:scope/servers", { name: "stock", entry, options: { fromRegistry } });
+  await browser("POST /scopes/:scope/servers/:name/openapi", { name: "stock" });
+  await browser("GET /scopes/:scope/servers/:name/update", { name: "stock" });
+  await browser("GET /scopes/:scope/registry", { query: { query: "notes" } });
+  await browser("GET /scopes/:scope/registry/server", { query: { name: "io.example/notes" } });
+  await api.close();
+});
+
 test("every list and report, now that they hold something", async () => {
-  const needMore = ["GET /consent", "GET /me/sign-in", "GET /oauth/callback", "GET /scopes/:scope/search"];
+  const needMore = [
+    "GET /consent",
+    "GET /me/sign-in",
+    "GET /oauth/callback",
+    "GET /scopes/:scope/search",
+    "GET /scopes/:scope/registry",
+    "GET /scopes/:scope/registry/server",
+  ];
   const reads = Object.keys(API).filter((route) => /^GET ([^:]|:scope)*$/.test(route) && !needMore.includes(route));
   for (const route of reads) await local(route);
   await browser("DELETE /scopes/:scope");
