@@ -7,6 +7,7 @@ import type { Gateway, Snippet } from "./formats/snippets.ts";
 import type { LogFormat } from "./logs/log-format.ts";
 import type { Machine } from "./machine.ts";
 import type { Program } from "./program.ts";
+import type { RequestForm } from "./request-form.ts";
 
 /** All that is particular to one agent. Each has a folder here, and a line in agents.ts. */
 export interface Agent<Id extends string = string> {
@@ -18,6 +19,8 @@ export interface Agent<Id extends string = string> {
   clientName?: string;
   /** Whether it keeps MCP tools out of its first request by itself. */
   defersTools?: boolean;
+  /** How it tells its model of MCP servers, where that has been measured. */
+  requestForm?: RequestForm;
   /** Where it may keep the person's own servers, the usual place first. */
   files(machine: Machine): string[];
   /** How to read what it ran by itself. */

@@ -1,8 +1,10 @@
 import { type Command, Option } from "commander";
+import type { AgentCost } from "../agents/agent-costs.ts";
 import type { Figures, ScopeCost } from "../tools/cost/cost-reports.ts";
 import type { Tokens } from "../tools/cost/meter.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import { EXPOSURES } from "../domain/exposure.ts";
+import { savingOf } from "../domain/saving.ts";
 import { plural } from "../domain/text.ts";
 import { withBackend } from "./backend.ts";
 import { projectHere } from "./project-here.ts";
@@ -35,8 +37,10 @@ export function addCostCommand(program: Command): void {
         const query = { wait: "true", tools: String(Boolean(json || tools)) };
         const cost = await answerOf(api.scopes[":scope"].cost.$get({ param, query }));
         const clients = client ? [client] : CLIENTS;
-        if (json) printJson(cost);
+        const { agents } = await answerOf(api.scopes[":scope"].cost.agents.$get({ param }));
+        if (json) printJson({ ...cost, agents });
         else printCost(cost, clients);
+        if (!json && !client) printAgents(agents);
         for (const { reason } of cost.unmeasured) note(`Not measured: ${reason}`);
         const failures = max === undefined ? [] : budgetFailures(cost, clients, max);
         failures.forEach(note);
@@ -51,6 +55,18 @@ function budgetFailures({ total, unmeasured }: ScopeCost, clients: readonly Clie
     .map((client) => `${CLIENT_NAMES[client]} pays ${plural(total.now[client], "token")}, over the budget of ${max}.`);
   const unknown = `The budget cannot be checked: ${plural(unmeasured.length, "server")} could not be measured.`;
   return unmeasured.length > 0 ? [...over, unknown] : over;
+}
+
+function printAgents(agents: readonly AgentCost[]): void {
+  print("\nEach agent's first request, with these servers in its own settings and behind Toolyard");
+  printTable([
+    ["agent", "by itself", "through Toolyard", "difference"],
+    ...agents.map(({ label, defersTools, byItself, throughToolyard }) => [
+      label + (defersTools ? " (defers tools)" : ""),
+      ...[byItself, throughToolyard].map((tokens) => tokens.toLocaleString("en")),
+      savingOf(byItself, throughToolyard),
+    ]),
+  ]);
 }
 
 function printCost({ tokenizer, servers, shared, total }: ScopeCost, clients: readonly Client[]): void {

@@ -146,6 +146,7 @@ export const API: Record<string, Row> = {
   "PUT /traces/:id/shared": NOT_TOOL_KEYS,
   "GET /scopes/:scope/usage": READERS,
   "GET /scopes/:scope/cost": READERS,
+  "GET /scopes/:scope/cost/agents": READERS,
   "POST /scopes/:scope/servers/:name/cost": VIEWERS,
   "GET /scopes/:scope/advice": READERS,
   "GET /agent-logs": OWNER,

@@ -22,6 +22,19 @@ test("shows both clients' totals, each server under the four exposures, and each
   const [{ now, under, tools }] = servers;
   const cells = (table: string, row: string) =>
     page.getByRole("table", { name: table }).getByRole("row", { name: row }).getByRole("cell");
+  const { agents } = await toolyard.api.get("/scopes/me/cost/agents");
+  for (const [label, difference] of [
+    ["Claude Code", /^\d+ more$/],
+    ["Gemini CLI", /less \(\d\d%\)$/],
+  ]) {
+    const { byItself, throughToolyard } = agents.find((agent) => agent.label === label);
+    await expect(cells("Tokens by agent", label)).toHaveText([
+      /./,
+      shown(byItself),
+      shown(throughToolyard),
+      difference,
+    ]);
+  }
   for (const [client, label] of [
     ["pi", "Pi reading the files"],
     ["gateway", "Gateway client"],

@@ -1,6 +1,7 @@
 import type { Agent } from "../agent.ts";
 import { ENTRY_NAME, httpSnippets } from "../formats/snippets.ts";
 import { claudeRules, settingsFile } from "./rules.ts";
+import { requestForm } from "./request-form.ts";
 
 export const claudeCode: Agent<"claude-code"> = {
   id: "claude-code",
@@ -8,6 +9,7 @@ export const claudeCode: Agent<"claude-code"> = {
   dialect: { tellingFields: ["headersHelper"], timeoutUnit: "milliseconds", callbackHost: "localhost" },
   clientName: "claude-code",
   defersTools: true,
+  requestForm,
   logs: async (machine) => (await import("./logs.ts")).logFormat(machine),
   files: (machine) => [machine.under("CLAUDE_CONFIG_DIR", "", ".claude.json")],
   snippets: (gateway) => httpSnippets("claude", "~/.claude.json", gateway),

@@ -2,6 +2,7 @@ import { stringify } from "smol-toml";
 import type { Agent } from "../agent.ts";
 import { ENTRY_NAME, fileSnippet, headersOf, SCRIPT_WAIT_SECONDS } from "../formats/snippets.ts";
 import { codexRules, rulesInCodexFile } from "./rules.ts";
+import { requestForm } from "./request-form.ts";
 
 export const codex: Agent<"codex"> = {
   id: "codex",
@@ -9,6 +10,7 @@ export const codex: Agent<"codex"> = {
   dialect: { variables: "none" },
   clientName: "codex-mcp-client",
   defersTools: true,
+  requestForm,
   logs: async (machine) => (await import("./logs.ts")).logFormat(machine),
   files: (machine) => [machine.under("CODEX_HOME", ".codex", "config.toml")],
   // `codex mcp add` takes a key only through a variable, which would have to stay set in every terminal.

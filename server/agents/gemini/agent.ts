@@ -1,6 +1,7 @@
 import type { Agent } from "../agent.ts";
 import { ENTRY_NAME, httpSnippets } from "../formats/snippets.ts";
 import { geminiFolder, geminiRules, rulesInGeminiFile } from "./rules.ts";
+import { requestForm } from "./request-form.ts";
 
 export const gemini: Agent<"gemini"> = {
   id: "gemini",
@@ -11,6 +12,7 @@ export const gemini: Agent<"gemini"> = {
     timeoutUnit: "milliseconds",
   },
   clientName: "gemini-cli-mcp-client",
+  requestForm,
   logs: async (machine) => (await import("./logs.ts")).logFormat(machine),
   files: (machine) => [machine.join(geminiFolder(machine), "settings.json")],
   snippets: (gateway) => httpSnippets("gemini", "~/.gemini/settings.json", gateway),

@@ -1,12 +1,14 @@
 import type { Agent } from "../agent.ts";
 import { ENTRY_NAME, headersOf, jsonSnippet, SCRIPT_WAIT_SECONDS } from "../formats/snippets.ts";
 import { CONFIG_NAMES, openCodeRules, rulesInOpenCodeFile } from "./rules.ts";
+import { requestForm } from "./request-form.ts";
 
 export const openCode: Agent<"opencode"> = {
   id: "opencode",
   label: "OpenCode",
   dialect: { tellingFields: ["environment"], timeoutUnit: "milliseconds" },
   clientName: "opencode",
+  requestForm,
   logs: async (machine) => (await import("./logs.ts")).logFormat(machine),
   files: (machine) => CONFIG_NAMES.map((name) => machine.inConfig(`opencode/${name}`)),
   snippets: (gateway) => [

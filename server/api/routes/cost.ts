@@ -1,5 +1,8 @@
 import { Hono } from "hono";
 import { z } from "zod";
+import { agentCosts } from "../../agents/agent-costs.ts";
+import { piRequests } from "../../agents/pi/request-cost.ts";
+import { alwaysLoaded, scopeInstructions } from "../../gateway/scope-instructions.ts";
 import { type AdviceParts, adviseOn } from "../../tools/cost/advice.ts";
 import { draftCost, scopeCost } from "../../tools/cost/cost-reports.ts";
 import { Meter, type MeterParts } from "../../tools/cost/meter.ts";
@@ -45,7 +48,7 @@ const costQuery = z.object({
 export function costRoutes(parts: RouteParts<"store"> & MeterParts & AdviceParts) {
   const { allow, catalogs } = parts;
   const counter = new TokenCounter();
-  const meter = new Meter(parts, counter);
+  const meter = new Meter(parts, counter, piRequests);
   return new Hono<ApiEnv>()
     .get(
       "/scopes/:scope/cost",
@@ -59,6 +62,18 @@ export function costRoutes(parts: RouteParts<"store"> & MeterParts & AdviceParts
         const { wait, tools, ...unsaved } = context.req.valid("query");
         if (wait) await meter.learn(caller);
         return context.json(await scopeCost(await meter.open(caller, unsaved), catalogs.view(caller), tools));
+      },
+    )
+    .get(
+      "/scopes/:scope/cost/agents",
+      allow("viewer", "The tokens of each agent's first request, by itself and through Toolyard"),
+      async (context) => {
+        const { caller } = context.var;
+        const agents = await agentCosts(counter, await meter.open(caller), {
+          marked: alwaysLoaded,
+          instructions: (declared) => scopeInstructions(catalogs.view(caller).catalog.servers, declared),
+        });
+        return context.json({ tokenizer: TOKENIZER, agents });
       },
     )
     .post(

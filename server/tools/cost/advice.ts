@@ -10,7 +10,7 @@ import { HOUR_MS } from "../../traces/usage.ts";
 import { emptySearchAdvice, type SearchAdviceParts } from "./empty-searches.ts";
 import { type Advice, type Fix, fixMaker, type FixMaker, withRules } from "./fixes.ts";
 import type { MeteredScope } from "./meter.ts";
-import { firstStatement } from "./pi-request.ts";
+import { firstStatement } from "./request-model.ts";
 import { sum } from "./sum.ts";
 import type { WeighedServer, WeighedTool } from "./weighed-server.ts";
 

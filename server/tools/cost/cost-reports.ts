@@ -2,7 +2,7 @@ import type { ScopeView } from "../catalog/scope-view.ts";
 import { ToolyardError } from "../../domain/errors.ts";
 import { type Exposure, EXPOSURES, readExposure } from "../../domain/exposure.ts";
 import { difference, type Draft, type MeteredScope, type Reading, type Tokens, totalOf } from "./meter.ts";
-import { declaredTokens } from "./pi-request.ts";
+import { declaredTokens } from "./request-model.ts";
 import { sum } from "./sum.ts";
 import { TOKENIZER } from "./token-counter.ts";
 import type { WeighedServer } from "./weighed-server.ts";

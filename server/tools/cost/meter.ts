@@ -17,9 +17,9 @@ import type { Reach, ReachedServer } from "../../team/scopes/reach.ts";
 import type { Connections } from "../../upstream/connections.ts";
 import type { Launcher } from "../../upstream/launcher.ts";
 import type { Listing } from "../../upstream/listing.ts";
-import { PiListings } from "./pi-listings.ts";
-import { declaredTokens, piRequestCost, type RequestCost } from "./pi-request.ts";
-import { gatewayPrices, PriceList } from "./price-list.ts";
+import { AgentListings } from "./agent-listings.ts";
+import { PriceList } from "./price-list.ts";
+import { declaredTokens, type RequestCost, type RequestModel } from "./request-model.ts";
 import { sum } from "./sum.ts";
 import type { TokenCounter } from "./token-counter.ts";
 import { weigh, type WeighedServer } from "./weighed-server.ts";
@@ -48,6 +48,13 @@ export interface MeteredScope {
   drafted(server: WeighedServer, draft: Draft): Promise<WeighedServer>;
   /** The given servers take the place of the saved ones of their names. */
   read(...changed: WeighedServer[]): Promise<Reading>;
+  /** What the gateway has to offer, as the scope is saved. */
+  offer(): Offer;
+}
+
+interface GatewayOffer extends Offer {
+  servers: NonNullable<WeighedServer["gateway"]>[];
+  ownTools: CatalogTool[];
 }
 
 export function totalOf({ pi, gateway }: Reading): Tokens {
@@ -70,13 +77,15 @@ export class Meter {
   readonly #parts: MeterParts;
   readonly #counter: TokenCounter;
   readonly #prices: PriceList;
-  readonly #piListings: PiListings;
+  readonly #piListings: AgentListings;
+  readonly #model: RequestModel;
 
-  constructor(parts: MeterParts, counter: TokenCounter) {
+  constructor(parts: MeterParts, counter: TokenCounter, model: RequestModel) {
     this.#parts = parts;
     this.#counter = counter;
-    this.#prices = new PriceList(counter);
-    this.#piListings = new PiListings(parts.launcher);
+    this.#prices = new PriceList(counter, model);
+    this.#model = model;
+    this.#piListings = new AgentListings(parts.launcher, model.capabilities);
   }
 
   /** Waits for servers that have not listed their tools, and asks those with direct tools what they list for Pi. */
@@ -111,15 +120,22 @@ export class Meter {
     const savedScripts = (view.catalog.servers.find(({ name }) => name === "")?.tools ?? []).filter(
       ({ scriptName }) => !RESOURCE_TOOL_NAMES.some((name) => name === scriptName),
     );
+    const offerOf = (all: readonly WeighedServer[]): GatewayOffer => {
+      const atGateway = all.flatMap(({ gateway }) => gateway ?? []);
+      const ownTools = [...savedScripts, ...resourceToolsOf(all)];
+      const tools = ownTools.concat(...atGateway.map((server) => server.tools));
+      return { settings, servers: atGateway, catalog: { tools }, ownTools };
+    };
     return {
       servers,
+      offer: () => offerOf(servers),
       drafted: ({ reached, listing }, draft) => weighed(withDraft(reached, draft), listing),
       read: async (...changed) => {
         const all = [...new Map([...servers, ...changed].map((server) => [server.reached.name, server])).values()];
         const inFiles = all.flatMap((server) => server.pi ?? []);
         const [pi, gateway] = await Promise.all([
-          piRequestCost(this.#counter, inFiles),
-          this.#gatewayCost(settings, all, [...savedScripts, ...resourceToolsOf(all)]),
+          this.#model.cost(this.#counter, inFiles),
+          this.#gatewayCost(offerOf(all)),
         ]);
         return { pi, gateway };
       },
@@ -127,14 +143,12 @@ export class Meter {
   }
 
   /** To Pi, the gateway is one server whose tools are all direct. */
-  async #gatewayCost(settings: ScopeSettings, all: WeighedServer[], ownTools: CatalogTool[]): Promise<RequestCost> {
-    const servers = all.flatMap(({ gateway }) => gateway ?? []);
-    const tools = ownTools.concat(...servers.map((server) => server.tools));
-    const offer: Offer = { settings, servers, catalog: { tools } };
+  async #gatewayCost(offer: GatewayOffer): Promise<RequestCost> {
+    const { settings, servers, ownTools } = offer;
     const named = namedServers(offer);
     const ownDirect = directOutsideScripts({ ...offer, catalog: { tools: ownTools } });
     const [discovery, own, lineCounts] = await Promise.all([
-      gatewayPrices(this.#counter, discoveryTools(offer)),
+      this.#prices.atGateway(discoveryTools(offer)),
       this.#prices.price(ownDirect, { mode: "on" }),
       this.#counter.count(named.map((server) => ` ${serverSummary(server)};`)),
     ]);
@@ -142,7 +156,7 @@ export class Meter {
       own.map(({ gateway }) => gateway),
       ...(settings.mode === "only" ? [] : servers.map((server) => server.direct)),
     );
-    const { total, hasScriptNotes } = await piRequestCost(this.#counter, [
+    const { total, hasScriptNotes } = await this.#model.cost(this.#counter, [
       {
         name: PRODUCT.name,
         written: new Set(["direct"]),

@@ -9,7 +9,7 @@ import { namespaceOf, ToolNamer, type ToolNames } from "../../domain/tool-names.
 import type { ToolDefinition } from "../../domain/tools.ts";
 import type { ReachedServer } from "../../team/scopes/reach.ts";
 import type { Listing } from "../../upstream/listing.ts";
-import { piPrices, type Price } from "./pi-prices.ts";
+import type { Price, RequestModel } from "./request-model.ts";
 import type { TokenCounter } from "./token-counter.ts";
 
 /** The event loop gets a turn between this many tools. */
@@ -22,22 +22,24 @@ export interface PricedTool {
   gateway: Price;
 }
 
-/** The prices of tools that Pi gets from the gateway, under the entry name that Toolyard suggests. */
-export function gatewayPrices(counter: TokenCounter, tools: readonly ToolDefinition[]): Promise<Price[]> {
-  const prefix = `${namespaceOf(PRODUCT.name)}__`;
-  return piPrices(
-    counter,
-    tools.map((tool) => ({ ...tool, name: prefix + tool.name })),
-  );
-}
-
 /** What each tool costs when it is direct. A listing is counted once, so an edit costs only what it rewords. */
 export class PriceList {
   readonly #counter: TokenCounter;
+  readonly #model: RequestModel;
   readonly #originals = new WeakMap<Listing, LRUCache<string, Promise<PricedTool[]>>>();
 
-  constructor(counter: TokenCounter) {
+  constructor(counter: TokenCounter, model: RequestModel) {
     this.#counter = counter;
+    this.#model = model;
+  }
+
+  /** The prices of tools that the agent gets from the gateway, under the entry name that Toolyard suggests. */
+  atGateway(tools: readonly ToolDefinition[]): Promise<Price[]> {
+    const prefix = `${namespaceOf(PRODUCT.name)}__`;
+    return this.#model.prices(
+      this.#counter,
+      tools.map((tool) => ({ ...tool, name: prefix + tool.name })),
+    );
   }
 
   async of({ name, stored }: ReachedServer, listing: Listing, settings: ScopeSettings): Promise<PricedTool[]> {
@@ -65,13 +67,8 @@ export class PriceList {
       const some = tools.slice(from, from + TOOLS_PER_TURN);
       const named = some.map(({ definition, scriptName }) => ({ ...definition, name: scriptName }));
       const [pi, gateway] = await Promise.all([
-        piPrices(this.#counter, named),
-        mode === "only"
-          ? this.#inlined(some)
-          : gatewayPrices(
-              this.#counter,
-              some.map((tool) => declaration(tool)),
-            ),
+        this.#model.prices(this.#counter, named),
+        mode === "only" ? this.#inlined(some) : this.atGateway(some.map((tool) => declaration(tool))),
       ]);
       priced.push(...some.map((tool, index) => ({ tool, pi: pi[index] as Price, gateway: gateway[index] as Price })));
     }

@@ -6,9 +6,8 @@ import { readOnlyEntry } from "../../domain/read-only.ts";
 import { beyondPi } from "../../domain/server-entry.ts";
 import type { ReachedServer } from "../../team/scopes/reach.ts";
 import type { Listing } from "../../upstream/listing.ts";
-import type { Price } from "./pi-prices.ts";
-import type { PiServer } from "./pi-request.ts";
 import type { PricedTool } from "./price-list.ts";
+import type { FileServer, Price } from "./request-model.ts";
 
 export interface WeighedTool extends PricedTool {
   /** `hidden` where the server is turned off. The two differ where a person's own choices hold only at the gateway. */
@@ -21,7 +20,7 @@ export interface WeighedServer {
   listing: Listing | undefined;
   tools: WeighedTool[];
   /** Absent when that client does not get the server. */
-  pi?: PiServer;
+  pi?: FileServer;
   gateway?: {
     name: string;
     description?: string;

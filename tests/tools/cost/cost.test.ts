@@ -131,3 +131,22 @@ test("a tool that the gateway withholds costs nothing there, under any exposure"
   expect(paid).toContain("read_file");
   expect(paid).not.toContain("write_file");
 });
+
+test("an agent that defers tools saves little or nothing, and a hidden tool is no saving", async () => {
+  const { api, addServer, cli } = await freshToolyard();
+  await addServer("echo", echoServer(20));
+  const { agents } = JSON.parse((await cli(["cost", "--json"])).stdout);
+  const saved = Object.fromEntries(agents.map((cost: any) => [cost.agent, cost.byItself - cost.throughToolyard]));
+  for (const agent of ["claude-code", "codex"]) expect(saved[agent], agent).toBeLessThan(0);
+  for (const agent of ["gemini", "opencode"]) expect(saved[agent], agent).toBeGreaterThan(900);
+  const { stdout } = await cli(["cost"]);
+  expect(stdout).toMatch(new RegExp(`Codex \\(defers tools\\) +\\d+ +\\d+ +${-saved.codex} more`));
+
+  const byItself = async () =>
+    (await api.get("/scopes/me/cost/agents")).agents.map((cost: any) => cost.byItself).slice(1);
+  await api.patch("/scopes/me/servers/echo", { entry: { toolExposure: { "filler_*": "hidden" } } });
+  const withHidden = await byItself();
+  await api.patch("/scopes/me/servers/echo", { entry: { ...echoServer(4), toolExposure: null } });
+  await api.get("/scopes/me/cost?wait=true");
+  expect(await byItself()).toEqual(withHidden);
+});

@@ -16,6 +16,7 @@ import { Page, Section } from "../../../components/page-frame.tsx";
 import { Segmented } from "../../../components/segmented.tsx";
 import { Empty, Loaded } from "../../../components/states.tsx";
 import { AdviceList } from "./advice-list.tsx";
+import { AgentSavings } from "./agent-savings.tsx";
 import { CostTotals } from "./cost-totals.tsx";
 import { type ChartRow, ExposureChart } from "./exposure-chart.tsx";
 import { ToolCosts } from "./tool-costs.tsx";
@@ -85,6 +86,7 @@ function Costs({ total, shared, servers, unmeasured }: ScopeCost): ReactNode {
           ))}
         </Notice>
       )}
+      <AgentSavings />
       <AdviceList />
       <Section
         title="By server"

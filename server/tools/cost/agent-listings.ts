@@ -1,4 +1,4 @@
-import { Client } from "@modelcontextprotocol/client";
+import { Client, type ClientCapabilities } from "@modelcontextprotocol/client";
 import pLimit from "p-limit";
 import { z } from "zod";
 import { PRODUCT } from "../../domain/product.ts";
@@ -11,20 +11,22 @@ const LISTING_MAX_MS = 15_000;
 const anyResult = z.looseObject({});
 
 /**
- * A server may list other tools for Pi than for Toolyard, since Pi has roots and cannot be asked questions.
- * Only a second, short connection with Pi's capabilities can tell. It calls no tool and names no folder.
+ * A server may list other tools for an agent than for Toolyard, since the two declare other capabilities.
+ * Only a second, short connection with the agent's can tell. It calls no tool and names no folder.
  */
-export class PiListings {
+export class AgentListings {
   readonly #launcher: Launcher;
+  readonly #capabilities: ClientCapabilities;
   readonly #limit = pLimit(AT_ONCE_MAX);
   readonly #attempts = new WeakMap<Listing, Promise<void>>();
   readonly #learned = new WeakMap<Listing, Listing>();
 
-  constructor(launcher: Launcher) {
+  constructor(launcher: Launcher, capabilities: ClientCapabilities) {
+    this.#capabilities = capabilities;
     this.#launcher = launcher;
   }
 
-  /** Pi's counterpart of one of Toolyard's listings, if it was learned. */
+  /** The agent's counterpart of one of Toolyard's listings, if it was learned. */
   get(ours: Listing): Listing | undefined {
     return this.#learned.get(ours);
   }
@@ -47,8 +49,8 @@ export class PiListings {
 
   async #list({ target }: Connection): ReturnType<typeof listTools> {
     const transport = (await this.#launcher.prepare(target, () => {}))();
-    const client = new Client(PRODUCT, { capabilities: { roots: {} } });
-    client.setRequestHandler("roots/list", () => ({ roots: [] }));
+    const client = new Client(PRODUCT, { capabilities: this.#capabilities });
+    if (this.#capabilities.roots) client.setRequestHandler("roots/list", () => ({ roots: [] }));
     const signal = AbortSignal.timeout(LISTING_MAX_MS);
     try {
       await client.connect(transport, { signal });

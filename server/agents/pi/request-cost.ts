@@ -1,9 +1,16 @@
-import type { Exposure } from "../../domain/exposure.ts";
 import { shorten } from "../../domain/text.ts";
 import { namespaceOf } from "../../domain/tool-names.ts";
-import type { Price } from "./pi-prices.ts";
-import { sum } from "./sum.ts";
-import type { TokenCounter } from "./token-counter.ts";
+import {
+  declaredTokens,
+  type FileServer,
+  firstStatement,
+  type Price,
+  type RequestCost,
+  type RequestModel,
+} from "../../tools/cost/request-model.ts";
+import { sum } from "../../tools/cost/sum.ts";
+import type { TokenCounter } from "../../tools/cost/token-counter.ts";
+import { piPrices } from "./tool-prices.ts";
 
 // Measured in the first request of Pi 1.11 with its default settings. tests/tools/cost/meter-accuracy.test.ts holds them to it.
 /** The tool, its lines in the system prompt, and the notes that it adds to Pi's built-in tools. */
@@ -17,31 +24,10 @@ const SUMMARY_MAX_CHARS = 250;
 const CODEMODE_LIST = { tokens: 32, chars: 0, lineTokens: 19, lineChars: 82, dropsLines: false };
 const SEARCH_LIST = { tokens: 35, chars: 108, lineTokens: 3, lineChars: 17, dropsLines: true };
 
-/** An enabled entry of Pi's files. */
-export interface PiServer {
-  name: string;
-  /** Every exposure that the entry names, whether or not a tool has it. */
-  written: ReadonlySet<Exposure>;
-  description?: string;
-  instructions?: string;
-  direct: readonly Price[];
-  hasDirectResources: boolean;
-}
+/** Pi has roots, and cannot be asked questions. */
+export const piRequests: RequestModel = { capabilities: { roots: {} }, prices: piPrices, cost: piRequestCost };
 
-export interface RequestCost {
-  total: number;
-  /** A server's declared tools and its line. The rest of the total is shared. */
-  byServer: Map<string, number>;
-  /** Whether Pi's own codemode is on, which makes every declared tool dearer. */
-  hasScriptNotes: boolean;
-}
-
-export function declaredTokens({ declared, scriptNote, declarable }: Price, hasScriptNotes: boolean): number {
-  return declarable ? declared + (hasScriptNotes ? scriptNote : 0) : 0;
-}
-
-/** What these servers add to Pi's first request. */
-export async function piRequestCost(counter: TokenCounter, servers: readonly PiServer[]): Promise<RequestCost> {
+async function piRequestCost(counter: TokenCounter, servers: readonly FileServer[]): Promise<RequestCost> {
   const asksForCodemode = servers.some(({ written }) => written.has("codemode"));
   // A tool that cannot be declared switches codemode on too, but too late for its list of servers.
   const hasCodemode = asksForCodemode || servers.some(({ direct }) => direct.some(({ declarable }) => !declarable));
@@ -64,9 +50,9 @@ export async function piRequestCost(counter: TokenCounter, servers: readonly PiS
 }
 
 /** The users' own words in each server's line. */
-function serverLines(servers: readonly PiServer[], list: typeof CODEMODE_LIST): Map<string, string> {
+function serverLines(servers: readonly FileServer[], list: typeof CODEMODE_LIST): Map<string, string> {
   let room = SERVER_LIST_MAX_CHARS - list.chars;
-  const kept: PiServer[] = [];
+  const kept: FileServer[] = [];
   for (const server of servers.toSorted((a, b) => a.name.localeCompare(b.name))) {
     room -= namespaceOf(server.name).length + list.lineChars;
     if (room < 0 && list.dropsLines) break;
@@ -81,10 +67,4 @@ function serverLines(servers: readonly PiServer[], list: typeof CODEMODE_LIST): 
       return [name, `- ${namespaceOf(name)}${summary && `: ${summary}`}\n`];
     }),
   );
-}
-
-/** The first line that is not the heading of a list. */
-export function firstStatement(text: string): string {
-  const lines = text.split("\n").flatMap((line) => line.trim() || []);
-  return lines.find((line) => !line.endsWith(":")) ?? lines[0] ?? "";
 }

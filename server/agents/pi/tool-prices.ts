@@ -1,22 +1,13 @@
 import { hasPlainParameters } from "../../domain/parameter-names.ts";
 import { isJsonObject, type ToolDefinition } from "../../domain/tools.ts";
-import type { TokenCounter } from "./token-counter.ts";
+import type { Price } from "../../tools/cost/request-model.ts";
+import type { TokenCounter } from "../../tools/cost/token-counter.ts";
 
 /** Measured in Pi 1.11: the fixed part of the note that it adds to each declared tool while its codemode is on. */
 const SCRIPT_NOTE_TOKENS = 22;
 /** In a list, a tool's first and last characters merge with its neighbours'. */
 const LIST_SAVING_TOKENS = 1;
 
-/** What one tool adds to a request when Pi declares it. */
-export interface Price {
-  declared: number;
-  /** On top of that, while Pi's own codemode is on. */
-  scriptNote: number;
-  /** Pi moves a direct tool to codemode when providers would refuse one of its parameters' names. */
-  declarable: boolean;
-}
-
-/** Each definition is priced under its `name`, which must be the one that Pi gives it. */
 export async function piPrices(counter: TokenCounter, tools: readonly ToolDefinition[]): Promise<Price[]> {
   const counts = await counter.count(tools.flatMap((tool) => [declarationJson(tool), scriptNoteWords(tool)]));
   return tools.map(({ inputSchema }, index) => ({
