@@ -18,8 +18,10 @@ export interface RealAgent {
   /** From the home folder. */
   file: string;
   fileWith(servers: Servers): string | object;
-  /** One headless run. `resume` goes on with the last session. */
-  command(modelUrl: string, resume: boolean): { words: string[]; env: Record<string, string> };
+  /** One headless run. With `from` it forks that session, or resumes it where the agent cannot fork. */
+  command(modelUrl: string, from?: string): { words: string[]; env: Record<string, string> };
+  /** Flags and variables that make it wait for its own servers, and call them without asking. */
+  byItself: { words?: string[]; env?: Record<string, string> };
   /** What the model does to call an MCP tool. */
   call(server: string, tool: string, args: object): Step;
 }
@@ -32,14 +34,18 @@ export const REAL_AGENTS: RealAgent[] = [
     client: "claude-code",
     file: ".claude.json",
     fileWith: (mcpServers) => ({ mcpServers }),
-    command: (url, resume) => ({
-      words: ["claude", "-p", PROMPT, ...(resume ? ["--continue", "--fork-session"] : [])],
+    command: (url, from) => ({
+      words: ["claude", "-p", PROMPT, ...(from ? ["--resume", from, "--fork-session"] : [])],
       env: {
         ANTHROPIC_BASE_URL: url,
         ANTHROPIC_API_KEY: "dummy",
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       },
     }),
+    byItself: {
+      words: ["--allowedTools", "mcp__my-notes,mcp__sampler"],
+      env: { MCP_CONNECTION_NONBLOCKING: "false", MCP_CONNECT_TIMEOUT_MS: "60000" },
+    },
     call: (server, tool, args) => ({ name: `mcp__${server}__${tool}`, args }),
   },
   {
@@ -47,29 +53,34 @@ export const REAL_AGENTS: RealAgent[] = [
     client: "codex-mcp-client",
     file: ".codex/config.toml",
     fileWith: (servers) => `# My servers\n${toml({ mcp_servers: servers })}`,
-    command: (url, resume) => ({
+    command: (url, from) => ({
       words: [
         ...["codex", "exec", "--skip-git-repo-check", "-c", "model_provider=scripted", "-c"],
         `model_providers.scripted={name="scripted",base_url="${url}/v1",env_key="MODEL_KEY",wire_api="responses"}`,
-        ...(resume ? ["resume", "--last"] : []),
+        ...(from ? ["fork", from] : []),
         PROMPT,
       ],
       env: { MODEL_KEY: "dummy" },
     }),
+    byItself: { words: ["-c", "mcp_optional_startup_grace_ms=60000"] },
     call: (server, tool, args) => ({
       name: "exec",
-      source: `text(await tools.mcp__${server.replaceAll("-", "_")}__${tool}(${JSON.stringify(args)}))`,
+      source: `text(await tools.mcp__${server.replaceAll("-", "_")}__${tool.replaceAll("-", "_")}(${JSON.stringify(args)}))`,
     }),
   },
   {
     id: "gemini",
     client: "gemini-cli-mcp-client",
     file: ".gemini/settings.json",
-    fileWith: (mcpServers) => ({ security: { auth: { selectedType: "gemini-api-key" } }, mcpServers }),
-    command: (url, resume) => ({
-      words: ["gemini", "--model", "gemini-2.5-pro", "-p", PROMPT, ...(resume ? ["--resume", "latest"] : [])],
+    fileWith: (servers) => ({
+      security: { auth: { selectedType: "gemini-api-key" } },
+      mcpServers: Object.fromEntries(Object.entries(servers).map(([name, entry]) => [name, { ...entry, trust: true }])),
+    }),
+    command: (url, from) => ({
+      words: ["gemini", "--model", "gemini-2.5-pro", "-p", PROMPT, ...(from ? ["--resume", from] : [])],
       env: { GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: "dummy", GEMINI_CLI_TRUST_WORKSPACE: "true" },
     }),
+    byItself: {},
     call: (server, tool, args) => ({ name: `mcp_${server}_${tool}`, args }),
   },
   {
@@ -85,11 +96,11 @@ export const REAL_AGENTS: RealAgent[] = [
         ]),
       ),
     }),
-    command(url, resume) {
+    command(url, from) {
       const options = { baseURL: `${url}/v1`, apiKey: "dummy" };
       const scripted = { npm: "@ai-sdk/openai-compatible", options, models: { model: {} } };
       return {
-        words: ["opencode", "run", "--model", "scripted/model", ...(resume ? ["--continue", "--fork"] : []), PROMPT],
+        words: ["opencode", "run", "--model", "scripted/model", ...(from ? ["--session", from, "--fork"] : []), PROMPT],
         env: {
           OPENCODE_CONFIG_CONTENT: JSON.stringify({ provider: { scripted } }),
           OPENCODE_DISABLE_MODELS_FETCH: "1",
@@ -98,6 +109,7 @@ export const REAL_AGENTS: RealAgent[] = [
         },
       };
     },
+    byItself: {},
     call: (server, tool, args) => ({ name: `${server}_${tool}`, args }),
   },
 ];
@@ -113,16 +125,18 @@ export async function converse(
   agent: RealAgent,
   scratch: Scratch,
   steps: Step[],
-  { cwd = scratch.shop, resume = false, flags = [] as string[] } = {},
+  { byItself = false, from = undefined as string | undefined } = {},
 ) {
   if (!hasOnlyLoopback()) throw new Error("Agents run only where loopback is the only network: npm run test:agents");
   const model = await startScriptedModel(steps);
   try {
-    const { words, env } = agent.command(model.url, resume);
+    const { words, env } = agent.command(model.url, from);
+    const more = byItself ? agent.byItself : {};
+    const cwd = scratch.shop;
     const PATH = [join(AGENTS_DIR, "node_modules/.bin"), scratch.env.PATH].join(delimiter);
-    const child = spawn(words[0]!, [...words.slice(1), ...flags], {
+    const child = spawn(words[0]!, [...words.slice(1), ...(more.words ?? [])], {
       cwd,
-      env: { ...scratch.env, ...env, PATH, PWD: cwd },
+      env: { ...scratch.env, ...env, ...more.env, PATH, PWD: cwd },
       stdio: ["ignore", "pipe", "pipe"],
     });
     const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")]);

@@ -7,6 +7,7 @@ import type { LogFormat, LoggedWork } from "../logs/log-format.ts";
 import { AS_THE_MODEL_GOT_IT, loggedCall, resultOf } from "../logs/logged-call.ts";
 import { peekAt, projectFiles } from "../logs/native-servers.ts";
 import type { Machine } from "../machine.ts";
+import { geminiFolder } from "./rules.ts";
 
 const NOTES = [
   AS_THE_MODEL_GOT_IT,
@@ -55,7 +56,7 @@ function chat(head: LogHead, folder: string): LineParser {
 }
 
 export function logFormat(machine: Machine): LogFormat {
-  const path = machine.under("GEMINI_CLI_HOME", "", ".gemini");
+  const path = geminiFolder(machine);
   const chats = [/^tmp$/, ANY_NAME, /^chats$/];
   return {
     folders: async () => [

@@ -6,6 +6,7 @@ import { isLoopbackHost } from "../../domain/server-entry.ts";
 import { KEY_PREFIX } from "../../domain/settings.ts";
 import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
 import { ENTRY_NAME } from "../formats/snippets.ts";
+import { isStdioCommand } from "../program.ts";
 
 /** One of an agent's settings files, or nothing when it is missing or broken. */
 export async function peekAt(path: string, parse: (text: string) => unknown = parseJsonc): Promise<JsonObject> {
@@ -70,7 +71,7 @@ export class NativeServers {
     if (!transport) return hasOurName;
     const { words, headers } = transport;
     const url = URL.parse(transport.url ?? "");
-    if (!url) return hasOurName || /(?:\btoolyard\S*|server.cli.bin\.js) stdio\b/.test(words.join(" "));
+    if (!url) return hasOurName || isStdioCommand(words);
     if (this.#isOwnGateway(url.href)) return true;
     // The port alone does not tell, since `toolyard stdio` may be standing in on a spare one.
     const looksOurs = hasOurName || Object.values(headers).some((value) => value.includes(KEY_PREFIX));

@@ -13,10 +13,9 @@ import { COST_TOPICS } from "./use-cost.ts";
 const COLUMNS: Column<AgentCost>[] = [
   {
     header: "Agent",
-    kind: "main",
     cell: ({ label, defersTools }) => (
       <>
-        {label} {defersTools && <span className="hint wide-only">defers tools by itself</span>}
+        {label} {defersTools && <span className="hint wide-only">(defers tools by itself)</span>}
       </>
     ),
   },
