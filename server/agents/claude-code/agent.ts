@@ -15,7 +15,8 @@ export const claudeCode: Agent<"claude-code"> = {
   snippets: (gateway) => httpSnippets("claude", "~/.claude.json", gateway),
   config: {
     containers: [["mcpServers"]],
-    entry: (program) => ({ type: "stdio", ...program }),
+    // Only with `alwaysLoad` does its first request wait for a server that is still starting.
+    entry: (program) => ({ type: "stdio", ...program, alwaysLoad: true }),
     ownFields: ["alwaysLoad"],
     callSeconds: 600,
     otherRules: claudeRules,

@@ -26,6 +26,9 @@ export const codex: Agent<"codex"> = {
       startup_timeout_sec: 30,
       tool_timeout_sec: SCRIPT_WAIT_SECONDS,
     }),
+    // Codex would send its first request without a server that is still starting. `required` would make it wait too,
+    // but also refuse to run once Toolyard has moved.
+    settings: [{ path: ["mcp_optional_startup_grace_ms"], value: 10_000 }],
     ownFields: [
       "startup_timeout_sec",
       "startup_timeout_ms",

@@ -6,7 +6,7 @@ import type { JsonObject } from "../../domain/tools.ts";
 import { ENTRY_NAME } from "../formats/snippets.ts";
 import { isStdioCommand, PLACE_VARIABLES, type Program } from "../program.ts";
 import type { AgentSetup } from "./agent-setup.ts";
-import { listAt, objectAt, textsAt } from "./config-file.ts";
+import { listAt, objectAt, textsAt, valueAt } from "./config-file.ts";
 import type { Edit } from "./file-edits.ts";
 
 const ENV_FIELDS = ["env", "environment"];
@@ -52,9 +52,10 @@ export function entryObstacle({ agent, ours, restrictionsOn }: AgentSetup, progr
 }
 
 /** Adds the entry, or mends how it starts Toolyard. Whatever else a person has set in it stays. */
-export function entryEdits({ config, ours }: AgentSetup, program: Program, variables: string[]): Edit[] {
+export function entryEdits({ config, ours, file }: AgentSetup, program: Program, variables: string[]): Edit[] {
   const wanted = config.entry(program, variables);
-  if (!ours) return [{ path: [...config.containers[0], ENTRY_NAME], value: wanted }];
+  const unset = config.settings?.filter(({ path }) => valueAt(file.document, ...path) === undefined) ?? [];
+  if (!ours) return [{ path: [...config.containers[0], ENTRY_NAME], value: wanted }, ...unset];
   const { raw, path } = ours;
   const mended: JsonObject = hasMoved(raw, program) ? { command: wanted.command, args: wanted.args } : {};
   for (const field of ENV_FIELDS.filter((field) => field in raw || field in wanted)) {

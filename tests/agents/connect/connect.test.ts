@@ -45,6 +45,21 @@ test.each(
   expect([read(file), await machine.names(), machine.exists(".claude/settings.json")]).toEqual([text, ["a"], false]);
 });
 
+test("Claude Code and Codex are told to wait for Toolyard's start, unless the person has chosen a wait", async () => {
+  for (const [text, waitMs] of [
+    ["", 10_000],
+    ["mcp_optional_startup_grace_ms = 5\n", 5],
+  ] as const) {
+    write(FILES.codex, text);
+    await connect("codex");
+    expect(read(FILES.codex)).toMatch(new RegExp(`^mcp_optional_startup_grace_ms = ${waitMs}\n`));
+    await disconnect("codex");
+    expect(read(FILES.codex)).toBe(text);
+  }
+  await connect("claude-code");
+  expect(json(FILES["claude-code"]).mcpServers.toolyard.alwaysLoad).toBe(true);
+});
+
 test("scripts are allowed only when that is asked for", async () => {
   const settings = '{ "permissions": { "allow": ["Read"] } }\n';
   write(".claude/settings.json", settings);
