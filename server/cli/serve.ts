@@ -5,6 +5,7 @@ import { DEFAULT_HOST, DEFAULT_PORT } from "../domain/settings.ts";
 import { activeLogin, withBackend } from "./backend.ts";
 import { takeHome } from "../host/home-claim.ts";
 import { readSettings } from "../host/read-settings.ts";
+import { runUntilStopped } from "./long-running.ts";
 import { note, print, wholeNumber } from "./terminal.ts";
 
 export function addServeCommands(program: Command): void {
@@ -63,21 +64,10 @@ interface ServeFlags {
 }
 
 async function serve({ dev, service, ...address }: ServeFlags): Promise<void> {
-  // With much free memory V8 lets the heap reach four times what is live before it collects.
-  (await import("node:v8")).setFlagsFromString("--heap-growing-percent=50");
   const settings = readSettings(address);
   const [lock, { openToolyard }] = await Promise.all([takeHome(settings.home), import("../host/main.ts")]);
   const toolyard = await openToolyard(settings, lock, { dev });
-  // One request's stray failure must not end everybody's sessions.
-  process.on("unhandledRejection", (err) => toolyard.services.log.error({ err }, "A failure was not handled"));
-  const stop = (): void => {
-    // Next keeps timers of its own, so the process is ended here.
-    toolyard.close().then(
-      () => process.exit(0),
-      (error: unknown) => (note(String(error)), process.exit(1)),
-    );
-  };
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
+  runUntilStopped(toolyard);
   await toolyard.listen();
   const { addresses, guardrails, people, sessions } = toolyard.services;
   toolyard.site.gateway.tellOwner = print;

@@ -1,7 +1,8 @@
 import { parse } from "node:path";
 import { claimHome, STEP_DOWN_SIGNAL } from "../host/home-claim.ts";
 import { readSettings } from "../host/read-settings.ts";
-import { note, print } from "./terminal.ts";
+import { runUntilStopped } from "./long-running.ts";
+import { print } from "./terminal.ts";
 
 /** The `toolyard stdio` that asked for it may have been ended meanwhile. */
 const FIRST_CLIENT_WAIT_MS = 5000;
@@ -15,13 +16,8 @@ export async function serveTemporarily(): Promise<void> {
   const { lock } = await claimHome(settings.home);
   if (!lock) return print("Another Toolyard came first.");
   const toolyard = await (await import("../host/main.ts")).openToolyard(settings, lock);
-  process.on("unhandledRejection", (err) => toolyard.services.log.error({ err }, "A failure was not handled"));
-  const stop = (): Promise<never> =>
-    toolyard.close().then(
-      () => process.exit(0),
-      (error: unknown) => (note(String(error)), process.exit(1)),
-    );
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP", STEP_DOWN_SIGNAL]) process.on(signal, () => void stop());
+  const stop = runUntilStopped(toolyard);
+  process.on(STEP_DOWN_SIGNAL, () => void stop());
   const { stdio } = toolyard.site.gateway;
   stdio.onNoneLeft = stop;
   await toolyard.listen({ temporary: true });

@@ -47,6 +47,9 @@ import { hasApps, listedForApps, ScopeApps, toolCalledByApp } from "./scope-apps
 import { alwaysLoaded, scopeInstructions } from "./scope-instructions.ts";
 import { FIRST_LISTING_WAIT_MS, isWorthWaitingFor, ScopePrompts } from "./scope-prompts.ts";
 
+/** A client lists its tools right after the handshake. Servers that were starting by then would hold that up. */
+const WARM_AFTER_MS = 50;
+
 export interface EndpointParts extends ConversationParts {
   catalogs: Catalogs;
   calls: ToolCalls;
@@ -86,10 +89,14 @@ export class ScopeEndpoint implements Endpoint {
   }
 
   async introduce(caller: Caller): ReturnType<Endpoint["introduce"]> {
-    this.#parts.catalogs.warm(caller);
+    const { catalogs, codemode } = this.#parts;
+    const view = catalogs.view(caller);
     const { byName } = this.#declaredTo(caller);
-    if (byName.has(CODEMODE)) this.#parts.codemode.warm();
-    const view = this.#parts.catalogs.view(caller);
+    connectUnlisted(view);
+    setTimeout(() => {
+      catalogs.warm(caller);
+      if (byName.has(CODEMODE)) codemode.warm();
+    }, WARM_AFTER_MS).unref();
     // Declaring resources makes some clients give the model three more tools.
     const apps = caller.apps && { resources: {}, extensions: APPS_CAPABILITY };
     return {

@@ -55,7 +55,9 @@ export class StdioSessions {
     socket.on("error", () => socket.destroy());
     try {
       const bridge = request.headers[BRIDGE_HEADER];
-      if (typeof bridge !== "string") return void socket.end("HTTP/1.1 405 Method Not Allowed\r\n\r\n").destroy();
+      // The bounds on what a team's clients may leave unread are kept for HTTP, so other machines use that.
+      if (typeof bridge !== "string" || request.socket.remoteAddress !== request.socket.localAddress)
+        return void socket.end("HTTP/1.1 405 Method Not Allowed\r\n\r\n", () => socket.destroy());
       this.#serve(request, socket, bridge);
     } catch (error) {
       socket.end(frame(FRAME.refused, 0, JSON.stringify(messageOf(error))), () => socket.destroy());

@@ -2,8 +2,9 @@ import { once } from "node:events";
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { createServer, request } from "node:http";
-import type { AddressInfo } from "node:net";
+import { type AddressInfo, connect } from "node:net";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
@@ -174,6 +175,29 @@ test("a wrong key or an unknown server is an error that says so", async () => {
   expect(JSON.parse(wrongKey.stdout).error.message).toMatch(/key/);
   const unknown = await runToolyard(yard.scratch, ["stdio", "--server", "nowhere"], { input: initialize });
   expect(JSON.parse(unknown.stdout).error.message).toContain("nowhere");
+});
+
+test("the relay's connection takes a credential, and is not for other machines", async () => {
+  const answerTo = (token: string, localAddress: string) => {
+    const socket = connect({ host: "127.0.0.1", port: yard.toolyard.port, localAddress });
+    socket.end(
+      `CONNECT toolyard:0 HTTP/1.1\r\nhost: a\r\nauthorization: Bearer ${token}\r\ntoolyard-stdio-id: 1\r\n\r\n`,
+    );
+    return text(socket);
+  };
+  expect(await answerTo(yard.key, "127.0.0.1")).toBe("R 0 \n");
+  expect(await answerTo("wrong", "127.0.0.1")).toMatch(/^X 0 .*key is wrong/);
+  expect(await answerTo(yard.key, "127.0.0.2")).toContain("405");
+});
+
+test("a key that is revoked ends its running stdio's servers, and its next request is refused", async () => {
+  const { name } = await yard.add(unruly());
+  const { key, secret } = await yard.toolyard.api.post("/scopes/me/keys", {});
+  const { call } = await overStdio({ ...yard.scratch, env: { ...yard.scratch.env, TOOLYARD_KEY: secret } });
+  const { pid } = JSON.parse(await call(`${name}__about`));
+  await yard.toolyard.api.delete(`/keys/${key.id}`);
+  await expect.poll(() => isRunning(pid)).toBe(false);
+  await expect(call(`${name}__about`)).rejects.toThrow("revoked");
 });
 
 test("agents that start together share one host, which outlasts each but the last", async () => {

@@ -1,0 +1,19 @@
+import { setFlagsFromString } from "node:v8";
+import type { Toolyard } from "../host/main.ts";
+import { note } from "./terminal.ts";
+
+/** Gives this process over to a Toolyard until a signal ends it. Returns the function that does the same. */
+export function runUntilStopped(toolyard: Toolyard): () => Promise<never> {
+  // With much free memory V8 lets the heap reach four times what is live before it collects.
+  setFlagsFromString("--heap-growing-percent=50");
+  // One request's stray failure must not end everybody's sessions.
+  process.on("unhandledRejection", (err) => toolyard.services.log.error({ err }, "A failure was not handled"));
+  // Next keeps timers of its own, so the process is ended here.
+  const stop = (): Promise<never> =>
+    toolyard.close().then(
+      () => process.exit(0),
+      (error: unknown) => (note(String(error)), process.exit(1)),
+    );
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => void stop());
+  return stop;
+}
