@@ -62,6 +62,8 @@ async function startUp(scratch: Scratch, entries: Entry[], work: (servers: Opene
   const servers = await Promise.all(entries.map((entry) => open(scratch, entry)));
   await work(servers);
   const ms = performance.now() - began;
+  // An agent that left at once would have Toolyard start servers after it had gone, which the next round would find warm.
+  await sleep(200);
   await Promise.all(servers.map(({ close }) => close()));
   return ms;
 }
