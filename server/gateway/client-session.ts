@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { ClientCapabilities } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { ToolyardError } from "../domain/errors.ts";
@@ -10,6 +10,8 @@ import { type Channel, notificationJson } from "./reply.ts";
 import { anyObject, defineKind, type ValueOf } from "../store/kind.ts";
 
 const RELIST_WAIT_MS = 1500;
+/** The list and the answer may travel on two connections, and a busy client reads those in any order. */
+const LIST_HEAD_START_MS = 25;
 /** Some clients take no more than 100 tools from all their servers. The oldest make way. */
 const LOADED_TOOLS_MAX = 60;
 
@@ -126,8 +128,7 @@ export class ClientSession {
     this.#followsListChanges = await relisted.promise;
     clearTimeout(timer);
     if (this.#relisted === relisted) this.#relisted = undefined;
-    // The list must leave before the answer does.
-    await nextTurn();
+    if (this.#followsListChanges) await sleep(LIST_HEAD_START_MS);
   }
 
   listed(toolList: string): void {
