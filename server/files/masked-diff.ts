@@ -40,7 +40,9 @@ function maskedLines(text: string): string[] {
 export function maskedDiff(before: string, after: string, known: readonly string[] = []): DiffLine[] {
   const patch = structuredPatch("", "", before, after, "", "", { context: 2, timeout: DIFF_MAX_MS });
   if (!patch) return [{ kind: "gap", text: "Too much changed to show here." }];
-  const [old, changed] = [maskedLines(hideAll(before, known)), maskedLines(hideAll(after, known))];
+  const visible = patch.hunks.flatMap(({ lines }) => lines).join("\n");
+  const hidden = known.filter((secret) => visible.includes(secret));
+  const [old, changed] = [maskedLines(hideAll(before, hidden)), maskedLines(hideAll(after, hidden))];
   return patch.hunks.flatMap(({ oldStart, newStart, lines }, index) => {
     let [oldAt, newAt] = [oldStart - 1, newStart - 1];
     const shown = lines.flatMap((line): DiffLine[] => {

@@ -14,7 +14,6 @@ export const CONNECTED_AGENTS = defineKind({
   schema: z.object({
     /** The variables that said where the agent's files are. */
     places: z.record(z.string(), z.string()),
-    allowsScripts: z.boolean(),
     taken: z.array(
       z.object({
         /** The agent's name for the server, and a digest of its entry there. */

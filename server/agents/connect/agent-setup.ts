@@ -52,7 +52,11 @@ function converted(written: Written, { id }: Agent<AgentId>, { ownFields = [] }:
   const warnings: string[] = [];
   try {
     const entry = convertEntry({ raw, format: id }, (warning) => warnings.push(warning));
-    return { ...written, entry, loss: warnings[0] && `It would not be the same in Toolyard: ${warnings[0]}` };
+    return {
+      ...written,
+      entry,
+      loss: warnings[0] && `It would not be the same in Toolyard. An import would warn: ${warnings[0]}`,
+    };
   } catch (error) {
     if (!(error instanceof ToolyardError)) throw error;
     return { ...written, loss: `Toolyard cannot take it: ${messageOf(error)}` };

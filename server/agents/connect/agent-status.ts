@@ -33,14 +33,15 @@ export function statusOfPlan(
   plan: ConnectPlan,
   record: AgentRecord | undefined,
   program: Program,
-): Pick<AgentStatus, "file" | "native" | "faults" | "program"> {
+): Pick<AgentStatus, "file" | "native" | "faults" | "program" | "allowsScripts"> {
   const { agent, file, ours, servers } = plan.setup;
+  const { allowsScripts } = plan;
   const native = servers.map(({ name }) => plan.stays.find((it) => it.name === name) ?? { name });
   const faults = [...new Set([...plan.obstacles, ...plan.conflicts])].map((message): AgentFault => ({
     kind: "blocked",
     message,
   }));
-  if (!record) return { file: file.path, native, faults };
+  if (!record) return { file: file.path, native, faults, allowsScripts };
   const fault = (kind: AgentFault["kind"], message: string): number => faults.push({ kind, message });
   const isPlain = ours && isPlainEntry(ours.raw);
   if (!ours) fault("lost", `${file.path} has lost Toolyard's entry. Every server is still in Toolyard.`);
@@ -55,5 +56,5 @@ export function statusOfPlan(
   for (const { name, failure } of waiting) fault("waiting", `${name} stays in ${agent.label}. ${failure}`);
   if (plan.tightened.length > 0)
     fault("rules", `${agent.label} has rules that Toolyard lacks, for ${names(plan.tightened)}.`);
-  return { file: file.path, native, faults, program: isPlain ? programOf(ours.raw) : undefined };
+  return { file: file.path, native, faults, allowsScripts, program: isPlain ? programOf(ours.raw) : undefined };
 }

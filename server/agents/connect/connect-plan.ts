@@ -19,6 +19,8 @@ export interface ConnectPlan extends ServerMoves {
   obstacles: string[];
   entryEdits: Edit[];
   permission?: { file: ConfigFile; edit: Edit };
+  /** Whether the agent has that permission, once the plan is carried out. */
+  allowsScripts: boolean;
   notes: string[];
 }
 
@@ -62,13 +64,14 @@ export function planConnect(
     .flatMap(({ value }) => variablesIn(value))
     .filter((name) => holdings.secret(name) === undefined);
   const missing = permissionOf(setup);
-  const isAllowed = config.scriptPermission && (allowsScripts || !missing);
+  const isAllowed = config.scriptPermission !== undefined && (allowsScripts || !missing);
   return {
     ...moves,
     setup,
     // With the entry in place, refusing would take nothing back.
     obstacles: [entryObstacle(setup, program) ?? [], ours ? [] : moves.conflicts].flat(),
     entryEdits: entryEdits(setup, program, [...new Set([...variables, ...secretVariables])].sort()),
+    allowsScripts: isAllowed,
     permission: allowsScripts ? missing : undefined,
     notes: [
       ...(ours ? moves.conflicts : []),

@@ -76,7 +76,7 @@ export class Connector {
         ...{ id, label, file: link?.path ?? agent.files(machine)[0] ?? "", native: [], faults: [] },
         state: record || link ? "connected" : isInstalled(agent, machine) ? "available" : "absent",
         canAllowScripts: config?.scriptPermission !== undefined,
-        allowsScripts: record?.allowsScripts ?? false,
+        allowsScripts: false,
         moved: record?.taken.flatMap(({ name, failure }) => (failure ? [] : name)) ?? [],
       };
       if (!config || status.state === "absent") return status;
@@ -101,9 +101,11 @@ export class Connector {
       const round = await this.#round(caller, request);
       const { held, records } = round;
       const first = this.#allowedPlan(round, id);
-      const shown = { ...describePlan(first), files: editedFiles(first).map(shownChange) };
+      const shown = describePlan(first);
+      // A file that cannot be edited is refused before anything is saved.
+      const planned = editedFiles(first);
       assertSeen(request, shown.seen);
-      if (request.dryRun) return shown;
+      if (request.dryRun) return { ...shown, files: planned.map(shownChange) };
 
       await held.save(first);
       const failures = await held.failures(first.moves.map(({ as }) => as));
@@ -127,7 +129,6 @@ export class Connector {
       const isAmong = (list: typeof moves, name: string): boolean => list.some(({ server }) => server.name === name);
       const record = {
         places: folderVariables(last.setup.machine.environment),
-        allowsScripts: request.allowScripts === true || before?.allowsScripts === true,
         taken: [
           ...(before?.taken ?? []).filter(({ name }) => !isAmong(tried, name)),
           ...tried.map(({ server: { name, raw }, as }) => ({
@@ -214,7 +215,7 @@ export class Connector {
           ...(settings.secret ? ["TOOLYARD_SECRET"] : []),
           ...(settings.databaseUrl ? ["TOOLYARD_DATABASE_URL"] : []),
         ],
-        allowsScripts: request.allowScripts === true || records.get(id)?.allowsScripts === true,
+        allowsScripts: request.allowScripts === true,
       },
     );
   }

@@ -10,6 +10,9 @@ import { type ConfigFile, objectAt, readConfigFile, syntaxOf } from "./config-fi
 import { type Undo, undoEdits } from "./file-edits.ts";
 import { isPlainEntry } from "./own-entry.ts";
 
+/** A shorter secret is masked only beside its name, or it would blot out every word that has its letters. */
+const SPELLING_MIN_CHARS = 4;
+
 export interface FileChange {
   file: ConfigFile;
   /** Undefined removes the file. */
@@ -30,7 +33,14 @@ function secretsUnder(value: unknown, name = ""): string[] {
 export function shownChange({ file, text = "" }: FileChange): { path: string; diff: DiffLine[] } {
   const secrets = [file.document, syntaxOf(file.path).parse(text)].flatMap((document) => secretsUnder(document));
   const spellings = secrets.flatMap((secret) => [JSON.stringify(secret).slice(1, -1), ...secret.split(/\r?\n/)]);
-  return { path: file.path, diff: maskedDiff(file.text ?? "", text, [...new Set(spellings)].filter(Boolean)) };
+  return {
+    path: file.path,
+    diff: maskedDiff(
+      file.text ?? "",
+      text,
+      [...new Set(spellings)].filter(({ length }) => length >= SPELLING_MIN_CHARS),
+    ),
+  };
 }
 
 export async function writeChange({ file: { path, text: expected }, text, isPrivate }: FileChange): Promise<void> {

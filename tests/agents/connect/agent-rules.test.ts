@@ -4,6 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { firstMatch } from "../../../server/domain/approvals.ts";
 import { exposureDecider } from "../../../server/domain/exposure.ts";
 import { connectClient } from "../../support/mcp-client.ts";
+import { scripted } from "../../support/scripted-server.ts";
 import { FILES, sharedMachine } from "./machine.ts";
 
 const machine = sharedMachine();
@@ -200,6 +201,15 @@ test.each(KEPT)("%s keeps a server with %j %j %j", async (...given) => {
     { name: "db", reason: expect.stringMatching(/withholds it|has settings for it/) },
   ]);
   expect(await machine.names()).toEqual([]);
+});
+
+test("a rule reaches a tool whose name the agent spells otherwise", async () => {
+  const { exposure, ...db } = scripted(yard.scratch, {
+    tools: [{ name: "rows.drop", inputSchema: { type: "object" } }],
+  });
+  arrange(["claude-code", {}, {}, { [CLAUDE]: { permissions: { deny: ["mcp__db__rows_drop"] } } }], db);
+  expect((await connect("claude-code")).stays).toEqual([]);
+  expect((await machine.servers())[0].entry.toolExposure["rows.drop"]).toBe("hidden");
 });
 
 test("a server of one project of Claude Code's is not handed to every folder", async () => {

@@ -1,4 +1,4 @@
-import { chmodSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { stringify } from "smol-toml";
@@ -71,6 +71,14 @@ test("scripts are allowed only when that is asked for", async () => {
   expect(json(".claude/settings.json").permissions.allow).toEqual(["Read", "mcp__toolyard"]);
   expect(read(FILES.codex)).toContain('default_tools_approval_mode = "approve"');
   expect(json(FILES.gemini).mcpServers.toolyard.trust).toBe(true);
+
+  write(".claude/settings.json", settings);
+  await connect("claude-code");
+  expect([read(".claude/settings.json"), (await machine.status("claude-code")).allowsScripts]).toEqual([
+    settings,
+    false,
+  ]);
+  await connect("claude-code", { allowScripts: true });
 
   for (const agent of ["claude-code", "codex", "gemini"]) await disconnect(agent);
   expect(read(".claude/settings.json")).toBe(settings);
@@ -245,6 +253,16 @@ test("a file that cannot be written leaves the agent unconnected", async () => {
   write(".cursor", "a file, where a folder should be");
   await expect(connect("cursor")).rejects.toThrow(/cannot be/);
   expect((await machine.status("cursor")).state).not.toBe("connected");
+});
+
+test("a symlink stays one", async () => {
+  write("dotfiles/claude.json", { mcpServers: { a: server() } });
+  const before = read("dotfiles/claude.json");
+  symlinkSync(machine.path("dotfiles/claude.json"), machine.path(CLAUDE));
+  await connect("claude-code");
+  expect(Object.keys(json("dotfiles/claude.json").mcpServers)).toEqual(["toolyard"]);
+  await disconnect("claude-code");
+  expect(read("dotfiles/claude.json")).toBe(before);
 });
 
 test("no token store is opened", async () => {
