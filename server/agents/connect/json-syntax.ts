@@ -37,7 +37,8 @@ function without(text: string, node: Node): string {
   let rest = splice(own === undefined ? text : splice(text, own, own + 1), node.offset, endOf(node));
   const start = lineStart(rest, node.offset);
   const blank = /^[ \t]*\r?\n/.exec(rest.slice(start))?.[0] ?? "";
-  rest = splice(rest, start, start + blank.length);
+  const followsSpace = /\S $/.test(rest.slice(Math.max(0, node.offset - 2), node.offset));
+  rest = followsSpace ? splice(rest, node.offset - 1, node.offset) : splice(rest, start, start + blank.length);
   return own === undefined && earlier !== undefined ? splice(rest, earlier, earlier + 1) : rest;
 }
 
