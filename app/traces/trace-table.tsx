@@ -14,9 +14,9 @@ import type { ListedTrace } from "./use-trace-list.ts";
 
 const KIND_ICONS = { script: Braces, call: Wrench, search: Search };
 
-function Summary({ id, kind, tools, calls, preview, problem, outcome }: ListedTrace): ReactNode {
+function Summary({ id, kind, script, tools, calls, preview, problem, outcome }: ListedTrace): ReactNode {
   const Icon = KIND_ICONS[kind];
-  const name = kind === "call" ? (tools[0] ?? "Call") : KIND_LABELS[kind];
+  const name = kind === "call" ? (tools[0] ?? "Call") : (script ?? KIND_LABELS[kind]);
   return (
     <div className="traces-summary">
       <Icon className="muted wide-only" />

@@ -116,8 +116,8 @@ function printTraces(traces: readonly Omit<Trace, "detail" | "isOwn" | "shared">
     FOLDER: ({ folder }) => folder && basename(folder),
     SESSION: ({ session }) => session,
     KEY: ({ keyLabel }) => keyLabel,
-    WHAT: ({ kind, tools, problem, preview }) =>
-      shorten((kind === "call" ? `${tools[0]} ` : "") + (problem ?? preview ?? ""), 80),
+    WHAT: ({ kind, script, tools, problem, preview }) =>
+      shorten((kind === "call" ? `${tools[0]} ` : script ? `${script} ` : "") + (problem ?? preview ?? ""), 80),
   };
   const columns = Object.entries(all).filter(([, cell]) => traces.some(cell));
   printTable([
@@ -153,7 +153,7 @@ async function printTokens(api: ApiClient, id: number): Promise<void> {
 async function showTrace(api: ApiClient, trace: Trace, asJson = false): Promise<void> {
   if (asJson) return printJson(trace);
   print(
-    `${trace.kind} from ${trace.client}: ${trace.outcome}, ${milliseconds(trace.durationMs)}, ${plural(trace.calls, "call")}`,
+    `${trace.kind}${trace.script ? ` ${trace.script}` : ""} from ${trace.client}: ${trace.outcome}, ${milliseconds(trace.durationMs)}, ${plural(trace.calls, "call")}`,
   );
   const detail = trace.detail as TraceDetail | null;
   if (!detail) return print(`Only ${trace.person} can read its arguments and results, until they share it.`);

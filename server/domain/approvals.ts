@@ -78,12 +78,24 @@ export function firstMatch(
   return rules.find(({ tools, when }) => matchesGlob(tools, name) && (!when || hasTrait(annotations, when)));
 }
 
-/** In each set the first matching rule decides. Between sets the strictest does, so nobody loosens another's rule. */
-export function verdictOn(sets: readonly RuleSet[], tool: ToolDefinition): Verdict | undefined {
+/**
+ * In each set the first matching rule decides. Between sets the strictest does, so nobody loosens another's rule.
+ * A rule that a rename would have escaped counts as well.
+ */
+export function verdictOn(
+  sets: readonly RuleSet[],
+  tool: ToolDefinition,
+  formerNames: readonly string[] = [],
+): Verdict | undefined {
   let strictest: Verdict | undefined;
   for (const { owner, rules } of sets) {
     const rule = firstMatch(rules, tool);
     if (rule && strictness(rule) > strictness(strictest)) strictest = { ...rule, owner };
+    for (const name of formerNames) {
+      const former = firstMatch(rules, { ...tool, name });
+      if (former && !matchesGlob(former.tools, tool.name) && strictness(former) > strictness(strictest))
+        strictest = { ...former, owner };
+    }
   }
   return strictest;
 }

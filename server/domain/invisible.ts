@@ -20,6 +20,18 @@ export function visibleJson(value: unknown): string {
   );
 }
 
+const ENDS_IN_TEXT = /^( *)("[^"\\]*(?:\\.[^"\\]*)*": )?("[^"\\]*(?:\\.[^"\\]*)*"),?$/gm;
+
+/** The same for reading only: a text of several lines is shown as lines. Each is behind a bar, so none can pass for a field. */
+export function visibleJsonWithLines(value: unknown): string {
+  return visibleJson(value).replace(ENDS_IN_TEXT, (whole, indent: string, key: string | undefined, json: string) => {
+    const lines = (JSON.parse(json) as string).split("\n");
+    if (lines.length === 1) return whole;
+    const barred = lines.map((line) => `${indent}  │ ${revealInvisible(line)}`);
+    return [`${indent}${key ?? ""}(${lines.length} lines)`, ...barred].join("\n");
+  });
+}
+
 function hex(code: number): string {
   return code.toString(16).toUpperCase().padStart(4, "0");
 }

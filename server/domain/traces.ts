@@ -24,6 +24,8 @@ export interface TraceSummary {
   session?: string;
   /** The label that the caller's key had. */
   keyLabel?: string;
+  /** The name of the saved script that ran. */
+  script?: string;
   /** The tools that were called, as `server/tool`, each once. */
   tools: string[];
   calls: number;
@@ -69,8 +71,8 @@ export interface TraceFailure {
 }
 
 export interface TracedCall<Value = Payload> {
-  /** A lookup is `api()`, `searchTools()` and the like. */
-  kind: "tool" | "lookup" | "sleep";
+  /** A lookup is `api()`, `searchTools()` and the like. `script` is the call that started a saved script. */
+  kind: "tool" | "lookup" | "sleep" | "script";
   /** As the caller spelled it. */
   name: string;
   server?: string;
@@ -94,6 +96,9 @@ export interface TracedCall<Value = Payload> {
   failure?: TraceFailure;
 }
 
+/** A time that a script read, and how often in a row. */
+export type ClockReading = [time: number, count: number];
+
 export interface TraceDetail<Value = Payload> {
   /** A script's source, or a search's query. */
   source?: Value;
@@ -107,6 +112,9 @@ export interface TraceDetail<Value = Payload> {
   store?: Value;
   /** The `args` of a saved script. */
   args?: Value;
+  clock?: ClockReading[];
+  /** Decided the script's random numbers. It is encrypted, since a masked password may have been made from them. */
+  sealedSeed?: string;
   replayOf?: number;
   /** Names the record in an agent's log that this was made from. */
   importedFrom?: string;

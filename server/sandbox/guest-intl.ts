@@ -99,10 +99,15 @@ export function createIntl(service: Service): GuestIntl {
     });
   }
 
+  /** The worker would format its own time, which a replay cannot repeat. */
+  const orNow = ([kind]: Recipe, item: unknown): unknown =>
+    kind === "DateTimeFormat" && item === undefined ? Date.now() : item;
+
   function methodFor(name: string): Method {
     return function (...args) {
       const recipe = recipeOf(this);
       if (name === "segment") return segmentsOf(recipe, `${args[0]}`);
+      if (name === "formatToParts") args[0] = orNow(recipe, args[0]);
       const value = service("intlMember", recipe, name, args.map(pack));
       return name === "maximize" || name === "minimize" ? Reflect.construct(this.constructor, [value]) : value;
     };
@@ -116,7 +121,7 @@ export function createIntl(service: Service): GuestIntl {
       const compare = name === "compare" && newComparer(recipe);
       const value = compare
         ? (a: unknown, b: unknown) => compare(`${a}`, `${b}`)
-        : (item: unknown) => service("intlMember", recipe, name, [pack(item)]);
+        : (item: unknown) => service("intlMember", recipe, name, [pack(orNow(recipe, item))]);
       Object.defineProperty(this, name, { value, configurable: true });
       return value;
     };

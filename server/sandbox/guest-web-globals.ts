@@ -155,7 +155,10 @@ export const WEB_GLOBALS: Record<string, (service: Service) => unknown> = {
   URL: url,
   atob: (service) => (text: unknown) => service("atob", String(text)),
   btoa: (service) => (text: unknown) => service("btoa", String(text)),
-  crypto: (service) => ({ randomUUID: () => service("randomUUID") }),
+  crypto: (service) => {
+    let count = 0;
+    return { randomUUID: () => service("randomUUID", count++) };
+  },
   queueMicrotask: () => (task: () => void) => void Promise.resolve().then(() => task()),
   performance: () => {
     const timeOrigin = Date.now();

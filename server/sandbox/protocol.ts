@@ -43,6 +43,7 @@ export interface ChangedPages {
 /** A parked script. */
 export interface MemoryImage extends ChangedPages {
   numbers: NumberOrigins;
+  seed: string | undefined;
 }
 
 /** One stretch of running: until the script ends or can only wait. */
@@ -50,7 +51,7 @@ export interface Slice {
   type: "slice";
   /** First hand back the script that is in the worker now. */
   park: boolean;
-  start?: { code: string; input: string };
+  start?: { code: string; input: string; seed?: string };
   image?: MemoryImage;
   replies: Reply[];
 }

@@ -109,8 +109,9 @@ export class QuickJSInternals {
   }
 
   /** Without this, every script would draw the snapshot's random numbers. */
-  reseed(): void {
-    randomFillSync(this.bytes, this.#randomAddress, 8);
+  reseed(state?: Uint8Array): void {
+    if (state) this.bytes.set(state.subarray(0, 8), this.#randomAddress);
+    else randomFillSync(this.bytes, this.#randomAddress, 8);
   }
 
   /** Copies a string in whole. The library's `newString` cuts at NUL, is slow, and ignores a failed allocation. */

@@ -12,6 +12,8 @@ export interface SandboxProgram {
   code: string;
   /** Passed to the prelude's start function, as JSON. */
   input: unknown;
+  /** Decides its random numbers and UUIDs. Without one they cannot be drawn again. */
+  seed?: string;
   /** A wall-clock deadline, in place of the default one. */
   timeoutMs?: number;
   signal?: AbortSignal;
@@ -73,9 +75,9 @@ export class SandboxJob {
   }
 
   takeSlice(park: boolean): Slice {
-    const { code, input } = this.#program;
+    const { code, input, seed } = this.#program;
     const slice: Slice = { type: "slice", park, replies: this.#replies };
-    if (this.imageBytes === 0) slice.start = { code, input: JSON.stringify(input) };
+    if (this.imageBytes === 0) slice.start = { code, input: JSON.stringify(input), seed };
     else if (this.#image) slice.image = this.#image;
     this.#started -= this.#replies.length;
     this.#replies = [];

@@ -92,7 +92,7 @@ function runSlice({ park, start, image, replies }: Slice): void {
   outputItems = 0;
   reportedAt = performance.now();
   if (image) machine.resume(image);
-  if (start) machine.start(start.code, start.input);
+  if (start) machine.start(start.code, start.input, start.seed);
   // Emptied, or its texts would outlive the next message's arrival and then wait for a full collection.
   for (const reply of replies.splice(0)) {
     machine.deliver(reply);

@@ -8,6 +8,7 @@ import { markIntegers, mayBeRounded, mayHoldLargeNumber, noteNumbers, type Numbe
 import type { GuestEvent, MemoryImage, Reply, WorkerSettings } from "./protocol.ts";
 import { QuickJSInternals } from "./quickjs-internals.ts";
 import { SCRIPT_MEMORY_BYTES } from "./sandbox-limits.ts";
+import { bytesFrom, uuidFrom } from "./seeded-random.ts";
 import { Snapshot } from "./snapshot.ts";
 import { PURE_SERVICES, runService, type Services } from "./web-services.ts";
 
@@ -37,7 +38,9 @@ export class VirtualMachine {
   readonly #services: Services = {
     ...PURE_SERVICES,
     mayBeRounded: (value: number) => mayBeRounded(value, this.#numbers),
+    randomUUID: (count: number) => uuidFrom(this.#seed, count),
   };
+  #seed: string | undefined;
   #numbers: NumberOrigins = new Map();
 
   static async create(settings: WorkerSettings, host: MachineHost): Promise<VirtualMachine> {
@@ -76,9 +79,10 @@ export class VirtualMachine {
     this.layout = [bridge.value, this.#start.value, this.#settle.value, internals.heapTop].join();
   }
 
-  start(code: string, input: string): void {
+  start(code: string, input: string, seed?: string): void {
     const { context } = this.internals;
-    this.internals.reseed();
+    this.#seed = seed;
+    this.internals.reseed(seed === undefined ? undefined : bytesFrom(seed, "Math.random"));
     this.#numbers = new Map();
     noteNumbers(code, this.#numbers);
     const { handle, failed } = compileScript(context, code);
@@ -90,12 +94,13 @@ export class VirtualMachine {
   }
 
   capture(): MemoryImage {
-    return { ...this.snapshot.capture(), numbers: this.#numbers };
+    return { ...this.snapshot.capture(), numbers: this.#numbers, seed: this.#seed };
   }
 
   resume(image: MemoryImage): void {
     this.snapshot.resume(image);
     this.#numbers = image.numbers;
+    this.#seed = image.seed;
   }
 
   deliver({ id, json, texts = [] }: Reply): void {

@@ -47,7 +47,6 @@ export const PURE_SERVICES: Services = {
   sourceOf: (name: string) => String(name === "Intl" ? createIntl : WEB_GLOBALS[name]),
   atob: (text: string) => atob(text),
   btoa: (text: string) => btoa(text),
-  randomUUID: () => crypto.randomUUID(),
   encodeText: (text: string) => [...Buffer.from(text)],
   encodingOf: (label: string) => new TextDecoder(label).encoding,
   decodeText: (binary: string, encoding: string, options: TextDecoderOptions) =>

@@ -22,10 +22,17 @@ const OWN = { id: "BIGINT", startedAt: "BIGINT", durationMs: "FLOAT8", preview: 
 export const TRACE_COLUMNS = Object.entries({ ...SHARED, ...OWN });
 export const INTO_TRACE = `INTO "Trace" (${TRACE_COLUMNS.map(([name]) => `"${name}"`).join(", ")})`;
 
+/** The `tools` column lists names, after one object that names the saved script if there is one. */
+export function readToolsColumn(json: string): Pick<TraceListItem, "script" | "tools"> {
+  const [first, ...rest] = JSON.parse(json) as [(string | { script: string })?, ...string[]];
+  if (typeof first === "object") return { script: first.script, tools: rest };
+  return { tools: first === undefined ? [] : [first, ...rest] };
+}
+
 function sharedValues({ item }: TraceRow): Value[] {
   const { userId, scopeId, kind, outcome, client, folder = null, session = null, calls, failedCalls } = item;
   const { keyLabel = null, problem = null } = item;
-  const tools = JSON.stringify(item.tools);
+  const tools = JSON.stringify(item.script ? [{ script: item.script }, ...item.tools] : item.tools);
   return [userId, scopeId, kind, outcome, client, folder, session, keyLabel, tools, calls, failedCalls, problem];
 }
 
@@ -46,6 +53,7 @@ function areAlike(one: TraceListItem, other: TraceListItem): boolean {
     one.folder === other.folder &&
     one.session === other.session &&
     one.keyLabel === other.keyLabel &&
+    one.script === other.script &&
     one.calls === other.calls &&
     one.failedCalls === other.failedCalls &&
     one.problem === other.problem &&

@@ -2,7 +2,7 @@ import { parseJson } from "../domain/json.ts";
 import type { Outcome, StoredTrace, TraceAmount, TraceKind, TraceListItem, Usage } from "../domain/traces.ts";
 import type { Database } from "./database.ts";
 import type { Trace } from "./generated/client.ts";
-import type { TraceRow } from "./trace-columns.ts";
+import { readToolsColumn, type TraceRow } from "./trace-columns.ts";
 import { TRACE_DIALECTS, type TraceDialect } from "./trace-dialects.ts";
 import type { TermQuery } from "./trace-index.ts";
 import { TraceWrites } from "./trace-writes.ts";
@@ -22,7 +22,8 @@ export function itemOf(row: Omit<Trace, "detail">): TraceListItem {
     ...{ id: Number(row.id), kind: row.kind as TraceKind, userId: row.userId, scopeId: row.scopeId },
     ...{ client: row.client, folder: row.folder ?? undefined, session: row.session ?? undefined },
     keyLabel: row.keyLabel ?? undefined,
-    ...{ tools: JSON.parse(row.tools) as string[], calls: row.calls, failedCalls: row.failedCalls },
+    ...readToolsColumn(row.tools),
+    ...{ calls: row.calls, failedCalls: row.failedCalls },
     ...{ outcome: row.outcome as Outcome, startedAt: Number(row.startedAt), durationMs: row.durationMs },
     ...{ preview: row.preview ?? undefined, problem: row.problem ?? undefined },
   };

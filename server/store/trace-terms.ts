@@ -51,11 +51,12 @@ function wordsOf(text: string): string[] {
 
 /** What the list shows of a trace, and the terms that its filters find it by. */
 export function describeTrace(summary: TraceSummary, detail: TraceDetail): { item: TraceListItem; terms: string } {
-  const { userId, scopeId, kind, client, folder, session, keyLabel, outcome, failedCalls } = summary;
+  const { userId, scopeId, kind, client, folder, session, keyLabel, script, outcome, failedCalls } = summary;
   const terms = [facet("user", userId), facet("scope", scopeId), facet("kind", kind), facet("client", client)];
   if (folder) terms.push(facet("folder", folder));
   if (session) terms.push(facet("session", session));
   if (keyLabel) terms.push(facet("keyLabel", keyLabel));
+  if (script) terms.push(facet("tool", script));
   // A script can succeed around a failed call. The list marks it as a failure, and so do the filters.
   if (failedCalls > 0) terms.push(facet("outcome", "error"));
   if (failedCalls === 0 || (outcome !== "ok" && outcome !== "error")) terms.push(facet("outcome", outcome));
@@ -67,17 +68,18 @@ export function describeTrace(summary: TraceSummary, detail: TraceDetail): { ite
   for (const call of detail.calls) {
     problem ??= call.failure?.message;
     if (call.failure) failures += ` ${failureText(call)}`;
-    if (call.kind !== "tool") continue;
+    if (call.kind !== "tool" && call.kind !== "script") continue;
     const { server = "", tool = call.name } = call;
     if (args.length < ARGUMENTS_INDEXED_CHARS && call.args) args += JSON.stringify(call.args.value);
     const name = callName(server, tool);
-    if (tools.has(name)) continue;
+    if (tools.has(name) || call.kind === "script") continue;
     tools.add(name);
     terms.push(facet("server", server), facet("tool", tool), facet("call", name));
   }
   const names = [...tools];
   const source = typeof detail.source?.value === "string" ? detail.source.value : undefined;
   let text = `${names.join(" ")} ${argumentsText(args)}`;
+  if (script) text += ` ${script}`;
   if (source) text += ` ${headOf(source, SOURCE_INDEXED_CHARS).replace(/\\[\\nrt]/g, " ")}`;
   if (detail.failure) text += ` ${headOf(detail.failure.message, ARGUMENTS_INDEXED_CHARS)}`;
   if (failures) text += ` ${headOf([...new Set(failures.split(" "))].join(" "), FAILURES_INDEXED_CHARS)}`;
@@ -97,13 +99,14 @@ export function describeTrace(summary: TraceSummary, detail: TraceDetail): { ite
       folder,
       session,
       keyLabel,
+      script,
       tools: names.length > TOOLS_LISTED_MAX ? names.slice(0, TOOLS_LISTED_MAX) : names,
       calls: summary.calls,
       failedCalls,
       outcome,
       startedAt: summary.startedAt,
       durationMs: summary.durationMs,
-      preview: previewLine(source ?? args),
+      preview: previewLine(script ? JSON.stringify(detail.args?.value ?? {}) : (source ?? args)),
       problem: problem && previewLine(problem),
     },
     // A repeat does no harm, and in a short text costs less than looking for it.

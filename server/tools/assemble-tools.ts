@@ -66,8 +66,18 @@ export async function assembleTools(needs: Needs): Promise<ToolsArea> {
   const runner = new ScriptRunner({}, () => people.count > 1);
   const shapes = await LearnedShapes.load(store, log);
   const scriptStore = new ScriptStore(store);
-  const codemode = new Codemode({ runner, catalogs, calls, traces, scriptStore, shapes, savedResults, models: needs });
-  const savedScripts = await SavedScripts.load(store, codemode);
+  const codemode = new Codemode({
+    runner,
+    catalogs,
+    calls,
+    traces,
+    scriptStore,
+    shapes,
+    savedResults,
+    models: needs,
+    cipher: store.cipher,
+  });
+  const savedScripts = await SavedScripts.load(store, codemode, runner);
   const workspaces = await Workspaces.load(needs);
 
   catalogs.addOwnTools((caller) => [savedResults.tool, ...savedScripts.toolsFor(caller)]);

@@ -17,24 +17,32 @@ export class CallCutter {
     this.#masker = masker;
   }
 
-  /** `detach` is for a trace that stays open: even a short text can be a slice that keeps a long one alive. */
-  cut(call: TracedCall<unknown>, { detach }: { detach: boolean }): void {
-    this.#argsRoom -= this.#keep(call, "args", valueRoom(this.#argsRoom), detach);
-    this.#argsRoom -= this.#keep(call, "repaired", valueRoom(this.#argsRoom), detach);
-    this.#resultsRoom -= this.#keep(call, "result", valueRoom(this.#resultsRoom), detach);
+  cut(call: TracedCall<unknown>, { inScript }: { inScript: boolean }): void {
+    this.#argsRoom -= this.#keep(call, "args", this.#argsRoom, inScript);
+    this.#argsRoom -= this.#keep(call, "repaired", this.#argsRoom, inScript);
+    this.#resultsRoom -= this.#keep(call, "result", this.#resultsRoom, inScript);
     const { failure } = call;
     if (failure) call.failure = detached(new PayloadWriter(this.#masker).detail({ calls: [], failure }).failure);
   }
 
   /** Returns how many characters it kept. */
-  #keep(call: TracedCall<unknown>, field: "args" | "repaired" | "result", room: number, detach: boolean): number {
+  #keep(
+    call: TracedCall<unknown>,
+    field: "args" | "repaired" | "result",
+    traceRoom: number,
+    inScript: boolean,
+  ): number {
     const value = call[field];
     if (value === undefined) return 0;
-    const left = roomAfter(value, room, DEPTH_MAX);
+    const wholeRoom = valueRoom(traceRoom, inScript);
+    const left = roomAfter(value, wholeRoom, DEPTH_MAX);
     if (left >= 0) {
-      if (detach) call[field] = detached(value);
-      return room - left;
+      // A script's trace stays open, and even a short text can be a slice that keeps a long one alive.
+      if (inScript) call[field] = detached(value);
+      return wholeRoom - left;
     }
+    // No replay can use a part, so the larger room is left to values that fit.
+    const room = valueRoom(traceRoom);
     // Masked now, since a secret that the cut runs through could not be recognised later.
     const kept = new PayloadWriter(this.#masker, room).detail({ calls: [], output: value }).output as Payload;
     call[field] = kept.cut ? new CutValue(detached(kept.value), kept.chars) : detached(kept.value);

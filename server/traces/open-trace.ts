@@ -81,15 +81,22 @@ export class OpenTrace implements TraceRecord {
     return started;
   }
 
+  /** The trace of a call turns out to be that of a saved script, whose own calls follow. */
+  becomeScript(call: TracedCall<unknown>): void {
+    this.summary.kind = call.kind = "script";
+    this.summary.script = call.tool;
+    this.summary.calls--;
+  }
+
   /** From here on, the call's values are the trace's own, and may have been cut. */
   endCall(call: TracedCall<unknown>, outcome: Outcome): void {
     if (call.outcome !== "running") return;
     this.revision++;
     call.outcome = outcome;
     call.durationMs ??= Math.round((this.elapsed() - (call.startMs ?? 0)) * 100) / 100;
-    if (outcome === "error") this.summary.failedCalls++;
+    if (outcome === "error" && call.kind !== "script") this.summary.failedCalls++;
     if (outcome === "error" && this.detail.calls.length < CALLS_KEPT_MAX + LATE_FAILURES_MAX) this.#keep(call);
-    if (!this.#omitted?.has(call)) this.#cutter.cut(call, { detach: this.summary.kind === "script" });
+    if (!this.#omitted?.has(call)) this.#cutter.cut(call, { inScript: this.summary.kind === "script" });
   }
 
   /** Resolves once this call is on disk as it stands, however many came before it. */

@@ -6,6 +6,8 @@ import { isJsonObject } from "../domain/tools.ts";
 import type { Payload, TraceDetail, TraceFailure } from "../domain/traces.ts";
 
 export const VALUE_MAX_CHARS = 256 * 1024;
+/** For what a replay needs whole. Many tools send a result twice, as text and as structured content. */
+const REPLAYED_MAX_CHARS = 2 * 1024 * 1024;
 export const TRACE_MAX_CHARS = 4 * 1024 * 1024;
 /** Left to every value once a trace is full, so that each call still shows its start. */
 const VALUE_MIN_CHARS = 200;
@@ -29,8 +31,8 @@ export class CutValue {
 }
 
 /** How much of one value is kept, when its trace has this much room left. */
-export function valueRoom(traceRoom: number): number {
-  return Math.max(VALUE_MIN_CHARS, Math.min(VALUE_MAX_CHARS, traceRoom));
+export function valueRoom(traceRoom: number, forReplay = false): number {
+  return Math.max(VALUE_MIN_CHARS, Math.min(forReplay ? REPLAYED_MAX_CHARS : VALUE_MAX_CHARS, traceRoom));
 }
 
 /** Turns the live values of one trace into what is kept: masked, and cut to size. */
@@ -52,19 +54,20 @@ export class PayloadWriter {
     const given = [args, ...calls.map((call) => call.args)];
     for (const value of given) found.push(...credentialsIn(value instanceof CutValue ? value.start : value));
     if (found.length > 0) this.#masker = this.#masker.with(found);
+    const forReplay = source !== undefined;
     return {
       ...rest,
       source: this.#payload(source),
       output: this.#payload(Array.isArray(output) ? output.map((block) => this.#shortened(block)) : output),
-      store: this.#payload(store),
-      args: this.#payload(args, true),
+      store: this.#payload(store, false, forReplay),
+      args: this.#payload(args, true, forReplay),
       failure: this.#failure(failure),
       calls: calls.map((call) => ({
         ...call,
         name: this.#text(call.name, VALUE_MIN_CHARS),
-        args: this.#payload(call.args, true),
-        repaired: this.#payload(call.repaired, true),
-        result: this.#payload(call.result),
+        args: this.#payload(call.args, true, forReplay),
+        repaired: this.#payload(call.repaired, true, forReplay),
+        result: this.#payload(call.result, false, forReplay),
         failure: this.#failure(call.failure),
       })),
     };
@@ -81,11 +84,11 @@ export class PayloadWriter {
     return { ...failure, message: this.#text(message, FAILURE_MAX_CHARS), stderr: stderr && this.#masker.mask(stderr) };
   }
 
-  #payload(value: unknown, inArguments = false): Payload | undefined {
+  #payload(value: unknown, inArguments = false, forReplay = false): Payload | undefined {
     if (value === undefined) return undefined;
     if (value instanceof CutValue)
       return { value: this.#payload(value.start, inArguments)?.value, chars: value.chars, cut: true };
-    const room = valueRoom(this.#traceRoom);
+    const room = valueRoom(this.#traceRoom, forReplay);
     this.#room = room;
     this.#chars = 0;
     this.#cut = false;

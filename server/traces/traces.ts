@@ -17,6 +17,7 @@ import { matchesTerms, termQuery } from "../store/trace-terms.ts";
 import { interrupted, snapshotOf } from "./draft-writer.ts";
 import { OpenTrace, type TraceKeeper, type TraceRecord, type TraceStart } from "./open-trace.ts";
 import { type Retention, surplusTraces } from "./retention.ts";
+import { withOwnRunMarked } from "./saved-script-runs.ts";
 import { TraceWriter, type WriterHealth } from "./trace-writer.ts";
 import { HOUR_MS } from "./usage.ts";
 
@@ -118,7 +119,9 @@ export class Traces {
     const running = this.#running.get(id);
     if (running) return snapshotOf(running, this.#masker);
     const isElsewhere = (await this.#settle()).some(({ item }) => item.id === id);
-    return (isElsewhere ? await this.#store.traceDrafts.get(id) : undefined) ?? this.#store.traces.get(id);
+    const stored =
+      (isElsewhere ? await this.#store.traceDrafts.get(id) : undefined) ?? (await this.#store.traces.get(id));
+    return stored && withOwnRunMarked(stored);
   }
 
   async delete({ id, outcome, userId, scopeId }: TraceListItem): Promise<void> {

@@ -11,9 +11,9 @@ export class UsageTally {
     if (detail.replayOf !== undefined) return;
     let resultChars = 0;
     for (const { kind, server, tool, outcome, durationMs, result } of detail.calls) {
-      if (kind !== "tool" || tool === undefined) continue;
+      if ((kind !== "tool" && kind !== "script") || tool === undefined) continue;
       this.#count(summary, server ?? "", tool, outcome === "error", durationMs);
-      resultChars += result?.chars ?? 0;
+      if (kind === "tool") resultChars += result?.chars ?? 0;
     }
     if (summary.kind === "call") return;
     const usage = this.#count(

@@ -135,5 +135,6 @@ test("a replay tells neighbouring ids apart, and matches a call that was repaire
       "[9007199254740993,9007199254740992]",
     ),
   );
-  expect((await replay(`return ${get('JSON.parse("9007199254740993")')}`)).isError).toBe(true);
+  expect((await replay(`return ${get('JSON.parse("9007199254740993")')}`)).isError).toBe(false);
+  expect((await replay(`return ${get('JSON.parse("9007199254740994")')}`)).isError).toBe(true);
 });

@@ -151,7 +151,7 @@ test.runIf(process.platform === "linux")(
     expect(JSON.stringify(replayed.content)).toContain("too large to record whole");
 
     const long = (end: string) =>
-      `return (await tools.echo.big({ chars: 1, pad: "x".repeat(300_000) + "${end}" })).content`;
+      `return (await tools.echo.big({ chars: 1, pad: "x".repeat(2_200_000) + "${end}" })).content`;
     const edited = { traceId: (await run(toolyard, long("a"))).traceId, replay: true, code: long("b") };
     expect(JSON.stringify((await toolyard.api.post("/scopes/me/runs", edited)).content)).toContain(
       "arguments were too large",

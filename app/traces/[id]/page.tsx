@@ -83,7 +83,13 @@ export default function TracePage(): ReactNode {
     );
   return (
     <Page
-      title={!trace ? "Trace" : trace.kind === "call" ? (trace.tools[0] ?? "Call") : KIND_LABELS[trace.kind]}
+      title={
+        !trace
+          ? "Trace"
+          : trace.kind === "call"
+            ? (trace.tools[0] ?? "Call")
+            : (trace.script ?? KIND_LABELS[trace.kind])
+      }
       width="wide"
       description={trace && <Facts trace={trace} />}
       badges={

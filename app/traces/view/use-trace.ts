@@ -37,7 +37,7 @@ export function useTokens({ id, outcome, kind }: Trace): Tokens | undefined {
 export function firstOfInterest(calls: readonly TracedCall[]): number {
   return Math.max(
     0,
-    calls.findIndex(({ outcome }) => outcome === "error"),
+    calls.findIndex(({ kind, outcome }) => outcome === "error" && kind !== "script"),
   );
 }
 

@@ -21,6 +21,14 @@ const newRun = z.object({
   early: z.boolean().default(false),
 });
 
+const scriptEdit = savedScriptSchema.extend({
+  revision: z.int().optional(),
+  /** The name that the script has now, when `name` is to be its new one. */
+  renames: z.string().max(100).optional(),
+  /** Counts only for a new script, such as a removed one that is put back. */
+  formerNames: z.array(z.string().max(100)).max(1000).optional(),
+});
+
 export function scriptRoutes(
   parts: RouteParts<"codemode" | "savedScripts" | "masker" | "store" | "traces" | "scopes" | "activity" | "addresses">,
 ) {
@@ -57,14 +65,14 @@ export function scriptRoutes(
     )
     .post(
       "/scopes/:scope/scripts",
-      allow("editor", "Save a script as a tool. With a revision, replace it", {
-        audit: "Saved/save a script[ called {name}]",
+      allow("editor", "Save a script as a tool. With a revision, replace or rename it", {
+        audit: "Saved/save a script[ called {name}][, which was called {renames}]",
       }),
-      input("json", savedScriptSchema.extend({ revision: z.int().optional() })),
+      input("json", scriptEdit),
       async (context) => {
-        const { revision, ...script } = context.req.valid("json");
+        const script = context.req.valid("json");
         refuseMask(script.code);
-        return context.json(await savedScripts.save(context.var.caller.person, context.var.scope.id, script, revision));
+        return context.json(await savedScripts.save(context.var.caller.person, context.var.scope.id, script));
       },
     )
     .delete(

@@ -38,6 +38,7 @@ export interface OwnTool {
   unlisted?: boolean;
   /** Its trace is a script's, and no script may call it. */
   isScript?: boolean;
+  formerNames?: readonly string[];
   /** What decides its work beside the definition: a script's code. An approval ends when it changes. */
   source?: string;
   run(args: JsonObject, origin: CallOrigin, trace: OpenTrace): Promise<ToolResult>;

@@ -16,6 +16,8 @@ export interface CatalogTool extends ToolNames {
   exposure: Exposure;
   /** A saved script, which no script can call. */
   isScript?: boolean;
+  /** What a saved script was called before. */
+  formerNames?: readonly string[];
   /** The `toolExposure` key that decided the exposure. */
   rule?: string;
   /** Why it is hidden although its exposure rules would show it. */

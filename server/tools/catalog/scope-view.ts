@@ -28,11 +28,11 @@ export class ScopeView {
     this.servers = servers;
     this.#byName = new Map(servers.map((server) => [server.reached.name, server]));
     for (const own of ownTools) {
-      const { definition, exposure, isScript } = own;
+      const { definition, exposure, isScript, formerNames } = own;
       const { name } = definition;
       this.#own.set(name, {
         own,
-        tool: { server: "", definition, exposure, isScript, scriptName: name, gatewayName: name },
+        tool: { server: "", definition, exposure, isScript, formerNames, scriptName: name, gatewayName: name },
       });
     }
     const listed = [...this.#own.values()]

@@ -147,7 +147,7 @@ export class ToolCalls {
       // A relayed question would come back as a new call, to be approved again. The client's headers mirror its own arguments.
       origin = { ...origin, context: { ...origin.context, relay: undefined, headers: undefined } };
     }
-    if (own?.isScript) trace.summary.kind = "script";
+    if (own?.isScript) trace.becomeScript(traced);
     const connection = view.server(tool.server)?.connection.usedBy(origin.caller.session);
     const firstLogLine = connection?.log.lastNumber ?? 0;
     let result = own

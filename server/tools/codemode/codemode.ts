@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { type CallOrigin, traceStart } from "../catalog/call-origin.ts";
 import type { Catalogs } from "../catalog/catalogs.ts";
 import type { SavedResults } from "../catalog/saved-results.ts";
@@ -5,6 +6,7 @@ import type { ToolCalls } from "../catalog/tool-calls.ts";
 import { messageOf } from "../../domain/errors.ts";
 import type { JsonObject, ToolResult } from "../../domain/tools.ts";
 import { ModelAccess, type ModelParts } from "../ai-providers/model-access.ts";
+import type { Cipher } from "../../store/cipher.ts";
 import type { OpenTrace } from "../../traces/open-trace.ts";
 import type { Traces } from "../../traces/traces.ts";
 import type { LearnedShapes } from "./learned-shapes.ts";
@@ -15,6 +17,7 @@ import type { ScriptStore } from "./script-store.ts";
 import type { ScriptEnvironment } from "./script.ts";
 
 const PROGRESS_GAP_MS = 1000;
+const MAY_DRAW_RANDOM = /random/i;
 
 export interface CodemodeParts {
   runner: ScriptRunner;
@@ -25,6 +28,7 @@ export interface CodemodeParts {
   shapes: LearnedShapes;
   savedResults: SavedResults;
   models: ModelParts;
+  cipher: Cipher;
 }
 
 export interface ScriptOptions {
@@ -80,11 +84,12 @@ export class Codemode {
         trace,
         replay,
       ));
-    const { content, failure, stored } = await this.#parts.runner.run(
-      code,
-      this.#environment(trace, origin, { args, replay, shownToModel }, models),
-      origin.context.signal,
-    );
+    const environment = this.#environment(trace, origin, { args, replay, shownToModel }, models);
+    if (MAY_DRAW_RANDOM.test(code)) {
+      environment.seed = this.#seedOf(replay) ?? randomUUID();
+      detail.sealedSeed = this.#parts.cipher.seal(environment.seed);
+    }
+    const { content, failure, stored } = await this.#parts.runner.run(code, environment, origin.context.signal);
     detail.failure = failure && { code: failure.kind, message: failure.message, line: failure.line };
     try {
       if (stored && !replay) await this.#parts.scriptStore.save(origin, stored.name, stored.changes);
@@ -97,6 +102,15 @@ export class Codemode {
     }
     detail.output = usedModels?.withoutGeneratedImages(content) ?? content;
     return detail.failure ? { content, isError: true } : { content };
+  }
+
+  #seedOf(replay: Replay | undefined): string | undefined {
+    try {
+      return replay?.sealedSeed && this.#parts.cipher.open<string>(replay.sealedSeed);
+    } catch {
+      // The installation's secret has changed since. The script may not depend on its numbers.
+      return undefined;
+    }
   }
 
   #environment(
@@ -120,7 +134,8 @@ export class Codemode {
       shownToModel,
       models,
       onProgress,
-      skipsSleep: replay !== undefined,
+      replay,
+      onClock: (readings) => void (trace.detail.clock ??= []).push(...readings),
       onSleep(ms, line) {
         const sleep = trace.startCall({ kind: "sleep", name: "sleep", args: { ms }, line });
         return () => trace.endCall(sleep, "ok");

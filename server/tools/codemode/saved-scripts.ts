@@ -7,6 +7,7 @@ import type { CachedDocuments } from "../../store/documents.ts";
 import { defineKind, type ValueOf } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import type { Codemode } from "./codemode.ts";
+import type { ScriptRunner } from "./script-runner.ts";
 
 const SCRIPTS_PER_SCOPE_MAX = 500;
 
@@ -19,6 +20,8 @@ const SAVED_SCRIPTS = defineKind({
     code: z.string(),
     parameters: z.array(savedScriptSchema.shape.parameters.unwrap().element.extend({ name: z.string() })),
     exposure: savedScriptSchema.shape.exposure.unwrap(),
+    /** The approval rules that held it under these names still do. */
+    formerNames: z.array(z.string()).optional(),
     revision: z.number(),
     author: z.string(),
     savedAt: z.number(),
@@ -31,20 +34,36 @@ const SAVED_SCRIPTS = defineKind({
 
 export type StoredScript = ValueOf<typeof SAVED_SCRIPTS>;
 
+export interface ScriptEdit extends SavedScript {
+  /** Of the script being replaced. Absent for a new one. */
+  revision?: number;
+  /** The name that the script has now, when it is to get another. */
+  renames?: string;
+  /** For a removed script that is put back. */
+  formerNames?: string[];
+}
+
 /** Scripts that were given a name, and are offered as tools. Each runs with its caller's permissions. */
 export class SavedScripts {
   readonly #store: Store;
   readonly #scripts: CachedDocuments<typeof SAVED_SCRIPTS>;
   readonly #codemode: Codemode;
+  readonly #runner: ScriptRunner;
 
-  private constructor(store: Store, scripts: CachedDocuments<typeof SAVED_SCRIPTS>, codemode: Codemode) {
+  private constructor(
+    store: Store,
+    scripts: CachedDocuments<typeof SAVED_SCRIPTS>,
+    codemode: Codemode,
+    runner: ScriptRunner,
+  ) {
     this.#store = store;
     this.#scripts = scripts;
     this.#codemode = codemode;
+    this.#runner = runner;
   }
 
-  static async load(store: Store, codemode: Codemode): Promise<SavedScripts> {
-    return new SavedScripts(store, await store.cachedDocuments(SAVED_SCRIPTS), codemode);
+  static async load(store: Store, codemode: Codemode, runner: ScriptRunner): Promise<SavedScripts> {
+    return new SavedScripts(store, await store.cachedDocuments(SAVED_SCRIPTS), codemode, runner);
   }
 
   list(scopeId: string): StoredScript[] {
@@ -53,17 +72,33 @@ export class SavedScripts {
       .sort((a, b) => a.name.localeCompare(b.name));
   }
 
-  /** `revision` is that of the script being replaced, and absent for a new one. */
-  save(author: Person, scopeId: string, script: SavedScript, revision?: number): Promise<StoredScript> {
+  async save(author: Person, scopeId: string, edit: ScriptEdit): Promise<StoredScript> {
+    const { revision, renames: oldName = edit.name, formerNames: restoredNames = [], ...script } = edit;
+    const [id, oldId] = [`${scopeId} ${script.name}`, `${scopeId} ${oldName}`];
+    if (id !== oldId && revision === undefined)
+      throw invalidFields({ revision: "Give the revision of the script that you rename." });
+    // One that was stored with a mistake can still be hidden or renamed.
+    if (script.code !== this.#scripts.get(oldId)?.code)
+      await this.#runner.checkSyntax(author.id, script.code).catch((error: unknown) => {
+        throw error instanceof ToolyardError && error.code === "invalid_input"
+          ? invalidFields({ code: error.message })
+          : error;
+      });
     return this.#store.withLock(`scripts ${scopeId}`, async () => {
-      const id = `${scopeId} ${script.name}`;
-      const existing = this.#scripts.get(id);
-      if (existing && revision === undefined)
+      const existing = this.#scripts.get(oldId);
+      if (this.#scripts.get(id) && (revision === undefined || id !== oldId))
         throw invalidFields({ name: `A script called "${script.name}" exists. Choose another name.` });
+      const renamed =
+        !existing && revision && this.list(scopeId).find(({ formerNames }) => formerNames?.includes(oldName));
+      if (renamed)
+        throw new ToolyardError(
+          "conflict",
+          `"${oldName}" was renamed to "${renamed.name}" while you were editing it. Nothing was saved.`,
+        );
       if (existing && existing.revision !== revision) {
         throw new ToolyardError(
           "conflict",
-          `${existing.author} changed "${script.name}" while you were editing it. Nothing was saved.`,
+          `${existing.author} changed "${oldName}" while you were editing it. Nothing was saved.`,
         );
       }
       if (!existing && this.list(scopeId).length >= SCRIPTS_PER_SCOPE_MAX)
@@ -71,8 +106,15 @@ export class SavedScripts {
           "limit_exceeded",
           `A scope holds at most ${SCRIPTS_PER_SCOPE_MAX} saved scripts. Remove one first.`,
         );
-      const stored = { ...script, revision: (revision ?? 0) + 1, author: author.name, savedAt: Date.now() };
+      const names = new Set([...(existing ? (existing.formerNames ?? []) : restoredNames), oldName]);
+      names.delete(script.name);
+      const stored = {
+        ...script,
+        ...(names.size > 0 && { formerNames: [...names] }),
+        ...{ revision: (revision ?? 0) + 1, author: author.name, savedAt: Date.now() },
+      };
       await this.#scripts.put(id, stored);
+      if (id !== oldId) await this.#scripts.delete(oldId);
       return stored;
     });
   }
@@ -88,7 +130,10 @@ export class SavedScripts {
     return scopeIds.flatMap((id) => this.list(id).map((script) => this.#tool(script, id !== person.id)));
   }
 
-  #tool({ name, description, code, parameters, exposure }: SavedScript, inProjectScript: boolean): OwnTool {
+  #tool(
+    { name, description, code, parameters, exposure, formerNames }: StoredScript,
+    inProjectScript: boolean,
+  ): OwnTool {
     const properties = parameters.map(({ name, type, description }) => [
       name,
       { type, description, ...(type === "array" && { items: {} }) },
@@ -102,6 +147,7 @@ export class SavedScripts {
       },
       exposure,
       isScript: true,
+      formerNames,
       source: code,
       run: (args, origin, trace) => {
         // Any editor may have written it, so it gets what a project's key gets: none of the caller's own servers.

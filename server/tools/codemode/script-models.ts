@@ -50,7 +50,10 @@ export class ScriptModels {
     const record = (value: unknown): unknown => withImageData(value, NOT_RECORDED);
     if (this.#replay) {
       const recorded = { name, args: record(request), line };
-      return withImageData(this.#replay.answer(recorded, { server: "", tool: name }, this.#trace), STAND_IN_IMAGE);
+      return withImageData(
+        await this.#replay.answer(recorded, { server: "", tool: name }, this.#trace),
+        STAND_IN_IMAGE,
+      );
     }
     const context = { signal, client: this.#origin.context.client };
     const result = await this.#calls.perform<ModelResult>(

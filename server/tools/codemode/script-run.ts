@@ -64,19 +64,22 @@ export class ScriptRun {
     const { code, options } = parseScriptSource(source);
     this.#options = options;
     this.#needs = { store: USES_STORE.test(code), toolList: LISTS_TOOLS.test(code) };
-    const input: ScriptInput = { args: this.#environment.args, prepare: this.#needs.store || this.#needs.toolList };
+    const { args, seed, replay } = this.#environment;
+    const input: ScriptInput = { args, prepare: this.#needs.store || this.#needs.toolList, replay: replay?.time };
     const end = await sandbox.run({
       owner: this.#environment.owner,
       code,
       input,
+      seed,
       timeoutMs: options.timeout_ms,
       signal,
       onRequest: (json) => this.#answer(json),
       onOutput: (channel, text) => this.#output.add(channel, text),
-      onIdle: () => this.#sleeps?.onIdle(),
+      onIdle: () => replay?.answerNext() || this.#sleeps?.onIdle(),
     });
     if (end.kind !== "finished") return { failure: explainStop(end.kind, end.message) };
     const finish: ScriptFinish = JSON.parse(end.json);
+    if (finish.clock) this.#environment.onClock(finish.clock);
     if ("thrown" in finish)
       return { failure: explainThrown(finish.thrown, code, end.exhausted, this.#environment.catalog()) };
     const { stored, readData } = finish;
@@ -90,6 +93,7 @@ export class ScriptRun {
     const request = parseJson<ScriptRequest>(json);
     const { name, args } = request;
     const line = request.line || undefined;
+    if (request.clock) this.#environment.onClock(request.clock);
     if (name.length > TOOL_NAME_MAX_CHARS) throw new ToolyardError("unknown_tool", "No tool has so long a name.");
     switch (request.op) {
       case "call":

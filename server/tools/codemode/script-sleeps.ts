@@ -48,13 +48,13 @@ export class ScriptSleeps {
         },
       };
       this.#asleep.add(sleep);
-      if (!this.#environment.skipsSleep) this.#wait(sleep);
+      if (!this.#environment.replay) this.#wait(sleep);
     });
   }
 
   /** A replay jumps to the end of the next sleep only when nothing else can happen, so a race keeps its winner. */
   onIdle(): void {
-    if (!this.#environment.skipsSleep || this.#asleep.size === 0) return;
+    if (!this.#environment.replay || this.#asleep.size === 0) return;
     const next = [...this.#asleep].reduce((a, b) => (b.dueMs < a.dueMs ? b : a));
     this.#skippedMs = Math.max(this.#skippedMs, next.dueMs);
     next.wake();
@@ -65,7 +65,7 @@ export class ScriptSleeps {
   }
 
   #nowMs(): number {
-    return this.#environment.skipsSleep ? this.#skippedMs : performance.now() - this.#began;
+    return this.#environment.replay ? this.#skippedMs : performance.now() - this.#began;
   }
 
   #wait(sleep: Sleep): void {

@@ -1,6 +1,7 @@
 import type { Catalog, CatalogTool } from "../catalog/catalog.ts";
 import type { ContentBlock, JsonObject } from "../../domain/tools.ts";
-import type { ModelLookup } from "./guest/messages.ts";
+import type { ClockReading } from "../../domain/traces.ts";
+import type { ModelLookup, ScriptInput } from "./guest/messages.ts";
 
 /** Everything that one script can reach. */
 export interface ScriptEnvironment {
@@ -29,8 +30,12 @@ export interface ScriptEnvironment {
   onLookup(lookup: ScriptLookup): void;
   /** Told of each sleep as it starts, for the trace. What it returns is told of the end. */
   onSleep(ms: number, line: number | undefined): () => void;
-  /** In a replay, where a sleep takes no time. */
-  skipsSleep?: boolean;
+  /** Told of the times that the script has read, for the trace. */
+  onClock(readings: ClockReading[]): void;
+  /** Scripts with the same seed draw the same random numbers and UUIDs. */
+  seed?: string;
+  /** Set in a replay, where a sleep takes no time. */
+  replay?: ScriptReplay;
   /** Tells the client that the script is alive. */
   onProgress(): void;
   /** Keeps output that was too long, and returns the sentence that says how to read it. */
@@ -39,6 +44,12 @@ export interface ScriptEnvironment {
   loadStore(name: string | undefined): Promise<Record<string, string>>;
   /** The `args` global of a saved script. */
   args?: JsonObject;
+}
+
+export interface ScriptReplay {
+  time: NonNullable<ScriptInput["replay"]>;
+  /** Lets one waiting call end. False when none waits. */
+  answerNext(): boolean;
 }
 
 export interface ScriptCall {

@@ -135,6 +135,6 @@ export class Guardrails implements CallGuard {
       { owner: "project", rules: scopeId === person.id ? [] : this.ownToolRules(scopeId) },
       { owner: "person", rules: this.ownToolRules(person.id) },
     ];
-    return verdictOn(sets, tool.definition);
+    return verdictOn(sets, tool.definition, tool.formerNames);
   }
 }

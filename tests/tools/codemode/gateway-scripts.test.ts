@@ -102,7 +102,8 @@ describe("a saved script", () => {
     expect((await gateway.call("tool_call", { name: "shout", arguments: { word: "hey" } })).text).toContain("HEY");
     expect(await lastTrace()).toMatchObject({
       kind: "script",
-      tools: ["shout", "echo/echo"],
+      script: "shout",
+      tools: ["echo/echo"],
       detail: { args: { value: { word: "hey" } } },
     });
   });
@@ -129,7 +130,7 @@ describe("a saved script", () => {
 
 test("toolyard traces shows a script's whole output as text, a cut result and the tokens, and filters by kind", async () => {
   await gateway.script(
-    `await tools.echo.echo({ text: "word ".repeat(60_000) });\nreturn "line\\n".repeat(200) + "end"`,
+    `await tools.echo.echo({ text: "word ".repeat(500_000) });\nreturn "line\\n".repeat(200) + "end"`,
   );
   const { stdout } = await toolyard.cli(["traces", String((await lastTrace()).id)]);
   expect(stdout).toContain("result (cut)");

@@ -65,6 +65,7 @@ export function createEnvironment({ handlers = SHOP, stored = {}, servers = unde
       return () => void (sleep.woke = true);
     },
     onProgress: () => {},
+    onClock: () => {},
     keepFullOutput: async (text) => (environment.kept.push(text), "[Kept]"),
     loadStore: async (name) => (environment.storesLoaded.push(name), stored),
     ...overrides,

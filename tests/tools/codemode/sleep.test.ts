@@ -8,6 +8,7 @@ afterAll(() => runner.close());
 
 const show = async (code, more = {}) => printed(await runner.run(code, createEnvironment(more)));
 const MINUTE = 60_000;
+const replay = { time: { startedAt: 0, clock: [] }, answerNext: () => false };
 
 test("a script sleeps for at least that long, which does not count as running", async () => {
   const environment = createEnvironment();
@@ -43,13 +44,16 @@ test("a replay waits for nothing, and keeps the order of events", async () => {
       note("calls", calls()),
     ]);
     return order.join()`;
-  expect(await show(code, { skipsSleep: true })).toBe("calls,short,long,twice");
+  const held = [];
+  const call = () => new Promise((answer) => held.push(answer));
+  const answerNext = () => held.length > 0 && (held.shift()({}), true);
+  expect(await show(code, { call, replay: { ...replay, answerNext } })).toBe("calls,short,long,twice");
 });
 
 test("polling ends after an hour, unless the script has a deadline of its own", async () => {
   const code = `for (let n = 0; n < 7; n++) await sleep(${10 * MINUTE}); return "woke"`;
-  expect(await show(code, { skipsSleep: true })).toContain("cannot sleep past its first hour");
-  expect(await show(`// @options: {"timeout_ms": 7200000}\n${code}`, { skipsSleep: true })).toBe("woke");
+  expect(await show(code, { replay })).toContain("cannot sleep past its first hour");
+  expect(await show(`// @options: {"timeout_ms": 7200000}\n${code}`, { replay })).toBe("woke");
   expect(await show('// @options: {"timeout_ms": 200}\nawait sleep(1e12)')).toContain("timed out");
 });
 

@@ -8,7 +8,7 @@ import {
   type PendingApproval,
   REASON_MAX_CHARS,
 } from "../../../../server/domain/approvals.ts";
-import { countInvisible, revealInvisible, visibleJson } from "../../../../server/domain/invisible.ts";
+import { countInvisible, revealInvisible, visibleJsonWithLines } from "../../../../server/domain/invisible.ts";
 import { OWN_SCOPE } from "../../../../server/domain/scope.ts";
 import { api } from "../../../client/api.ts";
 import { tracePath } from "../../../client/paths.ts";
@@ -75,9 +75,9 @@ export function ApprovalCard({ approval }: { approval: PendingApproval }): React
         </p>
       </div>
       {countInvisible(JSON.stringify(approval.arguments)) > 0 && (
-        <Notice tone="warning">The arguments hold invisible characters, written here as \u escapes.</Notice>
+        <Notice tone="warning">The arguments hold invisible characters, which are written here as their codes.</Notice>
       )}
-      <CodeBlock label="Arguments that will be sent" code={visibleJson(approval.arguments)} />
+      <CodeBlock label="Arguments that will be sent" code={visibleJsonWithLines(approval.arguments)} />
       <div className="approval-answers">
         <div className="row">
           <Button variant="primary" onClick={() => send({ choice: "once" })}>

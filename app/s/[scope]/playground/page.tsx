@@ -38,9 +38,10 @@ function FromTrace({ id }: { id: string }): ReactNode {
         if (!isReadable(trace)) return <Notice tone="warning">{trace.person} has not shared that trace.</Notice>;
         const { args, source } = trace.detail;
         const obstacle = replayObstacle(trace);
+        const lacksArguments = (trace.kind === "call" ? trace.detail.calls[0]?.args : args)?.cut;
         return (
           <div className="stack">
-            <Notice tone={source?.cut ? "warning" : "neutral"}>
+            <Notice tone={source?.cut || lacksArguments ? "warning" : "neutral"}>
               <p>
                 From{" "}
                 <Link href={tracePath(trace.id)} prefetch={false}>
@@ -50,6 +51,7 @@ function FromTrace({ id }: { id: string }): ReactNode {
                 {obstacle ??
                   "Replay answers its calls from the recorded results, so you can edit and retry with no side effects."}
                 {source?.cut && " The script was too long to record whole, and its end is missing."}
+                {lacksArguments && " The arguments were too long to record whole, and their end is missing."}
               </p>
             </Notice>
             <Workbench

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "react";
+import { useSyncExternalStore } from "react";
 import { answerOf } from "../../../../server/domain/api-answer.ts";
 import { asToolyardError, type ToolyardError } from "../../../../server/domain/errors.ts";
 import { scopeApi } from "../../../client/api.ts";
@@ -17,33 +17,53 @@ interface Run extends Partial<Pick<Attempt, "state" | "traceId" | "error">> {
   stop(): void;
 }
 
-/** One run at a time. Closing its request stops the script, and so does leaving the page. */
-export function useRun(scope: string): Run {
-  const [attempt, setAttempt] = useState<Attempt>();
-  const request = attempt?.request;
-  useEffect(() => () => request?.abort(), [request]);
+/** The latest run of each place. They belong to the tab, so that they outlive a change of page. */
+const attempts = new Map<string, Attempt>();
+const watchers = new Set<() => void>();
+
+function watch(onChange: () => void): () => void {
+  watchers.add(onChange);
+  return () => watchers.delete(onChange);
+}
+
+function askBeforeUnload(event: Event): void {
+  if ([...attempts.values()].some(({ state }) => state === "running")) event.preventDefault();
+}
+
+/** One run at a time in each place. Closing its request stops the script, and so does closing the tab. */
+export function useRun(scope: string, place: string): Run {
+  const attempt = useSyncExternalStore(watch, () => attempts.get(place));
+
+  function update(request: AbortController, change: Partial<Attempt>): void {
+    const now = attempts.get(place);
+    if (now?.request !== request || now.state !== "running") return;
+    attempts.set(place, { ...now, ...change });
+    for (const onChange of watchers) onChange();
+  }
 
   function start(json: RunRequest): void {
+    if (attempts.get(place)?.state === "running") return;
     const request = new AbortController();
-    const { signal } = request;
-    const update = (change: Partial<Attempt>): void =>
-      setAttempt((now) => (now?.request === request && now.state === "running" ? { ...now, ...change } : now));
-    setAttempt({ state: "running", request });
+    attempts.set(place, { state: "running", request });
+    update(request, {});
+    addEventListener("beforeunload", askBeforeUnload);
     const follow = async (): Promise<void> => {
       const response = await scopeApi.runs.$post(
         { param: { scope }, json: { ...json, early: true } },
-        { init: { signal } },
+        { init: { signal: request.signal } },
       );
-      update({ traceId: Number(response.headers.get("toolyard-trace-id")) || undefined });
+      update(request, { traceId: Number(response.headers.get("toolyard-trace-id")) || undefined });
       const answer = await answerOf(Promise.resolve(response));
       if ("error" in answer) throw new Error(String(answer.error));
-      update({ state: "ended", traceId: answer.traceId });
+      update(request, { state: "ended", traceId: answer.traceId });
     };
-    follow().catch((error: unknown) => signal.aborted || update({ state: "ended", error: asToolyardError(error) }));
+    follow().catch((error: unknown) => update(request, { state: "ended", error: asToolyardError(error) }));
   }
+
   function stop(): void {
-    request?.abort();
-    setAttempt(attempt && { ...attempt, state: "stopped" });
+    if (!attempt) return;
+    update(attempt.request, { state: "stopped" });
+    attempt.request.abort();
   }
   return { start, stop, state: attempt?.state, error: attempt?.error, traceId: attempt?.traceId };
 }

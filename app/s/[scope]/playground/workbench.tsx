@@ -1,8 +1,10 @@
 import { History, Play, Save, Square, Undo2 } from "lucide-react";
 import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
+import type { PendingApproval } from "../../../../server/domain/approvals.ts";
 import { messageOf } from "../../../../server/domain/errors.ts";
 import { parseJson } from "../../../../server/domain/json.ts";
 import { OWN_SCOPE } from "../../../../server/domain/scope.ts";
+import { MASK } from "../../../../server/domain/secrets.ts";
 import { isJsonObject, type JsonObject } from "../../../../server/domain/tools.ts";
 import { tracePath } from "../../../client/paths.ts";
 import { useScope, useSession } from "../../../client/session.ts";
@@ -15,8 +17,11 @@ import { Empty, Loading } from "../../../components/states.tsx";
 import { OutcomeDot } from "../../../traces/outcome.tsx";
 import { CallsPanel, OutputPanel } from "../../../traces/view/trace-panels.tsx";
 import { firstOfInterest, isReadable, useTrace } from "../../../traces/view/use-trace.ts";
+import { ApprovalCard } from "../approvals/approval-card.tsx";
+import { useApprovals } from "../approvals/use-approvals.ts";
 import { ScriptSheet } from "../scripts/script-sheet.tsx";
 import type { StoredScript } from "../scripts/use-saved-scripts.ts";
+import { MaskNotice } from "./mask-notice.tsx";
 import { type Draft, useDraft } from "./use-draft.ts";
 import { useRun } from "./use-run.ts";
 
@@ -43,13 +48,15 @@ function parseArguments(text: string): { args?: JsonObject; problem?: string } {
 export function Workbench({ opened, start, replayOf, saved }: WorkbenchProps): ReactNode {
   const { slug: scope, canEdit } = useScope();
   const { person } = useSession();
-  const [draft, edit] = useDraft(`toolyard-playground ${person.id} ${scope} ${opened ?? ""}`, !opened, start);
+  const place = `toolyard-playground ${person.id} ${scope} ${opened ?? ""}`;
+  const [draft, edit] = useDraft(place, !opened, start);
   // A draft from before revisions were kept with it may be of any age.
   const revision = draft.code === start.code ? saved?.revision : (draft.revision ?? 0);
   const [isSaving, setSaving] = useState(false);
   const [picked, pick] = useState<number>();
   const [showsProblem, setShowsProblem] = useState(false);
-  const run = useRun(scope);
+  const run = useRun(scope, place);
+  const waiting = useApprovals().data?.approvals.filter(({ traceId }) => traceId === run.traceId) ?? [];
   const shown = useTrace(run.state ? run.traceId : replayOf);
   const trace = shown.data && isReadable(shown.data) ? shown.data : undefined;
   const calls = trace?.detail.calls ?? [];
@@ -57,11 +64,12 @@ export function Workbench({ opened, start, replayOf, saved }: WorkbenchProps): R
   const { args, problem } = parseArguments(draft.args);
   const isRunning = run.state === "running";
   const canReplay = replayOf !== undefined;
+  const isMasked = draft.code.includes(MASK) || draft.args.includes(MASK);
   const error = run.error ?? shown.error;
 
   function begin(replay: boolean): void {
     setShowsProblem(problem !== undefined);
-    if (problem || isRunning) return;
+    if (problem || isRunning || (isMasked && !replay)) return;
     pick(undefined);
     run.start({ code: draft.code, args, replay, traceId: replay ? replayOf : undefined });
   }
@@ -87,12 +95,13 @@ export function Workbench({ opened, start, replayOf, saved }: WorkbenchProps): R
             variant="primary"
             icon={canReplay ? History : Play}
             pending={isRunning}
+            disabled={isMasked && !canReplay && !isRunning}
             onClick={() => begin(canReplay)}
           >
             {canReplay ? "Replay" : "Run"}
           </Button>
           {canReplay && !isRunning && (
-            <Button icon={Play} onClick={() => begin(false)}>
+            <Button icon={Play} disabled={isMasked} onClick={() => begin(false)}>
               Run live
             </Button>
           )}
@@ -109,7 +118,7 @@ export function Workbench({ opened, start, replayOf, saved }: WorkbenchProps): R
               Revert
             </Button>
           )}
-          <Button icon={Save} onClick={() => setSaving(true)}>
+          <Button icon={Save} disabled={draft.code.includes(MASK)} onClick={() => setSaving(true)}>
             {saved && canEdit ? "Save changes" : "Save as tool"}
           </Button>
         </div>
@@ -118,6 +127,7 @@ export function Workbench({ opened, start, replayOf, saved }: WorkbenchProps): R
             {saved.author} saved a newer version since this draft began. Revert drops the draft and shows that version.
           </Notice>
         )}
+        {isMasked && <MaskNotice draft={draft} canReplay={canReplay} />}
         <ScriptEditor
           scope={scope}
           argumentNames={Object.keys(args ?? {})}
@@ -138,6 +148,9 @@ export function Workbench({ opened, start, replayOf, saved }: WorkbenchProps): R
         )}
       </div>
       <div className="stack">
+        {waiting.map((approval) => (
+          <ApprovalCard key={approval.id} approval={approval as PendingApproval} />
+        ))}
         {trace && (
           <>
             <div className="row playground-status">

@@ -23,12 +23,19 @@ export default function ScriptsPage(): ReactNode {
   const remove = useAction(({ name }: StoredScript) => scopeApi.scripts[":name"].$delete({ param: { scope, name } }), {
     onDone: (_, script) =>
       toast(`Removed ${script.name}.`, {
-        undo: () => answerOf(scopeApi.scripts.$post({ param: { scope }, json: { ...script, revision: undefined } })),
+        async undo() {
+          const json = { ...script, revision: undefined };
+          await answerOf(scopeApi.scripts.$post({ param: { scope }, json })).catch((error: unknown) => {
+            // Its name may be taken by now, or its code refused. The editor holds the only copy.
+            setEditing(json);
+            throw error;
+          });
+        },
       }),
   });
 
   function row(script: StoredScript): ReactNode {
-    const { name, description, parameters, exposure, author, savedAt } = script;
+    const { name, description, parameters, exposure, formerNames, author, savedAt } = script;
     return (
       <li key={name} className="row scripts-row">
         <div className="grow stack tight">
@@ -44,6 +51,7 @@ export default function ScriptsPage(): ReactNode {
           <p className="prose">{description}</p>
           <p className="hint">
             Saved by {author}, <TimeAgo at={savedAt} />
+            {formerNames && `. Earlier called ${formerNames.join(", ")}`}
           </p>
         </div>
         <ButtonLink

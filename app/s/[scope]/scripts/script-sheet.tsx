@@ -17,7 +17,7 @@ import { ParameterList, parametersIn } from "./parameter-list.tsx";
 import "./scripts.css";
 import { useSavedScripts } from "./use-saved-scripts.ts";
 
-type Draft = SavedScript & { revision?: number };
+type Draft = SavedScript & { revision?: number; formerNames?: string[] };
 
 const EXPOSURES = [
   {
@@ -59,9 +59,11 @@ export function ScriptSheet({ scope, start, onClose }: ScriptSheetProps): ReactN
   const [draft, setDraft] = useState(initial);
   const edit = (change: Partial<Draft>): void => setDraft((before) => ({ ...before, ...change }));
   const isNew = initial.revision === undefined;
-  const theirs = useSavedScripts(scope).data?.scripts.find(({ name }) => name === draft.name);
+  const theirs = useSavedScripts(scope).data?.scripts.find(({ name }) => name === initial.name);
+  const renames = isNew || draft.name === initial.name ? undefined : initial.name;
   const save = useAction(
-    (revision: number | undefined) => scopeApi.scripts.$post({ param: { scope }, json: { ...draft, revision } }),
+    (revision: number | undefined) =>
+      scopeApi.scripts.$post({ param: { scope }, json: { ...draft, revision, renames } }),
     {
       inline: true,
       onDone({ name }) {
@@ -75,18 +77,20 @@ export function ScriptSheet({ scope, start, onClose }: ScriptSheetProps): ReactN
   const conflict = save.error?.code === "conflict" ? theirs : undefined;
 
   return (
-    <Dialog kind="sheet" title={isNew ? "Save as tool" : `Edit ${draft.name}`} onClose={close}>
+    <Dialog kind="sheet" title={isNew ? "Save as tool" : `Edit ${initial.name}`} onClose={close}>
       <Form onSubmit={() => save.run(draft.revision)} error={conflict ? undefined : save.error}>
-        {isNew && (
-          <TextField
-            label="Name"
-            mono
-            placeholder="file_sizes"
-            value={draft.name}
-            onChange={(name) => edit({ name })}
-            error={save.fields.name}
-          />
-        )}
+        <TextField
+          label="Name"
+          mono
+          placeholder="file_sizes"
+          value={draft.name}
+          onChange={(name) => edit({ name })}
+          hint={
+            renames &&
+            `Agents can then no longer call it as ${renames}. Approval rules that hold ${renames} go on holding it.`
+          }
+          error={save.fields.name}
+        />
         <TextArea
           label="Description"
           rows={2}
@@ -103,7 +107,9 @@ export function ScriptSheet({ scope, start, onClose }: ScriptSheetProps): ReactN
             value={draft.code}
             onChange={(code) => edit({ code })}
           />
-          <FieldError>{save.fields.code}</FieldError>
+          <div className="scripts-problem">
+            <FieldError>{save.fields.code}</FieldError>
+          </div>
         </div>
         <ParameterList
           code={draft.code}

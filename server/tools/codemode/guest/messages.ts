@@ -1,5 +1,6 @@
 // The functions in this folder are sent into the VM as source text. They import only types, and get the rest as arguments.
 
+import type { ClockReading } from "../../../domain/traces.ts";
 import type { Kernel } from "../../../sandbox/guest-kernel.ts";
 
 export const SETTINGS = {
@@ -10,6 +11,7 @@ export const SETTINGS = {
   storeValueChars: 256 * 1024,
   storeTotalChars: 1024 * 1024,
   errorChars: 20_000,
+  clockReadings: 4_000,
 } as const;
 
 export type Settings = typeof SETTINGS;
@@ -20,6 +22,7 @@ export interface ScriptInput {
   args?: unknown;
   /** The script needs something slow, which is better awaited before it starts than blocked on. */
   prepare: boolean;
+  replay?: { startedAt: number; clock: ClockReading[] };
 }
 
 export type Operation =
@@ -31,6 +34,8 @@ export interface ScriptRequest {
   /** 0 when no frame of the script is on the stack. */
   line: number;
   args?: unknown;
+  /** What the script has read from the clock since its last request. */
+  clock?: ClockReading[];
 }
 
 export interface Thrown {
@@ -39,7 +44,8 @@ export interface Thrown {
   stack: string;
 }
 
-export type ScriptFinish = { thrown: Thrown } | { stored: [string, string | null][]; readData: boolean };
+export type ScriptFinish = Pick<ScriptRequest, "clock"> &
+  ({ thrown: Thrown } | { stored: [string, string | null][]; readData: boolean });
 
 /** How the globals reach the host. `stack` tells which line of the script is asking. */
 export interface Host extends Pick<Kernel, "toJson"> {

@@ -1,5 +1,6 @@
 import type { Kernel, Prelude } from "../../../sandbox/guest-kernel.ts";
 import { SCRIPT_FILE } from "../../../sandbox/protocol.ts";
+import { createClock } from "./clock.ts";
 import { readImage } from "./image.ts";
 import { createLookups } from "./lookups.ts";
 import { TEXT_WRAPPERS } from "../../../domain/result-shape.ts";
@@ -8,7 +9,7 @@ import { createResults } from "./results.ts";
 import { createStore } from "./store.ts";
 import { createTools } from "./tools.ts";
 
-const PARTS = { createTools, createResults, createLookups, createStore, readImage };
+const PARTS = { createTools, createResults, createLookups, createStore, createClock, readImage };
 
 function defineGlobals(
   kernel: Kernel,
@@ -23,10 +24,12 @@ function defineGlobals(
   const [NativeError, asText] = [Error, String];
   const { channels } = settings;
   const scriptFrame = new RegExp(`${scriptFile}:(\\d+)`);
+  const clock = parts.createClock(settings);
+  let isReplay = false;
 
   function encode(op: Operation, name = "", argsJson?: string, stack = ""): string {
     const line = +(scriptFrame.exec(stack)?.[1] ?? 0) || 0;
-    return `{"op":"${op}","name":${stringify(name)},"line":${line}${argsJson === undefined ? "" : `,"args":${argsJson}`}}`;
+    return `{"op":"${op}","name":${stringify(name)},"line":${line}${clock.takeReadings()}${argsJson === undefined ? "" : `,"args":${argsJson}`}}`;
   }
   const results = parts.createResults(textWrappers);
   const host: Host = {
@@ -35,7 +38,8 @@ function defineGlobals(
       kernel.request(
         encode(op, name, argsJson, stack),
         stack,
-        op === "sleep",
+        // A replay holds its answers back until the script can do nothing else.
+        op === "sleep" || (isReplay && (op === "call" || op === "model")),
         op === "call" ? results.extend : undefined,
       ),
     ask: (op, name, argsJson, stack) => kernel.ask(encode(op, name, argsJson, stack)) as never,
@@ -68,7 +72,8 @@ function defineGlobals(
     }
   }
 
-  const succeed = (): void => kernel.finish(`{"stored":${changesJson()},"readData":${results.wasDataRead()}}`);
+  const succeed = (): void =>
+    kernel.finish(`{"stored":${changesJson()},"readData":${results.wasDataRead()}${clock.takeReadings()}}`);
 
   function fail(error: unknown): void {
     const quote = (text: unknown): string => stringify(asText(text).slice(0, settings.errorChars));
@@ -77,7 +82,7 @@ function defineGlobals(
       const isError = error instanceof NativeError;
       thrown = `"head":${quote(isError ? headOf(error) : `Error: ${inspect(error)}`)},"stack":${quote(isError ? error.stack : "")}`;
     } finally {
-      kernel.finish(`{"thrown":{${thrown}}}`);
+      kernel.finish(`{"thrown":{${thrown}}${clock.takeReadings()}}`);
     }
   }
 
@@ -117,7 +122,9 @@ function defineGlobals(
   defineProperty(globalThis, "ALL_TOOLS", { get: () => (allTools ??= host.ask("allTools")), enumerable: true });
 
   return async (main, input) => {
-    const { args, prepare } = input as ScriptInput;
+    const { args, prepare, replay } = input as ScriptInput;
+    isReplay = replay !== undefined;
+    if (replay) clock.follow(replay);
     try {
       if (args) defineProperty(globalThis, "args", { value: args, writable: true });
       const stored = prepare && (await host.request("prepare"));
