@@ -1,5 +1,4 @@
 import type { Logger } from "pino";
-import { z } from "zod";
 import type { AuditLog } from "../../team/accounts/audit-log.ts";
 import type { CallGuard, GuardedCall } from "../catalog/call-guard.ts";
 import type { CatalogTool } from "../catalog/catalog.ts";
