@@ -27,7 +27,7 @@ const FEW_TOOLS = 10;
 const OTHERS_MAX_CHARS = 700;
 
 const HEADER =
-  "// Now finish in one script. Where no → shows a result's data, guess its fields: you will be told the real ones.";
+  "// To only read, don't sample first: do the whole task, guessing fields or layout. Real shapes come back with the output.";
 const HOW_TO_READ_MORE = '// api("<tool name>") has the whole of a shortened description.';
 
 /** Answers the `api(...)` calls of one script. */
@@ -185,12 +185,13 @@ class ApiAnswer {
     const others = [...new Set([...this.#runnersUp, ...server.tools])].filter(
       (tool) => tool.server === server.name && !this.declared.has(tool) && !tool.isScript,
     );
-    if (others.length === 0 || this.#covered.has(server.name)) return;
+    const wasCovered = this.#covered.has(server.name);
+    this.#covered.add(server.name);
+    if (others.length === 0 || wasCovered) return;
     const outlines = others.map((tool) => outlineTool(ownName(tool, server), tool.definition)).join(", ");
     const names = others.map((tool) => ownName(tool, server)).join(", ");
     const list = outlines.length <= OTHERS_MAX_CHARS ? outlines : shorten(names, OTHERS_MAX_CHARS);
     this.lines.push(`// Also in ${server.name || "Toolyard"}: ${list}`);
-    this.#covered.add(server.name);
   }
 
   #addNamespaceNames(): void {

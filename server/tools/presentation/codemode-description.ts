@@ -15,9 +15,9 @@ const KEPT_SUMMARY_CHARS = 24;
 
 /** Every word here is paid for in every request. */
 const HOW_TO = `Run JavaScript that calls MCP tools; only its output comes back. No Node or network; await sleep(ms).
-(await tools.mcp__server__tool({...})).data is the result's parsed JSON, or else its text. It throws on failure.
-First get signatures: text(api("server", "what you need", ...)). In that script also try the list or search tools whose names you can guess, unprinted: you are told each result's shape.
-Then do the whole task in one script, and return only what you need.`;
+First get signatures: return api("server", "what you need", ...).
+Then do the whole task in one script, and return only what you need.
+(await tools.mcp__server__tool({...})).data is the parsed JSON, or else the text. It throws on failure.`;
 const USUAL_HEADING = "\nCall these at once, with no api():";
 
 export interface NamedServer {
