@@ -32,9 +32,7 @@ export const MCP_SESSIONS = defineKind({
     usualTools: z.array(z.object({ name: z.string(), resultType: z.string().optional() })).optional(),
     logLevel: z.string().optional(),
   }),
-  version: 1,
   owner: "person",
-  topic: null,
   isDisposable: true,
 });
 

@@ -11,7 +11,7 @@ const KEPT_MS = 24 * 3_600_000;
 const MAX_BYTES = 1024 * 1024 * 1024;
 
 /** In Base64. */
-const BLOBS = defineKind({ name: "blob", schema: z.string(), version: 1, owner: "installation", topic: null });
+const BLOBS = defineKind({ name: "blob", schema: z.string(), owner: "installation", keptMs: KEPT_MS });
 
 /** Large values that are kept for a day. A name is its owner's id, a hyphen, and a rest with no hyphen. */
 export interface Blobs {
@@ -52,8 +52,7 @@ export function openBlobs(store: Store, folder: string, maxBytes = MAX_BYTES): B
 function inDatabase(store: Store): Shelf {
   const documents = store.documents(BLOBS);
   return {
-    put: (name, content) =>
-      documents.put(name, Buffer.from(content).toString("base64"), { expiresAt: new Date(Date.now() + KEPT_MS) }),
+    put: (name, content) => documents.put(name, Buffer.from(content).toString("base64")),
     get: (name) =>
       documents.get(name).then((base64) => (base64 === undefined ? undefined : Buffer.from(base64, "base64"))),
     list: async () =>

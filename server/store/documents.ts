@@ -10,7 +10,7 @@ export class Documents<K extends Kind> {
 
   constructor(parts: KindParts, kind: K) {
     this.#values = new KindValues(parts, kind);
-    this.#hasTopic = kind.topic !== null;
+    this.#hasTopic = kind.topic !== undefined;
   }
 
   async get(id: string): Promise<ValueOf<K> | undefined> {

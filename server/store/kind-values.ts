@@ -4,7 +4,7 @@ import type { Changes } from "./changes.ts";
 import type { Cipher } from "./cipher.ts";
 import type { Database } from "./database.ts";
 import { KindRows, type Owner, type RowFilter, type SealedRow } from "./kind-rows.ts";
-import { type Kind, type Lifetime, misfitIn, upgraded } from "./kind.ts";
+import { type Kind, type Lifetime, misfitIn, upgraded, versionOf } from "./kind.ts";
 
 export interface KindParts {
   database: Database;
@@ -53,14 +53,15 @@ export class KindValues<T> {
 
   /** Refuses what could not be read again. */
   async write(entries: Iterable<readonly [string, T]>, lifetime: Lifetime = {}): Promise<Map<string, Reading<T>>> {
-    const { name, version } = this.#kind;
+    const { name, keptMs } = this.#kind;
+    const expiresAt = keptMs === undefined ? lifetime.expiresAt : new Date(Date.now() + keptMs);
     const written = new Map<string, Reading<T>>();
     const rows = [...entries].map(([id, value]): SealedRow => {
       const misfit = misfitIn(this.#kind, id, value);
       if (misfit) throw new Error(`The ${name} "${id}" was not stored: ${misfit}.`);
       const owner = this.rows.ownerOf(id, lifetime);
       written.set(id, { owner, value });
-      return { id, owner, version, value: this.#parts.cipher.seal(value), expiresAt: lifetime.expiresAt };
+      return { id, owner, version: versionOf(this.#kind), value: this.#parts.cipher.seal(value), expiresAt };
     });
     await this.rows.put(rows);
     return written;
@@ -75,7 +76,7 @@ export class KindValues<T> {
   }
 
   #open({ id, version, value: sealed }: SealedRow): { value?: T; cause?: string } {
-    if (version > this.#kind.version) return { cause: "a newer Toolyard wrote it" };
+    if (version > versionOf(this.#kind)) return { cause: "a newer Toolyard wrote it" };
     // The errors are not quoted, since they may quote the value.
     let cause = "it does not decrypt";
     try {

@@ -23,17 +23,17 @@ export interface Kind {
   schema: z.ZodType;
   /** Takes the place of `schema` for these ids. */
   schemaById?: Record<string, z.ZodType>;
-  /** Raise it, and add an upgrade, when a value that was released no longer fits the schema. */
-  version: number;
-  /** By the version that each takes. It returns the value as the next version has it. */
-  upgrades?: Record<number, (older: never) => unknown>;
+  /** Add one when a released value no longer fits the schema. The first turns version 1 into 2, and so on. */
+  upgrades?: readonly ((older: never) => unknown)[];
   owner: keyof Owners;
-  /** Each write announces it for the value's owner, on every replica. Null when no cache or page follows the kind. */
-  topic: Topic | null;
+  /** Each write announces it for the value's owner, on every replica. Give one if a cache or a page follows the kind. */
+  topic?: Topic;
   /** For a value that others than its owner see. */
   announceTo?: "everybody";
   /** Nothing is lost or let through without such a value, so one that cannot be read counts as absent. */
   isDisposable?: true;
+  /** How long a value lasts after each write. Not for a kind that is cached, or has a table of its own. */
+  keptMs?: number;
   /** Without a table of its own, it is kept in `Document`. */
   table?: KindTable;
 }
@@ -61,8 +61,6 @@ export const definedKinds: ReadonlyMap<string, Kind> = defined;
 
 export function defineKind<const K extends Kind>(kind: K): K {
   if (defined.has(kind.name)) throw new Error(`The kind "${kind.name}" is defined twice.`);
-  for (let from = 1; from < kind.version; from++)
-    if (!kind.upgrades?.[from]) throw new Error(`The kind "${kind.name}" has no upgrade from version ${from}.`);
   defined.set(kind.name, kind);
   return kind;
 }
@@ -74,10 +72,12 @@ export function anyObject<T extends object>(): z.ZodType<T, T> {
 
 const ANY_OBJECT = z.custom(isJsonObject, "Invalid input: expected object");
 
-export function upgraded(kind: Kind, stored: unknown, version: number): unknown {
-  let value = stored;
-  for (let from = version; from < kind.version; from++) value = kind.upgrades?.[from]?.(value as never);
-  return value;
+export function versionOf({ upgrades = [] }: Kind): number {
+  return upgrades.length + 1;
+}
+
+export function upgraded({ upgrades = [] }: Kind, stored: unknown, version: number): unknown {
+  return upgrades.slice(version - 1).reduce((value, upgrade) => upgrade(value as never), stored);
 }
 
 /** Says where a value does not fit its kind. It quotes no value, since that may be a secret. */

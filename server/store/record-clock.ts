@@ -14,9 +14,7 @@ const READINGS = defineKind({
     /** The long steps, newest first. */
     gaps: z.array(z.object({ from: z.number(), to: z.number() })),
   }),
-  version: 1,
   owner: "installation",
-  topic: null,
 });
 
 /** The time before which a record has reached an age, given in days. */

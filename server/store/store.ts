@@ -20,13 +20,7 @@ import { TraceDrafts } from "./trace-drafts.ts";
 import { TraceRows } from "./trace-rows.ts";
 
 /** A known text, which shows whether a secret is the one that the database was encrypted with. */
-const SAMPLES = defineKind({
-  name: "installation",
-  schema: z.string(),
-  version: 1,
-  owner: "installation",
-  topic: null,
-});
+const SAMPLES = defineKind({ name: "installation", schema: z.string(), owner: "installation" });
 
 /** Everything that Toolyard keeps in its database. */
 export class Store {

@@ -8,14 +8,7 @@ import type { Store } from "../store/store.ts";
 
 const GATEWAY_PATH = /^\/mcp(?:\/projects\/([\w-]+))?(?:\/servers\/([\w-]+))?(?:\/sse)?\/?$/;
 
-const LAST_ADDRESS = defineKind({
-  name: "address",
-  schema: z.string(),
-  version: 1,
-  owner: "installation",
-  topic: null,
-  isDisposable: true,
-});
+const LAST_ADDRESS = defineKind({ name: "address", schema: z.string(), owner: "installation", isDisposable: true });
 
 /** Where Toolyard is reached. Every URL that it hands out is built here, from its settings. */
 export class Addresses {

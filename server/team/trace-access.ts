@@ -32,7 +32,6 @@ export interface SeenTrace {
 const TRACE_SHARES = defineKind({
   name: "trace-share",
   schema: z.literal(true),
-  version: 1,
   owner: "person in a scope",
   topic: "traces",
 });

@@ -14,9 +14,7 @@ const PACKED_FROM_CHARS = 256 * 1024;
 const LISTINGS = defineKind({
   name: "listing",
   schema: z.union([listingSchema, z.string()]),
-  version: 1,
   owner: "installation",
-  topic: null,
   isDisposable: true,
 });
 
@@ -27,9 +25,7 @@ const POINTERS = defineKind({
     fingerprint: z.string(),
     digest: z.string(),
   }),
-  version: 1,
   owner: "scope",
-  topic: null,
   isDisposable: true,
 });
 

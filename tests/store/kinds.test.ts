@@ -12,7 +12,6 @@ import { freshStore, onBothDatabases } from "../support/store.ts";
 const NOTES = defineKind({
   name: "note",
   schema: z.object({ count: z.number(), title: z.string().trim().default("Untitled") }),
-  version: 1,
   owner: "person",
   topic: "servers",
 });
@@ -20,7 +19,7 @@ const NOTES = defineKind({
 const ANYTHING = { ...NOTES, schema: z.unknown() };
 const TABLES = { secret: "secret", secretGrant: "grant", link: "link", savedScript: "saved-script" } as const;
 const inTable = (table: keyof typeof TABLES) =>
-  ({ name: TABLES[table], schema: z.string(), version: 1, owner: "scope", topic: "secrets", table }) satisfies Kind;
+  ({ name: TABLES[table], schema: z.string(), owner: "scope", topic: "secrets", table }) satisfies Kind;
 
 const addPerson = async ({ accounts }: Store) =>
   (await accounts.addPerson({ email: null, name: "Someone", role: "member" })).id;
@@ -31,9 +30,8 @@ function heardBy(store: Store) {
   return heard;
 }
 
-test("a kind is defined once, and has an upgrade from each earlier version", () => {
+test("a kind is defined once", () => {
   expect(() => defineKind(NOTES)).toThrow('"note" is defined twice');
-  expect(() => defineKind({ ...NOTES, name: "other", version: 3, upgrades: { 1: String } })).toThrow("from version 2");
 });
 
 test("a value that cannot be read is logged by its name alone", async () => {
@@ -65,8 +63,8 @@ onBothDatabases((openStore) => {
   test("an older value is upgraded as it is read, and a newer one is refused", async () => {
     const store = await openStore();
     const userId = await addPerson(store);
-    const upgrades = { 1: ({ count }: { count: number }) => [count], 2: (counts: number[]) => counts.join() };
-    const third = store.documents({ ...NOTES, schema: z.string(), version: 3, upgrades });
+    const upgrades = [({ count }: { count: number }) => [count], (counts: number[]) => counts.join()];
+    const third = store.documents({ ...NOTES, schema: z.string(), upgrades });
     await store.documents(NOTES).put("old", { count: 7 }, { userId });
     await third.put("new", "8", { userId });
     expect(Object.fromEntries(await third.all())).toEqual({ old: "7", new: "8" });
@@ -107,7 +105,7 @@ onBothDatabases((openStore) => {
     await notes.deleteAll({ ids: [] });
     await notes.deleteAll({ userId });
     await notes.delete("a");
-    await store.documents({ ...NOTES, topic: null }).put("quiet", { count: 1 }, { userId });
+    await store.documents({ ...NOTES, topic: undefined }).put("quiet", { count: 1 }, { userId });
     await store.documents({ ...NOTES, announceTo: "everybody" }).put("loud", { count: 1 }, { userId });
     expect(heard).toEqual([...Array(3).fill({ topic: "servers", userId }), { topic: "servers" }]);
 
@@ -163,7 +161,7 @@ describe.skipIf(!hasPostgresql)("another replica", () => {
 
   test("announces nothing for a kind without a topic, and hears of one that is not cached", async () => {
     const { writer, reader, id: userId, heard } = await twoReplicas();
-    const quiet = { ...NOTES, name: "quiet", topic: null };
+    const quiet = { ...NOTES, name: "quiet", topic: undefined };
     const held = await reader.cachedDocuments(quiet);
     await writer.documents(quiet).put("a", { count: 1 }, { userId });
     await writer.documents(NOTES).put("a", { count: 1 }, { userId });

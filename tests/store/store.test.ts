@@ -33,8 +33,8 @@ test("a plain write made during someone else's transaction survives its rollback
   await database.close();
 });
 
-const TEXTS = defineKind({ name: "text", schema: z.string(), version: 1, owner: "installation", topic: null });
-const NUMBERS = defineKind({ name: "number", schema: z.number(), version: 1, owner: "installation", topic: null });
+const TEXTS = defineKind({ name: "text", schema: z.string(), owner: "installation" });
+const NUMBERS = defineKind({ name: "number", schema: z.number(), owner: "installation" });
 
 describe("migrations", () => {
   const migrate = (sqlite: Sqlite.Database, scripts: string[]) =>

@@ -35,7 +35,6 @@ export const CONNECTED_AGENTS = defineKind({
       }),
     ),
   }),
-  version: 1,
   owner: "installation",
   topic: "servers",
 });

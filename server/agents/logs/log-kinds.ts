@@ -6,9 +6,7 @@ import type { Cursor } from "./log-format.ts";
 export const LOG_SWITCHES = defineKind({
   name: "log-switch",
   schema: z.boolean(),
-  version: 1,
   owner: "installation",
-  topic: null,
   isDisposable: true,
 });
 
@@ -16,8 +14,6 @@ export const LOG_SWITCHES = defineKind({
 export const LOG_CURSORS = defineKind({
   name: "log-cursor",
   schema: anyObject<Cursor>(),
-  version: 1,
   owner: "installation",
-  topic: null,
   isDisposable: true,
 });

@@ -30,7 +30,6 @@ export const LINKS = defineKind({
       .optional(),
     derived: z.array(z.string()).optional(),
   }),
-  version: 1,
   owner: "scope",
   topic: "links",
   table: "link",

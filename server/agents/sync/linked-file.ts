@@ -57,9 +57,7 @@ export const FILE_WRITES = defineKind({
       )
       .optional(),
   }),
-  version: 1,
   owner: "scope",
-  topic: null,
 });
 
 export type FileWrite = ValueOf<typeof FILE_WRITES>;

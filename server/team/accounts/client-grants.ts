@@ -27,9 +27,8 @@ const CODES = defineKind({
     /** The key that redeeming it made. */
     keyId: z.string().optional(),
   }),
-  version: 1,
   owner: "person in a scope",
-  topic: null,
+  keptMs: CODE_SECONDS * 1000,
 });
 
 export type Consent = ValueOf<typeof CODES>;
@@ -44,9 +43,8 @@ const CLIENT_GRANTS = defineKind({
     generation: z.number(),
     rotatedAt: z.number(),
   }),
-  version: 1,
   owner: "installation",
-  topic: null,
+  keptMs: UNUSED_CLIENT_GRANT_DAYS * 24 * 3_600_000,
 });
 
 type ClientGrant = ValueOf<typeof CLIENT_GRANTS>;
@@ -139,18 +137,12 @@ export class ClientGrants {
 
   #putCode(code: string, consent: Consent): Promise<void> {
     const { userId, scopeId } = consent.key;
-    return this.#codes.put(hashToken(code), consent, {
-      userId,
-      scopeId,
-      expiresAt: new Date(Date.now() + CODE_SECONDS * 1000),
-    });
+    return this.#codes.put(hashToken(code), consent, { userId, scopeId });
   }
 
   async #rotate(keyId: string, before: Omit<ClientGrant, "rotatedAt">): Promise<IssuedTokens> {
     const grant = { ...before, generation: before.generation + 1, rotatedAt: Date.now() };
-    await this.#clientGrants.put(keyId, grant, {
-      expiresAt: new Date(Date.now() + UNUSED_CLIENT_GRANT_DAYS * 24 * 3_600_000),
-    });
+    await this.#clientGrants.put(keyId, grant);
     return this.#tokens(keyId, grant.generation);
   }
 

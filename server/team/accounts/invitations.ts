@@ -17,7 +17,6 @@ const INVITATIONS = defineKind({
     madeBy: z.string(),
     expiresAt: z.string(),
   }),
-  version: 1,
   owner: "person",
   topic: "people",
   announceTo: "everybody",

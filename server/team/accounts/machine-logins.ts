@@ -23,18 +23,16 @@ const WAITING = defineKind({
     startedAt: z.string(),
     pollHash: z.string(),
   }),
-  version: 1,
   owner: "installation",
-  topic: null,
+  keptMs: MACHINE_LOGIN_SECONDS * 1000,
 });
 
 /** By the hash of the poll token. Null is a refusal. */
 const ANSWERS = defineKind({
   name: "machine-login-answer",
   schema: z.object({ machine: z.string(), userId: z.string().nullable() }),
-  version: 1,
   owner: "installation",
-  topic: null,
+  keptMs: MACHINE_LOGIN_SECONDS * 1000,
 });
 
 export type MachineLoginState =
@@ -62,13 +60,13 @@ export class MachineLogins {
     const code = `${half()}-${half()}`;
     const pollToken = `${code}.${randomToken()}`;
     const login = { machine, address, startedAt: new Date().toISOString(), pollHash: hashToken(pollToken) };
-    await this.#waiting.put(code, login, { expiresAt: expiry() });
+    await this.#waiting.put(code, login);
     return { code, pollToken };
   }
 
   async waiting(code: string): Promise<ValueOf<typeof WAITING>> {
     const login = await this.#waiting.get(code);
-    if (!login) throw gone();
+    if (!login) throw new ToolyardError("not_found", "That code is wrong, used or expired. Run toolyard login again.");
     return login;
   }
 
@@ -76,7 +74,7 @@ export class MachineLogins {
   async answer(code: string, userId: string | null): Promise<string> {
     const { machine, pollHash } = await this.waiting(code);
     // The answer comes first, so that a poll in between never finds neither.
-    await this.#answers.put(pollHash, { machine, userId }, { userId: userId ?? undefined, expiresAt: expiry() });
+    await this.#answers.put(pollHash, { machine, userId }, { userId: userId ?? undefined });
     await this.#waiting.delete(code);
     return machine;
   }
@@ -99,12 +97,4 @@ export class MachineLogins {
       ...(await this.#keys.create({ userId, scopeId: userId, label, kind: "machine", manage: true })),
     };
   }
-}
-
-function expiry(): Date {
-  return new Date(Date.now() + MACHINE_LOGIN_SECONDS * 1000);
-}
-
-function gone(): ToolyardError {
-  return new ToolyardError("not_found", "That code is wrong, used or expired. Run toolyard login again.");
 }

@@ -26,9 +26,7 @@ const PASSWORDS = defineKind({
     salt: z.string(),
     hash: z.string(),
   }),
-  version: 1,
   owner: "person",
-  topic: null,
 });
 
 type StoredPassword = ValueOf<typeof PASSWORDS>;

@@ -6,7 +6,7 @@ import { defineKind } from "../../store/kind.ts";
 import { replaceChanged } from "../../store/replace-changed.ts";
 import type { Store } from "../../store/store.ts";
 
-const ASKED_EMAILS = defineKind({ name: "asked-email", schema: z.string(), version: 1, owner: "person", topic: null });
+const ASKED_EMAILS = defineKind({ name: "asked-email", schema: z.string(), owner: "person" });
 
 export function normalEmail(email: string): string {
   return email.trim().toLowerCase();

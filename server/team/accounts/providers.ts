@@ -18,7 +18,6 @@ const PROVIDERS = defineKind({
     clientId: z.string(),
     clientSecret: z.string(),
   }),
-  version: 1,
   owner: "installation",
   topic: "people",
 });
@@ -28,9 +27,7 @@ export type Provider = ValueOf<typeof PROVIDERS>;
 const OUTSIDE_IDENTITIES = defineKind({
   name: "outside-identity",
   schema: z.object({ userId: z.string(), url: z.string() }),
-  version: 1,
   owner: "person",
-  topic: null,
 });
 
 /** Who a provider says has signed in. */

@@ -13,17 +13,16 @@ const signedIn = z.object({ userId: z.string() });
 const SESSIONS = defineKind({
   name: "session",
   schema: signedIn,
-  version: 1,
   owner: "person",
   topic: "people",
+  keptMs: SESSION_LIFETIME_SECONDS * 1000,
   isDisposable: true,
 });
 const SIGN_IN_TOKENS = defineKind({
   name: "sign-in-link",
   schema: signedIn,
-  version: 1,
   owner: "person",
-  topic: null,
+  keptMs: SIGN_IN_TOKEN_MINUTES * 60_000,
   isDisposable: true,
 });
 
@@ -41,11 +40,7 @@ export class Sessions {
 
   async createSignInToken(userId: string): Promise<string> {
     const token = randomToken();
-    await this.#signInTokens.put(
-      hashToken(token),
-      { userId },
-      { userId, expiresAt: new Date(Date.now() + SIGN_IN_TOKEN_MINUTES * 60_000) },
-    );
+    await this.#signInTokens.put(hashToken(token), { userId }, { userId });
     return token;
   }
 
@@ -56,11 +51,7 @@ export class Sessions {
 
   async start(userId: string): Promise<string> {
     const id = randomToken();
-    await this.#sessions.put(
-      id,
-      { userId },
-      { userId, expiresAt: new Date(Date.now() + SESSION_LIFETIME_SECONDS * 1000) },
-    );
+    await this.#sessions.put(id, { userId }, { userId });
     return id;
   }
 

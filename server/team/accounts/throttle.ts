@@ -10,20 +10,8 @@ export type Limits = Record<string, number>;
 const countSchema = z.object({ attempts: z.number(), endsAt: z.number() });
 
 const ATTEMPTS = {
-  password: defineKind({
-    name: "password-attempts",
-    schema: countSchema,
-    version: 1,
-    owner: "installation",
-    topic: null,
-  }),
-  "machine-login": defineKind({
-    name: "machine-login-attempts",
-    schema: countSchema,
-    version: 1,
-    owner: "installation",
-    topic: null,
-  }),
+  password: defineKind({ name: "password-attempts", schema: countSchema, owner: "installation" }),
+  "machine-login": defineKind({ name: "machine-login-attempts", schema: countSchema, owner: "installation" }),
 };
 
 type Count = z.infer<typeof countSchema>;

@@ -25,7 +25,6 @@ const PREFERENCES = defineKind({
   name: "preference",
   schema: z.unknown(),
   schemaById: preferencesSchema.shape,
-  version: 1,
   owner: "installation",
   topic: "settings",
 });

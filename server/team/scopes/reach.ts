@@ -27,7 +27,6 @@ const NARROWINGS = defineKind({
     readOnly: z.boolean().optional(),
     approvals: storedApprovalRules.optional(),
   }),
-  version: 1,
   owner: "person in a scope",
   topic: "servers",
 });

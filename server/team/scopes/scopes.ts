@@ -53,9 +53,8 @@ export type EditedScope = Scope & { changeId?: number };
 const DEPARTED_SERVERS = defineKind({
   name: "departed-server",
   schema: z.object({ server: anyObject<StoredServer>(), at: z.number() }),
-  version: 1,
   owner: "scope",
-  topic: null,
+  keptMs: ABSENCE_MAX_MS,
 });
 
 /** All scopes, held in memory and written through. It checks no rights: `ServerEditor` and the API do. */
@@ -261,7 +260,7 @@ export class Scopes {
     if (leaving.length > 0)
       await this.#departed.putMany(
         leaving.map((server) => [`${scope.id} ${identityOf(server)}`, { server, at }]),
-        { scopeId: scope.id, expiresAt: new Date(at + ABSENCE_MAX_MS) },
+        { scopeId: scope.id },
       );
     const renames = changed.flatMap(({ departed, before = departed, after }): Rename[] =>
       before && after && before.name !== after.name ? [{ scope, before, after }] : [],

@@ -14,20 +14,12 @@ const SECRET_MAX_CHARS = 64 * 1024;
 const DESTINATIONS_KEPT = 20;
 
 /** By holder and name. */
-const SECRETS = defineKind({
-  name: "secret",
-  schema: z.string(),
-  version: 1,
-  owner: "scope",
-  topic: "secrets",
-  table: "secret",
-});
+const SECRETS = defineKind({ name: "secret", schema: z.string(), owner: "scope", topic: "secrets", table: "secret" });
 
 /** By holder, project and server: the destination that is granted, then earlier ones. */
 const SECRET_GRANTS = defineKind({
   name: "grant",
   schema: z.array(z.string()),
-  version: 1,
   owner: "scope",
   topic: "secrets",
   table: "secretGrant",

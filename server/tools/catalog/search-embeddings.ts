@@ -12,9 +12,8 @@ const VECTOR_KEPT_DAYS = 180;
 const VECTORS = defineKind({
   name: "vector",
   schema: z.string(),
-  version: 1,
   owner: "installation",
-  topic: null,
+  keptMs: VECTOR_KEPT_DAYS * 86_400_000,
   isDisposable: true,
 });
 
@@ -43,7 +42,7 @@ export function followEmbeddingsPreference(
           ([key, { buffer, byteOffset, byteLength }]) =>
             [key, Buffer.from(buffer, byteOffset, byteLength).toString("base64")] as const,
         );
-      return vectors.putMany(encoded, { expiresAt: new Date(Date.now() + VECTOR_KEPT_DAYS * 86_400_000) });
+      return vectors.putMany(encoded);
     },
   };
   let inUse: PreferenceValues["embeddings"] = null;

@@ -14,9 +14,7 @@ const SETTLED_GAP_MS = 5000;
 const RESULT_SHAPES = defineKind({
   name: "result-shape",
   schema: anyObject<Shape>().refine(({ blocks }) => Array.isArray(blocks)),
-  version: 1,
   owner: "person",
-  topic: null,
   isDisposable: true,
 });
 

@@ -26,7 +26,6 @@ const SAVED_SCRIPTS = defineKind({
     author: z.string(),
     savedAt: z.number(),
   }),
-  version: 1,
   owner: "scope",
   topic: "scripts",
   table: "savedScript",

@@ -13,9 +13,8 @@ const CACHE_MAX_CHARS = 32 * 1024 * 1024;
 const SCRIPT_STORES = defineKind({
   name: "script-store",
   schema: z.record(z.string(), z.string()),
-  version: 1,
   owner: "person",
-  topic: null,
+  keptMs: KEPT_DAYS * 86_400_000,
 });
 
 export type StoredValues = ValueOf<typeof SCRIPT_STORES>;
@@ -50,10 +49,7 @@ export class ScriptStore {
         (entry): entry is [string, string] => entry[1] !== null,
       );
       const values = Object.fromEntries(merged);
-      await this.#documents.put(id, values, {
-        userId: origin.caller.person.id,
-        expiresAt: new Date(Date.now() + KEPT_DAYS * 86_400_000),
-      });
+      await this.#documents.put(id, values, { userId: origin.caller.person.id });
       this.#cache.set(id, values);
     });
   }

@@ -23,7 +23,6 @@ import { Pins } from "./pins.ts";
 const OWN_TOOL_RULES = defineKind({
   name: "own-tool-rules",
   schema: storedApprovalRules,
-  version: 1,
   owner: "scope",
   topic: "approvals",
 });

@@ -15,7 +15,6 @@ const PENDING = defineKind({
     /** The id of the session approval that "approve for this session" would give. */
     grantId: z.string().optional(),
   }),
-  version: 1,
   owner: "person",
   topic: "approvals",
 });
@@ -29,9 +28,7 @@ const ANSWERS = defineKind({
     by: z.string().optional(),
     via: z.enum(ANSWERED_VIA).optional(),
   }),
-  version: 1,
   owner: "person",
-  topic: null,
 });
 
 export type Answered = ValueOf<typeof ANSWERS>;

@@ -36,7 +36,6 @@ const PINS = defineKind({
     by: z.string(),
     at: z.number(),
   }),
-  version: 1,
   owner: "scope",
   topic: "servers",
 });

@@ -28,9 +28,7 @@ const TOOL_USAGES = defineKind({
     counts: z.record(z.string(), countSchema),
     choices: z.array(choiceSchema),
   }),
-  version: 1,
   owner: "person",
-  topic: null,
   isDisposable: true,
 });
 

@@ -21,7 +21,6 @@ export interface WorkspacesParts {
 const WORKSPACES = defineKind({
   name: "workspace",
   schema: z.object({ userId: z.string(), folder: z.string() }),
-  version: 1,
   owner: "person in a scope",
   topic: "servers",
 });

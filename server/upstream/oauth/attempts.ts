@@ -36,10 +36,8 @@ const UNANSWERED = defineKind({
     /** The loopback name that the panel is open under. */
     panelHostname: z.string().optional(),
   }),
-  version: 2,
-  upgrades: { 1: ({ signInId, ...rest }: { signInId: string }) => ({ serverSignInId: signInId, ...rest }) },
+  upgrades: [({ signInId, ...rest }: { signInId: string }) => ({ serverSignInId: signInId, ...rest })],
   owner: "person",
-  topic: null,
 });
 
 /** The latest attempt of each sign-in, until it has succeeded. */
@@ -51,9 +49,9 @@ const PROGRESS = defineKind({
     waiting: startedSchema.optional(),
     problem: z.string().optional(),
   }),
-  version: 1,
   owner: "person",
   topic: "status",
+  keptMs: OUTCOME_KEPT_MS,
   isDisposable: true,
 });
 
@@ -129,9 +127,6 @@ export class Attempts {
   }
 
   async #report({ serverSignInId, userId }: Holder, progress: ValueOf<typeof PROGRESS> | undefined): Promise<void> {
-    const expiresAt = new Date(Date.now() + OUTCOME_KEPT_MS);
-    await (progress
-      ? this.#progress.put(serverSignInId, progress, { userId, expiresAt })
-      : this.#progress.delete(serverSignInId));
+    await (progress ? this.#progress.put(serverSignInId, progress, { userId }) : this.#progress.delete(serverSignInId));
   }
 }

@@ -20,13 +20,7 @@ import { type OAuthTarget, serverSignInId } from "./target.ts";
 const ALGORITHMS: Record<string, string> = { RSA: "RS256", "P-256": "ES256", "P-384": "ES384", "P-521": "ES512" };
 
 /** The authorization server that each client's secret has been sent to. */
-export const CLIENT_ISSUERS = defineKind({
-  name: "oauth-client-issuer",
-  schema: z.string(),
-  version: 1,
-  owner: "person",
-  topic: null,
-});
+export const CLIENT_ISSUERS = defineKind({ name: "oauth-client-issuer", schema: z.string(), owner: "person" });
 
 export interface ClientTokenParts {
   /** The authorization server that first took each client's secret. */

@@ -9,13 +9,7 @@ import type { ServerSignInTarget } from "./target.ts";
 export const WITHHELD =
   "Your sign-in was made outside this project, or its connection settings here are not the ones that you signed in with.";
 
-const SIGN_IN_DESTINATIONS = defineKind({
-  name: "oauth-destination",
-  schema: z.string(),
-  version: 1,
-  owner: "person in a scope",
-  topic: null,
-});
+const SIGN_IN_DESTINATIONS = defineKind({ name: "oauth-destination", schema: z.string(), owner: "person in a scope" });
 
 /**
  * A project's server gets a person's sign-in only after they have connected there, and for the transport fields that it

@@ -33,7 +33,6 @@ const SERVER_SIGN_INS = defineKind({
     /** The credential has changed here, and the file does not have that yet. */
     unwritten: z.boolean().optional(),
   }),
-  version: 1,
   owner: "person",
   topic: "status",
 });

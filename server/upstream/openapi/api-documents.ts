@@ -20,7 +20,6 @@ const UNUSED_MAX = 30;
 const KEPT = defineKind({
   name: "api-document",
   schema: z.object({ packed: z.string(), digest: z.string(), at: z.number() }),
-  version: 1,
   owner: "scope",
   topic: "api-documents",
 });
@@ -29,9 +28,7 @@ const KEPT = defineKind({
 const PLANS = defineKind({
   name: "api-plan",
   schema: z.object({ edition: z.string(), plan: anyObject<ApiPlan>() }),
-  version: 1,
   owner: "scope",
-  topic: null,
   isDisposable: true,
 });
 
