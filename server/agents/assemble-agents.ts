@@ -1,13 +1,9 @@
-import type { Person } from "../domain/people.ts";
-import type { Scope } from "../domain/scope.ts";
-import type { ToolDefinition } from "../domain/tools.ts";
-import type { Foundation } from "../store/foundation.ts";
 import type { TeamArea } from "../team/assemble-team.ts";
-import type { ServerEditor } from "../team/scopes/server-editor.ts";
 import type { Traces } from "../traces/traces.ts";
 import type { UpstreamArea } from "../upstream/assemble-upstream.ts";
 import { AgentLogs } from "./logs/agent-logs.ts";
 import { Connector } from "./connect/connector.ts";
+import type { LinksParts } from "./sync/linked-file.ts";
 import { Links } from "./sync/links.ts";
 
 /** What Toolyard keeps in the agents' own files, and reads from them. */
@@ -17,16 +13,9 @@ export interface AgentsArea {
   connector: Connector;
 }
 
-interface Needs
-  extends
-    Foundation,
-    Pick<TeamArea, "people" | "keys" | "scopes" | "secrets" | "reach">,
-    Pick<UpstreamArea, "connections"> {
+interface Needs extends LinksParts, Pick<TeamArea, "reach">, Pick<UpstreamArea, "connections"> {
   traces: Traces;
-  editor: ServerEditor;
-  baseUrl(): string;
   isOwnGateway(url: string): boolean;
-  toolsOf(person: Person, scope: Scope, server: string): ToolDefinition[];
 }
 
 export async function assembleAgents(needs: Needs): Promise<AgentsArea> {

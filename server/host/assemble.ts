@@ -1,15 +1,11 @@
 import { assembleAgents } from "../agents/assemble-agents.ts";
 import { openPiCredentials } from "../agents/pi/pi-credentials.ts";
 import type { Services } from "../api/services.ts";
-import type { Person } from "../domain/people.ts";
-import type { Scope } from "../domain/scope.ts";
 import type { Settings } from "../domain/settings.ts";
-import type { ToolDefinition } from "../domain/tools.ts";
 import { openFoundation } from "../store/foundation.ts";
-import { Addresses } from "../team/addresses.ts";
 import { assembleTeam } from "../team/assemble-team.ts";
+import { Roster } from "../team/roster.ts";
 import { ServerEditor } from "../team/scopes/server-editor.ts";
-import { Team } from "../team/team.ts";
 import { assembleTools } from "../tools/assemble-tools.ts";
 import { knownTools } from "../tools/servers/server-reports.ts";
 import { Traces } from "../traces/traces.ts";
@@ -27,15 +23,15 @@ export interface Assembly {
 export async function assemble(settings: Settings): Promise<Assembly> {
   const foundation = await openFoundation(settings);
   const { store, masker, log } = foundation;
-  const addresses = await Addresses.load(store, settings);
-  const baseUrl = (): string => addresses.baseUrl;
-  const isOwnGateway = (url: string): boolean => addresses.isOwnGateway(url);
   const traces = await Traces.load(store, masker, log);
 
   const team = await assembleTeam(foundation);
+  const { addresses, people, scopes } = team;
+  const baseUrl = (): string => addresses.baseUrl;
+  const isOwnGateway = (url: string): boolean => addresses.isOwnGateway(url);
   const credentialFile = openPiCredentials(settings.agentDir);
   const upstream = await assembleUpstream({ ...foundation, ...team, credentialFile, baseUrl });
-  const toolsOf = (person: Person, scope: Scope, name: string): ToolDefinition[] =>
+  const toolsOf: Services["toolsOf"] = (person, scope, name) =>
     knownTools({ reach: team.reach, connections: upstream.connections }, person, scope, name);
   // An edit is acknowledged once it is in the agents' files, and a change in those files is an edit.
   const editor: ServerEditor = new ServerEditor(team.scopes, team.secrets, {
@@ -43,22 +39,21 @@ export async function assemble(settings: Settings): Promise<Assembly> {
     syncFiles: (scopeId) => agents.links.sync(scopeId),
     toolNames: (person, scope, name) => toolsOf(person, scope, name).map((tool) => tool.name),
   });
-  const below = { ...foundation, ...team, ...upstream, traces, editor, baseUrl };
+  const below = { ...foundation, ...team, ...upstream, traces, editor, baseUrl, toolsOf };
   const tools = await assembleTools({
     ...below,
     hasInbox: () => addresses.isListening,
     hasPanel: () => addresses.isAtBaseUrl,
   });
-  const agents = await assembleAgents({ ...below, isOwnGateway, toolsOf });
+  const agents = await assembleAgents({ ...below, isOwnGateway });
   const monitoring = await Monitoring.start(
     settings,
     { traces, connections: upstream.connections, runner: tools.runner },
     log,
   );
 
-  const { people, keys, scopes } = team;
   return {
-    services: { ...below, ...tools, ...agents, addresses, monitoring, team: new Team(store, people, keys, scopes) },
+    services: { ...below, ...tools, ...agents, monitoring, roster: new Roster(below) },
     async tidy() {
       await traces.prune(team.preferences.get("retention"));
       // Not at the removal itself: their last traces and log lines had still to be masked.

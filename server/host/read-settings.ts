@@ -62,17 +62,9 @@ export function personsEnvironment(variables: Record<string, string | undefined>
   const underNpm = variables.npm_lifecycle_event !== undefined;
   const kept = Object.entries(variables).flatMap(([name, value]): [string, string][] => {
     if (value === undefined || name.startsWith("TOOLYARD_") || (underNpm && NPM_VARIABLE.test(name))) return [];
-    return [
-      [
-        name,
-        underNpm && /^path$/i.test(name)
-          ? value
-              .split(delimiter)
-              .filter((folder) => !NPM_PATH.test(folder))
-              .join(delimiter)
-          : value,
-      ],
-    ];
+    if (!underNpm || !/^path$/i.test(name)) return [[name, value]];
+    const folders = value.split(delimiter).filter((folder) => !NPM_PATH.test(folder));
+    return [[name, folders.join(delimiter)]];
   });
   return Object.fromEntries(kept);
 }

@@ -1,40 +1,16 @@
 import { randomUUID } from "node:crypto";
 import type { AccountRole, Person } from "../domain/people.ts";
 import type { Database } from "./database.ts";
+import type { AuditEvent, Key } from "./generated/browser.ts";
 
 /** `machine` comes from `toolyard login`, and `oauth` from a client that signed in. */
 export type KeyKind = "key" | "machine" | "oauth";
 
-export interface KeyRow {
-  id: string;
-  hash: string;
-  /** The key's last characters, to recognise it by. */
-  hint: string;
-  label: string;
-  userId: string;
-  scopeId: string;
-  server: string | null;
-  folder: string | null;
-  manage: boolean;
+export interface KeyRow extends Key {
   kind: KeyKind;
-  /** The machine credential that made this key. */
-  parentId: string | null;
-  createdAt: Date;
-  lastUsedAt: Date | null;
 }
 
-export interface AuditRow {
-  id: number;
-  at: Date;
-  who: string;
-  via: string;
-  address: string | null;
-  action: string;
-  detail: string;
-  refused: boolean;
-  scopeId: string | null;
-  project: string | null;
-}
+export type AuditRow = AuditEvent;
 
 /** A person's own scope has the person's id. */
 export class AccountRows {

@@ -33,7 +33,6 @@ export class Store {
   readonly traces: TraceRows;
   readonly traceDrafts: TraceDrafts;
   readonly replicas: Replicas | undefined;
-  readonly #database: Database;
   readonly #parts: KindParts;
   readonly #home: string;
   readonly #locks = new NamedLocks();
@@ -42,7 +41,6 @@ export class Store {
     const { database, cipher, changes } = parts;
     this.#parts = parts;
     this.#home = home;
-    this.#database = database;
     this.cipher = cipher;
     this.changes = changes;
     this.replicas = replicas;
@@ -106,7 +104,7 @@ export class Store {
   }
 
   async deleteExpired(): Promise<void> {
-    await this.#database.run(({ document }) => document.deleteMany({ where: { expiresAt: { lt: new Date() } } }));
+    await this.#parts.database.run(({ document }) => document.deleteMany({ where: { expiresAt: { lt: new Date() } } }));
   }
 
   /** A PostgreSQL server is backed up by whoever runs it. */
@@ -119,7 +117,7 @@ export class Store {
 
   async close(): Promise<void> {
     await this.replicas?.close();
-    await this.#database.close();
+    await this.#parts.database.close();
   }
 }
 

@@ -8,6 +8,7 @@ import { Passwords } from "./accounts/passwords.ts";
 import { People } from "./accounts/people.ts";
 import { Providers } from "./accounts/providers.ts";
 import { Sessions } from "./accounts/sessions.ts";
+import { Addresses } from "./addresses.ts";
 import { Activity } from "./scopes/activity.ts";
 import { maskKnownSecrets } from "./scopes/known-secrets.ts";
 import { Preferences } from "./scopes/preferences.ts";
@@ -17,6 +18,7 @@ import { Secrets } from "./scopes/secrets.ts";
 
 /** Who is calling, and the servers and secrets that they have. */
 export interface TeamArea {
+  addresses: Addresses;
   people: People;
   keys: Keys;
   sessions: Sessions;
@@ -42,6 +44,7 @@ export async function assembleTeam({ settings, store, masker, log }: Foundation)
     people,
     keys,
     scopes,
+    addresses: await Addresses.load(store, settings),
     sessions: new Sessions(store, people),
     passwords: new Passwords(store, people),
     invitations: new Invitations(store, people),

@@ -5,8 +5,7 @@ import type { Store } from "../store/store.ts";
 import type { Consent } from "./accounts/client-grants.ts";
 import { Seal } from "./accounts/seal.ts";
 import type { Addresses } from "./addresses.ts";
-import type { Reach } from "./scopes/reach.ts";
-import type { Scopes } from "./scopes/scopes.ts";
+import type { TeamArea } from "./assemble-team.ts";
 
 const REQUEST_MINUTES = 15;
 
@@ -47,7 +46,7 @@ export class ConsentRequests {
 
 /** What a person would let a client use, by consenting to that gateway URL. */
 export function consentTarget(
-  { addresses, scopes, reach }: { addresses: Addresses; scopes: Scopes; reach: Reach },
+  { addresses, scopes, reach }: Pick<TeamArea, "addresses" | "scopes" | "reach">,
   person: Person,
   resource: string,
 ): { scope: Scope; server?: string; servers: string[] } {

@@ -3,17 +3,10 @@ import { isAbsolute } from "node:path";
 import { invalidFields, ToolyardError } from "../domain/errors.ts";
 import { type Identity, mayRunPrograms } from "../domain/people.ts";
 import { addressOf, type Scope, slugOf } from "../domain/scope.ts";
-import type { Key, Keys, NewKey } from "./accounts/keys.ts";
-import type { People } from "./accounts/people.ts";
-import type { Reach } from "./scopes/reach.ts";
-import type { Scopes } from "./scopes/scopes.ts";
+import type { Key, NewKey } from "./accounts/keys.ts";
+import type { TeamArea } from "./assemble-team.ts";
 
-interface KeyParts {
-  keys: Keys;
-  people: People;
-  scopes: Scopes;
-  reach: Reach;
-}
+type KeyParts = Pick<TeamArea, "keys" | "people" | "scopes" | "reach">;
 
 /** Admins see everybody's. A key sees only those of its own holder and scope, and a machine itself and those it made. */
 export function visibleKeys({ keys, scopes }: KeyParts, { caller: { person, key, scopeId }, via }: Identity): Key[] {

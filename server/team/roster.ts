@@ -1,18 +1,11 @@
 import { invalidFields, ToolyardError } from "../domain/errors.ts";
 import { type AccountRole, type Identity, mayRunPrograms, type Person, type ProjectRole } from "../domain/people.ts";
 import type { Scope } from "../domain/scope.ts";
+import type { Store } from "../store/store.ts";
 import type { Invitation } from "./accounts/invitations.ts";
-import type { Addresses } from "./addresses.ts";
 import type { TeamArea } from "./assemble-team.ts";
-import type { Team } from "./team.ts";
 
-export interface RosterParts extends Pick<TeamArea, AccountPart | "scopes"> {
-  addresses: Addresses;
-  team: Team;
-}
-
-type AccountPart =
-  "people" | "keys" | "sessions" | "passwords" | "invitations" | "providers" | "machineLogins" | "clientGrants";
+type RosterParts = TeamArea & { store: Store };
 
 interface Membership {
   slug: string;
@@ -39,7 +32,7 @@ export interface MadeInvitation extends Holder {
 
 type Role = Exclude<AccountRole, "owner">;
 
-/** The team's accounts: how people are invited, get in, and change their details. */
+/** The team's accounts: how people are invited, get in, change their details, and join or leave projects. */
 export class Roster {
   readonly #parts: RosterParts;
 
@@ -54,7 +47,7 @@ export class Roster {
       const open = invited.find(({ userId }) => userId === person.id);
       return {
         ...person,
-        joined: await this.hasJoined(person),
+        joined: await this.#hasJoined(person),
         projects: this.projectsOf(person),
         link: open ? { kind: open.kind, expiresAt: open.expiresAt } : null,
         askedEmail: asked.get(person.id) ?? null,
@@ -70,7 +63,7 @@ export class Roster {
     });
   }
 
-  async hasJoined({ id, role }: Person): Promise<boolean> {
+  async #hasJoined({ id, role }: Person): Promise<boolean> {
     const { passwords, providers } = this.#parts;
     return role === "owner" || (await passwords.has(id)) || (await providers.attachedTo(id)).length > 0;
   }
@@ -80,20 +73,20 @@ export class Roster {
     inviter: Person,
     wanted: { email: string; name?: string; role: Role; project?: string; projectRole: ProjectRole },
   ): Promise<MadeInvitation & { project?: Scope }> {
-    const { scopes, people, team } = this.#parts;
+    const { scopes, people } = this.#parts;
     const { email, name = email.replace(/@.*/, ""), role } = wanted;
     const project = wanted.project === undefined ? undefined : scopes.resolve(inviter, wanted.project);
     if (project?.kind === "personal") throw invalidFields({ project: "Name a project." });
     const person = await people.add({ email, name, role });
-    if (project) await team.setMember(project.id, person, wanted.projectRole);
+    if (project) await this.setMember(project.id, person, wanted.projectRole);
     return { ...(await this.#makeInvitation("invitation", person, inviter)), project };
   }
 
   async change(person: Person, { role, email }: { role?: Role; email?: string }): Promise<Person> {
-    const { people, team } = this.#parts;
+    const { people } = this.#parts;
     if (role && person.role === "owner") throw new ToolyardError("forbidden", "The owner stays the owner.");
     if (email) await people.update(person.id, { email });
-    if (role) await team.setRole(person, role);
+    if (role) await this.#setRole(person, role);
     return people.require(person.id);
   }
 
@@ -122,7 +115,7 @@ export class Roster {
     // A key or an open browser must not be enough to take over its own account.
     if (person.id === caller.person.id && via !== "local")
       throw new ToolyardError("forbidden", "Change your own password under Account, or ask another admin for a link.");
-    return this.#makeInvitation((await this.hasJoined(person)) ? "reset" : "invitation", person, caller.person);
+    return this.#makeInvitation((await this.#hasJoined(person)) ? "reset" : "invitation", person, caller.person);
   }
 
   async findInvitation(token: string, { useUp = false } = {}): Promise<Holder> {
@@ -151,8 +144,77 @@ export class Roster {
     return { kind, person: await people.update(person.id, { name: answer.name }) };
   }
 
+  /** Null removes the member. With `isNew`, someone who is a member already keeps their role. */
+  setMember(projectId: string, person: Person, role: ProjectRole | null, { isNew = false } = {}): Promise<void> {
+    const { scopes } = this.#parts;
+    return this.#inTurn(async () => {
+      const project = scopes.require(projectId);
+      if (project.kind === "personal")
+        throw new ToolyardError("invalid_input", "Your own servers have no members. Create a project to share some.");
+      const held = project.members.get(person.id);
+      if (isNew && held)
+        throw new ToolyardError(
+          "conflict",
+          `${person.name} is in ${project.slug} already, as ${held}. To give them another role, change it in the list of members.`,
+        );
+      if (role !== "manager" && isOnlyManager(person, project))
+        throw new ToolyardError(
+          "conflict",
+          `${person.name} is the only manager of ${project.slug}. Make someone else a manager first.`,
+        );
+      // Before as well as after, so that nothing left from an earlier membership comes back to life.
+      await this.#revokeStrandedKeys(person.id);
+      await scopes.setMember(project.id, person.id, role);
+      await this.#revokeStrandedKeys(person.id);
+    });
+  }
+
+  /** Resolves to the projects that they were in. One that they managed alone passes to whoever removes them. */
+  remove(person: Person, remover: Person): Promise<Scope[]> {
+    const { scopes } = this.#parts;
+    return this.#inTurn(async () => {
+      if (person.role === "owner") throw new ToolyardError("forbidden", "The owner cannot be removed.");
+      const projects = scopes.projects().filter(({ members }) => members.has(person.id));
+      const heir = remover.id === person.id ? this.#parts.people.owner : remover;
+      for (const project of projects)
+        if (isOnlyManager(person, project)) await scopes.setMember(project.id, heir.id, "manager");
+      await this.#parts.people.remove(person.id);
+      for (const project of projects) await scopes.setMember(project.id, person.id, null);
+      await this.#parts.keys.revokeAll(({ userId }) => userId === person.id);
+      return projects;
+    });
+  }
+
+  #setRole(person: Person, role: Role): Promise<void> {
+    return this.#inTurn(async () => {
+      await this.#revokeStrandedKeys(person.id);
+      await this.#parts.people.update(person.id, { role });
+      await this.#revokeStrandedKeys(person.id);
+    });
+  }
+
+  /** Revokes the person's keys for the projects that they do not reach. */
+  #revokeStrandedKeys(id: string): Promise<void> {
+    const { scopes } = this.#parts;
+    const person = this.#parts.people.get(id);
+    return this.#parts.keys.revokeAll(({ userId, scopeId }) => {
+      if (userId !== id || scopeId === id) return false;
+      const project = scopes.get(scopeId);
+      return !person || !project || !scopes.roleOf(person, project);
+    });
+  }
+
+  /** Changes to who belongs where take turns, so that two managers cannot each leave the project to the other. */
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    return this.#parts.store.withLock("team", work);
+  }
+
   async #makeInvitation(kind: Invitation["kind"], person: Person, maker: Person): Promise<MadeInvitation> {
     const { token, expiresAt } = await this.#parts.invitations.create(kind, person.id, maker.id);
     return { person, kind, url: this.#parts.addresses.invitationUrl(token), expiresAt };
   }
+}
+
+function isOnlyManager({ id }: Person, { members }: Scope): boolean {
+  return members.get(id) === "manager" && [...members.values()].filter((role) => role === "manager").length === 1;
 }

@@ -22,7 +22,7 @@ export interface HeldServersParts {
   editor: ServerEditor;
   connections: Connections;
   isOwnGateway(url: string): boolean;
-  toolsOf(person: Person, scope: Scope, server: string): ToolDefinition[];
+  toolsOf(person: Person, scope: Scope, server: string): readonly ToolDefinition[];
 }
 
 /** Toolyard's side of a move: the owner's servers, and those of the projects that are linked to a folder. */

@@ -4,7 +4,7 @@ import type { McpFile } from "../pi/mcp-file.ts";
 import { readTextFile } from "../../files/text-file.ts";
 import { goesThroughToolyard } from "../../domain/confinement.ts";
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
-import type { Scope } from "../../domain/scope.ts";
+import { type Scope, slugOf } from "../../domain/scope.ts";
 import { type ServerEntry, withTransportOf } from "../../domain/server-entry.ts";
 import type { ServerEdit, ServerEdits } from "../../team/scopes/identity.ts";
 import { secretNamesIn } from "../../team/scopes/secrets.ts";
@@ -105,7 +105,7 @@ export function fingerprintOf({ parts, state }: LinkedFile, scope: Scope): strin
   if (scope.kind === "personal") return hash("sha256", JSON.stringify([servers, parts.secrets.names(scope.id)]));
   const granted = scope.servers.map((server) => parts.secrets.isGranted(parts.people.owner.id, scope, server));
   const pointsHere = state.mode === "gateway" || scope.servers.some(({ options }) => goesThroughToolyard(options));
-  return hash("sha256", JSON.stringify([servers, granted, pointsHere && parts.baseUrl()]));
+  return hash("sha256", JSON.stringify([servers, granted, pointsHere && parts.addresses.baseUrl]));
 }
 
 /**
@@ -130,22 +130,21 @@ async function hostSides(
   speller: Speller,
   options: RoundOptions,
 ): Promise<HostSides> {
-  const { scopes, secrets, people, settings, ...parts } = link.parts;
+  const { scopes, secrets, people, settings, addresses, toolsOf } = link.parts;
   let scope = scopes.require(link.scopeId);
-  const path = scope.kind === "project" ? `/mcp/projects/${scope.slug}` : "/mcp";
   const hasArrivals = file.entries.keys().some((name) => !agreed.has(name));
   const reading = {
     ...{ scope, agreed, mode: link.state.mode, departed: hasArrivals ? await scopes.departed(scope.id) : [] },
-    gatewayUrl: options.unlinking ? undefined : parts.baseUrl() + path,
+    gatewayUrl: options.unlinking ? undefined : addresses.gatewayUrl(slugOf(scope)),
   };
-  const side = fileSideOf(file, reading, link.state.outputs, parts.isOwnGateway);
+  const side = fileSideOf(file, reading, link.state.outputs, (url) => addresses.isOwnGateway(url));
   for (const { name } of options.rewrite ? scope.servers : []) if (side.left.delete(name)) agreed.delete(name);
   const known = (name: string): ServerEntry[] => [side.found, agreed].flatMap((entries) => entries.get(name) ?? []);
   const gateway = gatewayEntryName(scope);
   const viewOf = (scope: Scope): FileView => ({
     ...{ ...reading, scope, side, speller, known },
     gatewayEntry: known(gateway).find((entry) => side.isOutput(gateway, entry)),
-    toolsOf: ({ name }) => parts.toolsOf(people.owner, scope, name),
+    toolsOf: ({ name }) => toolsOf(people.owner, scope, name),
     isGranted: (server) => secrets.isGranted(people.owner.id, scope, server),
   });
   const takeIn = (scope: Scope): ServerEdits => {

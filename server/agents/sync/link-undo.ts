@@ -5,7 +5,7 @@ import { ToolyardError } from "../../domain/errors.ts";
 import { mergeFields, mergeServer, sameValue, type Side } from "../../domain/merge.ts";
 import { identityOf, type Scope, type StoredServer } from "../../domain/scope.ts";
 import type { ServerEntry } from "../../domain/server-entry.ts";
-import type { ServerEdits } from "../../team/scopes/scopes.ts";
+import type { ServerEdits } from "../../team/scopes/identity.ts";
 import type { FileWrite, HostSides, LinkedFile } from "./linked-file.ts";
 import { asSide } from "./reconcile.ts";
 

@@ -12,7 +12,7 @@ import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import { type Choices, mergeServer, sameValue } from "../../domain/merge.ts";
 import type { Scope } from "../../domain/scope.ts";
 import { withChanges } from "../../domain/server-entry.ts";
-import type { ServerEdits } from "../../team/scopes/scopes.ts";
+import type { ServerEdits } from "../../team/scopes/identity.ts";
 import type { Author } from "../../team/scopes/server-editor.ts";
 import type { MergedEdit } from "../../team/scopes/server-merges.ts";
 import type { CachedDocuments } from "../../store/documents.ts";

@@ -1,32 +1,18 @@
-import type { Logger } from "pino";
 import { z } from "zod";
-import type { Keys } from "../../team/accounts/keys.ts";
-import type { People } from "../../team/accounts/people.ts";
 import type { Person } from "../../domain/people.ts";
 import type { Scope, StoredServer } from "../../domain/scope.ts";
-import type { Settings } from "../../domain/settings.ts";
 import type { ToolDefinition } from "../../domain/tools.ts";
-import type { Secrets } from "../../team/scopes/secrets.ts";
 import { anyObject, defineKind, type ValueOf } from "../../store/kind.ts";
-import type { Store } from "../../store/store.ts";
-import type { Scopes } from "../../team/scopes/scopes.ts";
 import type { ServerEditor } from "../../team/scopes/server-editor.ts";
+import type { Foundation } from "../../store/foundation.ts";
+import type { TeamArea } from "../../team/assemble-team.ts";
 import type { FileChange, FileView } from "./file-changes.ts";
 import type { FilePlan } from "./file-plan.ts";
 import type { LinkState } from "./link-state.ts";
 import type { Sides } from "./reconcile.ts";
 
-export interface LinksParts {
-  settings: Settings;
-  store: Store;
-  people: People;
-  keys: Keys;
-  scopes: Scopes;
-  secrets: Secrets;
+export interface LinksParts extends Foundation, Pick<TeamArea, "addresses" | "people" | "keys" | "scopes" | "secrets"> {
   editor: ServerEditor;
-  log: Logger;
-  baseUrl(): string;
-  isOwnGateway(url: string): boolean;
   /** A server's last known tools. */
   toolsOf(person: Person, scope: Scope, server: string): readonly ToolDefinition[];
 }

@@ -3,14 +3,14 @@ import { z } from "zod";
 import { ToolyardError } from "../../domain/errors.ts";
 import { PRODUCT } from "../../domain/product.ts";
 import { slugOf } from "../../domain/scope.ts";
-import { Roster, type RosterParts } from "../../team/roster.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { displayName, emailAddress, newPassword, PASSWORD_MAX_CHARS } from "../account-fields.ts";
 import { input } from "../input.ts";
 
-export function accountRoutes(parts: RouteParts & RosterParts) {
-  const { allow, addresses, people, sessions, passwords, providers } = parts;
-  const roster = new Roster(parts);
+export function accountRoutes(
+  parts: RouteParts<"roster" | "addresses" | "people" | "sessions" | "passwords" | "providers">,
+) {
+  const { allow, roster, addresses, people, sessions, passwords, providers } = parts;
   return new Hono<ApiEnv>()
     .get("/me", allow("key", "Who is calling"), (context) => {
       const { caller, scope } = context.var;

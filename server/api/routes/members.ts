@@ -7,7 +7,7 @@ import { nameAndEmail } from "../../team/accounts/audit-log.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
 
-export function memberRoutes({ allow, people, scopes, team }: RouteParts<"people" | "scopes" | "team">) {
+export function memberRoutes({ allow, people, scopes, roster }: RouteParts<"people" | "scopes" | "roster">) {
   return new Hono<ApiEnv>()
     .get("/scopes/:scope/members", allow("viewer", "A project's members"), (context) => {
       const members = [...context.var.scope.members].flatMap(([id, role]) => {
@@ -25,7 +25,7 @@ export function memberRoutes({ allow, people, scopes, team }: RouteParts<"people
       async (context) => {
         const person = people.require(context.req.param("person"));
         const { role, isNew } = context.req.valid("json");
-        await team.setMember(context.var.scope.id, person, role, { isNew });
+        await roster.setMember(context.var.scope.id, person, role, { isNew });
         context.set("auditNote", {
           action: `Made ${nameAndEmail(person)} ${role === "editor" ? "an" : "a"} ${role} of the project ${slugOf(context.var.scope)}`,
         });
@@ -46,7 +46,7 @@ export function memberRoutes({ allow, people, scopes, team }: RouteParts<"people
         const person = people.require(named);
         if (!scope.members.has(person.id))
           throw new ToolyardError("not_found", `${named} is not a member of ${scope.name}.`);
-        await team.setMember(scope.id, person, null);
+        await roster.setMember(scope.id, person, null);
         context.set("auditNote", { names: { person: nameAndEmail(person) } });
         return context.json({ removed: person });
       },

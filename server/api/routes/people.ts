@@ -3,7 +3,6 @@ import { z } from "zod";
 import { ToolyardError } from "../../domain/errors.ts";
 import { type Person, PROJECT_ROLES } from "../../domain/people.ts";
 import { nameAndEmail } from "../../team/accounts/audit-log.ts";
-import { Roster, type RosterParts } from "../../team/roster.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { displayName, emailAddress, newPassword } from "../account-fields.ts";
 import { input } from "../input.ts";
@@ -18,9 +17,8 @@ const newPerson = z.object({
 });
 const invitationToken = z.object({ token: z.string().max(100) });
 
-export function peopleRoutes(parts: RouteParts & RosterParts) {
-  const { allow } = parts;
-  const roster = new Roster(parts);
+export function peopleRoutes(parts: RouteParts<"roster" | "people" | "invitations" | "sessions">) {
+  const { allow, roster } = parts;
   /** The person in the path, by id or email. */
   const subjectOf = (context: Context<ApiEnv>): Person => {
     const person = parts.people.require(context.req.param("person") ?? "");
@@ -64,7 +62,7 @@ export function peopleRoutes(parts: RouteParts & RosterParts) {
       }),
       async (context) => {
         const person = subjectOf(context);
-        const projects = await parts.team.remove(person, context.var.caller.person);
+        const projects = await roster.remove(person, context.var.caller.person);
         context.set("auditNote", { ...context.var.auditNote, scope: projects });
         return context.json({ removed: person });
       },

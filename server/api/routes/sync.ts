@@ -3,19 +3,10 @@ import { membersFile, type ServedFilesParts, teamFile } from "../../agents/sync/
 import { entryDigest } from "../../agents/sync/laptop/team-file.ts";
 import { ToolyardError } from "../../domain/errors.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
-import { knownTools } from "../../tools/servers/server-reports.ts";
 
 /** What `toolyard sync` reads on a member's machine. */
-export function syncRoutes(
-  parts: RouteParts<"addresses" | "people" | "secrets" | "links" | "reach" | "oauth" | "launcher" | "connections">,
-) {
-  const { allow, addresses } = parts;
-  const files: ServedFilesParts = {
-    ...parts,
-    gatewayUrl: (slug) => addresses.gatewayUrl(slug),
-    toolsOf: (person, scope, name) => knownTools(parts, person, scope, name),
-  };
-
+export function syncRoutes(parts: RouteParts & ServedFilesParts) {
+  const { allow } = parts;
   return new Hono<ApiEnv>()
     .get(
       "/scopes/:scope/sync",
@@ -23,7 +14,7 @@ export function syncRoutes(
         audit: "Fetched/fetch the entries and access tokens for {scope}",
       }),
       async (context) => {
-        const file = await membersFile(files, context.var.caller.person, context.var.scope);
+        const file = await membersFile(parts, context.var.caller.person, context.var.scope);
         return context.json({ file, version: entryDigest(file) });
       },
     )
@@ -31,7 +22,7 @@ export function syncRoutes(
       "/scopes/:scope/sync/version",
       allow("machine", "Whether a machine's files need reading again. It holds no secret", { audit: false }),
       async (context) => {
-        const file = await membersFile(files, context.var.caller.person, context.var.scope);
+        const file = await membersFile(parts, context.var.caller.person, context.var.scope);
         return context.json({ version: entryDigest(file) });
       },
     )
@@ -44,7 +35,7 @@ export function syncRoutes(
           throw new ToolyardError("invalid_input", "Only a project's file can be checked.");
         if (caller.server !== undefined)
           throw new ToolyardError("forbidden", "That key is for one server. Use a key for the whole project.");
-        const { entries } = teamFile(files, caller.person, scope);
+        const { entries } = teamFile(parts, caller.person, scope);
         return context.json({ entries: entries.map(([name, entry]) => ({ name, digest: entryDigest(entry) })) });
       },
     );

@@ -19,8 +19,6 @@ import { replaceChanged } from "../../store/replace-changed.ts";
 import type { Store } from "../../store/store.ts";
 import { identify, nameMoves, sameAddress, type ServerEdits, type Succession } from "./identity.ts";
 
-export type { ServerEdits };
-
 const PROJECTS_MAX = 2000;
 /** How long a removed server is recognised when it comes back. */
 const ABSENCE_MAX_MS = 90 * 24 * 60 * 60 * 1000;

@@ -1,21 +1,18 @@
 import { ToolyardError } from "../../domain/errors.ts";
-import type { Caller, Person } from "../../domain/people.ts";
+import type { Caller } from "../../domain/people.ts";
 import { usesClientCredentials, usesOAuth } from "../../domain/server-entry.ts";
 import type { Reach, ReachedServer } from "../../team/scopes/reach.ts";
+import type { UpstreamArea } from "../../upstream/assemble-upstream.ts";
 import type { Connection } from "../../upstream/connection.ts";
-import type { Connections } from "../../upstream/connections.ts";
 import type { Launcher } from "../../upstream/launcher.ts";
 import type { OAuth, ServerSignInStatus } from "../../upstream/oauth/oauth.ts";
 import type { Bearer, ServerSignInFlow } from "../../upstream/oauth/server-sign-in-flow.ts";
-import { serverSignInId, type ServerSignInTarget } from "../../upstream/oauth/target.ts";
+import { serverSignInId, type ServerSignInTarget, signInTarget } from "../../upstream/oauth/target.ts";
 import type { Catalogs } from "../catalog/catalogs.ts";
 
-export interface CallersSignInParts {
-  oauth: OAuth;
+export interface CallersSignInParts extends Pick<UpstreamArea, "oauth" | "connections" | "launcher"> {
   reach: Reach;
   catalogs: Catalogs;
-  connections: Connections;
-  launcher: Launcher;
 }
 
 /** A caller's sign-ins to remote servers, by the names that those have in their scope. */
@@ -105,8 +102,4 @@ export class CallersSignIns {
         `A project's key cannot change its holder's sign-in to "${target.name}", which may be in use elsewhere. Use the browser.`,
       );
   }
-}
-
-function signInTarget(person: Person, { scope, name, entry }: ReachedServer): ServerSignInTarget {
-  return { person, scope, name, entry: { url: entry.url ?? "" } };
 }

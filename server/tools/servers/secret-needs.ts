@@ -3,16 +3,12 @@ import type { Caller } from "../../domain/people.ts";
 import { addressOf } from "../../domain/scope.ts";
 import { maskEntry } from "../../domain/secrets.ts";
 import { type ServerEntry, transportOf } from "../../domain/server-entry.ts";
-import type { Reach } from "../../team/scopes/reach.ts";
-import type { Scopes } from "../../team/scopes/scopes.ts";
-import { destinationOf, secretNamesIn, type Secrets } from "../../team/scopes/secrets.ts";
+import type { TeamArea } from "../../team/assemble-team.ts";
+import { destinationOf, secretNamesIn } from "../../team/scopes/secrets.ts";
 import { requireServer } from "../../team/scopes/server-editor.ts";
 import type { ValueResolver } from "../../upstream/value-resolver.ts";
 
-export interface SecretParts {
-  secrets: Secrets;
-  scopes: Scopes;
-  reach: Reach;
+export interface SecretParts extends Pick<TeamArea, "secrets" | "scopes" | "reach"> {
   values: ValueResolver;
 }
 

@@ -16,13 +16,12 @@ import {
 import type { ToolNames } from "../../domain/tool-names.ts";
 import type { ToolDefinition } from "../../domain/tools.ts";
 import type { Withheld } from "../../domain/withheld.ts";
-import type { Addresses } from "../../team/addresses.ts";
-import type { Reach, ReachedServer } from "../../team/scopes/reach.ts";
-import type { Scopes } from "../../team/scopes/scopes.ts";
+import type { TeamArea } from "../../team/assemble-team.ts";
+import type { ReachedServer } from "../../team/scopes/reach.ts";
+import type { UpstreamArea } from "../../upstream/assemble-upstream.ts";
 import type { ConnectionState } from "../../upstream/connection.ts";
-import type { Connections } from "../../upstream/connections.ts";
 import type { Listing } from "../../upstream/listing.ts";
-import type { OAuth } from "../../upstream/oauth/oauth.ts";
+import { signInTarget } from "../../upstream/oauth/target.ts";
 import type { Catalogs } from "../catalog/catalogs.ts";
 import { serverTools, whyWithheld } from "../catalog/server-tools.ts";
 import type { LearnedShapes } from "../codemode/learned-shapes.ts";
@@ -82,14 +81,10 @@ export interface ServerReport extends ServerSummary {
   about?: Omit<Listing, "tools">;
 }
 
-export interface ReportParts {
-  reach: Reach;
-  scopes: Scopes;
+export interface ReportParts
+  extends Pick<TeamArea, "reach" | "scopes" | "addresses">, Pick<UpstreamArea, "connections" | "oauth"> {
   catalogs: Catalogs;
-  connections: Connections;
-  oauth: OAuth;
   shapes: LearnedShapes;
-  addresses: Addresses;
 }
 
 export function knownTools(
@@ -139,12 +134,7 @@ export function reportServer(
   const tools = [...(viewed && own?.listing === listing ? viewed : serverTools(server, listing)).byName.values()];
   const refusal =
     connection && !connection.problem && usesOAuth(entry)
-      ? parts.oauth.knownRefusal({
-          person: caller.person,
-          scope: server.scope,
-          name,
-          entry: { url: entry.url ?? "" },
-        })
+      ? parts.oauth.knownRefusal(signInTarget(caller.person, server))
       : undefined;
   const problem = connection?.problem ?? refusal;
   const summary: ServerSummary = {

@@ -3,8 +3,7 @@ import type { Masker } from "../../domain/masker.ts";
 import { type Caller, mayRunPrograms } from "../../domain/people.ts";
 import { unmaskEntry } from "../../domain/secrets.ts";
 import type { ServerEntry, ServerOptions } from "../../domain/server-entry.ts";
-import type { Addresses } from "../../team/addresses.ts";
-import type { Scopes } from "../../team/scopes/scopes.ts";
+import type { TeamArea } from "../../team/assemble-team.ts";
 import { assertMaySave } from "../../team/scopes/server-rules.ts";
 import { Connection } from "../../upstream/connection.ts";
 import type { Launcher } from "../../upstream/launcher.ts";
@@ -23,11 +22,9 @@ export type TrialEvent =
       };
     };
 
-export interface TrialParts {
-  scopes: Scopes;
+export interface TrialParts extends Pick<TeamArea, "scopes" | "addresses"> {
   launcher: Launcher;
   masker: Masker;
-  addresses: Addresses;
 }
 
 /** Throws unless the caller could save that server. The function that it returns connects once, and saves nothing. */

@@ -3,6 +3,7 @@ import type { Person } from "../../domain/people.ts";
 import type { Scope } from "../../domain/scope.ts";
 import type { ServerEntry } from "../../domain/server-entry.ts";
 import { namespaceOf } from "../../domain/tool-names.ts";
+import type { ReachedServer } from "../../team/scopes/reach.ts";
 import type { Fetch } from "../network/outbound.ts";
 
 /** One person's sign-in to one remote server. As in Pi, scopes that give a server the same name and URL share it. */
@@ -20,6 +21,10 @@ export interface OAuthTarget extends ServerSignInTarget {
   entry: ServerEntry & { url: string };
   /** Guarded where the trust rules say so. It sends none of the entry's headers. */
   fetch: Fetch;
+}
+
+export function signInTarget(person: Person, { scope, name, entry }: ReachedServer): ServerSignInTarget {
+  return { person, scope, name, entry: { url: entry.url ?? "" } };
 }
 
 export function serverSignInId({ person, name, entry }: ServerSignInTarget): string {

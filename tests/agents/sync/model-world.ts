@@ -81,12 +81,11 @@ export async function openWorld(kind: "own" | "project") {
   const admin = await yard.people.add({ email: "admin@example.com", name: "Admin", role: "admin" });
   const scope = () => scopes.require(link.scopeId);
 
-  const parts = { ...yard, gatewayUrl: (slug: string | null) => yard.addresses.gatewayUrl(slug) };
   const keys: { id: string; server: string | null }[] = [];
   const server: TeamServer = {
     url: "https://team.example",
     fileOf: async () =>
-      JSON.parse(JSON.stringify(await membersFile({ ...parts, toolsOf: () => TOOLS }, owner, scope()))),
+      JSON.parse(JSON.stringify(await membersFile({ ...yard, toolsOf: () => TOOLS }, owner, scope()))),
     keys: {
       list: async () => keys,
       create: async ({ server = null }) => {

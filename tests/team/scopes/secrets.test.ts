@@ -31,10 +31,10 @@ test("an import's grants are one change, however many servers it adds", async ()
 });
 
 test("a removed person and a deleted project leave nothing in memory", async () => {
-  const { editor, owner, people, scopes, secrets, reach, team, masker, savedScripts, tidy } = await openParts();
+  const { editor, owner, people, scopes, secrets, reach, roster, masker, savedScripts, tidy } = await openParts();
   const person = await people.add({ email: "member@example.com", name: "Member", role: "member" });
   const { id } = await scopes.createProject(owner, "shop");
-  await team.setMember(id, person, "editor");
+  await roster.setMember(id, person, "editor");
   await editor.add({ person }, scopes.own(person).id, "own", { entry: ENTRY, options: {} });
   const project = await editor.add({ person }, id, "crm", { entry: ENTRY, options: {} });
   await secrets.set(person.id, "TOKEN", "the-members-token");
@@ -42,7 +42,7 @@ test("a removed person and a deleted project leave nothing in memory", async () 
   await reach.narrow(person, project, "crm", () => ({ enabled: false }));
   await savedScripts.save(owner, id, { name: "a", description: "A", code: "1", parameters: [], exposure: "direct" });
 
-  await team.remove(person, owner);
+  await roster.remove(person, owner);
   expect(scopes.get(person.id)).toBeUndefined();
   expect(secrets.names(person.id)).toEqual([]);
   expect(secrets.isGranted(person.id, project, project.servers[0]!)).toBe(false);

@@ -6,11 +6,11 @@ import type { Person } from "../../../domain/people.ts";
 import { identityOf, type Scope, slugOf, type StoredServer } from "../../../domain/scope.ts";
 import { isOverride, type ServerEntry, usesOAuth, withChanges } from "../../../domain/server-entry.ts";
 import type { ToolDefinition } from "../../../domain/tools.ts";
-import type { OAuth } from "../../../upstream/oauth/oauth.ts";
 import type { Reach, ReachedServer } from "../../../team/scopes/reach.ts";
 import { secretNamesIn } from "../../../team/scopes/secrets.ts";
 import { runsProgram } from "../../../team/scopes/server-rules.ts";
-import type { Launcher } from "../../../upstream/launcher.ts";
+import type { UpstreamArea } from "../../../upstream/assemble-upstream.ts";
+import { signInTarget } from "../../../upstream/oauth/target.ts";
 import { planFile } from "../file-plan.ts";
 import type { AccessToken } from "../link-keys.ts";
 import type { Link } from "../link.ts";
@@ -19,23 +19,22 @@ import type { Links } from "../links.ts";
 import type { MembersFile, TeamFile } from "./team-file.ts";
 
 /** The host's side of `toolyard sync`, which says what the files on other machines should hold. */
-export interface ServedFilesParts extends Pick<LinksParts, "people" | "secrets" | "toolsOf"> {
+export interface ServedFilesParts
+  extends Pick<LinksParts, "addresses" | "people" | "secrets" | "toolsOf">, Pick<UpstreamArea, "oauth" | "launcher"> {
   links: Links;
   reach: Reach;
-  oauth: OAuth;
-  launcher: Launcher;
-  gatewayUrl(slug: string | null): string;
 }
 
 /** Planned as the host's own link plans it. Nothing in a project's file depends on who asks. */
 export function teamFile(parts: ServedFilesParts, person: Person, scope: Scope): TeamFile {
-  const { links, people, gatewayUrl, toolsOf } = parts;
+  const { links, people, addresses, toolsOf } = parts;
   const link = scope.kind === "personal" ? undefined : links.get(scope.id);
   const toolsFor = ({ name, entry }: StoredServer): readonly ToolDefinition[] =>
     // An override's tools are those of the owner's own server, which only their own link may publish.
     isOverride(entry) && !link ? [] : toolsOf(scope.kind === "personal" ? person : people.owner, scope, name);
   const mode = link?.state.mode ?? "native";
-  const { wanted, ...plan } = planFile({ scope, mode, gatewayUrl: gatewayUrl(slugOf(scope)), toolsOf: toolsFor });
+  const gatewayUrl = addresses.gatewayUrl(slugOf(scope));
+  const { wanted, ...plan } = planFile({ scope, mode, gatewayUrl, toolsOf: toolsFor });
   return { ...plan, entries: inHostsOrder(wanted, link) as TeamFile["entries"] };
 }
 
@@ -70,10 +69,10 @@ async function signInOf(
   person: Person,
   server: ReachedServer,
 ): Promise<AccessToken | string | undefined> {
-  const { name, scope, runsHere } = server;
+  const { name, runsHere } = server;
   const url = server.entry.url ?? "";
   const lacks = (why: string): string => `Pi is not signed in to "${name}". ${why}`;
-  const { signedIn, renews, problem } = await oauth.status({ person, scope, name, entry: { url } });
+  const { signedIn, renews, problem } = await oauth.status(signInTarget(person, server));
   if (!signedIn) return problem && lacks(`${problem} Press Connect in Toolyard.`);
   // A refresh sends no headers, so none of their secrets or commands is needed.
   const entry = withChanges<ServerEntry>(server.entry, { headers: null });
