@@ -13,18 +13,19 @@ const LAYERS = [
   ...["traces", "store", "files", "sandbox", "domain"],
 ];
 
-const IMPORTS = "ImportDeclaration, ImportExpression, ExportAllDeclaration, ExportNamedDeclaration";
+const IMPORTS = "ImportDeclaration, ImportExpression, TSImportType, ExportAllDeclaration, ExportNamedDeclaration";
 const SERVER = join(import.meta.dirname, "server");
 const layerOf = (file) => LAYERS.findLastIndex((layer) => `${relative(SERVER, file)}/`.startsWith(`${layer}/`));
 
-/** Refuses an import from a higher layer, also one of types alone or one made on first use. */
+/** Refuses an import from a higher layer or from outside server/, also one of types alone or one made on first use. */
 const layerOrder = {
   create(context) {
     const from = layerOf(context.filename);
     const check = ({ source }) => {
-      if (!source?.value?.startsWith(".")) return;
-      const to = layerOf(join(dirname(context.filename), source.value));
-      if (to >= 0 && to < from) context.report({ node: source, message: `${LAYERS[from]} lies below ${LAYERS[to]}.` });
+      const path = source?.value ?? source?.quasis?.[0].value.cooked;
+      if (!path?.startsWith(".") || path.endsWith("/package.json")) return;
+      const to = layerOf(join(dirname(context.filename), path));
+      if (to < from) context.report({ node: source, message: `${LAYERS[from]} lies below ${LAYERS[to] ?? path}.` });
     };
     return {
       Program: (node) => from < 0 && context.report({ node, message: "Give this folder its place in LAYERS." }),
