@@ -23,6 +23,11 @@ export function questionText({ file, server, from = server, before, after }: Que
   return `"${server}" ${change} in ${revealInvisible(file)}\n${indented(lines.join("\n"))}`;
 }
 
+export function offerText({ file, server, after }: Question): string {
+  const lines = [visibleJson(after), "toolyard stdio would run this program as you, for your other agents."];
+  return `"${server}" has not had your yes in ${revealInvisible(file)}\n${indented(lines.join("\n"))}`;
+}
+
 function fileText({ file, written, inStep, questions, problems, notices }: FileOutcome): string {
   const condition = inStep ? (written ? "written" : "in step") : written ? "written in part" : "not in step";
   const held = questions.map(

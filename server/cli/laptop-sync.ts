@@ -7,7 +7,7 @@ import { entryDigest } from "../agents/sync/laptop/team-file.ts";
 import { projectFileIn } from "../agents/sync/project-folder.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import type { ApiClient } from "./backend.ts";
-import { outcomeText, questionText } from "./laptop-report.ts";
+import { offerText, outcomeText, questionText } from "./laptop-report.ts";
 import { teamServer } from "./laptop-server.ts";
 import { watchServer } from "./laptop-watch.ts";
 import { readSettings } from "../host/read-settings.ts";
@@ -65,6 +65,10 @@ async function answersTo(files: FileOutcome[], { yes, check }: SyncFlags): Promi
   for (const question of files.flatMap(({ questions }) => questions)) {
     note(questionText(question));
     if (yes || (canAsk && (await confirms(`Write "${question.server}"?`)))) approved.add(question.id);
+  }
+  for (const offer of yes || canAsk ? files.flatMap(({ offers = [] }) => offers) : []) {
+    note(offerText(offer));
+    if (yes || (await confirms(`Let toolyard stdio start "${offer.server}"?`))) approved.add(offer.id);
   }
   return approved;
 }

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { type Login, readState } from "../agents/sync/laptop/laptop-home.ts";
+import { questionId } from "../agents/sync/laptop/team-file.ts";
 import { projectFileIn } from "../agents/sync/project-folder.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import type { StartRequest } from "../domain/machine-frames.ts";
@@ -16,7 +17,7 @@ import { safeEnvironment } from "../upstream/safe-environment.ts";
 import { runCommand } from "../upstream/value-resolver.ts";
 import { loginApi } from "./backend.ts";
 
-/** The programs that this machine may run for a linked project: those of the entries that `toolyard sync` has agreed to. */
+/** The programs that this machine may run for a linked project: those of the entries that `toolyard sync` has had a yes for. */
 export class AgreedPrograms {
   readonly #settings: Settings;
   readonly #login: Login;
@@ -30,14 +31,17 @@ export class AgreedPrograms {
 
   /** Read each time, so that a yes counts at once. Never from the project's file, which anyone can change through git. */
   entries(): Map<string, ServerEntry> {
-    const { files } = readState(this.#settings.home, this.#login.url);
-    return new Map(files[projectFileIn(this.#checkout.linked)]?.agreed);
+    const path = projectFileIn(this.#checkout.linked);
+    const { agreed = [], mayRun = [] } = readState(this.#settings.home, this.#login.url).files[path] ?? {};
+    return new Map(
+      agreed.filter(([name, entry]) => entry.command === undefined || mayRun.includes(questionId(path, name, entry))),
+    );
   }
 
   async programFor({ server, digest, granted }: StartRequest, masker: Masker): Promise<Program> {
     const entry = this.entries().get(server);
     if (entry?.command === undefined || digestOf(transportOf(entry)) !== digest)
-      throw new Error("you have not said yes to its command as it is now. Run: toolyard sync");
+      throw new Error("you have not said yes to its command as it is now. Run: toolyard sync, in a terminal");
     const { environment } = this.#settings;
     // What the server answers goes to the team's Toolyard, so it gets only the variables that the person was shown.
     const inherited = safeEnvironment(environment, true);

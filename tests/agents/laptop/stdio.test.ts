@@ -58,6 +58,24 @@ test("a laptop's agent gets the project, and runs its local servers there once s
   await expect.poll(() => isRunning(first.pid)).toBe(false);
 }, 120_000);
 
+test("a command that git has brought, and that sync finds in step, still waits for a yes", async () => {
+  const { laptop, add, edit } = await freshTeam();
+  await add("here", unruly());
+  writeFile(laptop.projectFile, { mcpServers: { here: unruly() } });
+  const { call } = await agentIn(laptop.scratch);
+  expect(await laptop.cli(["sync"])).toMatchObject({ code: 0, stdout: expect.stringContaining("in step") });
+  expect(await call("here__about")).toContain("Run: toolyard sync");
+  expect((await laptop.cli(["sync", "--yes"])).stderr).toContain(unruly().args[0]);
+  await laptop.cli(["sync"]);
+  await expect.poll(() => call("here__about"), { timeout: 30_000 }).toMatch(/^\{/);
+
+  const args = [...unruly().args, "--modern"];
+  await edit("here", { args });
+  writeFile(laptop.projectFile, { mcpServers: { here: { ...unruly(), args } } });
+  expect((await laptop.cli(["sync"])).code).toBe(0);
+  expect(await (await agentIn(laptop.scratch)).call("here__about")).toContain("Run: toolyard sync");
+}, 120_000);
+
 test("only a signed-in machine can offer to run servers, and its processes end with its sign-in", async () => {
   const { host, laptop, add, mate } = await freshTeam();
   await add("here", unruly());

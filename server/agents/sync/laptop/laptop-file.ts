@@ -7,9 +7,9 @@ import { UNTRUSTED } from "../project-folder.ts";
 import { type Entries, entryFault, reconcile } from "../reconcile.ts";
 import { launchFor, spellerFor } from "../secret-commands.ts";
 import type { LaptopState } from "./laptop-home.ts";
-import { laptopSides, type Remarks, type SyncOptions } from "./laptop-sides.ts";
+import { laptopSides, type Question, type Remarks, type SyncOptions } from "./laptop-sides.ts";
 import { secretAdvice } from "./secret-advice.ts";
-import type { MembersFile } from "./team-file.ts";
+import { type MembersFile, questionId } from "./team-file.ts";
 
 export interface Round extends SyncOptions {
   settings: Settings;
@@ -28,6 +28,8 @@ export interface FileOutcome extends Remarks {
   file: string;
   written: boolean;
   inStep: boolean;
+  /** Programs that need no change to the file, but that `toolyard stdio` starts only after a yes. */
+  offers?: Question[];
 }
 
 /** Merges the server's entries into one file. `current` names those that now lead where the server says. */
@@ -42,12 +44,12 @@ export async function syncFile(
   const launch = (): string => (state.launch = launchFor(settings, state.launch)).command;
   const speller = spellerFor((name) => !inProject && served.ownSecrets.includes(name), launch);
   const wanted = new Map(served.entries.map(([name, entry]) => [name, speller.written(entry)]));
-  const { identities = [] } = state.files[path] ?? {};
+  const { identities = [], mayRun } = state.files[path] ?? {};
   const result = await reconcile({
     ...{ path, inProject, rewrite, followsOrder: inProject },
     recall: () => state.files[path] ?? { agreed: [] },
     remember(memory) {
-      state.files[path] = { ...memory, identities };
+      state.files[path] = { ...memory, identities, mayRun };
       return round.save();
     },
     sides: ({ entries: found }, agreed) =>
@@ -60,6 +62,15 @@ export async function syncFile(
   const memory = state.files[path] ?? { agreed: [] };
   const agreed = new Map(memory.agreed);
   if (result.state !== "behind") memory.identities = result.sides.identities.filter(([name]) => agreed.has(name));
+  // An entry is also agreed when git has brought it, or when the file holds the person's edit of it. That is no yes.
+  const programs = [...(inProject ? agreed : [])].flatMap(([server, entry]): Question[] =>
+    entry.command === undefined
+      ? []
+      : [{ id: questionId(path, server, entry), file: path, server, after: transportOf(entry) }],
+  );
+  const hasYes = ({ id }: Question): boolean => Boolean(mayRun?.includes(id) || round.approved?.has(id));
+  if (programs.length > 0) memory.mayRun = programs.filter(hasYes).map(({ id }) => id);
+  const offers = programs.filter((it) => !hasYes(it) && !questions.some(({ server }) => server === it.server));
   await round.save();
   const strangers = new Set(result.entries.keys()).difference(wanted).difference(agreed);
   const valid = new Map([...result.entries].filter(([name, entry]) => !entryFault(name, entry, inProject))) as Entries;
@@ -76,5 +87,8 @@ export async function syncFile(
   const compared = Object.fromEntries([...result.entries].filter(([name]) => inProject || !strangers.has(name)));
   const inStep = result.state !== "behind" && sameValue(compared, Object.fromEntries(wanted));
   const written = result.state === "written";
-  return { outcome: { file: path, written, inStep, questions, problems, notices }, current };
+  return {
+    outcome: { file: path, written, inStep, questions, problems, notices, ...(offers.length > 0 && { offers }) },
+    current,
+  };
 }

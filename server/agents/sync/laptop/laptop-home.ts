@@ -18,8 +18,8 @@ export interface LaptopState {
   /** Project slugs by real path. */
   folders: Record<string, string>;
   ownUnlinked?: boolean;
-  /** By path. */
-  files: Record<string, FileMemory & { identities?: [name: string, identity: string][] }>;
+  /** By path. `mayRun` has the ids of the questions about its programs that got a yes. */
+  files: Record<string, FileMemory & { identities?: [name: string, identity: string][]; mayRun?: string[] }>;
   handed: (Handed & { agentDir: string })[];
   launch?: Launch;
 }

@@ -3,7 +3,7 @@ import { type Choices, sameValue } from "../../../domain/merge.ts";
 import { isOverride, type ServerEntry, transportOf, withTransportOf } from "../../../domain/server-entry.ts";
 import { isJsonObject } from "../../../domain/tools.ts";
 import { type Entries, entryFault, mergeEntry, type Outcome, type Sides } from "../reconcile.ts";
-import { entryDigest, type MembersFile } from "./team-file.ts";
+import { type MembersFile, questionId } from "./team-file.ts";
 
 export interface SyncOptions {
   /** Change nothing. */
@@ -147,7 +147,7 @@ function stepFor(reading: Reading, pair: Pair, remarks: Remarks): Pick<Step, "ou
   // A tool that was hidden in the same edit is hidden now.
   const meanwhile = base && was && !isOverride(base) ? merge(withTransportOf(base, native)) : undefined;
   const [before, after] = [current, merged.entry].map((it) => it && transportOf(it));
-  const [id, isUngranted] = [entryDigest([path, name, after]), served.ungranted.includes(name)];
+  const [id, isUngranted] = [questionId(path, name, after), served.ungranted.includes(name)];
   if (!after || isOverride(after) || (from === name && sameValue(before, after)) || (approved?.has(id) && !isUngranted))
     return { outcome: after?.url === entry.url ? merged : merge(native), meanwhile };
   if (isUngranted)

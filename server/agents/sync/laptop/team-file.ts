@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { withSortedKeys } from "../../../domain/pins.ts";
-import type { ServerEntry } from "../../../domain/server-entry.ts";
+import { type ServerEntry, transportOf } from "../../../domain/server-entry.ts";
 import type { FilePlan } from "../file-plan.ts";
 import type { AccessToken } from "../link-keys.ts";
 
@@ -26,3 +26,7 @@ export function entryDigest(entry: unknown): string {
   const ordered = (key: string, value: unknown): unknown => (key === "toolExposure" ? value : withSortedKeys(value));
   return hash("sha256", JSON.stringify(entry, ordered));
 }
+
+/** Stands for exactly these transport fields of this server in this file. */
+export const questionId = (path: string, server: string, entry: ServerEntry | undefined): string =>
+  entryDigest([path, server, entry && transportOf(entry)]);
