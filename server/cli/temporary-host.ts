@@ -6,9 +6,12 @@ import { print } from "./terminal.ts";
 
 /** The `toolyard stdio` that asked for it may have been ended meanwhile. */
 const FIRST_CLIENT_WAIT_MS = 5000;
+/** These tell of one run of the agent that came first, and every other agent's servers would inherit them. */
+const OF_ONE_RUN = /^(?:PWD|CLAUDE_PROJECT_DIR|CLAUDE_CODE_(?:MESSAGING_\w+|\w*SESSION_IDS?|CHILD_\w+))$/;
 
 /** The Toolyard that `toolyard stdio` starts when none is running. It stays until its last agent has left. */
 export async function serveTemporarily(): Promise<void> {
+  for (const name of Object.keys(process.env)) if (OF_ONE_RUN.test(name)) delete process.env[name];
   const settings = readSettings();
   // It outlives the agent that started it, whose folder may be deleted and whose pipes will close.
   process.chdir(parse(settings.home).root);

@@ -301,6 +301,14 @@ test("toolyard serve takes over, and the client carries on through that, a resta
   expect(pids.map(isRunning)).toEqual([false, false, false, true]);
 });
 
+test("what one run of an agent tells its servers does not reach another's", async () => {
+  const { scratch } = await machineWithServer();
+  const ofOneRun = { CLAUDE_PROJECT_DIR: "/first", CLAUDE_CODE_MESSAGING_TOKEN: "t", CLAUDE_CODE_SESSION_ID: "s" };
+  await overStdio({ ...scratch, env: { ...scratch.env, ...ofOneRun, EXPORTED: "mine" } });
+  const { env } = JSON.parse(await (await overStdio(scratch)).call("local__about"));
+  expect([env.EXPORTED, Object.keys(ofOneRun).filter((name) => name in env)]).toEqual(["mine", []]);
+});
+
 test("a client that stops reading leaves no server behind", async () => {
   const { scratch } = await machineWithServer();
   const { child, printed, ended } = startNode(scratch, [TOOLYARD_BIN, "stdio"]);
