@@ -8,6 +8,7 @@ import { ENTRY_NAME } from "../formats/snippets.ts";
 import type { AgentRecord } from "./agent-record.ts";
 import { type ConfigFile, objectAt, readConfigFile, syntaxOf } from "./config-file.ts";
 import { type Undo, undoEdits } from "./file-edits.ts";
+import { foldBulk } from "./json-bulk.ts";
 import { isPlainEntry } from "./own-entry.ts";
 
 /** A shorter secret is masked only beside its name, or it would blot out every word that has its letters. */
@@ -31,13 +32,14 @@ function secretsUnder(value: unknown, name = ""): string[] {
 }
 
 export function shownChange({ file, text = "" }: FileChange): { path: string; diff: DiffLine[] } {
-  const secrets = [file.document, syntaxOf(file.path).parse(text)].flatMap((document) => secretsUnder(document));
+  const [before, after] = [foldBulk(file.text ?? "").text, foldBulk(text).text];
+  const secrets = [before, after].flatMap((it) => secretsUnder(syntaxOf(file.path).parse(it)));
   const spellings = secrets.flatMap((secret) => [JSON.stringify(secret).slice(1, -1), ...secret.split(/\r?\n/)]);
   return {
     path: file.path,
     diff: maskedDiff(
-      file.text ?? "",
-      text,
+      before,
+      after,
       [...new Set(spellings)].filter(({ length }) => length >= SPELLING_MIN_CHARS),
     ),
   };

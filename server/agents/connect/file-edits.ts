@@ -3,6 +3,7 @@ import { applyPatch, createPatch } from "diff";
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
 import { type ConfigFile, listAt, syntaxOf, valueAt } from "./config-file.ts";
+import { foldBulk } from "./json-bulk.ts";
 import { withItem, withoutItem } from "./json-syntax.ts";
 import type { Cutting, KeyPath } from "./syntax.ts";
 
@@ -23,7 +24,7 @@ export interface Step {
 /** What it takes to undo the edits of one file. */
 export interface Undo {
   steps: Step[];
-  /** From each edited text back to the one before, the latest last. */
+  /** From each edited text back to the one before, the latest last. Both are without their bulk. */
   patches: string[];
 }
 
@@ -59,14 +60,12 @@ function explained<T>(path: string, work: () => T): T {
 }
 
 /** The new text is parsed again, and refused unless it says exactly what the edits meant. */
-export function editFile(
-  { path: file, text: before = "", document }: ConfigFile,
-  edits: Edit[],
-): Undo & { text: string } {
+export function editFile({ path: file, text: before = "" }: ConfigFile, edits: Edit[]): Undo & { text: string } {
   const syntax = syntaxOf(file);
   const steps: Step[] = [];
-  let text = before;
-  let meant: unknown = document;
+  const folded = foldBulk(before);
+  let { text } = folded;
+  let meant: unknown = syntax.parse(text);
   explained(file, () => {
     for (const { path, value, item } of edits) {
       if (item === undefined && valueAt(meant, ...path) !== undefined) {
@@ -85,14 +84,19 @@ export function editFile(
         "A name is written twice in it, or its servers are in one inline table.",
       );
   });
-  return { text, steps, patches: [createPatch("", text, before, undefined, undefined, { context: 1 })] };
+  return {
+    text: folded.unfold(text),
+    steps,
+    patches: [createPatch("", text, folded.text, undefined, undefined, { context: 1 })],
+  };
 }
 
 /**
  * The steps are undone one by one, which works however the agent has rewritten the file since. Where the patches still
  * fit and say the same, their text is taken, since it has the very bytes of before.
  */
-export function undoEdits({ path: file, text: now = "" }: ConfigFile, { steps, patches }: Undo): string {
+export function undoEdits({ path: file, text: whole = "" }: ConfigFile, { steps, patches }: Undo): string {
+  const { text: now, unfold } = foldBulk(whole);
   const syntax = syntaxOf(file);
   return explained(file, () => {
     const undone = steps.reduceRight((text, { path, cut, item }) => {
@@ -106,6 +110,6 @@ export function undoEdits({ path: file, text: now = "" }: ConfigFile, { steps, p
       (text, patch) => text !== false && applyPatch(text, patch, { autoConvertLineEndings: false }),
       now,
     );
-    return patched !== false && says(file, patched, document) ? patched : undone;
+    return unfold(patched !== false && says(file, patched, document) ? patched : undone);
   });
 }

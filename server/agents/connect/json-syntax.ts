@@ -1,7 +1,8 @@
 import { createScanner, findNodeAtLocation, type Node, type ParseError, parseTree } from "jsonc-parser";
 import { ToolyardError } from "../../domain/errors.ts";
-import { isJsonObject } from "../../domain/tools.ts";
+import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
 import { lineAt, readJson } from "../../files/config-syntax.ts";
+import { foldBulk } from "./json-bulk.ts";
 import { type KeyPath, newlineOf, type Syntax } from "./syntax.ts";
 
 const endOf = ({ offset, length }: Node): number => offset + length;
@@ -75,18 +76,28 @@ function withMember(original: string, path: KeyPath, write: (lineBreak?: string)
   return within(text, parent, write, follower);
 }
 
+function parse(text: string): JsonObject {
+  if (/^\s*(?:\/\/.*\s*)*$/.test(text)) return {};
+  // It explains most faults, but also mends what the agent would refuse.
+  const value = readJson({ text, firstLine: 1 });
+  const errors: ParseError[] = [];
+  rootOf(text, errors);
+  const line = errors[0] && lineAt({ text, firstLine: 1 }, errors[0].offset);
+  if (line) throw new ToolyardError("invalid_input", `Line ${line}: This is not valid JSON.`);
+  if (!isJsonObject(value)) throw new ToolyardError("invalid_input", "It must hold an object, in { and }.");
+  return value;
+}
+
 /** JSON, with or without comments and trailing commas. */
 export const jsonSyntax: Syntax = {
-  parse(text) {
-    if (/^\s*(?:\/\/.*\s*)*$/.test(text)) return {};
-    // It explains most faults, but also mends what the agent would refuse.
-    const value = readJson({ text, firstLine: 1 });
-    const errors: ParseError[] = [];
-    rootOf(text, errors);
-    const line = errors[0] && lineAt({ text, firstLine: 1 }, errors[0].offset);
-    if (line) throw new ToolyardError("invalid_input", `Line ${line}: This is not valid JSON.`);
-    if (!isJsonObject(value)) throw new ToolyardError("invalid_input", "It must hold an object, in { and }.");
-    return value;
+  parse(whole) {
+    const { text, values } = foldBulk(whole);
+    try {
+      return { ...parse(text), ...Object.fromEntries(values) };
+    } catch {
+      // For the number of the line.
+      return parse(whole);
+    }
   },
   cut(text, path) {
     const member = nodeAt(text, path)?.parent;
