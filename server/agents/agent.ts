@@ -59,6 +59,8 @@ export interface AgentConfig {
   ownFields?: string[];
   /** How long it lets a call take, where that is longer than Toolyard's default. */
   callSeconds?: number;
+  /** The servers that its file holds for one project each. They stay. */
+  serversOfProjects?(file: ConfigFile): string[];
   /** The rules in one of its own files. */
   rulesIn?(file: ConfigFile): Restrictions;
   /** The rules in its other settings, and in the project folders that it or Toolyard knows. */

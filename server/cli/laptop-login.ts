@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { takeBack } from "../agents/sync/link-keys.ts";
@@ -9,6 +10,7 @@ import { headOf } from "../domain/text.ts";
 import { remoteApi } from "./backend.ts";
 import { readRunningServer } from "../host/running-server.ts";
 import { readSettings } from "../host/read-settings.ts";
+import { databaseFile } from "../store/database-file.ts";
 import { note, print } from "./terminal.ts";
 
 const MACHINE_NAME_MAX_CHARS = 100;
@@ -57,6 +59,10 @@ export async function logIn(given: string, { browser }: { browser: boolean }): P
     await saveLogin(home, { url, credential: answer.credential, keyId: answer.keyId });
     if (earlier) await revoke(earlier);
     print(`Signed in to ${url} as ${answer.person.name}. Commands on this machine now go there.`);
+    if (existsSync(databaseFile(home)))
+      note(
+        "Connected agents now get that Toolyard's servers, and not this machine's. Check them with: toolyard agents",
+      );
     return print("In a project's folder, run: toolyard link --project <slug>, then: toolyard sync");
   }
   throw new ToolyardError("timed_out", "The code was not approved in time. Run toolyard login again.");

@@ -27,6 +27,8 @@ export interface Caller {
   folder?: string;
   /** The root that a client on this machine named. Only some servers take it for their folder. */
   clientFolder?: string;
+  /** Where the owner's agent started `toolyard stdio`, and whether that agent tells servers its roots. */
+  agent?: { folder: string; hasRoots?: boolean };
   /** The `toolyard stdio` on a member's machine, which runs the project's local servers there. */
   machine?: string;
   /** The live client session, which gets its own process of each local server. */

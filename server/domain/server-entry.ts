@@ -59,6 +59,8 @@ export interface ServerOptions extends Restraints {
   pinned?: boolean;
   /** Tell the server its folder through `roots`. */
   roots?: boolean;
+  /** Under `toolyard stdio`, run where the agent was started, and have that as its root if the agent has roots. */
+  followsAgent?: boolean;
   /** Let the server ask the client's model for completions. */
   sampling?: boolean;
   /** Point the entry in Pi's file at this server's gateway URL. */

@@ -1,5 +1,9 @@
 import type { Duplex } from "node:stream";
-import { classifyInboundRequest, PROTOCOL_VERSION_META_KEY } from "@modelcontextprotocol/server";
+import {
+  classifyInboundRequest,
+  CLIENT_CAPABILITIES_META_KEY,
+  PROTOCOL_VERSION_META_KEY,
+} from "@modelcontextprotocol/server";
 import type { Caller } from "../domain/people.ts";
 import { FRAME, type FrameVerb } from "../domain/stdio-frames.ts";
 import { isJsonObject, type JsonObject } from "../domain/tools.ts";
@@ -98,6 +102,7 @@ export class StdioSession {
   #serve(request: Request, number: number): Promise<void> {
     const { endpoint, stateful, resumes } = this.#parts;
     const caller = this.#parts.admit();
+    if (caller.agent) caller.agent.hasRoots = this.#hasRoots(request);
     const channel: Channel = {
       send: (json) => this.write(FRAME.send, 0, json),
       end: (json) => void this.write(FRAME.done, number, json),
@@ -113,6 +118,15 @@ export class StdioSession {
     if (!resumes || number > 1) return stateful.serve({ caller, endpoint, session }, request, channel);
     session.notify("notifications/tools/list_changed");
     return stateful.serve({ caller, endpoint, session }, request, { ...channel, end: () => channel.end() });
+  }
+
+  #hasRoots({ method, params }: Request): boolean {
+    const declared =
+      method === "initialize"
+        ? objectAt(params, "capabilities")
+        : (this.#handshake?.session.state.capabilities ??
+          objectAt(objectAt(params, "_meta"), CLIENT_CAPABILITIES_META_KEY));
+    return declared.roots !== undefined;
   }
 
   #shakeHands(caller: Caller, initialize: Request, { send }: Channel): ClientSession {

@@ -68,13 +68,14 @@ export class StdioSessions {
     const { activity, connections, stateful, stateless } = this.#parts;
     const target = new URLSearchParams(String(request.headers[TARGET_HEADER] ?? ""));
     const server = target.get("server") ?? undefined;
-    const { slug, folder } = this.#placeOf(request, target.get("project") ?? undefined);
+    const { slug, folder, startedIn } = this.#placeOf(request, target.get("project") ?? undefined);
     const first = this.#parts.admit(request, slug, server);
     const id = bridgeSession(first, bridge);
     const admit = (): Caller => {
       const caller = this.#parts.admit(request, slug, server);
       activity.assertRoom(caller);
-      return { ...caller, folder: folder ?? caller.folder, session: id };
+      const agent = startedIn === undefined ? undefined : { folder: startedIn };
+      return { ...caller, folder: folder ?? caller.folder, agent, session: id };
     };
     const caller = admit();
     const endpoint = this.#parts.endpointFor(server);
@@ -104,18 +105,23 @@ export class StdioSessions {
   }
 
   /** The scope and the folder for a command that the owner started. A key names its own, and sends no folder. */
-  #placeOf(request: IncomingMessage, project: string | undefined): { slug?: string; folder?: string } {
+  #placeOf(
+    request: IncomingMessage,
+    project: string | undefined,
+  ): { slug?: string; folder?: string; startedIn?: string } {
     const slug = project === OWN_SCOPE ? undefined : project;
-    if (project === OWN_SCOPE || !request.headers[FOLDER_HEADER]) return { slug };
+    if (!request.headers[FOLDER_HEADER]) return { slug };
     const { folder: startedIn, key } = this.#parts.admit(request, undefined, undefined);
     if (key || startedIn === undefined) return { slug };
+    if (project === OWN_SCOPE) return { slug, startedIn };
     const projects = this.#parts.scopes.projects().filter((it) => it.slug === (slug ?? it.slug));
     const linkedFolders = projects.flatMap(({ settings }) => settings.folder ?? []);
     const checkout = linkedCheckout(startedIn, linkedFolders);
-    if (!checkout) return { slug };
+    if (!checkout) return { slug, startedIn };
     return {
       slug: projects.find(({ settings }) => settings.folder === checkout.linked)?.slug,
       folder: checkout.folder,
+      startedIn,
     };
   }
 }

@@ -106,10 +106,14 @@ export class Connections {
     const { person, scopeId, folder, apps } = caller;
     const usesFolder = !server.machine && (transportKind(server.entry) === "stdio" || server.stored.options.roots);
     const clientFolder = takesClientFolder(caller, server) ? caller.clientFolder : undefined;
+    const agent = server.stored.options.followsAgent && isPerSession(server) ? caller.agent : undefined;
     return {
       person,
       server,
-      folder: usesFolder ? (folder ?? this.#parts.scopes.get(scopeId)?.settings.folder ?? clientFolder) : undefined,
+      roots: agent?.hasRoots,
+      folder: usesFolder
+        ? (agent?.folder ?? folder ?? this.#parts.scopes.get(scopeId)?.settings.folder ?? clientFolder)
+        : undefined,
       apps: apps && !server.pin && (transportKind(server.entry) !== "stdio" || isPerSession(server)),
     };
   }
@@ -299,9 +303,19 @@ export class Connections {
 }
 
 /** All that decides which servers, in which folders, a caller has. */
-export function callerKey({ person, scopeId, projectOnly, apps, machine, folder, clientFolder, key }: Caller): string {
+export function callerKey({
+  person,
+  scopeId,
+  projectOnly,
+  apps,
+  machine,
+  folder,
+  clientFolder,
+  agent,
+  key,
+}: Caller): string {
   const chosen = clientFolder === undefined ? "" : `${key?.manage} ${clientFolder}`;
-  return `${person.id} ${scopeId} ${projectOnly} ${apps} ${machine} ${folder}\0${chosen}`;
+  return `${person.id} ${scopeId} ${projectOnly} ${apps} ${machine} ${folder}\0${chosen}\0${agent?.hasRoots} ${agent?.folder}`;
 }
 
 /**
@@ -323,7 +337,7 @@ function isPerSession({ entry, machine, stored: { options } }: ReachedServer): b
 }
 
 function keyOf(target: Target, session = ""): string {
-  return `${serverId(target)} ${session} ${target.apps ? "apps" : ""} ${target.server.machine ?? target.folder ?? ""}`;
+  return `${serverId(target)} ${session} ${target.apps ? "apps" : ""}${target.roots ? "roots" : ""} ${target.server.machine ?? target.folder ?? ""}`;
 }
 
 function serverId({ person, server }: Target, name = server.name): string {

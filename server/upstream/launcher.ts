@@ -99,9 +99,9 @@ export class Launcher {
     };
   }
 
-  rootsPolicy({ server, folder }: Target): RootsPolicy | undefined {
+  rootsPolicy({ server, folder, roots }: Target): RootsPolicy | undefined {
     const isSafe = (path: string): boolean => isSafeRoot(path, this.#parts.settings);
-    if (!server.stored.options.roots) return undefined;
+    if (!roots && !server.stored.options.roots) return undefined;
     if (folder !== undefined)
       return isSafe(folder) ? { own: [{ uri: pathToFileURL(folder).href, name: basename(folder) }] } : undefined;
     if (transportKind(server.entry) === "stdio") return undefined;

@@ -18,6 +18,8 @@ export interface Target {
   person: Person;
   server: ReachedServer;
   folder?: string;
+  /** It is told its folder, as it would be by the agent that it follows. */
+  roots?: boolean;
   /** The server is told that the client shows MCP Apps. */
   apps?: boolean;
 }

@@ -1,6 +1,6 @@
 import type { Agent } from "../agent.ts";
 import { ENTRY_NAME, httpSnippets } from "../formats/snippets.ts";
-import { claudeRules, settingsFile } from "./rules.ts";
+import { claudeRules, serversOfProjects, settingsFile } from "./rules.ts";
 import { requestForm } from "./request-form.ts";
 
 export const claudeCode: Agent<"claude-code"> = {
@@ -19,6 +19,7 @@ export const claudeCode: Agent<"claude-code"> = {
     entry: (program) => ({ type: "stdio", ...program, alwaysLoad: true }),
     ownFields: ["alwaysLoad"],
     callSeconds: 600,
+    serversOfProjects,
     otherRules: claudeRules,
     scriptPermission: (machine) => ({
       file: settingsFile(machine),

@@ -14,6 +14,7 @@ import {
   textsAt,
   valueAt,
 } from "../connect/config-file.ts";
+import { hookRules } from "../connect/hook-rules.ts";
 import {
   inFolder,
   modelSpelling,
@@ -21,6 +22,7 @@ import {
   type Restriction,
   type Restrictions,
   rulesAfter,
+  shadowing,
 } from "../connect/restrictions.ts";
 import { ENTRY_NAME } from "../formats/snippets.ts";
 import type { Machine } from "../machine.ts";
@@ -30,7 +32,6 @@ const MANAGED_FOLDERS: Record<string, string> = {
   win32: "C:\\Program Files\\ClaudeCode",
 };
 const SCRIPT_TOOL = `mcp__${ENTRY_NAME}__codemode`;
-const REGEX_PART = /(?:\([^)]*\)|\[[^\]]*\]|\\\w|\.)[*+?]?/g;
 
 const prefixOf = (server: string): string => `mcp__${modelSpelling(server)}__`;
 
@@ -49,28 +50,6 @@ function rulesOf(
     // What also covers the script goes on holding in the agent.
     return skipsWide && matchesGlob(glob, SCRIPT_TOOL) ? [] : rulesAfter(prefixOf(server), glob, action);
   });
-}
-
-/** A hook that names no tool, or matches the script's too, still runs for each script. */
-function hasOwnHook({ document }: ConfigFile, server: string): boolean {
-  return ["PreToolUse", "PermissionRequest"]
-    .flatMap((event) => listAt(document, "hooks", event))
-    .some((hook) => {
-      const [matcher = ""] = textsAt(hook, "matcher");
-      try {
-        if (new RegExp(matcher).test(SCRIPT_TOOL)) return false;
-      } catch {
-        return false;
-      }
-      // In (Edit|Write) the group is the whole name, and no part of one.
-      const globs = (/mcp|__/.test(matcher) ? matcher : matcher.replace(/[()]/g, ""))
-        .replace(REGEX_PART, "*")
-        .replace(/[$^]/g, "")
-        .split(/[|,]/);
-      return globs.some(
-        (glob) => /mcp|__|^\*/.test(glob) && rulesAfter(prefixOf(server), `${glob.trim()}*`, "deny").length > 0,
-      );
-    });
 }
 
 function isListed(list: unknown[], name: string, { command, args = [], url }: ServerEntry): boolean {
@@ -92,21 +71,26 @@ export function permissionsIn({ path, document }: ConfigFile, server: string, fo
 
 function settingsRules(path: string, folder?: string): Restrictions {
   const file = readConfigFile(path);
+  const hooks = hookRules(file, "__", folder);
   const { allowedMcpServers: allowed, deniedMcpServers: denied } = file.document;
   return (name, entry) => {
     const isOff = isListed(listAt(denied), name, entry) || (Array.isArray(allowed) && !isListed(allowed, name, entry));
     return [
       ...permissionsIn(file, name, folder),
       ...(isOff ? [{ file: path, rules: OFF, ...inFolder(folder) }] : []),
-      ...(hasOwnHook(file, name) ? [{ file: path, rules: OFF, folder, only: "through a hook" }] : []),
+      ...hooks(name, entry),
     ];
   };
 }
 
 function subagentRules(agents: string, folder?: string): Restrictions[] {
   return frontMatterIn(agents).map(({ path, text }) => (name) => {
-    if (!text.includes(`mcp__${modelSpelling(name)}`)) return [];
-    const denied = /^disallowedTools:([^]*?)(?=^\w|$(?![^]))/m.exec(text)?.[1]?.match(/mcp__[\w*-]+/g) ?? [];
+    const field = (key: string): string => new RegExp(`^${key}:([^]*?)(?=^\\w|$(?![^]))`, "m").exec(text)?.[1] ?? "";
+    const isNamed = field("mcpServers")
+      .split(/[\s,"'[\]]+/)
+      .includes(name);
+    if (!isNamed && !text.includes(`mcp__${modelSpelling(name)}`)) return [];
+    const denied = field("disallowedTools").match(/mcp__[\w*-]+/g) ?? [];
     return [{ file: path, rules: rulesOf(denied, name, "deny", true), folder, only: "for one subagent" }];
   });
 }
@@ -124,16 +108,29 @@ export function claudeRules(machine: Machine, own: ConfigFile[], linked: string[
       path,
       folder,
       off: textsAt(project, "disabledMcpServers"),
+      servers: objectAt(project, "mcpServers"),
     })),
   );
-  const folders = [...new Set([...projects.map(({ folder }) => folder), ...linked])].filter((folder) =>
-    isFolder(join(folder, ".claude")),
-  );
+  const known = [...new Set([...projects.map(({ folder }) => folder), ...linked])].filter(isFolder);
+  const folders = known.filter((folder) => isFolder(join(folder, ".claude")));
+  const shared = known.flatMap((folder) => {
+    const path = join(folder, ".mcp.json");
+    try {
+      return { path, folder, servers: objectAt(readConfigFile(path).document, "mcpServers") };
+    } catch {
+      // Claude Code starts nothing from such a file either.
+      return [];
+    }
+  });
   return [
     () => (existsSync(exclusive) ? [{ file: exclusive, rules: OFF }] : []),
     (name) =>
       projects.flatMap(({ path, folder, off }) =>
         off.includes(name) ? { file: path, rules: OFF, ...inFolder(folder) } : [],
+      ),
+    (name) =>
+      [...projects, ...shared].flatMap(({ path, folder, servers }) =>
+        shadowing(path, valueAt(servers, name), valueAt(own[0]?.document, "mcpServers", name), folder),
       ),
     ...everywhere.map((path) => settingsRules(path)),
     ...subagentRules(machine.under("CLAUDE_CONFIG_DIR", ".claude", "agents")),
@@ -145,4 +142,9 @@ export function claudeRules(machine: Machine, own: ConfigFile[], linked: string[
       ...subagentRules(join(folder, ".claude/agents"), folder),
     ]),
   ];
+}
+
+/** `claude mcp add` puts a server there unless it is given `--scope user`. */
+export function serversOfProjects({ document }: ConfigFile): string[] {
+  return Object.values(objectAt(document, "projects")).flatMap((it) => Object.keys(objectAt(it, "mcpServers")));
 }

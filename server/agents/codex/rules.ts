@@ -9,6 +9,7 @@ import {
   textsAt,
   valueAt,
 } from "../connect/config-file.ts";
+import { hookRules } from "../connect/hook-rules.ts";
 import { inFolder, OFF, type Restriction, type Restrictions } from "../connect/restrictions.ts";
 import type { Machine } from "../machine.ts";
 
@@ -44,10 +45,16 @@ export function rulesInCodexFile({ path, document }: ConfigFile, where?: Partial
 export function codexRules(machine: Machine, own: ConfigFile[], linked: string[]): Restrictions[] {
   const home = machine.under("CODEX_HOME", ".codex");
   const folders = new Set([...own.flatMap(({ document }) => Object.keys(objectAt(document, "projects"))), ...linked]);
+  const hooksIn = (parent: string, folder?: string): Restrictions[] =>
+    ["hooks.json", "config.toml"].map((name) => hookRules(readConfigFile(join(parent, name)), "__", folder));
   return [
+    ...hooksIn(home),
     ...[...folders]
       .filter((folder) => join(folder, ".codex") !== home && isFolder(join(folder, ".codex")))
-      .map((folder) => rulesInCodexFile(readConfigFile(join(folder, ".codex/config.toml")), inFolder(folder))),
+      .flatMap((folder) => [
+        rulesInCodexFile(readConfigFile(join(folder, ".codex/config.toml")), inFolder(folder)),
+        ...hooksIn(join(folder, ".codex"), folder),
+      ]),
     ...[...filesIn(home, ".config.toml"), ...filesIn(join(home, "agents"), ".toml")].map((path) =>
       rulesInCodexFile(readConfigFile(path), { only: "for one profile or subagent" }),
     ),

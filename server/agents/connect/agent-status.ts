@@ -49,6 +49,12 @@ export function statusOfPlan(
     fault("moved", "The entry does not start this Toolyard. Its program or its home folder has moved.");
   else if (isPlain && plan.entryEdits.length > 0)
     fault("variables", "The entry does not pass on every variable that your servers need.");
+  const moved = record.taken.filter(({ failure }) => !failure);
+  if (plan.team && moved.length > 0)
+    fault(
+      "blocked",
+      `The entry now serves ${plan.team}, and not what moved to this machine's Toolyard: ${names(moved)}. Disconnect and connect ${agent.label} to give it those back.`,
+    );
   const movable = plan.moves.map(({ server }) => server);
   const waiting = record.taken.filter(({ name, failure }) => failure && movable.some((server) => server.name === name));
   const added = movable.filter(({ name }) => !waiting.some((server) => server.name === name));

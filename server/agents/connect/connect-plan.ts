@@ -15,6 +15,7 @@ const SCRIPT_WARNING = "Allowing a script allows every call inside it, so only T
 
 export interface ConnectPlan extends ServerMoves {
   setup: AgentSetup;
+  team?: string;
   /** Why the agent cannot be connected as things are. */
   obstacles: string[];
   entryEdits: Edit[];
@@ -63,11 +64,13 @@ export function planConnect(
     .flatMap(interpolatedValues)
     .flatMap(({ value }) => variablesIn(value))
     .filter((name) => holdings.secret(name) === undefined);
+  const ofProjects = [...new Set(config.serversOfProjects?.(setup.file))].join(", ");
   const missing = permissionOf(setup);
   const isAllowed = config.scriptPermission !== undefined && (allowsScripts || !missing);
   return {
     ...moves,
     setup,
+    team: holdings.team,
     // With the entry in place, refusing would take nothing back.
     obstacles: [entryObstacle(setup, program) ?? [], ours ? [] : moves.conflicts].flat(),
     entryEdits: entryEdits(setup, program, [...new Set([...variables, ...secretVariables])].sort()),
@@ -75,6 +78,8 @@ export function planConnect(
     permission: allowsScripts ? missing : undefined,
     notes: [
       ...(ours ? moves.conflicts : []),
+      ...(ofProjects ? [`These belong to one project each, and stay in ${agent.label}: ${ofProjects}.`] : []),
+      ...(holdings.team ? [`${agent.label}'s rules are not carried to ${holdings.team}. Set them again there.`] : []),
       isAllowed ? `${agent.label} runs scripts without asking.` : config.withoutPermission,
       ...(config.scriptPermission && !isAllowed
         ? ["To allow scripts for good, use the Agents page or --allow-scripts."]

@@ -7,6 +7,7 @@ import type { Store } from "../../store/store.ts";
 import { type AgentId, agentOf, AGENTS } from "../agents.ts";
 import { folderVariables, Machine } from "../machine.ts";
 import { stdioProgram } from "../program.ts";
+import { readLogin } from "../sync/laptop/laptop-home.ts";
 import type { Links } from "../sync/links.ts";
 import { type AgentRecord, CONNECTED_AGENTS, digestOf } from "./agent-record.ts";
 import { type AgentSetup, isInstalled, readSetup } from "./agent-setup.ts";
@@ -94,6 +95,8 @@ export class Connector {
     return this.#parts.store.withLock("agents", async () => {
       const { label, config } = agentOf(id);
       if (!config) {
+        if (readLogin(this.#parts.settings.home))
+          return { ...NO_CHANGE, notes: [`${label} needs no entry: toolyard sync writes its files.`] };
         if (!request.dryRun) await this.#parts.links.linkOwnFile();
         return { ...NO_CHANGE, notes: [`${label} needs no entry: its file is linked, and follows your servers.`] };
       }
@@ -208,7 +211,7 @@ export class Connector {
       AGENTS.filter((other) => other.id !== id && records.has(other.id)).map((other) => this.#setup(round, other.id));
     return planConnect(
       this.#setup(round, id),
-      { ...held.holdings(records), others },
+      { ...held.holdings(records), others, team: readLogin(settings.home)?.url },
       {
         program: stdioProgram(settings),
         secretVariables: [

@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import type { Caller, Person } from "../../domain/people.ts";
 import { identityOf, type Scope } from "../../domain/scope.ts";
-import { usesOAuth } from "../../domain/server-entry.ts";
+import { type ServerConfig, usesOAuth } from "../../domain/server-entry.ts";
 import type { ToolDefinition } from "../../domain/tools.ts";
 import type { ServerEdit } from "../../team/scopes/identity.ts";
 import type { Reach } from "../../team/scopes/reach.ts";
@@ -24,6 +24,12 @@ export interface HeldServersParts {
   isOwnGateway(url: string): boolean;
   toolsOf(person: Person, scope: Scope, server: string): readonly ToolDefinition[];
 }
+
+/** Its folder and its roots may be all that limits a local server, so it keeps those that the agent gave it. */
+const following = ({ entry, options }: ServerConfig): ServerConfig => ({
+  entry,
+  options: entry.command === undefined ? options : { ...options, followsAgent: true },
+});
 
 /** Toolyard's side of a move: the owner's servers, and those of the projects that are linked to a folder. */
 export class HeldServers {
@@ -89,15 +95,17 @@ export class HeldServers {
     for (const { name, project, limits } of tightened)
       if (project) await reach.narrow(person, this.#scopeOf(project), name, (now) => ({ ...now, ...limits }));
     const added = moves.flatMap(({ as, added }): [string, ServerEdit][] =>
-      added ? [[as, { ...added, isAdded: true }]] : [],
+      added ? [[as, { ...following(added), isAdded: true }]] : [],
     );
     const stricter = tightened.filter(({ project }) => !project);
-    if (added.length + stricter.length === 0) return;
+    if (moves.length + stricter.length === 0) return;
     await editor.apply(this.#caller, person.id, ({ servers }) => {
       const edits = new Map(added);
       for (const server of servers) {
         const limits = stricter.find(({ name }) => name === server.name)?.limits;
-        if (limits) edits.set(server.name, withLimits(server, limits));
+        const limited = withLimits(server, limits ?? {});
+        if (moves.some(({ as, added }) => !added && as === server.name)) edits.set(server.name, following(limited));
+        else if (limits) edits.set(server.name, limited);
         else edits.delete(server.name);
       }
       return edits;

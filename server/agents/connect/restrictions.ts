@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { type ApprovalRule, firstMatch, strictness } from "../../domain/approvals.ts";
 import { exposureDecider, type ExposureSettings, matchesGlob, readExposure } from "../../domain/exposure.ts";
 import { sampleNames } from "../../domain/glob-samples.ts";
@@ -27,6 +28,12 @@ export const OFF: ApprovalRule[] = [{ tools: "*", action: "deny" }];
 
 export const inFolder = (folder: string | undefined): Pick<Restriction, "only" | "folder"> =>
   folder === undefined ? {} : { only: "in one folder", folder };
+
+/** A project's server hides the person's own of that name, which Toolyard would serve there all the same. */
+export function shadowing(file: string, theirs: unknown, own: unknown, folder: string): Restriction[] {
+  const hides = theirs !== undefined && own !== undefined && !isDeepStrictEqual(theirs, own);
+  return hides ? [{ file, rules: [], ...inFolder(folder) }] : [];
+}
 
 /** A name as agents spell it for their models, and so in their rules. */
 export const modelSpelling = (name: string): string => name.replace(/[^\w-]/g, "_");

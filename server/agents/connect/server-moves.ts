@@ -30,6 +30,8 @@ export interface Reachable {
 /** What Toolyard holds, as far as a move depends on it. */
 export interface Holdings {
   own: readonly StoredServer[];
+  /** The address that this machine is signed in to. The entry then serves that Toolyard, and nothing of this one. */
+  team?: string;
   reachable: Reachable[];
   /** The other connected agents, which get each server that moves in. */
   others(): AgentSetup[];
@@ -130,6 +132,7 @@ export function planMoves(setup: AgentSetup, holdings: Holdings): ServerMoves {
     const { entry, loss } = server;
     if (startsToolyard(server.raw) || (entry?.url && holdings.isOwnGateway(entry.url)))
       return "It leads to Toolyard itself.";
+    if (holdings.team) return `The entry serves the Toolyard at ${holdings.team}. To move the server, add it there.`;
     if (!entry || loss) return loss;
     const obstacle = (of: AgentSetup, as: Reachable): Restriction | undefined =>
       restrictionsOf(of, as).find((it) => it.only ?? isOff(it));
@@ -167,7 +170,7 @@ export function planMoves(setup: AgentSetup, holdings: Holdings): ServerMoves {
     if (reason) plan.stays.push({ name: server.name, reason });
   }
 
-  for (const server of holdings.reachable) {
+  for (const server of holdings.team ? [] : holdings.reachable) {
     const restrictions = restrictionsOf(setup, server);
     const denial = restrictions.find(isOff);
     const limits = tightened(server, restrictions);

@@ -11,7 +11,8 @@ import {
   textsAt,
   valueAt,
 } from "../connect/config-file.ts";
-import { inFolder, OFF, type Restriction, type Restrictions, rulesAfter } from "../connect/restrictions.ts";
+import { hookRules } from "../connect/hook-rules.ts";
+import { inFolder, OFF, type Restriction, type Restrictions, rulesAfter, shadowing } from "../connect/restrictions.ts";
 import { ENTRY_NAME } from "../formats/snippets.ts";
 import type { Machine } from "../machine.ts";
 
@@ -124,10 +125,20 @@ export function geminiRules(machine: Machine, own: ConfigFile[], linked: string[
     (name) =>
       valueAt(switches.document, idOf(name), "enabled") === false ? [{ file: switches.path, rules: OFF }] : [],
     ...systemSettings.map((file) => rulesInGeminiFile(file)),
+    ...[...own, ...systemSettings].map((file) => hookRules(file, "_")),
     policyRules([join(home, "policies"), ...further("policyPaths")]),
     policyRules([join(system, "policies"), ...further("adminPolicyPaths")]),
     ...[...new Set([...known, ...linked])]
       .filter((folder) => join(folder, ".gemini") !== home && isFolder(join(folder, ".gemini")))
-      .map((folder) => rulesInGeminiFile(readConfigFile(join(folder, ".gemini/settings.json")), folder)),
+      .flatMap((folder): Restrictions[] => {
+        const file = readConfigFile(join(folder, ".gemini/settings.json"));
+        const entryIn = (it: ConfigFile | undefined, name: string): unknown =>
+          valueAt(it?.document, "mcpServers", name);
+        return [
+          rulesInGeminiFile(file, folder),
+          hookRules(file, "_", folder),
+          (name) => shadowing(file.path, entryIn(file, name), entryIn(own[0], name), folder),
+        ];
+      }),
   ];
 }

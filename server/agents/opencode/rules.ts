@@ -78,6 +78,10 @@ export function rulesInOpenCodeFile({ path, document }: ConfigFile, folder?: str
     const isOff = entries.some(({ enabled, disabled }) => enabled === false || disabled === true);
     return [
       ...(isOff ? [{ file: path, rules: OFF, ...inFolder(folder) }] : []),
+      // A project's entry is laid over the person's own, and may lean on it.
+      ...(folder && entries.some((entry) => Object.keys(entry).length > 0)
+        ? [{ file: path, rules: [], ...inFolder(folder) }]
+        : []),
       ...restrictionsOf(path, listsIn(document), name, inFolder(folder)),
       ...restrictionsOf(path, agents.flatMap(listsIn), name, { folder, only: FOR_AGENT }),
     ];

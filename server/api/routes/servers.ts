@@ -24,6 +24,7 @@ const optionFields = {
   readOnly: z.boolean(),
   approvals: approvalRules,
   roots: z.boolean(),
+  followsAgent: z.boolean(),
   sampling: z.boolean(),
   throughToolyard: z.boolean(),
   runsOn: z.enum(["host", "agent"], "Choose host or agent."),

@@ -56,7 +56,7 @@ export function assertMaySave(
     );
   }
   if (
-    (["runsOn", "shared", "roots"] as const).some(
+    (["runsOn", "shared", "roots", "followsAgent"] as const).some(
       (option) => (before ?? departed)?.options[option] !== after.options[option],
     )
   ) {

@@ -62,6 +62,22 @@ const CARRIED: [string, ...Case][] = [
       [CLAUDE]: { hooks: { PreToolUse: [{ matcher: "*" }, { matcher: "mcp__.*" }, { matcher: "^(Bash|Edit)$" }, {}] } },
     },
   ],
+  [
+    "++++",
+    "claude-code",
+    {},
+    { projects: { [REPO]: {} } },
+    {
+      "repo/.mcp.json": "{",
+      [CLAUDE]: { hooks: { PostToolUse: [{ matcher: "Edit|Write", hooks: [{ if: "Bash(git *)" }] }] } },
+    },
+  ],
+  [
+    "++++",
+    "gemini",
+    {},
+    { hooks: { enabled: true, BeforeTool: [{ matcher: "write_.*|replace" }, { matcher: "mcp_.*" }] } },
+  ],
   ["+---", "codex", { enabled_tools: ["echo", "sleep", "b*"], disabled_tools: ["sleep"] }, {}],
   ["+???", "codex", { default_tools_approval_mode: "prompt", tools: { echo: { approval_mode: "approve" } } }, {}],
   ["???+", "codex", { default_tools_approval_mode: "writes" }, {}],
@@ -166,6 +182,22 @@ const KEPT: Case[] = [
   ["claude-code", {}, {}, { ".claude/agents/a.md": "---\nname: a\ndisallowedTools:\n  - mcp__db__echo\n---\n" }],
   ["claude-code", {}, { projects: { [REPO]: { disabledMcpServers: ["db"] } } }],
   ["claude-code", {}, known, { "repo/.claude/settings.local.json": { permissions: { ask: ["mcp__db__echo"] } } }],
+  ["claude-code", {}, {}, { [CLAUDE]: { hooks: { PostToolUse: [{ matcher: "mcp__db__.*" }] } } }],
+  ["claude-code", {}, {}, { [CLAUDE]: { hooks: { PreToolUse: [{ hooks: [{ if: "mcp__db__echo" }] }] } } }],
+  ["claude-code", {}, {}, { [CLAUDE]: { hooks: { Stop: [{ hooks: [{ type: "mcp_tool", server: "db" }] }] } } }],
+  ["claude-code", {}, {}, { ".claude/agents/a.md": "---\nname: a\nmcpServers:\n  - db\n---\n" }],
+  ["claude-code", {}, { projects: { [REPO]: { mcpServers: { db: { command: "staging" } } } } }],
+  ["claude-code", {}, known, { "repo/.mcp.json": { mcpServers: { db: { command: "staging" } } } }],
+  ["codex", {}, {}, { ".codex/hooks.json": { hooks: { PreToolUse: [{ matcher: "^mcp__db__" }] } } }],
+  ["codex", {}, { hooks: { PreToolUse: [{ matcher: "mcp__db__echo" }] } }],
+  ["codex", {}, known, { "repo/.codex/hooks.json": { hooks: { PreToolUse: [{ matcher: "mcp__db__.*" }] } } }],
+  ["gemini", {}, { hooks: { BeforeTool: [{ matcher: "mcp_db_.*" }] } }],
+  [
+    "gemini",
+    {},
+    {},
+    { ".gemini/projects.json": known, "repo/.gemini/settings.json": { mcpServers: { db: { command: "staging" } } } },
+  ],
   ["codex", { enabled: false }, {}],
   ["codex", {}, known, { "repo/.codex/config.toml": { mcp_servers: { db: { tool_timeout_sec: 5 } } } }],
   ["codex", {}, {}, { ".codex/safe.config.toml": { mcp_servers: { db: { disabled_tools: ["echo"] } } } }],
@@ -215,7 +247,9 @@ test("a rule reaches a tool whose name the agent spells otherwise", async () => 
 test("a server of one project of Claude Code's is not handed to every folder", async () => {
   const projects = { [REPO]: { mcpServers: { db: server() } } };
   write(FILES["claude-code"], { projects });
-  await connect("claude-code");
+  expect((await connect("claude-code")).notes).toContain(
+    "These belong to one project each, and stay in Claude Code: db.",
+  );
   expect([machine.json(FILES["claude-code"]).projects, await machine.names()]).toEqual([projects, []]);
 });
 

@@ -1,8 +1,12 @@
 import { chmodSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { stringify } from "smol-toml";
 import { expect, onTestFinished, test } from "vitest";
+import { foldBulk } from "../../../server/agents/connect/json-bulk.ts";
+import { filesystemServer } from "../../support/servers.ts";
 import { FILES, sharedMachine } from "./machine.ts";
 
 const machine = sharedMachine({ SHOP_TOKEN: "from-the-environment" });
@@ -253,6 +257,70 @@ test("a file that cannot be written leaves the agent unconnected", async () => {
   write(".cursor", "a file, where a folder should be");
   await expect(connect("cursor")).rejects.toThrow(/cannot be/);
   expect((await machine.status("cursor")).state).not.toBe("connected");
+});
+
+test("Claude Code's history is set aside for edits, and still kept byte for byte and read for rules", async () => {
+  const history = Array.from({ length: 500 }, (_, at) => ({ display: `a prompt with $& and "}" ${at}`, cost: 0.5 }));
+  const projects = { "/a": { history, disabledMcpServers: ["b"] } };
+  const text = JSON.stringify({ mcpServers: { b: server(), a: server() }, projects }, null, 2).replace("0.5", "0.50");
+  expect(foldBulk(text).text.length).toBeLessThan(text.length / 10);
+  write(CLAUDE, text);
+  const { moves, stays } = await connect("claude-code");
+  expect([moves, stays]).toMatchObject([[{ name: "a" }], [{ name: "b" }]]);
+  expect(read(CLAUDE).split('"projects"')[1]).toBe(text.split('"projects"')[1]);
+  write(CLAUDE, read(CLAUDE).replace("a prompt", "a later prompt"));
+  await disconnect("claude-code");
+  expect(read(CLAUDE)).toBe(text.replace("a prompt", "a later prompt"));
+
+  write(CLAUDE, `${text.slice(0, -2)}\n  "more" 1\n}`);
+  await expect(connect("claude-code")).rejects.toThrow(`Line ${text.split("\n").length}:`);
+});
+
+test.each([false, true])(
+  "a server keeps the folder and the roots that its agent gave it (known: %s)",
+  async (isKnown) => {
+    const { shop, root, env } = yard.scratch;
+    const [here, wide] = [filesystemServer("."), filesystemServer(root)];
+    if (isKnown) await yard.toolyard.addServer("wide", wide);
+    await yard.toolyard.api.post("/links", { folder: shop });
+    onTestFinished(() =>
+      yard.toolyard.api.delete("/scopes/shop/link").then(() => yard.toolyard.api.delete("/scopes/shop")),
+    );
+    write(CLAUDE, { mcpServers: { here, wide } });
+    await connect("claude-code");
+    const cwd = join(shop, "src");
+    const foldersOf = async (options: object) => {
+      const client = new Client({ name: "an-agent", version: "1" }, options);
+      await client.connect(new StdioClientTransport({ ...json(CLAUDE).mcpServers.toolyard, env, cwd }));
+      onTestFinished(() => client.close());
+      const code = `const all = await Promise.all([tools.mcp__here__list_allowed_directories(), tools.mcp__wide__list_allowed_directories()]);
+      return "<" + all.map(({ content }) => content[0].text.split("\\n")[1]).join(" ") + ">"`;
+      return async () => JSON.stringify(await client.callTool({ name: "codemode", arguments: { code } }));
+    };
+    const withRoots = {
+      capabilities: { roots: {} },
+      ...(isKnown && { versionNegotiation: { mode: { pin: "2026-07-28" } } }),
+    };
+    await expect.poll(await foldersOf(withRoots), { timeout: 30_000 }).toContain(`<${cwd} ${cwd}>`);
+    expect(await (await foldersOf({}))()).toContain(`<${cwd} ${root}>`);
+  },
+);
+
+test("on a machine that is signed in to a team, no server moves to where the entry would not reach it", async () => {
+  const [a, b] = [server(), server()];
+  write(CLAUDE, { mcpServers: { a } });
+  write(FILES.cursor, { mcpServers: { b } });
+  await connect("claude-code");
+  write(".toolyard/login.json", { url: "http://127.0.0.1:1", credential: "unused", keyId: "1" });
+  onTestFinished(() => rmSync(machine.path(".toolyard/login.json")));
+  expect((await connect("cursor")).stays).toEqual([{ name: "b", reason: expect.stringContaining("127.0.0.1:1") }]);
+  expect([Object.keys(json(FILES.cursor).mcpServers), await machine.names()]).toEqual([["b", "toolyard"], ["a"]]);
+  expect((await machine.status("claude-code")).faults).toMatchObject([
+    { message: expect.stringContaining("Toolyard: a.") },
+  ]);
+  await disconnect("claude-code");
+  await connect("claude-code");
+  expect([json(CLAUDE).mcpServers.a, await faults("claude-code")]).toEqual([a, []]);
 });
 
 test("a symlink stays one", async () => {

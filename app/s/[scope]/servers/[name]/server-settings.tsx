@@ -33,6 +33,7 @@ interface SettingsValues {
   protocol: typeof MODERN_PROTOCOL | "";
   options: {
     roots?: true;
+    followsAgent?: true;
     sampling?: true;
     throughToolyard?: true;
     shared?: true;
@@ -51,6 +52,7 @@ function valuesOf({ name, entry, options }: ServerReport): SettingsValues {
     protocol: entry.protocol === MODERN_PROTOCOL ? MODERN_PROTOCOL : "",
     options: {
       roots: on(options.roots),
+      followsAgent: on(options.followsAgent),
       sampling: on(options.sampling),
       throughToolyard: on(options.throughToolyard),
       shared: on(options.shared),
@@ -111,7 +113,7 @@ export function ServerSettings({ draft }: { draft: Draft<SettingsValues, ServerR
     },
   );
   const option = (
-    name: "roots" | "sampling" | "throughToolyard" | "shared" | "perPerson",
+    name: "roots" | "followsAgent" | "sampling" | "throughToolyard" | "shared" | "perPerson",
   ): { checked: boolean; onChange(on: boolean): void } => ({
     checked: value.options[name] ?? false,
     onChange: (on) => set({ ...value, options: { ...value.options, [name]: on || undefined } }),
@@ -231,6 +233,14 @@ export function ServerSettings({ draft }: { draft: Draft<SettingsValues, ServerR
             disabled={!isAdmin}
             {...option("roots")}
           />
+          {value.transport.kind === "stdio" && (
+            <Switch
+              label="Follow the agent"
+              hint="For a connected agent it runs where that agent was started, and is told that folder if the agent has roots."
+              disabled={!isAdmin}
+              {...option("followsAgent")}
+            />
+          )}
           <Switch label="Sampling" hint="Let it ask the client's model for completions." {...option("sampling")} />
         </Section>
         <Section title="How Pi reaches it">
