@@ -6,12 +6,11 @@ import type { Program } from "../agents/program.ts";
 import { messageOf } from "../domain/errors.ts";
 import { PRODUCT } from "../domain/product.ts";
 import type { Settings } from "../domain/settings.ts";
-import { plural, tailOf } from "../domain/text.ts";
+import { plural } from "../domain/text.ts";
+import { causeIn } from "../upstream/stderr-cause.ts";
 import { describeFault, listAgents } from "./agents.ts";
 import { withHomeBackend } from "./backend.ts";
 import type { Finding } from "./doctor-finding.ts";
-
-const STDERR_MAX_CHARS = 500;
 
 /** Starts the entry as an agent would, without this command's TOOLYARD_ variables, and asks for its tools. */
 async function useEntry(
@@ -34,7 +33,7 @@ async function useEntry(
     const { tools } = await client.listTools();
     return { level: "ok", message: `${label}'s entry works, and offers ${plural(tools.length, "tool")}` };
   } catch (error) {
-    const cause = tailOf(stderr.trim(), STDERR_MAX_CHARS) || messageOf(error);
+    const cause = causeIn(stderr.split("\n")) ?? messageOf(error);
     return { level: "problem", message: `${label}'s entry does not work: ${cause}` };
   } finally {
     await client.close();

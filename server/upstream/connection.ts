@@ -14,6 +14,7 @@ import { abortError, type RequestContext, TIMER_MAX_MS, untilAborted } from "./p
 import { ResourceWatchers } from "./resource-watchers.ts";
 import type { ServerLog } from "./server-log.ts";
 import { ServerRequests } from "./server-requests.ts";
+import { causeIn, errorIn } from "./stderr-cause.ts";
 import { StdioTransport } from "./stdio-transport.ts";
 import { UpstreamSession } from "./upstream-session.ts";
 
@@ -385,13 +386,15 @@ export class Connection {
   }
 
   #explain(error: unknown, transport: Transport | undefined, phase?: "start"): ToolyardError {
-    const { code, message, cause } =
-      explainProgram(this.target.server, error, transport, phase === "start") ??
-      explain(this.name, error, (text) => this.#parts.masker.mask(text));
+    const ofProgram = explainProgram(this.target.server, error, transport, phase === "start");
+    const { code, message, cause } = ofProgram ?? explain(this.name, error, (text) => this.#parts.masker.mask(text));
     const stderr = code === "cancelled" ? undefined : this.log.stderrAfter(this.#firstLogLine, this);
+    const lines = stderr && (phase || ofProgram) ? this.log.stderrLinesAfter(this.#firstLogLine, this) : [];
+    const said = phase ? causeIn(lines) : errorIn(lines);
     const advice = phase && this.#parts.perSession?.others().length ? SECOND_PROCESS_ADVICE : "";
     const whileStarting = phase && (code === "server_error" || code === "invalid_arguments" || code === "forbidden");
-    return new ToolyardError(whileStarting ? "server_down" : code, this.#parts.masker.mask(message) + advice, {
+    const words = this.#parts.masker.mask(message) + advice + (said ? ` It said: “${said}”` : "");
+    return new ToolyardError(whileStarting ? "server_down" : code, words, {
       stderr,
       cause: phase ? undefined : cause,
     });

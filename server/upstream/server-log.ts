@@ -117,15 +117,18 @@ export class ServerLog {
     return this.#lines.slice(-LINES_KEPT).filter((line) => line.number > number);
   }
 
+  stderrLinesAfter(number: number, writer: object): string[] {
+    return this.linesAfter(number)
+      .filter((line) => line.logger === "stderr" && this.#writers.get(line) === writer)
+      .map(({ text }) => text);
+  }
+
   stderrAfter(number: number, writer: object): string | undefined {
     if (number === this.#count) return undefined;
-    const lines = this.linesAfter(number).filter(
-      (line) => line.logger === "stderr" && this.#writers.get(line) === writer,
-    );
     return (
-      lines
+      this.stderrLinesAfter(number, writer)
         .slice(-STDERR_LINES_QUOTED)
-        .map(({ text }) => shorten(text, 500))
+        .map((text) => shorten(text, 500))
         .join("\n") || undefined
     );
   }

@@ -56,7 +56,6 @@ function FailedServer({ server: { name, problem } }: { server: ServerSummary }):
   return (
     <Item tone="danger" title={`${name} failed`} fix={fix}>
       {problem?.message}
-      {problem?.stderr && <div className="mono truncate">{problem.stderr.trim().split("\n").at(-1)}</div>}
     </Item>
   );
 }
