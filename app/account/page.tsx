@@ -72,7 +72,8 @@ function Profile({ askedEmail }: SignIn): ReactNode {
   );
 }
 
-function Password({ hasPassword }: SignIn): ReactNode {
+function Password({ hasPassword, needsCurrentPassword }: SignIn): ReactNode {
+  const { isOwner } = useSession();
   const toast = useToast();
   const [current, setCurrent] = useState("");
   const [password, setPassword] = useState("");
@@ -87,11 +88,16 @@ function Password({ hasPassword }: SignIn): ReactNode {
   return (
     <Section title="Password" description="A new password signs your other browsers out. Your keys keep working.">
       <Form className="card padded stack" onSubmit={save.run} error={save.error}>
-        {hasPassword && (
+        {(needsCurrentPassword || save.fields.current) && (
           <TextField
             label="Current password"
             type="password"
             autoComplete="current-password"
+            hint={
+              isOwner
+                ? "Forgot it? Run toolyard open on Toolyard's machine. For 15 minutes you then need none here."
+                : "Forgot it? Ask an admin for a reset link."
+            }
             value={current}
             onChange={setCurrent}
             error={save.fields.current}

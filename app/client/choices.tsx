@@ -1,7 +1,9 @@
 import { type ReactNode, useEffect, useState } from "react";
+import type { Failure } from "../../server/api/api.ts";
 import type { Resolution } from "../../server/domain/conflicts.ts";
 import type { Choices, Conflict } from "../../server/domain/merge.ts";
 import { ConflictDialog, type SideNames } from "../components/conflict-dialog.tsx";
+import { ConfirmDialog } from "../components/dialog.tsx";
 import { Declined } from "./declined.ts";
 
 interface Wording {
@@ -11,10 +13,9 @@ interface Wording {
   confirmLabel: string;
 }
 
-interface Question {
-  conflicts: Conflict[];
-  wording: Wording;
-  answer(choices: Choices | undefined): void;
+interface Refusable {
+  status: number;
+  clone(): { json(): Promise<unknown> };
 }
 
 const SAVING: Wording = {
@@ -31,25 +32,39 @@ export const REVERTING: Wording = {
   confirmLabel: "Revert",
 };
 
-let show: ((question: Question) => void) | undefined;
+let show: ((question: ReactNode) => void) | undefined;
+
+/** Throws `Declined` when the dialog answers with nothing. */
+async function ask<Answer>(dialog: (answer: (given?: Answer) => void) => ReactNode): Promise<Answer> {
+  const given = await new Promise<Answer | undefined>((answer) => show?.(dialog(answer)));
+  show?.(null);
+  if (!given) throw new Declined();
+  return given;
+}
 
 /** Throws `Declined` when the person cancels. */
-export async function askForChoices(conflicts: Conflict[], wording = SAVING): Promise<Choices> {
-  const choices = await new Promise<Choices | undefined>((answer) => show?.({ conflicts, wording, answer }));
-  if (!choices) throw new Declined();
-  return choices;
+export function askForChoices(conflicts: Conflict[], { explanation, ...wording } = SAVING): Promise<Choices> {
+  return ask<Choices>((answer) => (
+    <ConflictDialog {...wording} conflicts={conflicts} onConfirm={answer} onClose={() => answer()}>
+      {explanation}
+      {conflicts[0]?.kind !== "server" && " Changes that are not shown here are all kept."}
+    </ConflictDialog>
+  ));
+}
+
+async function refusalOf(response: Refusable): Promise<Partial<Failure["error"]>> {
+  return response.status === 409 ? ((await response.clone().json()) as Failure).error : {};
 }
 
 /** Sends an edit. While it is refused for conflicts, asks the person and sends it again with their choices. */
-export async function withChoices<Answer extends { status: number; clone(): { json(): Promise<unknown> } }>(
+export async function withChoices<Answer extends Refusable>(
   send: (resolution: Resolution) => Promise<Answer>,
   wording?: Wording,
 ): Promise<Answer> {
   let resolution: Resolution = {};
   for (;;) {
     const response = await send(resolution);
-    if (response.status !== 409) return response;
-    const { error } = (await response.clone().json()) as { error: { conflicts?: Conflict[]; seen?: string } };
+    const error = await refusalOf(response);
     if (!error.conflicts) return response;
     const choices = await askForChoices(error.conflicts, wording);
     resolution = {
@@ -59,17 +74,36 @@ export async function withChoices<Answer extends { status: number; clone(): { js
   }
 }
 
+/** Sends an edit. If it would stop a server for others, says so and sends it again once the person agrees. */
+export async function withConsequences<Answer extends Refusable>(
+  send: (accepted: string[]) => Promise<Answer>,
+): Promise<Answer> {
+  let accepted: string[] = [];
+  for (;;) {
+    const response = await send(accepted);
+    const { consequences } = await refusalOf(response);
+    if (!consequences) return response;
+    accepted = await ask<string[]>((answer) => (
+      <ConfirmDialog
+        title="This stops the server for others"
+        confirmLabel="Save anyway"
+        onConfirm={() => answer(consequences)}
+        onClose={() => answer()}
+      >
+        <div className="stack tight">
+          {consequences.map((sentence) => (
+            <p key={sentence}>{sentence}</p>
+          ))}
+          <p>Nothing is saved yet.</p>
+        </div>
+      </ConfirmDialog>
+    ));
+  }
+}
+
 /** Shows the questions. It lives above the pages, since an Undo can be pressed after its page is gone. */
 export function ChoicesDialog(): ReactNode {
-  const [question, setQuestion] = useState<Question>();
+  const [question, setQuestion] = useState<ReactNode>();
   useEffect(() => void (show = setQuestion), []);
-  if (!question) return null;
-  const { explanation, ...wording } = question.wording;
-  const answer = (choices?: Choices): void => (setQuestion(undefined), question.answer(choices));
-  return (
-    <ConflictDialog {...wording} conflicts={question.conflicts} onConfirm={answer} onClose={() => answer()}>
-      {explanation}
-      {question.conflicts[0]?.kind !== "server" && " Changes that are not shown here are all kept."}
-    </ConflictDialog>
-  );
+  return question;
 }

@@ -1,12 +1,13 @@
 "use client";
 import { QueryClient, QueryClientProvider } from "@tanstack/react-query";
 import { usePathname } from "next/navigation";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useEffect, useState } from "react";
 import { Toasts } from "../components/toast.tsx";
 import { Shell } from "../shell/shell.tsx";
 import { ChoicesDialog } from "./choices.tsx";
 import { NonceContext } from "./nonce.ts";
 import { isBarePath } from "./paths.ts";
+import { dropRepeatedInput } from "./repeated-input.ts";
 
 export function Providers({ nonce, children }: { nonce: string; children: ReactNode }): ReactNode {
   // The policy in force is that of the document, whatever later requests were given.
@@ -21,6 +22,7 @@ export function Providers({ nonce, children }: { nonce: string; children: ReactN
         },
       }),
   );
+  useEffect(() => dropRepeatedInput(), []);
   return (
     <NonceContext value={documentNonce}>
       <QueryClientProvider client={client}>

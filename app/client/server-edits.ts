@@ -4,7 +4,7 @@ import { answerOf } from "../../server/domain/api-answer.ts";
 import type { Narrowing } from "../../server/domain/layers.ts";
 import { withChanges } from "../../server/domain/server-entry.ts";
 import { scopeApi, serverApi } from "./api.ts";
-import { askForChoices, REVERTING, withChoices } from "./choices.tsx";
+import { askForChoices, REVERTING, withChoices, withConsequences } from "./choices.tsx";
 import { Declined } from "./declined.ts";
 
 type Patch = InferRequestType<typeof serverApi.$patch>["json"];
@@ -14,7 +14,10 @@ export function revertChange(
   id: number,
 ): ReturnType<(typeof scopeApi.history)[":id"]["revert"]["$post"]> {
   return withChoices(
-    (json) => scopeApi.history[":id"].revert.$post({ param: { scope, id: String(id) }, json }),
+    (resolution) =>
+      withConsequences((accepted) =>
+        scopeApi.history[":id"].revert.$post({ param: { scope, id: String(id) }, json: { ...resolution, accepted } }),
+      ),
     REVERTING,
   );
 }
@@ -24,7 +27,9 @@ export async function saveServer(opened: ServerSummary, patch: Patch): ReturnTyp
   const { definedIn: scope, id, revision } = opened;
   const send = (name: string): ReturnType<typeof serverApi.$patch> =>
     withChoices((resolution) =>
-      serverApi.$patch({ param: { scope, name }, json: { ...patch, id, revision, ...resolution } }),
+      withConsequences((accepted) =>
+        serverApi.$patch({ param: { scope, name }, json: { ...patch, id, revision, ...resolution, accepted } }),
+      ),
     );
   const response = await send(opened.name);
   if ((response.status as number) !== 404) return response;

@@ -1,4 +1,12 @@
-import { keepPreviousData, useMutation, useQuery, useQueryClient, type UseQueryResult } from "@tanstack/react-query";
+import {
+  keepPreviousData,
+  replaceEqualDeep,
+  useMutation,
+  useQuery,
+  useQueryClient,
+  type UseQueryResult,
+} from "@tanstack/react-query";
+import { useRef } from "react";
 import { answerOf } from "../../server/domain/api-answer.ts";
 import { asToolyardError, type FieldErrors, type ToolyardError } from "../../server/domain/errors.ts";
 import type { Topic } from "../../server/store/changes.ts";
@@ -50,7 +58,7 @@ interface ActionOptions<Input, Result> {
   refresh?: boolean;
 }
 
-/** Sends a change to the API. */
+/** Sends a change to the API. While it is under way, the same change is not sent again. */
 export function useAction<Response extends JsonResponse, Input = void>(
   request: (input: Input) => Promise<Response>,
   { onDone, inline = false, refresh = true }: ActionOptions<Input, Body<Response>> = {},
@@ -59,6 +67,8 @@ export function useAction<Response extends JsonResponse, Input = void>(
   const toast = useToast();
   const refreshPages = (): Promise<void> =>
     client.invalidateQueries({ predicate: ({ meta }) => Boolean((meta?.topics as Topic[] | undefined)?.length) });
+  // `pending` reaches the page a moment too late to stop a second press.
+  const underWay = useRef<{ input: Input }>(undefined);
   const mutation = useMutation<Body<Response>, Error, Input>({
     mutationFn: (input) => answerOf(request(input)),
     async onSuccess(result, input) {
@@ -73,8 +83,16 @@ export function useAction<Response extends JsonResponse, Input = void>(
   });
   const error = mutation.error && !(mutation.error instanceof Declined) ? asToolyardError(mutation.error) : undefined;
   return {
-    run: mutation.mutate,
-    reset: mutation.reset,
+    run(input) {
+      const last = underWay.current;
+      if (last && replaceEqualDeep(last.input, input) === last.input) return;
+      underWay.current = { input };
+      mutation.mutate(input, { onSettled: () => (underWay.current = undefined) });
+    },
+    reset() {
+      underWay.current = undefined;
+      mutation.reset();
+    },
     pending: mutation.isPending,
     result: mutation.data,
     error,

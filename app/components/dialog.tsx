@@ -39,7 +39,8 @@ export function Dialog({ title, onClose, kind = "normal", children }: DialogProp
         close();
       }}
       onClose={(event) => event.target === event.currentTarget && !event.currentTarget.open && close()}
-      onMouseDown={(event) => event.target === event.currentTarget && close()}
+      // The second half of a double click that opened it lands on the backdrop.
+      onMouseDown={(event) => event.target === event.currentTarget && event.detail < 2 && close()}
     >
       <div className="dialog-body">
         {kind !== "palette" && kind !== "drawer" && (

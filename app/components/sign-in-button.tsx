@@ -34,11 +34,17 @@ export function ConnectButton({ param, children = "Connect", ...look }: ConnectB
   const connect = (): void => {
     // A browser allows a new tab only during the click, before its address is known.
     tab.current = window.open();
+    if (tab.current) {
+      const { document } = tab.current;
+      document.title = `Signing in to ${param.name}`;
+      document.documentElement.style.cssText = "color-scheme: light dark; font: 16px system-ui; padding: 15vh 15vw";
+      document.body.textContent = `Waiting for the sign-in page of ${param.name}. If it does not come, this tab closes and Toolyard says why.`;
+    }
     start.run();
   };
   return (
     <Button {...look} pending={start.pending} onClick={connect}>
-      {children}
+      {start.pending ? "Waiting for the provider…" : children}
     </Button>
   );
 }

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { api } from "../client/api.ts";
 import { useApi } from "../client/use-api.ts";
-import { Button } from "../components/button.tsx";
+import { SteadyButton } from "../components/steady-button.tsx";
 
 /** The row of a `facts` list that says whose access is being given. */
 export function ActingAs(): ReactNode {
@@ -18,12 +18,12 @@ export function ActingAs(): ReactNode {
 export function Decision({ pending, answer }: { pending: boolean; answer(approve: boolean): void }): ReactNode {
   return (
     <div className="row end">
-      <Button disabled={pending} onClick={() => answer(false)}>
+      <SteadyButton disabled={pending} onClick={() => answer(false)}>
         Deny
-      </Button>
-      <Button variant="primary" pending={pending} onClick={() => answer(true)}>
+      </SteadyButton>
+      <SteadyButton variant="primary" pending={pending} onClick={() => answer(true)}>
         Allow
-      </Button>
+      </SteadyButton>
     </div>
   );
 }

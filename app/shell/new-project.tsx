@@ -1,5 +1,6 @@
 import { useRouter } from "next/navigation";
 import { type ReactNode, useState } from "react";
+import { SLUG_MAX_CHARS } from "../../server/domain/scope.ts";
 import { api } from "../client/api.ts";
 import { scopePath } from "../client/paths.ts";
 import { confirmLeaving } from "../client/unsaved-changes.ts";
@@ -14,7 +15,7 @@ function slugFor(name: string): string {
     .replace(/\p{M}/gu, "")
     .toLowerCase()
     .match(/[a-z\d]+/g);
-  return words?.join("-") ?? "";
+  return words?.join("-").slice(0, SLUG_MAX_CHARS).replace(/-$/, "") ?? "";
 }
 
 export function NewProject({ onClose }: { onClose(): void }): ReactNode {

@@ -53,7 +53,7 @@ export default function SignInPage(): ReactNode {
           <ProviderButtons next={next} />
           <p className="hint">
             No account, or lost your password? Ask an admin for a link. If you run this Toolyard yourself, this command
-            on its machine signs you in:
+            on its machine signs you in, and you can then choose a new password under Account:
           </p>
           <CodeBlock label="Command" code="toolyard open" />
         </>

@@ -20,14 +20,18 @@ interface ProviderButtonProps {
   children: ReactNode;
 }
 
-export function ProviderButton({ id, next, ...button }: ProviderButtonProps): ReactNode {
+export function ProviderButton({ id, next, children, ...button }: ProviderButtonProps): ReactNode {
   const toast = useToast();
   const leave = useMutation({
     mutationFn: () => answerOf(postToAuth(`signin/${id}`, { callbackUrl: next })) as Promise<{ url: string }>,
     onSuccess: ({ url }) => location.assign(url),
     onError: (error) => toast(error.message, { tone: "danger" }),
   });
-  return <Button pending={leave.isPending} onClick={() => leave.mutate()} {...button} />;
+  return (
+    <Button pending={leave.isPending} onClick={() => leave.mutate()} {...button}>
+      {leave.isPending ? "Waiting for the provider…" : children}
+    </Button>
+  );
 }
 
 /** A button for each provider that an admin has set up. */

@@ -1,14 +1,16 @@
 import { type ReactNode, useState } from "react";
 import type { ProjectRole } from "../../server/domain/people.ts";
 import { OWN_SCOPE } from "../../server/domain/scope.ts";
-import { type Answer, api } from "../client/api.ts";
+import { type Answer, api, scopeApi } from "../client/api.ts";
 import { useSession } from "../client/session.ts";
-import { useAction } from "../client/use-api.ts";
+import { useAction, useApi } from "../client/use-api.ts";
 import { Button } from "../components/button.tsx";
 import { CodeBlock } from "../components/code-block.tsx";
 import { Dialog } from "../components/dialog.tsx";
 import { Select, TextField } from "../components/field.tsx";
 import { Form, SubmitRow } from "../components/form.tsx";
+import { Notice } from "../components/notice.tsx";
+import { useToast } from "../components/toast.tsx";
 import { ProjectRoleSelect } from "./project-role-select.tsx";
 import { ACCOUNT_ROLE_OPTIONS, ADMIN_POWERS } from "./roles.ts";
 
@@ -46,18 +48,49 @@ export function InviteDialog({ slug = "", onClose }: { slug?: string; onClose():
     () => api.people.$post({ json: { email, role, project: project || undefined, projectRole } }),
     { inline: true },
   );
+  const toast = useToast();
+  const people = useApi(["people"], ["people"], () => api.people.$get()).data?.people;
+  const existing = invite.pending ? undefined : people?.find((person) => person.email === email.trim().toLowerCase());
+  const joinable = projects.find(
+    (one) => one.slug === project && !existing?.projects.some((held) => held.slug === project),
+  );
+  const add = useAction(
+    (person: string) =>
+      scopeApi.members[":person"].$put({ param: { scope: project, person }, json: { role: projectRole, isNew: true } }),
+    {
+      inline: true,
+      onDone: ({ person }) => (onClose(), toast(`Added ${person.name} to ${joinable?.name ?? project}.`)),
+    },
+  );
   if (invite.result) return <InvitationDialog invitation={invite.result} onClose={onClose} />;
   return (
     <Dialog title="Invite a person" onClose={onClose}>
-      <Form onSubmit={invite.run} error={invite.error}>
-        <TextField label="Email" type="email" value={email} onChange={setEmail} error={invite.fields.email} />
-        <Select
-          label="Account"
-          options={ACCOUNT_ROLE_OPTIONS}
-          value={role}
-          onChange={(role) => setRole(role)}
-          hint={role === "admin" ? ADMIN_POWERS : "Reaches only the projects that they are added to."}
+      <Form
+        onSubmit={() => (existing ? add.run(existing.id) : invite.run())}
+        error={existing ? add.error : invite.error}
+      >
+        <TextField
+          label="Email"
+          type="email"
+          value={email}
+          onChange={setEmail}
+          error={existing ? undefined : invite.fields.email}
         />
+        {existing ? (
+          <Notice>
+            {existing.name} has an account already
+            {joinable ? ", so you can add them without a link." : project ? ", and is in this project." : "."}
+            {!existing.joined && " They have not joined yet. Their row under Team makes a new invitation link."}
+          </Notice>
+        ) : (
+          <Select
+            label="Account"
+            options={ACCOUNT_ROLE_OPTIONS}
+            value={role}
+            onChange={(role) => setRole(role)}
+            hint={role === "admin" ? ADMIN_POWERS : "Reaches only the projects that they are added to."}
+          />
+        )}
         {projects.length > 0 && (
           <Select
             label="Project"
@@ -70,7 +103,9 @@ export function InviteDialog({ slug = "", onClose }: { slug?: string; onClose():
           />
         )}
         {project && <ProjectRoleSelect value={projectRole} onChange={setProjectRole} />}
-        <SubmitRow pending={invite.pending}>Create link</SubmitRow>
+        <SubmitRow pending={invite.pending || add.pending} disabled={existing && !joinable}>
+          {existing ? "Add to the project" : "Create link"}
+        </SubmitRow>
       </Form>
     </Dialog>
   );

@@ -4,11 +4,11 @@ import { type Answer, api } from "../client/api.ts";
 import { useSession } from "../client/session.ts";
 import { useAction, useApi } from "../client/use-api.ts";
 import { Badge, StatusDot } from "../components/badge.tsx";
-import { Button } from "../components/button.tsx";
 import { ConfirmDialog } from "../components/dialog.tsx";
 import { Menu, MenuItem } from "../components/menu.tsx";
 import { Notice } from "../components/notice.tsx";
 import { Loaded } from "../components/states.tsx";
+import { SteadyButton } from "../components/steady-button.tsx";
 import { Table } from "../components/table.tsx";
 import { InvitationDialog } from "./invite-dialog.tsx";
 import { PersonCell } from "./person-cell.tsx";
@@ -63,12 +63,12 @@ export function People(): ReactNode {
                     title={`${name} (${email}) asks for the email ${askedEmail}`}
                     action={
                       <>
-                        <Button small onClick={() => change.run({ id, email: askedEmail })}>
+                        <SteadyButton small onClick={() => change.run({ id, email: askedEmail })}>
                           Confirm
-                        </Button>
-                        <Button small onClick={() => change.run({ id, email: email ?? undefined })}>
+                        </SteadyButton>
+                        <SteadyButton small onClick={() => change.run({ id, email: email ?? undefined })}>
                           Decline
-                        </Button>
+                        </SteadyButton>
                       </>
                     }
                   >

@@ -2,13 +2,14 @@ import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { invalidFields, messageOf, ToolyardError } from "../domain/errors.ts";
 import type { Caller } from "../domain/people.ts";
+import type { Scope } from "../domain/scope.ts";
 import { maskEntry } from "../domain/secrets.ts";
 import { sameServerName, type ServerConfig } from "../domain/server-entry.ts";
 import type { Settings } from "../domain/settings.ts";
 import type { Addresses } from "../team/addresses.ts";
 import type { ServerEdit } from "../team/scopes/identity.ts";
 import type { Scopes } from "../team/scopes/scopes.ts";
-import type { ServerEditor } from "../team/scopes/server-editor.ts";
+import type { Acceptance, ServerEditor } from "../team/scopes/server-editor.ts";
 import { droppedSettings, replacing } from "../team/scopes/server-merges.ts";
 import { assertMaySave } from "../team/scopes/server-rules.ts";
 import type { Agent } from "./agent.ts";
@@ -67,14 +68,19 @@ export async function previewImport(parts: ImportParts, caller: Caller, source: 
 export async function importServers(
   parts: ImportParts,
   caller: Caller,
-  { servers: chosen, replace, ...source }: Source & { servers?: { name: string; as?: string }[]; replace: boolean },
+  {
+    servers: chosen,
+    replace,
+    accepted,
+    ...source
+  }: Source & Acceptance & { servers?: { name: string; as?: string }[]; replace: boolean },
 ): Promise<ImportOutcome> {
   const { format, servers, skipped, warnings } = await read(parts, caller, source);
   const unknown = chosen?.find(({ name }) => !servers.some((server) => server.name === name));
   if (unknown) throw invalidFields({ servers: `The text holds no server called "${unknown.name}".` });
   const edits = new Map<string, ServerEdit>();
   const losses: string[] = [];
-  const { remarks, changeId } = await parts.editor.apply(caller, caller.scopeId, (current) => {
+  const plan = (current: Scope): typeof edits => {
     for (const server of servers) {
       const choice = chosen?.find(({ name }) => name === server.name);
       if (chosen && !choice) continue;
@@ -93,7 +99,8 @@ export async function importServers(
       if (!reason) warnings.push(...[...server.warnings, ...kept].map((warning) => `${name}: ${warning}`));
     }
     return edits;
-  });
+  };
+  const { remarks, changeId } = await parts.editor.apply(caller, caller.scopeId, plan, { accepted });
   return {
     ...{ format, skipped, warnings },
     added: [...edits.keys()],

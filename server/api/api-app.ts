@@ -4,7 +4,7 @@ import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { UnreadAnswers } from "../gateway/unread-answers.ts";
-import { UnsettledEdit } from "../domain/conflicts.ts";
+import { UnacceptedEdit, UnsettledEdit } from "../domain/conflicts.ts";
 import { type ErrorCode, messageOf, ToolyardError } from "../domain/errors.ts";
 import type { Caller } from "../domain/people.ts";
 import { createAllow } from "./access.ts";
@@ -97,7 +97,8 @@ export function createApiApp(services: Services, credentials: Credentials): Hono
       const { caller } = context.var as { caller?: Caller };
       const shown = (known ? masker.of(caller?.person.id ?? "") : masker).mask(message);
       const unsettled = known instanceof UnsettledEdit && { conflicts: known.conflicts, seen: known.seen };
-      const error = { code, message: shown, fields, stderr, ...unsettled };
+      const unaccepted = known instanceof UnacceptedEdit && { consequences: known.consequences };
+      const error = { code, message: shown, fields, stderr, ...unsettled, ...unaccepted };
       return context.json({ error: error satisfies Failure["error"] }, STATUS[code]);
     });
 }

@@ -76,6 +76,8 @@ export interface Failure {
     fields?: Record<string, string>;
     /** What a local server last wrote. */
     stderr?: string;
+    /** For whom the edit would stop a server. Send them back as `accepted` to save it all the same. */
+    consequences?: string[];
     /** Of an edit. Send it again with `choices` for these, and with `seen`. */
     conflicts?: Conflict[];
     seen?: string;

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { createRequire } from "node:module";
 import type { Context } from "hono";
 import { generateCookie, getCookie } from "hono/cookie";
@@ -13,7 +14,7 @@ import { ToolyardError } from "../domain/errors.ts";
 import type { Identity, Person } from "../domain/people.ts";
 import { PASSWORD_MAX_CHARS } from "./account-fields.ts";
 import { clientAddress } from "./client-address.ts";
-import { nextAuthProvider } from "./outside-providers.ts";
+import { nextAuthProvider, PROVIDER_WAIT_MS } from "./outside-providers.ts";
 import type { Services } from "./services.ts";
 
 /** next-auth 4 is CommonJS, and is loaded when a browser first comes. */
@@ -67,6 +68,10 @@ export class BrowserSignIn {
   async handle(context: Context): Promise<Response> {
     const { req } = context;
     process.env.NEXTAUTH_URL = this.#parts.addresses.baseUrl;
+    const [step, providerId] = req.path.split("/").slice(3);
+    const provider = this.#parts.providers.all().find(({ id }) => id === providerId);
+    if (provider && step === "callback" && req.query("error") === "access_denied")
+      return this.#backToSignIn(context, "ConsentDenied");
     const request = {
       method: req.method,
       headers: req.header(),
@@ -92,7 +97,14 @@ export class BrowserSignIn {
       require("next-auth") as { default: (request: unknown, response: unknown, options: AuthOptions) => Promise<void> }
     ).default;
     const ownCookies: string[] = [];
-    await nextAuth(request, response, this.#options(context, ownCookies));
+    // next-auth has one code for all failures, and no deadline for an answer that has begun.
+    const deadline = provider && AbortSignal.timeout(PROVIDER_WAIT_MS);
+    const handled = nextAuth(request, response, this.#options(context, ownCookies, deadline));
+    await (deadline ? Promise.race([handled, once(deadline, "abort")]) : handled);
+    if (deadline?.aborted) {
+      this.#parts.log.warn(`The sign-in provider at ${provider?.url} did not answer in time`);
+      return this.#backToSignIn(context, "ProviderSilent");
+    }
     headers.set("set-cookie", [headers.get("set-cookie") ?? [], ownCookies].flat());
     return new Response(body, {
       status,
@@ -102,7 +114,13 @@ export class BrowserSignIn {
     });
   }
 
-  #options(context: Context, ownCookies: string[]): AuthOptions {
+  /** The pages post to next-auth and follow the `url` in its answer. A provider sends the browser itself. */
+  #backToSignIn(context: Context, code: string): Response {
+    const url = `${this.#parts.addresses.baseUrl}/signin?error=${code}`;
+    return context.req.method === "POST" ? context.json({ url }) : context.redirect(url);
+  }
+
+  #options(context: Context, ownCookies: string[], deadline?: AbortSignal): AuthOptions {
     const { sessions, passwords, providers, people, audit, addresses, settings, log, outbound } = this.#parts;
     const credentials = (require("next-auth/providers/credentials") as { default: typeof CredentialsProvider }).default;
     const options = {
@@ -157,6 +175,7 @@ export class BrowserSignIn {
       callbacks: {
         signIn: async ({ user, account, profile }) => {
           if (account?.type === "credentials") return (signedIn = people.get(user.id)) !== undefined;
+          if (deadline?.aborted) return false;
           const provider = providers.all().find(({ id }) => id === account?.provider);
           const identity = profile as OutsideIdentity;
           // Only a sign-in that was started from the Account page links to whoever is signed in.
@@ -181,7 +200,7 @@ export class BrowserSignIn {
             }),
           );
           await audit.record({ person: signedIn, via: account?.provider ?? "", address, action: "Signed in" });
-          return { sessionId: await sessions.start(userId) };
+          return { sessionId: await sessions.start(userId, { byLink: account?.provider === "link" }) };
         },
       },
       events: {

@@ -5,7 +5,10 @@ import type { Fetch, Outbound } from "../upstream/network/outbound.ts";
 import { ProxyAgent } from "../upstream/network/proxy-agent.ts";
 
 const GITHUB = "https://github.com";
-const REQUEST_TIMEOUT_MS = 10_000;
+/** How long a person waits for a provider, over all the requests of one step. */
+export const PROVIDER_WAIT_MS = 10_000;
+/** This only frees the socket, after the person has been told. */
+const REQUEST_TIMEOUT_MS = 2 * PROVIDER_WAIT_MS;
 
 const githubUser = z.object({ id: z.number() });
 const githubEmails = z.array(z.object({ email: z.string(), verified: z.boolean(), primary: z.boolean() }));

@@ -28,7 +28,7 @@ export interface Audited {
 }
 
 /** These say how an edit is merged, and not what it changes. */
-const MERGE_FIELDS = new Set(["id", "revision", "base", "choices", "seen"]);
+const MERGE_FIELDS = new Set(["id", "revision", "base", "choices", "seen", "accepted"]);
 const NESTING_FIELDS = new Set(["entry", "options"]);
 
 /** Logs a request that has been answered, if it was carried out or was refused to someone known. */

@@ -17,6 +17,19 @@ export const resolutionFields = {
   seen: z.string().optional(),
 };
 
+/** With `accepted`, an edit is saved only if it has no consequence besides these. */
+export const acceptedField = { accepted: z.array(z.string()).optional() };
+
+/** An edit that was not saved because it would stop a server for others, and its author has not heard of that. */
+export class UnacceptedEdit extends ToolyardError {
+  readonly consequences: string[];
+
+  constructor(consequences: string[]) {
+    super("conflict", `Nothing was saved. ${consequences.join(" ")}`);
+    this.consequences = consequences;
+  }
+}
+
 /** An edit that was not saved because somebody has to choose. `ours` is what is saved, and `theirs` is the edit. */
 export class UnsettledEdit extends ToolyardError {
   readonly conflicts: Conflict[];

@@ -68,6 +68,8 @@ export function addressOf(scope: Scope): string {
   return scope.kind === "project" ? scope.slug : OWN_SCOPE;
 }
 
+export const SLUG_MAX_CHARS = 63;
+
 /** The slug, if the scope is a project. */
 export function slugOf(scope: Scope | undefined): string | null {
   return scope?.kind === "project" ? scope.slug : null;

@@ -36,6 +36,7 @@ export async function assemble(settings: Settings): Promise<Assembly> {
   // An edit is acknowledged once it is in the agents' files, and a change in those files is an edit.
   const editor: ServerEditor = new ServerEditor(team.scopes, team.secrets, {
     isOwnGateway,
+    refusesAddress: (url) => upstream.outbound.wouldRefuse(url),
     syncFiles: (scopeId) => agents.links.sync(scopeId),
     toolNames: (person, scope, name) => toolsOf(person, scope, name).map((tool) => tool.name),
   });

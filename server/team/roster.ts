@@ -20,6 +20,12 @@ export interface ListedPerson extends Person {
   askedEmail: string | null;
 }
 
+export interface Member extends Omit<Person, "role"> {
+  accountRole: AccountRole;
+  role: ProjectRole;
+  joined: boolean;
+}
+
 interface Holder {
   kind: Invitation["kind"];
   person: Person;
@@ -52,6 +58,16 @@ export class Roster {
         link: open ? { kind: open.kind, expiresAt: open.expiresAt } : null,
         askedEmail: asked.get(person.id) ?? null,
       };
+    });
+    return Promise.all(described);
+  }
+
+  membersOf({ members }: Scope): Promise<Member[]> {
+    const described = [...members].flatMap(([id, role]) => {
+      const person = this.#parts.people.get(id);
+      return person
+        ? this.#hasJoined(person).then((joined) => ({ ...person, accountRole: person.role, role, joined }))
+        : [];
     });
     return Promise.all(described);
   }
@@ -97,18 +113,26 @@ export class Roster {
     return this.#parts.people.update(person.id, { name, email: waits ? undefined : email });
   }
 
+  /** The owner has no admin to ask for a reset. Their link comes from a shell on the host, which proves more. */
+  async needsCurrentPassword({ caller: { person }, sessionId = "" }: Identity): Promise<boolean> {
+    const { passwords, sessions } = this.#parts;
+    if (person.role === "owner" && (await sessions.isFreshFromLink(sessionId))) return false;
+    return passwords.has(person.id);
+  }
+
   /** Other browsers are signed out. */
   async setOwnPassword(
-    { caller: { person }, sessionId }: Identity,
+    identity: Identity,
     { current, password }: { current: string; password: string },
   ): Promise<void> {
     const { passwords, invitations, sessions } = this.#parts;
+    const { person } = identity.caller;
     if (person.email === null) throw invalidFields({ password: "Save your email first: you sign in with both." });
-    if ((await passwords.has(person.id)) && !(await passwords.confirm(person.id, current)))
+    if ((await this.needsCurrentPassword(identity)) && !(await passwords.confirm(person.id, current)))
       throw invalidFields({ current: "That is not your current password." });
     await passwords.set(person.id, password);
     await invitations.cancel(person.id);
-    await sessions.endAll(person.id, { except: sessionId });
+    await sessions.endAll(person.id, { except: identity.sessionId });
   }
 
   async inviteAgain(person: Person, { caller, via }: Identity): Promise<MadeInvitation> {

@@ -72,7 +72,7 @@ test("a denied sign-in says so in both tabs", async ({ page, servers }) => {
   const tab = await pressConnect(page);
   await button(tab, "Deny").click();
   await expect(tab.getByRole("heading", { name: "Not connected" })).toBeVisible();
-  await expect(page.getByText("access_denied")).toBeVisible();
+  await expect(page.getByText("Access was not approved on the sign-in page")).toBeVisible();
   expect(servers.requestsTo("/token")).toEqual([]);
 });
 

@@ -35,6 +35,7 @@ export function accountRoutes(
       const linked = await providers.attachedTo(id);
       return context.json({
         hasPassword: await passwords.has(id),
+        needsCurrentPassword: await roster.needsCurrentPassword(context.var.identity),
         askedEmail: (await people.askedEmails()).get(id) ?? null,
         providers: providers
           .all()

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { AGENT_IDS } from "../../agents/agents.ts";
 import { exportConfig } from "../../agents/formats/export-config.ts";
 import { importServers, otherClientsFiles, previewImport } from "../../agents/import-servers.ts";
+import { acceptedField } from "../../domain/conflicts.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
 
@@ -15,6 +16,7 @@ const choices = source.extend({
   /** The servers to take, each under the name to give it. Without it: all that are new. */
   servers: z.array(z.object({ name: z.string(), as: z.string().optional() })).optional(),
   replace: z.boolean().default(false),
+  ...acceptedField,
 });
 
 export function importRoutes(parts: RouteParts<"editor" | "scopes" | "settings" | "addresses">) {

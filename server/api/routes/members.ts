@@ -9,13 +9,9 @@ import { input } from "../input.ts";
 
 export function memberRoutes({ allow, people, scopes, roster }: RouteParts<"people" | "scopes" | "roster">) {
   return new Hono<ApiEnv>()
-    .get("/scopes/:scope/members", allow("viewer", "A project's members"), (context) => {
-      const members = [...context.var.scope.members].flatMap(([id, role]) => {
-        const person = people.get(id);
-        return person ? [{ id, name: person.name, email: person.email, accountRole: person.role, role }] : [];
-      });
-      return context.json({ members });
-    })
+    .get("/scopes/:scope/members", allow("viewer", "A project's members"), async (context) =>
+      context.json({ members: await roster.membersOf(context.var.scope) }),
+    )
     .put(
       "/scopes/:scope/members/:person",
       allow("manager", "Add a member or change their role. The person is named by id or email. With isNew, only add", {

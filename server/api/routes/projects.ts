@@ -8,7 +8,7 @@ import { addressOf, type Scope, slugOf } from "../../domain/scope.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
 
-const name = z.string().trim().min(1, "Enter a name.").max(100);
+const name = z.string().trim().min(1, "Enter a name.").max(100, "Use at most 100 characters.");
 const BUDGET_MESSAGE = "Enter a whole number of tokens, from 0 to 100,000.";
 export const scopeChanges = z
   .object({

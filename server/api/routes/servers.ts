@@ -2,7 +2,7 @@ import { Hono } from "hono";
 import { z } from "zod";
 import { approvalRules } from "../../domain/approval-rules.ts";
 import { confineOption } from "../../domain/confinement-rules.ts";
-import { resolutionFields } from "../../domain/conflicts.ts";
+import { acceptedField, resolutionFields } from "../../domain/conflicts.ts";
 import { WAY_KINDS } from "../../domain/registry.ts";
 import { maskEntry } from "../../domain/secrets.ts";
 import type { ServerConfig, ServerEntry } from "../../domain/server-entry.ts";
@@ -63,6 +63,7 @@ const serverChanges = z.object({
   revision: z.int().optional(),
   id: z.string().optional(),
   ...resolutionFields,
+  ...acceptedField,
 });
 const restraints = z.looseObject({ readOnly: z.boolean().optional(), approvals: approvalRules.optional() });
 const ownChoices = restraints.extend({ base: restraints.optional(), ...resolutionFields }) as z.ZodType<
@@ -191,7 +192,7 @@ export function serverRoutes(parts: RouteParts<"editor" | "links"> & ReportParts
       allow("editor", "Undo one change, and keep later ones", {
         audit: "Undid/undo a change[ to the server {server}]",
       }),
-      input("json", z.object(resolutionFields)),
+      input("json", z.object({ ...resolutionFields, ...acceptedField })),
       async (context) => {
         const { caller, scope } = context.var;
         const changeId = Number.parseInt(context.req.param("id")) || 0;

@@ -8,11 +8,12 @@ import { hashToken, randomToken } from "./tokens.ts";
 
 export const SESSION_LIFETIME_SECONDS = 30 * 24 * 3600;
 const SIGN_IN_TOKEN_MINUTES = 60;
+const FRESH_LINK_MINUTES = 15;
 
 const signedIn = z.object({ userId: z.string() });
 const SESSIONS = defineKind({
   name: "session",
-  schema: signedIn,
+  schema: signedIn.extend({ linkUsedAt: z.number().optional() }),
   owner: "person",
   topic: "people",
   keptMs: SESSION_LIFETIME_SECONDS * 1000,
@@ -49,15 +50,21 @@ export class Sessions {
     return ticket && this.#people.get(ticket.userId);
   }
 
-  async start(userId: string): Promise<string> {
+  async start(userId: string, { byLink = false } = {}): Promise<string> {
     const id = randomToken();
-    await this.#sessions.put(id, { userId }, { userId });
+    await this.#sessions.put(id, { userId, ...(byLink && { linkUsedAt: Date.now() }) }, { userId });
     return id;
   }
 
   async personOf(id: string): Promise<Person | undefined> {
     const session = await this.#sessions.get(id);
     return session && this.#people.get(session.userId);
+  }
+
+  /** Whether a one-time link started this session a moment ago. */
+  async isFreshFromLink(id: string): Promise<boolean> {
+    const { linkUsedAt = 0 } = (await this.#sessions.get(id)) ?? {};
+    return Date.now() - linkUsedAt < FRESH_LINK_MINUTES * 60_000;
   }
 
   /** Sign-in links that were not used yet end too. */

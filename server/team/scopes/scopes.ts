@@ -11,6 +11,7 @@ import {
   type ScopeSettings,
   type ServerChange,
   type StoredServer,
+  SLUG_MAX_CHARS,
 } from "../../domain/scope.ts";
 import type { ServerConfig } from "../../domain/server-entry.ts";
 import type { Documents } from "../../store/documents.ts";
@@ -39,7 +40,7 @@ interface EditOptions {
   /** The edit is what a file says, where a removal can be the second half of a rename. */
   fromFile?: boolean;
   /** Sees which server each edit is about, and may amend or refuse that. */
-  vet?(scope: Scope, successions: Succession[]): Succession[];
+  vet?(scope: Scope, successions: Succession[]): Succession[] | Promise<Succession[]>;
 }
 
 type ScopeChanges = ScopeSettings & { name?: string };
@@ -126,7 +127,8 @@ export class Scopes {
 
   createProject(creator: Person, slug: string, name = slug): Promise<Scope> {
     return this.#store.withLock("projects", async () => {
-      if (!/^[a-z0-9][a-z0-9-]{0,62}$/.test(slug))
+      if (slug.length > SLUG_MAX_CHARS) throw invalidFields({ slug: `Use at most ${SLUG_MAX_CHARS} characters.` });
+      if (!/^[a-z0-9][a-z0-9-]*$/.test(slug))
         throw invalidFields({ slug: "Use lower-case letters, digits and -, such as web-shop." });
       if (slug === OWN_SCOPE || this.projects().some((project) => project.slug === slug))
         throw invalidFields({ slug: `"${slug}" is taken. Choose another.` });
@@ -206,7 +208,7 @@ export class Scopes {
       const latestFirst = mayReturn ? await this.departed(id) : [];
       // Compared as text, because the order of toolExposure matters.
       const textOf = (server?: StoredServer): string => JSON.stringify([server?.name, server?.entry, server?.options]);
-      const changed = vet(scope, identify(scope.servers, edits, latestFirst, fromFile)).filter(
+      const changed = (await vet(scope, identify(scope.servers, edits, latestFirst, fromFile))).filter(
         ({ before, after }) => textOf(before) !== textOf(after),
       );
       if (changed.length === 0) return scope;

@@ -1,9 +1,10 @@
-import type { Resolution } from "../../domain/conflicts.ts";
+import { type Resolution, UnacceptedEdit } from "../../domain/conflicts.ts";
 import { invalidFields, ToolyardError } from "../../domain/errors.ts";
 import { type Caller, hasProjectRole, mayRunPrograms, type Person } from "../../domain/people.ts";
 import { identityOf, type Scope, type StoredServer } from "../../domain/scope.ts";
 import { secretsInEntry, unmaskEntry } from "../../domain/secrets.ts";
 import { type ServerConfig, type ServerEntry, withChanges } from "../../domain/server-entry.ts";
+import { consequencesOf } from "./consequences.ts";
 import type { ServerEdits, Succession } from "./identity.ts";
 import type { EditedScope, Scopes } from "./scopes.ts";
 import { destinationOf, secretNamesIn, type Secrets } from "./secrets.ts";
@@ -17,7 +18,14 @@ export interface EditorHooks {
   /** Brings a scope and its linked files into step. It runs before and after each edit, and never rejects. */
   syncFiles(scopeId: string): Promise<void>;
   isOwnGateway(url: string): boolean;
+  /** Whether the address guard would refuse to connect there. */
+  refusesAddress(url: string): Promise<boolean>;
   toolNames(person: Person, scope: Scope, server: string): readonly string[];
+}
+
+/** The consequences that the author was told of. Without the list, an edit is saved whatever they are. */
+export interface Acceptance {
+  accepted?: string[];
 }
 
 /** Who makes an edit, and with which key. */
@@ -54,8 +62,8 @@ export class ServerEditor {
     return { ...saved, replaced };
   }
 
-  update(author: Author, scopeId: string, name: string, patch: ServerPatch): Promise<EditedScope> {
-    return this.apply(author, scopeId, async (scope) => {
+  update(author: Author, scopeId: string, name: string, patch: ServerPatch & Acceptance): Promise<EditedScope> {
+    const plan = async (scope: Scope): Promise<ServerEdits<MergedEdit>> => {
       const now = requireServer(scope, name);
       if (patch.id !== undefined && patch.id !== identityOf(now))
         throw new ToolyardError("conflict", `Another server is called "${name}" now. Nothing was saved.`);
@@ -66,7 +74,8 @@ export class ServerEditor {
           `Revision ${patch.revision} of "${name}" is not in its recent history. Nothing was saved: start again from revision ${now.revision}.`,
         );
       return patching(scope, base, now, patch);
-    });
+    };
+    return this.apply(author, scopeId, plan, { accepted: patch.accepted });
   }
 
   remove(author: Author, scopeId: string, name: string): Promise<EditedScope> {
@@ -74,7 +83,12 @@ export class ServerEditor {
   }
 
   /** Undoes one change of the history. Keys that it did not touch keep their later edits. */
-  async revert(author: Author, scopeId: string, changeId: number, resolution: Resolution = {}): Promise<EditedScope> {
+  async revert(
+    author: Author,
+    scopeId: string,
+    changeId: number,
+    resolution: Resolution & Acceptance = {},
+  ): Promise<EditedScope> {
     const [change] = await this.#scopes.history(scopeId, { id: changeId, limit: 1 });
     if (!change) throw new ToolyardError("not_found", "That change is not in this scope's history.");
     const plan = (scope: Scope): ServerEdits<MergedEdit> =>
@@ -85,7 +99,7 @@ export class ServerEditor {
         (entry) =>
           scope.kind === "personal" || this.#secrets.wasGranted(author.person.id, scope, change.identity, entry),
       );
-    return this.apply(author, scopeId, plan, { restores: true });
+    return this.apply(author, scopeId, plan, { restores: true, accepted: resolution.accepted });
   }
 
   /**
@@ -96,7 +110,7 @@ export class ServerEditor {
     { person, key }: Author,
     scopeId: string,
     plan: (scope: Scope) => ServerEdits<MergedEdit> | Promise<ServerEdits<MergedEdit>>,
-    { restores = false, fromFile = false } = {},
+    { restores = false, fromFile = false, accepted }: Acceptance & { restores?: boolean; fromFile?: boolean } = {},
   ): Promise<EditedScope & { remarks: string[] }> {
     const remarks: string[] = [];
     await this.#hooks.syncFiles(scopeId);
@@ -112,7 +126,7 @@ export class ServerEditor {
       for (const holderId of holders) secretGrants.set(holderId, new Set());
       return (edits = await plan(scope));
     };
-    const vet = (scope: Scope, successions: Succession[]): Succession[] => {
+    const vet = async (scope: Scope, successions: Succession[]): Promise<Succession[]> => {
       const leaving = new Set(successions.map(({ before, after }) => before?.name !== after?.name && before));
       const servers = scope.servers.filter((server) => !leaving.has(server));
       const vetted = successions.map(({ before, departed, after: proposed }) => {
@@ -137,6 +151,14 @@ export class ServerEditor {
       });
       if (servers.length > Math.max(SERVERS_PER_SCOPE_MAX, scope.servers.length))
         throw new ToolyardError("limit_exceeded", `A scope holds at most ${SERVERS_PER_SCOPE_MAX} servers.`);
+      const consequences: string[] = [];
+      for (const { before, after } of vetted) {
+        if (!accepted || scope.kind === "personal" || !before || !after) continue;
+        const grantsShared = secretGrants.get(scope.id)?.has(after.name) ?? false;
+        const edit = { author: person, project: scope, before, after, grantsShared };
+        consequences.push(...(await consequencesOf(edit, this.#secrets, this.#hooks.refusesAddress)));
+      }
+      if (consequences.some((one) => !accepted?.includes(one))) throw new UnacceptedEdit(consequences);
       return vetted;
     };
     const saved = await this.#scopes.editServers(scopeId, person.name, planIfAllowed, { vet, fromFile });

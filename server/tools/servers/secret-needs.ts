@@ -20,16 +20,25 @@ export interface SecretNeeds {
   destinationId: string;
   enabled: boolean;
   runsHere: boolean;
-  secrets: { name: string; state: ReturnType<ValueResolver["lookUp"]>["state"] }[];
+  secrets: {
+    name: string;
+    state: ReturnType<ValueResolver["lookUp"]>["state"];
+    /** The project has granted a secret of this name, which serves whoever has none of their own. */
+    isSharedToo: boolean;
+  }[];
 }
 
 /** The caller's servers that name secrets, and whether each secret would reach them. */
-export function secretNeeds({ reach, values }: SecretParts, caller: Caller): SecretNeeds[] {
+export function secretNeeds({ reach, values, secrets: stored }: SecretParts, caller: Caller): SecretNeeds[] {
   return reach.serversOf(caller).flatMap((server) => {
     const { name, entry, enabled, runsHere, scope } = server;
     const secrets = secretNamesIn(entry).map((name) => ({
       name,
       state: values.lookUp(caller.person, server, name).state,
+      isSharedToo:
+        scope.kind === "project" &&
+        stored.get(scope.id, name) !== undefined &&
+        stored.isGranted(scope.id, scope, server.stored),
     }));
     if (secrets.length === 0) return [];
     const destination = { destinationId: destinationOf(entry), destination: maskEntry(transportOf(entry)) };

@@ -41,6 +41,22 @@ export class Outbound {
     return async (url, sent) => exchangeOver(this.#agents.get(guarded) ?? (await this.#agent(guarded)), url, sent);
   }
 
+  /** Whether a guarded client would refuse this URL as things stand. It connects to nothing. */
+  async wouldRefuse(text: string): Promise<boolean> {
+    const url = URL.parse(text);
+    if (!url) return false;
+    const host = url.hostname.replace(/^\[|\]$/g, "");
+    if (this.#isAllowed(host, Number(url.port) || (url.protocol === "https:" ? 443 : 80))) return false;
+    return new Promise((resolve) =>
+      lookUpPublic(host, { all: true }, (error) => resolve(error instanceof ToolyardError)),
+    );
+  }
+
+  #isAllowed(host: string, port: number): boolean {
+    const spellings = [hostAndPort(host), hostAndPort(host, port)];
+    return this.#allowedHosts().some((allowed) => spellings.includes(allowed));
+  }
+
   /** Drops the sockets that were checked against an earlier list of allowed hosts. */
   allowedHostsChanged(): void {
     if (this.#checkedAgainst === (this.#checkedAgainst = this.#allowedHosts().join())) return;
@@ -69,8 +85,7 @@ export class Outbound {
     const connect = async (target: buildConnector.Options, callback: buildConnector.Callback): Promise<void> => {
       const [host, isSecure] = [target.hostname, target.protocol === "https:"];
       const endpoint = { host, isSecure, port: Number(target.port) || (isSecure ? 443 : 80) };
-      const spellings = [hostAndPort(host), hostAndPort(host, endpoint.port)];
-      const isChecked = guarded && !this.#allowedHosts().some((allowed) => spellings.includes(allowed));
+      const isChecked = guarded && !this.#isAllowed(host, endpoint.port);
       if (isChecked && isIP(host) && !isPublicAddress(host)) throw refusal(hostAndPort(host));
       const proxy = this.proxies.for(endpoint);
       if (!proxy) return void (isChecked ? publicOnly : anywhere)(target, callback);

@@ -11,6 +11,16 @@ const REQUEST_MAX_MS = 15_000;
 const ANSWER_MAX_BYTES = 1024 * 1024;
 const QUOTED_MAX_CHARS = 300;
 
+/** What OAuth's error codes mean to the person who is signing in. */
+const REFUSALS = new Map([
+  ["access_denied", "Access was not approved on the sign-in page. Connect again to approve it."],
+  ["invalid_client", "The provider does not accept the client ID or secret. Check them in the server's settings."],
+  ["unauthorized_client", "The provider does not let this client sign in that way. Check its registration there."],
+  ["invalid_scope", "The provider does not offer the scope that was asked for. Check it in the server's settings."],
+  ["invalid_grant", "The provider no longer accepts this sign-in. Connect again."],
+  ["temporarily_unavailable", "The provider is unavailable for now. Try again later."],
+]);
+
 /** The client for metadata, registration and tokens. A failure that may pass is a `server_down`. */
 export function oauthClient(fetch: Fetch): Fetch {
   return async (url, init) => {
@@ -24,6 +34,8 @@ export function oauthClient(fetch: Fetch): Fetch {
       return new Response(text ? withoutBlanks(text) : null, { status, headers: [...headers] });
     } catch (error) {
       if (error instanceof ToolyardError) throw error;
+      if (error instanceof Error && error.name === "TimeoutError")
+        throw new ToolyardError("server_down", `${host} did not answer within ${REQUEST_MAX_MS / 1000} s.`);
       throw new ToolyardError(
         "server_down",
         `${host} cannot be reached: ${messageOf((error as Error).cause ?? error)}.`,
@@ -73,8 +85,10 @@ export function oauthFailure(lead: string, error: unknown): ToolyardError {
 
 function causeOf(error: unknown): string {
   if (error instanceof IssuerMismatchError) return "The answer does not name the authorization server that was asked.";
-  if (error instanceof OAuthError)
-    return `The authorization server answered ${error.code}${[error.code, ""].includes(error.message) ? "." : `: ${error.message}`}`;
+  if (error instanceof OAuthError) {
+    const meaning = REFUSALS.get(error.code) ?? `The provider refused it with the code ${error.code}.`;
+    return [error.code, ""].includes(error.message) ? meaning : `${meaning} It said: ${error.message}`;
+  }
   // These two would quote the answer, which may hold a token.
   if (error instanceof SyntaxError) return "The authorization server's answer is not JSON.";
   if (error instanceof z.core.$ZodError)

@@ -52,6 +52,16 @@ test("the owner's sign-in link lasts an hour", async () => {
   expect(await sessions.redeemSignInToken(late)).toBeUndefined();
 });
 
+test("a session is fresh from its link for 15 minutes", async () => {
+  const { store, people, id } = await openAccounts();
+  const sessions = new Sessions(store, people);
+  const session = await sessions.start(id, { byLink: true });
+  pass(14 * MINUTE_MS);
+  expect(await sessions.isFreshFromLink(session)).toBe(true);
+  pass(2 * MINUTE_MS);
+  expect(await sessions.isFreshFromLink(session)).toBe(false);
+});
+
 test("a password is stored as a scrypt hash, and wrong ones count for 15 minutes", async () => {
   const { store, people, id } = await openAccounts();
   const passwords = new Passwords(store, people);

@@ -83,3 +83,13 @@ test("the owner gives themselves an email, then a password", async () => {
   await browser.signIn("owner@example.com");
   expect((await browser.me()).role).toBe("owner");
 });
+
+test("the owner needs no old password just after their link, and does after a password", async () => {
+  const byPassword = from("192.0.2.5");
+  await byPassword.signIn("owner@example.com");
+  const change = { password: "one that is not forgotten" };
+  expect((await byPassword.request("PUT", "/me/password", change)).body.error.fields).toHaveProperty("current");
+  await (await ownersBrowser(toolyard)).put("/me/password", change);
+  expect(await byPassword.me()).toBeUndefined();
+  expect(await byPassword.signIn("owner@example.com", change.password)).toBeNull();
+});

@@ -17,7 +17,7 @@ describe.each([
   ["oidc", startOidc],
   ["github", startGithub],
 ])("%s", (kind, start) => {
-  let outside: Awaited<ReturnType<typeof start>>;
+  let outside: Awaited<ReturnType<typeof startOidc>>;
   const startOutside = () => start(`${toolyard.url}/api/auth/callback/${kind}`);
   const save = (fields: object) =>
     toolyard.api.request("PUT", `/sign-in-providers/${kind}`, {

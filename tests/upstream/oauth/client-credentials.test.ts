@@ -42,7 +42,9 @@ test("Entra ID is asked for the API's .default", async () => {
 test("a wrong or missing secret is named, and no Connect is offered", async () => {
   const { path, state } = await addShop({ clientSecret: "a mistyped secret" });
   const { problem } = await yard.toolyard.api.post(`${path}/reconnect`, {});
-  expect(problem.message).toContain("got no token for its client. The authorization server answered invalid_client");
+  expect(problem.message).toContain(
+    "got no token for its client. The provider does not accept the client ID or secret",
+  );
   expect(await state()).toBe("failed");
   await expect(addShop({ clientSecret: undefined })).rejects.toThrow("Client credentials need the client's secret");
   const broken = await addShop({ clientSecret: "-----BEGIN PRIVATE KEY-----cut short" });

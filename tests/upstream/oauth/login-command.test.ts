@@ -55,7 +55,7 @@ test("login fails when it is denied, or not approved in time", async () => {
   const shop = await addShop(yard.toolyard);
   const denied = await login(yard.scratch, [shop.name], { form: { deny: "1" } });
   await createBrowser().visit(denied.answer);
-  expect(await denied.ended).toMatchObject({ code: 1, stderr: expect.stringContaining("access_denied") });
+  expect(await denied.ended).toMatchObject({ code: 1, stderr: expect.stringContaining("Access was not approved") });
   const late = await login(yard.scratch, [shop.name, "--timeout", "0.3"]);
   expect(await late.ended).toMatchObject({ code: 1, stderr: expect.stringContaining("not approved within 0.3 s") });
   expect((await shop.finish(late.answer)).status).toBe(404);

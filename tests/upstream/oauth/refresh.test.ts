@@ -68,7 +68,10 @@ test("a refresh that fails for good asks for a sign-in, and says why", async () 
     message: expect.stringContaining(`toolyard mcp login ${shop.name}`),
   });
   expect(await shop.state()).toBe("needs-auth");
-  expect(await shop.status()).toMatchObject({ signedIn: false, problem: expect.stringContaining("invalid_grant") });
+  expect(await shop.status()).toMatchObject({
+    signedIn: false,
+    problem: expect.stringContaining("no longer accepts this sign-in"),
+  });
   expect(shop.entry().tokens).toBeUndefined();
   await shop.connect("second");
   expect(await shop.call()).toBe("second");

@@ -64,8 +64,11 @@ test("an answer works once, and only for the latest attempt", async () => {
 test("a refusal is reported, with its words as text", async () => {
   const shop = await addShop(yard.toolyard);
   const answer = `${await shop.approve({ deny: "1" })}&error_description=<b>No</b>`;
-  expect((await (await ownersBrowser()).visit(answer)).text).toContain("access_denied: &lt;b&gt;No");
-  expect(await shop.status()).toMatchObject({ signedIn: false, problem: expect.stringContaining("access_denied") });
+  expect((await (await ownersBrowser()).visit(answer)).text).toContain("It said: &lt;b&gt;No");
+  expect(await shop.status()).toMatchObject({
+    signedIn: false,
+    problem: expect.stringContaining("Access was not approved"),
+  });
 });
 
 test("a browser that is not signed in finishes nothing, and its address can be pasted", async () => {

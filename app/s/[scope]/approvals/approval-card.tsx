@@ -14,11 +14,11 @@ import { api } from "../../../client/api.ts";
 import { tracePath } from "../../../client/paths.ts";
 import { useAction } from "../../../client/use-api.ts";
 import { Badge } from "../../../components/badge.tsx";
-import { Button } from "../../../components/button.tsx";
 import { CodeBlock } from "../../../components/code-block.tsx";
 import { TextField } from "../../../components/field.tsx";
 import { Form } from "../../../components/form.tsx";
 import { Notice } from "../../../components/notice.tsx";
+import { SteadyButton } from "../../../components/steady-button.tsx";
 import { useToast } from "../../../components/toast.tsx";
 import "./approvals.css";
 
@@ -80,16 +80,16 @@ export function ApprovalCard({ approval }: { approval: PendingApproval }): React
       <CodeBlock label="Arguments that will be sent" code={visibleJsonWithLines(approval.arguments)} />
       <div className="approval-answers">
         <div className="row">
-          <Button variant="primary" onClick={() => send({ choice: "once" })}>
+          <SteadyButton variant="primary" onClick={() => send({ choice: "once" })}>
             Approve once
-          </Button>
+          </SteadyButton>
           {hasSession && (
-            <Button
+            <SteadyButton
               title="This tool then runs with any arguments, until the client's MCP session ends."
               onClick={() => send({ choice: "session" })}
             >
               Approve for this session
-            </Button>
+            </SteadyButton>
           )}
         </div>
         <Form className="approval-denial" onSubmit={() => send({ choice: "deny", reason: reason.trim() || undefined })}>
@@ -101,7 +101,7 @@ export function ApprovalCard({ approval }: { approval: PendingApproval }): React
             value={reason}
             onChange={setReason}
           />
-          <Button type="submit">Deny</Button>
+          <SteadyButton type="submit">Deny</SteadyButton>
         </Form>
       </div>
     </section>

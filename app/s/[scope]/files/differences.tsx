@@ -4,9 +4,9 @@ import { scopeApi } from "../../../client/api.ts";
 import { askForChoices, withChoices } from "../../../client/choices.tsx";
 import { useAction } from "../../../client/use-api.ts";
 import { Badge } from "../../../components/badge.tsx";
-import { Button } from "../../../components/button.tsx";
 import { ErrorNotice } from "../../../components/notice.tsx";
 import { Section } from "../../../components/page-frame.tsx";
+import { SteadyButton } from "../../../components/steady-button.tsx";
 import { useToast } from "../../../components/toast.tsx";
 import type { ShownLink } from "./shown-link.ts";
 
@@ -74,9 +74,9 @@ function DifferenceCard({ scope, difference }: { scope: string; difference: Diff
       </p>
       {conflicts.some((conflict) => conflict.kind !== "server") && (
         <div className="row">
-          <Button variant="primary" pending={merge.pending} onClick={() => merge.run()}>
+          <SteadyButton variant="primary" pending={merge.pending} onClick={() => merge.run()}>
             Choose for each key
-          </Button>
+          </SteadyButton>
         </div>
       )}
       <div className="files-sides">
@@ -84,9 +84,9 @@ function DifferenceCard({ scope, difference }: { scope: string; difference: Diff
           <div key={keep} className="files-side" role="group" aria-label={title}>
             <span className="muted">{title}</span>
             <Version entry={entry} marked={toolyard && file ? fields : []} />
-            <Button pending={settle.pending} onClick={() => settle.run(keep)}>
+            <SteadyButton pending={settle.pending} onClick={() => settle.run(keep)}>
               {action}
-            </Button>
+            </SteadyButton>
           </div>
         ))}
       </div>

@@ -106,9 +106,10 @@ function Members(): ReactNode {
               {
                 header: "Person",
                 kind: "main",
-                cell: ({ name, email, accountRole }) => (
+                cell: ({ name, email, accountRole, joined }) => (
                   <PersonCell {...{ name, email }}>
                     {accountRole !== "member" && <Badge tone="accent">{accountRole}</Badge>}
+                    {!joined && <Badge tone="warning">not joined yet</Badge>}
                   </PersonCell>
                 ),
               },

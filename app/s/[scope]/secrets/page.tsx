@@ -10,6 +10,7 @@ import { ConfirmDialog } from "../../../components/dialog.tsx";
 import { Page, Section } from "../../../components/page-frame.tsx";
 import { Loaded } from "../../../components/states.tsx";
 import { Table } from "../../../components/table.tsx";
+import { DeletionEffects } from "./deletion-effects.tsx";
 import { SecretDialog, type SecretToSet } from "./secret-dialog.tsx";
 import { ServerNeeds } from "./server-needs.tsx";
 import { isUnmet, type Need, useSecrets } from "./use-secrets.ts";
@@ -111,7 +112,7 @@ function Stored({ holder, canChange, onSet, ...heading }: StoredProps): ReactNod
           onConfirm={() => remove.run(doomed)}
           onClose={() => setDoomed(undefined)}
         >
-          Servers that need it stop working. This cannot be undone.
+          <DeletionEffects holder={holder} name={doomed} />
         </ConfirmDialog>
       )}
     </Section>

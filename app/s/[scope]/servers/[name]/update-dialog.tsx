@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { serverApi } from "../../../../client/api.ts";
+import { withConsequences } from "../../../../client/choices.tsx";
 import { useAction, useApi } from "../../../../client/use-api.ts";
 import { useSavedToast } from "../../../../client/use-saved-toast.ts";
 import { Destination } from "../../../../components/destination.tsx";
@@ -16,10 +17,14 @@ export function UpdateDialog({ openedAt, onClose }: { openedAt: number; onClose(
   const param = { scope: server.definedIn, name: server.name };
   const savedToast = useSavedToast();
   const query = useApi(["update", param, openedAt], [], () => serverApi.update.$get({ param }));
-  const update = useAction((json: NonNullable<Update["patch"]>) => serverApi.$patch({ param, json }), {
-    inline: true,
-    onDone: (saved) => (onClose(), savedToast(`Updated ${server.name}.`, param.scope, saved)),
-  });
+  const update = useAction(
+    (patch: NonNullable<Update["patch"]>) =>
+      withConsequences((accepted) => serverApi.$patch({ param, json: { ...patch, accepted } })),
+    {
+      inline: true,
+      onDone: (saved) => (onClose(), savedToast(`Updated ${server.name}.`, param.scope, saved)),
+    },
+  );
   return (
     <Dialog title={`Versions of ${server.name}`} kind="wide" onClose={onClose}>
       <Loaded query={query}>

@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import type { ServerEntry } from "../../../../../server/domain/server-entry.ts";
 import { plural } from "../../../../../server/domain/text.ts";
 import { type Answer, scopeApi } from "../../../../client/api.ts";
+import { withConsequences } from "../../../../client/choices.tsx";
 import { scopePath, serverPath } from "../../../../client/paths.ts";
 import { useScope, useServers } from "../../../../client/session.ts";
 import { useAction } from "../../../../client/use-api.ts";
@@ -54,7 +55,9 @@ export function ImportPreview(props: ImportPreviewProps): ReactNode {
   const replaced = chosen.filter(({ as }) => isTaken(as)).length;
   const add = useAction(
     (servers: typeof chosen) =>
-      scopeApi.import.$post({ param: { scope }, json: { ...source, servers, replace: replaced > 0 } }),
+      withConsequences((accepted) =>
+        scopeApi.import.$post({ param: { scope }, json: { ...source, servers, replace: replaced > 0, accepted } }),
+      ),
     {
       inline: true,
       refresh: false,
@@ -180,7 +183,7 @@ function FoundServer({ server, choice, isTaken, isMasked, error, onChange, onEdi
             <Button variant="ghost" icon={Pencil} onClick={() => onEdit(newServerFrom(choice.as, entry))}>
               Edit in form
             </Button>
-            <Button icon={PlugZap} pending={trial.pending} onClick={trial.run}>
+            <Button icon={PlugZap} pending={trial.pending} onClick={() => trial.run()}>
               Test connection
             </Button>
           </>
