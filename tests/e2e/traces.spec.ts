@@ -135,7 +135,7 @@ test("a script opens on its first failure, and the keyboard walks its calls and 
 }) => {
   await toolyard.addServer("shop", { ...filesystemServer(scratch.shop), toolExposure: { "read_*": "deferred" } });
   const html = "<img src=x onerror=alert(1)>";
-  writeFile(join(scratch.shop, "page.html"), `${html}\n${"filler words ".repeat(40_000)}`);
+  writeFile(join(scratch.shop, "page.html"), `${html}\n${"filler words ".repeat(200_000)}`);
   const id = await run(
     toolyard,
     `const page = await tools.shop.read_text_file({ path: "${scratch.shop}/page.html" });
