@@ -33,7 +33,7 @@ export function addImportCommands(program: Command): void {
             text,
           });
           if (dryRun) return printJson({ mcpServers: { [name]: entry } });
-          const json = { name, entry, options: { throughToolyard: true }, replace };
+          const json = { name, entry, replace };
           await answerOf(api.scopes[":scope"].servers.$post({ param, json }));
           print(`Added 1 server (OpenAPI): ${name}.`);
         });

@@ -2,7 +2,7 @@ import { readFile, realpath } from "node:fs/promises";
 import { dirname, resolve, sep } from "node:path";
 import { answerOf } from "../domain/api-answer.ts";
 import { ToolyardError } from "../domain/errors.ts";
-import { type ApiCredential, mayHaveParts } from "../domain/rest-api.ts";
+import { type ApiCredential, mayHaveParts, servedAt } from "../domain/rest-api.ts";
 import type { ServerEntry } from "../domain/server-entry.ts";
 import { plural } from "../domain/text.ts";
 import { variablesIn } from "../domain/values.ts";
@@ -31,7 +31,8 @@ export async function apiEntry(
       "invalid_input",
       `The document does not say where the API is. Add it with: toolyard mcp add ${name} --openapi ${from} --url URL`,
     );
-  note(`${title} has ${plural(operations.length, "operation")}. Its calls go to ${entry.url}.`);
+  const { length } = servedAt(entry.url, operations);
+  note(`${title} has ${plural(length, "operation")}. Its calls go to ${entry.url}.`);
   for (const warning of warnings) note(warning);
   if (!given.headers && !given.oauth && credentials.length > 0)
     note(

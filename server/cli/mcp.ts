@@ -103,7 +103,6 @@ export function addMcpCommands(program: Command): void {
                   readOnly,
                   perPerson,
                   confine,
-                  throughToolyard: flags.openapi ? true : undefined,
                   ...listed?.options,
                 },
                 replace: true,

@@ -1,3 +1,4 @@
+import { UNCHECKED } from "./rest-api.ts";
 import { isJsonNumber } from "./json.ts";
 import { hasUsefulOutputSchema, UNKNOWN_RESULT } from "./result-shape.ts";
 import { resolveLocalReference } from "./json-pointer.ts";
@@ -5,6 +6,7 @@ import { shorten } from "./text.ts";
 import { isJsonObject, type JsonObject, type ToolDefinition } from "./tools.ts";
 
 /** Past this, the rest of a type is `unknown`. Schemas that reuse `$ref`s can otherwise double at each level. */
+const REST_MEMBERS = "; status: number; headers: Record<string, string>";
 const TYPE_MAX_CHARS = 12_000;
 const TYPE_MAX_NODES = 2_000;
 const TYPE_MAX_DEPTH = 16;
@@ -87,7 +89,7 @@ function partsOf(
   return {
     input: input === "{}" ? "" : input,
     result: hasUsefulOutputSchema(definition)
-      ? `{ data: ${schemaToType(definition.outputSchema, outputOptions)} }`
+      ? `{ data: ${schemaToType(definition.outputSchema, outputOptions)}${detail === "full" && definition.outputSchema?.[UNCHECKED] ? REST_MEMBERS : ""} }`
       : resultType,
     description: detail === "bare" ? "" : description,
   };

@@ -106,7 +106,8 @@ function overrideProblems(entry: ServerEntry): FieldErrors {
 export function documentProblem(source: unknown): string | undefined {
   if (typeof source !== "string" || !(webUrl(source) || source.startsWith(UPLOADED)))
     return "Enter the URL of its OpenAPI document.";
-  const holdsSecret = !source.startsWith(UPLOADED) && secretsInText(source).length > 0;
+  // A commit in the path is how people name one version of a document.
+  const holdsSecret = !source.startsWith(UPLOADED) && secretsInText(source.replace(/\/[\da-f]{40}\//, "/")).length > 0;
   return holdsSecret ? "That address seems to hold a secret. Download the document, and add it as a file." : undefined;
 }
 

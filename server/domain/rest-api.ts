@@ -19,6 +19,12 @@ export function queryNameOf(header: string): string | undefined {
   return header.startsWith("?") ? header.slice(1) : undefined;
 }
 
+/** A server has one destination for its secrets, so an operation that names a host is only for a server there. */
+export function servedAt<T extends { host?: string }>(url: string, operations: T[]): T[] {
+  const host = URL.parse(url)?.host;
+  return operations.filter((operation) => !operation.host || operation.host === host);
+}
+
 export function isApiDocument(text: string): boolean {
   return /(^\uFEFF?|[{,]\s*)["']?(openapi|swagger)["']?[ \t]*:\s*["']?\d\.\d/m.test(text);
 }

@@ -20,7 +20,7 @@ onEachScreen(() =>
     await page.goto("/s/shop/servers/new");
     await page.getByLabel("URL, command line or config").fill(`${api.url}/openapi.json`);
     await expect(region(page, "Operations")).toContainText("listThings GET /thingsList the <b>things</b>");
-    await expect(page.getByText("GET /far is left out")).toBeVisible();
+    await expect(page.getByText("base URL is on other.test has the 1 operation there")).toBeVisible();
     await expect(page.getByLabel("Base URL")).toHaveValue(`${api.url}/v1`);
     await page.getByLabel("STOCK_TOKEN").fill(TOKEN);
     await expectAccessible(page);

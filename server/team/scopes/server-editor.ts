@@ -131,7 +131,13 @@ export class ServerEditor {
       const servers = scope.servers.filter((server) => !leaving.has(server));
       const vetted = successions.map(({ before, departed, after: proposed }) => {
         if (!proposed) return { before };
-        const after = withReach(person, scope, before, proposed, restores);
+        const after = withReach(
+          person,
+          scope,
+          before,
+          restores || fromFile ? proposed : forPi(before, proposed),
+          restores,
+        );
         const { name, entry } = after;
         const edit = edits.get(name);
         const { borrowed = restores ? [entry] : [], isMixed } = edit ?? {};
@@ -193,6 +199,14 @@ function aboutReturn({ name, options }: StoredServer, given: ServerConfig): stri
     return typeof value === "object" || value === true ? option : `${option}: ${value}`;
   });
   return back.length > 0 ? [`"${name}" was here before, and has these options again: ${back.sort().join(", ")}.`] : [];
+}
+
+/** Pi cannot call a REST API, so a new one starts out through Toolyard. */
+function forPi(before: StoredServer | undefined, after: StoredServer): StoredServer {
+  const isNewApi = after.entry.type === "openapi" && before?.entry.type !== "openapi";
+  return isNewApi
+    ? { ...after, options: { ...after.options, throughToolyard: after.options.throughToolyard ?? true } }
+    : after;
 }
 
 /** A project server's URL may be a private address while an admin wrote it, and only admins have changed its destination. */

@@ -53,6 +53,8 @@ export function clientTokens(
   return {
     async current() {
       const token = credential.tokens?.access_token;
+      // A REST API need not ask for one. It may answer 403, or as it does to anybody.
+      if (!token && target.entry.type === "openapi") return renew();
       // The old token may still be taken. If it is not, the next attempt tells why there is no new one.
       return isDue(credential) ? renew().catch(() => ((credential.tokensExpireAt = undefined), token)) : token;
     },

@@ -1,6 +1,7 @@
 import type { JSONRPCMessage, JSONRPCRequest, Transport } from "@modelcontextprotocol/client";
 import { ToolyardError } from "../../domain/errors.ts";
 import { giveWay } from "../../domain/large-json.ts";
+import { servedAt } from "../../domain/rest-api.ts";
 import type { JsonObject } from "../../domain/tools.ts";
 import type { InProcessTransport } from "../in-process.ts";
 import { resultOf } from "./answer.ts";
@@ -58,7 +59,8 @@ export class ApiTransport implements InProcessTransport {
   async #current(): Promise<Edition> {
     if (this.#edition) return this.#edition;
     const edition = (this.#edition = await this.#document.open());
-    this.#operations = new Map(edition.plan.operations.map((operation) => [operation.tool, operation]));
+    const served = servedAt(this.#client.base.href, edition.plan.operations);
+    this.#operations = new Map(served.map((operation) => [operation.tool, operation]));
     return edition;
   }
 
@@ -79,7 +81,7 @@ export class ApiTransport implements InProcessTransport {
     await giveWay();
     const { pages, warnings } = await (await this.#current()).whole();
     this.warnings = warnings;
-    const tools = toolsOn(pages[index]);
+    const tools = toolsOn(pages[index]).filter(({ name }) => this.#operations.has(name));
     for (const { name, inputSchema } of tools) this.#dropFilled(this.#operations.get(name), inputSchema);
     return { tools, ...(index + 1 < pages.length && { nextCursor: String(index + 1) }) };
   }

@@ -15,13 +15,21 @@ export interface Parameter extends Spelling {
   in: "path" | "query" | "header" | "cookie";
   /** Its name among the tool's arguments. */
   argument: string;
+  /** The default of one that the API requires. It is sent when the caller gives none. */
+  preset?: unknown;
+}
+
+/** What the document says about one field of a form. */
+export interface Field extends Partial<Spelling> {
+  name: string;
+  mediaType?: string;
+  files?: "one" | "many";
 }
 
 export interface Body {
   kind: "json" | "form" | "multipart" | "text" | "file";
   mediaType: string;
-  /** What the document says about single fields of a form. */
-  fields: (Partial<Spelling> & { name: string; mediaType?: string; isFile: boolean })[];
+  fields: Field[];
 }
 
 /** All that it takes to turn a tool's arguments into a request. */
@@ -32,6 +40,8 @@ export interface Operation {
   path: string;
   /** Replaces the path of the base URL. */
   basePath?: string;
+  /** Set when it is not the document's main host. */
+  host?: string;
   parameters: Parameter[];
   body?: Body;
   accept: string;

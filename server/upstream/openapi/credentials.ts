@@ -11,7 +11,8 @@ export function credentialsOf(schemes: Map<string, JsonObject>, demands: unknown
   // One requirement names all the schemes that a request needs together.
   const requirements = demands.flatMap(listOf).map(objectOf);
   const named = requirements.map((requirement) => JSON.stringify(Object.keys(requirement)));
-  const choices = new Set(named.length > 0 ? named : [...schemes.keys()].map((name) => JSON.stringify([name])));
+  const unnamed = [...schemes.keys()].filter((name) => !requirements.some((requirement) => name in requirement));
+  const choices = new Set([...named, ...unnamed.map((name) => JSON.stringify([name]))]);
   const credentials = [...choices].flatMap((choice) => {
     const parts = (JSON.parse(choice) as string[]).map((name, _, all) => {
       const scopes = new Set(requirements.flatMap((requirement) => listOf(requirement[name]).map(String)));

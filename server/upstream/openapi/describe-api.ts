@@ -1,8 +1,8 @@
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
-import { shorten, withoutAccents } from "../../domain/text.ts";
+import { plural, shorten, withoutAccents } from "../../domain/text.ts";
 import type { JsonObject } from "../../domain/tools.ts";
 import { pack } from "../packing.ts";
-import type { Api } from "./api.ts";
+import type { Api, Operation } from "./api.ts";
 import { credentialsOf } from "./credentials.ts";
 import { type Found, Operations, placeOf } from "./operations.ts";
 import { followed, listOf, objectOf, wordsOf } from "./references.ts";
@@ -14,6 +14,7 @@ const PAGE_CHARS = 256 * 1024;
 const DESCRIPTION_MAX_CHARS = 1000;
 /** Stands for wherever the document was found, while relative URLs are compared. */
 const HERE = "https://document.invalid";
+const AUTHORIZATION = { type: "apiKey", in: "header", name: "Authorization" };
 
 /** A fault in one operation costs that operation and a warning. */
 export function describeApi(document: JsonObject, warnings: string[]): Api {
@@ -59,10 +60,9 @@ export function describeApi(document: JsonObject, warnings: string[]): Api {
   let chars = 0;
   for (const each of found) {
     attempt(`${each.method} ${each.path}`, () => {
-      const basePath = basePathOf(ownServer(each), serverUrl);
-      const { operation, tool } = reader.read(each);
+      const { operation, tool } = reader.read(each, whereabouts(ownServer(each), serverUrl));
       const json = JSON.stringify(tool);
-      operations.push({ ...operation, basePath });
+      operations.push(operation);
       if (chars > (pages.length + 1) * PAGE_CHARS) endPage();
       page.push(json);
       chars += json.length;
@@ -72,6 +72,9 @@ export function describeApi(document: JsonObject, warnings: string[]): Api {
   }
   endPage();
   if (found.length === 0) warnings.push("The document has no operations to call.");
+  for (const [host, { length }] of Map.groupBy(operations, ({ host }) => host))
+    if (host) warnings.push(`Only a server whose base URL is on ${host} has the ${plural(length, "operation")} there.`);
+  if (reader.asksForAuthorization) schemes.set("Authorization header", AUTHORIZATION);
 
   const { title, version, description } = objectOf(document.info);
   const name = nameFor(wordsOf(title));
@@ -89,20 +92,20 @@ export function describeApi(document: JsonObject, warnings: string[]): Api {
 function serverOf(holder: JsonObject): string | undefined {
   const urls = listOf(holder.servers).map((server) => {
     const { url, variables } = objectOf(server);
-    return wordsOf(url).replace(/\{([^{}]+)\}/g, (whole, name: string) =>
+    return (wordsOf(url) || "/").replace(/\{([^{}]+)\}/g, (whole, name: string) =>
       String(objectOf(objectOf(variables)[name]).default ?? whole),
     );
   });
   return urls.find((url) => url === urls[0]?.replace(/^http:/, "https:")) ?? urls[0];
 }
 
-/** A server has one destination for its secrets, so an operation may have a path of its own and no more. */
-function basePathOf(own: string | undefined, main: string): string | undefined {
-  if (own === undefined || own === main) return undefined;
+/** For an operation that names a server of its own. */
+function whereabouts(own: string | undefined, main: string): Pick<Operation, "basePath" | "host"> {
+  if (own === undefined || own === main) return {};
   const base = URL.parse(main, HERE) ?? new URL(HERE);
   const url = URL.parse(own, base.href);
-  if (url?.origin !== base.origin) throw new Error(`it is served by another host, ${own}`);
-  return url.pathname;
+  if (!url?.host) throw new Error(`its server, ${own}, is no URL`);
+  return { basePath: url.pathname.replace(/\/+$/, ""), ...(url.host !== base.host && { host: url.host }) };
 }
 
 function nameFor(title: string): string {

@@ -1,7 +1,7 @@
 import { documentProblem } from "../../domain/entry-rules.ts";
 import { invalidFields, ToolyardError } from "../../domain/errors.ts";
 import { type Caller, mayRunPrograms } from "../../domain/people.ts";
-import { type ApiCredential, type Refreshed, UPLOADED } from "../../domain/rest-api.ts";
+import { type ApiCredential, type Refreshed, servedAt, UPLOADED } from "../../domain/rest-api.ts";
 import type { Scope } from "../../domain/scope.ts";
 import type { ServerEntry } from "../../domain/server-entry.ts";
 import type { Settings } from "../../domain/settings.ts";
@@ -26,7 +26,7 @@ export interface ApiOffer {
   credentials: ApiCredential[];
   /** For the secret of an OAuth client, should it have one. */
   clientSecretName: string;
-  operations: Pick<Operation, "tool" | "method" | "path" | "summary">[];
+  operations: Pick<Operation, "tool" | "method" | "path" | "summary" | "host">[];
   warnings: string[];
 }
 
@@ -53,12 +53,7 @@ export async function offerApi(
     ...{ name, title, version, credentials, warnings },
     clientSecretName: unusedSecretName(parts, caller, variableName(`${name}_client_secret`)),
     entry: { type: "openapi", url, openapi: source, description: shorten(title, DESCRIPTION_MAX_CHARS) },
-    operations: api.operations.map(({ tool, method, path, summary }) => ({
-      tool,
-      method,
-      path,
-      summary,
-    })),
+    operations: api.operations.map(({ tool, method, path, summary, host }) => ({ tool, method, path, summary, host })),
   };
 }
 
@@ -77,7 +72,7 @@ export async function refreshApi(
   const before = await apiDocuments.kept(place);
   const after = await apiDocuments.fetch(place);
   if (server.enabled) await connections.for(caller, server).warm();
-  const [had, has] = [definitionsOf(before), definitionsOf(after)];
+  const [had, has] = [definitionsOf(before, server.entry), definitionsOf(after, server.entry)];
   const url = baseUrlOf(after, place.source);
   return {
     added: [...has.keys()].filter((name) => !had.has(name)),
@@ -107,8 +102,9 @@ function baseUrlOf({ serverUrl }: Api, source: string): string {
   return url && /^https?:$/.test(url.protocol) ? url.href.replace(/\/$/, "") : "";
 }
 
-function definitionsOf(api: Api | undefined): Map<string, string> {
-  const tools = (api?.pages ?? []).flatMap(toolsOn);
+function definitionsOf(api: Api | undefined, { url = "" }: ServerEntry): Map<string, string> {
+  const served = new Set(servedAt(url, api?.operations ?? []).map(({ tool }) => tool));
+  const tools = (api?.pages ?? []).flatMap(toolsOn).filter(({ name }) => served.has(name));
   return new Map(tools.map((tool) => [tool.name, JSON.stringify(tool)]));
 }
 

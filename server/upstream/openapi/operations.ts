@@ -1,7 +1,7 @@
 import { UNCHECKED } from "../../domain/rest-api.ts";
 import { shorten, withoutAccents } from "../../domain/text.ts";
 import type { JsonObject, ToolDefinition } from "../../domain/tools.ts";
-import type { Body, Operation, Parameter, Spelling, Style } from "./api.ts";
+import type { Body, Field, Operation, Parameter, Spelling, Style } from "./api.ts";
 import { isJsonType } from "./media-types.ts";
 import { followed, listOf, objectOf, wordsOf } from "./references.ts";
 import { ToolSchemas } from "./tool-schemas.ts";
@@ -17,6 +17,8 @@ const STYLES: Record<Parameter["in"], Style[]> = {
 };
 /** No argument may set these. */
 const OWN_HEADERS = ["accept", "content-type", "authorization", "cookie", "host", "content-length", "connection"];
+/** Other kinds of JSON, such as a JSON Patch, have a shape of their own that documents seldom describe. */
+const PLAIN_JSON = /^application\/(merge-patch\+)?json\s*(;|$)/i;
 const FILE_SCHEMA = {
   type: "object",
   description: "A file. Give its content as text or as base64.",
@@ -34,20 +36,24 @@ export interface Found {
 export class Operations {
   readonly #document: JsonObject;
   readonly #requests: ToolSchemas;
+  readonly #patches: ToolSchemas;
   readonly #responses: ToolSchemas;
   /** The places that credentials or Toolyard fill, as "in name". */
   readonly #reserved: Set<string>;
   readonly #names = new Set<string>();
+  /** Many documents name no security scheme, and describe this header as a parameter. */
+  asksForAuthorization = false;
 
   constructor(document: JsonObject, keyPlaces: string[]) {
     this.#document = document;
     this.#requests = new ToolSchemas(document, "request");
+    this.#patches = new ToolSchemas(document, "request", { takesNull: true });
     this.#responses = new ToolSchemas(document, "response");
     this.#reserved = new Set([...keyPlaces, ...OWN_HEADERS.map((name) => `header ${name}`)]);
   }
 
   /** Throws the rest of a sentence that says why there is no tool. */
-  read(found: Found): { operation: Operation; tool: ToolDefinition } {
+  read(found: Found, at: Pick<Operation, "basePath" | "host">): { operation: Operation; tool: ToolDefinition } {
     const { method, operation } = found;
     // Some documents tell two operations of one path apart by a fragment.
     const path = found.path.replace(/#.*/s, "");
@@ -55,12 +61,15 @@ export class Operations {
     const request = followed(this.#document, ["GET", "HEAD"].includes(method) ? {} : operation.requestBody);
     const body = this.#body(request);
     const parameters = this.#parameters({ ...found, path }, body !== undefined);
-    const inputSchema = this.#requests.assemble((convert) => {
+    const schemas = method === "PATCH" && body?.body.kind === "json" ? this.#patches : this.#requests;
+    const inputSchema = schemas.assemble((convert) => {
       const fields = parameters.map(({ parameter, node }): [string, JsonObject, boolean] => {
         const note = wordsOf(node.description);
         const schema = convert(node.schema ?? objectOf(Object.values(objectOf(node.content))[0]).schema);
         if (note) schema.description = shorten(note, NOTE_MAX_CHARS);
-        return [parameter.argument, schema, parameter.in === "path" || node.required === true];
+        const isRequired = parameter.in === "path" || node.required === true;
+        if (isRequired) parameter.preset = schema.default ?? undefined;
+        return [parameter.argument, schema, isRequired];
       });
       if (body) fields.push(["body", bodySchema(body.body, convert(body.schema)), request.required === true]);
       const required = fields.flatMap(([name, , isRequired]) => (isRequired ? [name] : []));
@@ -71,15 +80,16 @@ export class Operations {
     const [summary, details] = [wordsOf(operation.summary), wordsOf(operation.description)];
     const words = [operation.deprecated === true && "Deprecated.", summary, details !== summary && details];
     const isRead = method === "GET" || method === "HEAD";
+    const target = `${method} ${at.basePath ?? ""}${path}`;
     const tool: ToolDefinition = {
       name: this.#name(found),
       // A pin covers the definition, so it names the request that a call makes.
-      description: `${shorten(words.filter(Boolean).join("\n"), DESCRIPTION_MAX_CHARS)}\n${method} ${path}`.trim(),
+      description: `${shorten(words.filter(Boolean).join("\n"), DESCRIPTION_MAX_CHARS)}\n${target}`.trim(),
       inputSchema,
       ...(outputSchema && { outputSchema }),
       annotations: { readOnlyHint: isRead, ...(method === "DELETE" && { destructiveHint: true }) },
     };
-    const about = { tool: tool.name, summary: shorten(summary || details, NOTE_MAX_CHARS), method, path };
+    const about = { tool: tool.name, summary: shorten(summary || details, NOTE_MAX_CHARS), method, path, ...at };
     return {
       tool,
       operation: { ...about, parameters: parameters.map(({ parameter }) => parameter), body: body?.body, ...answer },
@@ -105,9 +115,12 @@ export class Operations {
     const byPlace = new Map<string, JsonObject>();
     for (const given of [...inPath, ...listOf(item.parameters), ...listOf(operation.parameters)]) {
       const node = followed(this.#document, given);
+      // Exports of request collections keep their blank rows.
+      if (node.name === "") continue;
       if (!wordsOf(node.name) || !Object.hasOwn(STYLES, String(node.in)))
         throw new Error("one of its parameters has no name or no place");
       const place = placeOf(String(node.in), String(node.name));
+      this.asksForAuthorization ||= place === "header authorization";
       if (!this.#reserved.has(place) && (node.in !== "path" || path.includes(`{${node.name}}`)))
         byPlace.set(place, node);
     }
@@ -133,7 +146,7 @@ export class Operations {
           const field = objectOf(objectOf(encoding)[name]);
           const spelling = ("style" in field || "explode" in field) && spellingOf(field, STYLES.query);
           const mediaType = wordsOf(field.contentType).split(",")[0] || undefined;
-          return { name, ...spelling, mediaType, isFile: this.#isFile(inner) };
+          return { name, ...spelling, mediaType, files: this.#filesIn(inner) };
         },
       );
       const sent = mediaType.includes("*") ? (kind === "json" ? "application/json" : "") : mediaType;
@@ -141,24 +154,31 @@ export class Operations {
     });
     const rank = ({ body }: (typeof offered)[number]): number =>
       // A form cannot carry a file.
-      body.kind === "multipart" && body.fields.some(({ isFile }) => isFile)
+      body.kind === "multipart" && body.fields.some(({ files }) => files)
         ? 0.5
-        : ["json", "form", "multipart", "text", "file"].indexOf(body.kind);
+        : ["json", "form", "multipart", "text", "file"].indexOf(body.kind) - Number(PLAIN_JSON.test(body.mediaType));
     return offered.sort((a, b) => rank(a) - rank(b))[0];
   }
 
-  #isFile(node: unknown): boolean {
-    const own = this.#requests.flattened(node);
+  #filesIn(node: unknown): Field["files"] {
+    const given = this.#requests.flattened(node);
+    // A file that may be left out is often written as a choice between it and null.
+    const choices = listOf(given.anyOf ?? given.oneOf).filter((choice) => objectOf(choice).type !== "null");
+    const own = choices.length === 1 ? this.#requests.flattened(choices[0]) : given;
     const { format, contentMediaType, contentEncoding } = own.items ? this.#requests.flattened(own.items) : own;
-    return format === "binary" || (contentMediaType !== undefined && contentEncoding === undefined);
+    const isFile = format === "binary" || (contentMediaType !== undefined && contentEncoding === undefined);
+    return isFile ? (own.items ? "many" : "one") : undefined;
   }
 
   /** A call works without any of this, so a fault here costs only the types. */
   #answer(operation: JsonObject): Pick<Operation, "accept" | "answerHeaders"> & { outputSchema?: JsonObject } {
     try {
-      const successes = Object.entries(objectOf(operation.responses))
-        .filter(([status]) => /^(2|default)/.test(status))
-        .map(([, response]) => followed(this.#document, response));
+      const responses = objectOf(operation.responses);
+      const statuses = Object.keys(responses).filter((status) => status.startsWith("2"));
+      // Beside a success, `default` describes the failures.
+      const successes = (statuses.length > 0 ? statuses : ["default"]).map((status) =>
+        followed(this.#document, responses[status]),
+      );
       const offered = successes.flatMap(({ content }) => Object.entries(objectOf(content)));
       const [jsonType, media] = offered.find(([type]) => isJsonType(type) || type === "*/*") ?? [];
       const { schema } = objectOf(media);
@@ -193,9 +213,11 @@ function bodyKind(mediaType: string, { type, format }: JsonObject): Body["kind"]
 function bodySchema({ kind, mediaType, fields }: Body, schema: JsonObject): JsonObject {
   if (kind === "file") return FILE_SCHEMA;
   if (kind === "text") return { type: "string", description: `The request's body, as ${mediaType || "text"}.` };
+  // A form is made of fields, whatever the document calls it.
+  if (kind !== "json" && ![schema.type ?? "object"].flat().includes("object")) return { type: "object" };
   const properties = objectOf(schema.properties);
-  for (const { name, isFile } of kind === "multipart" ? fields : [])
-    if (isFile && Object.hasOwn(properties, name))
-      properties[name] = objectOf(properties[name]).items ? { type: "array", items: FILE_SCHEMA } : FILE_SCHEMA;
+  for (const { name, files } of kind === "multipart" ? fields : [])
+    if (files && Object.hasOwn(properties, name))
+      properties[name] = files === "many" ? { type: "array", items: FILE_SCHEMA } : FILE_SCHEMA;
   return schema;
 }

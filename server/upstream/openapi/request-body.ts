@@ -1,7 +1,7 @@
 import FormData from "form-data";
 import { ToolyardError } from "../../domain/errors.ts";
 import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
-import type { Body } from "./api.ts";
+import type { Body, Field } from "./api.ts";
 import { isJsonType } from "./media-types.ts";
 import { fieldSpelling, isNested, joinPairs, leafOf, spell } from "./spelling.ts";
 
@@ -19,7 +19,7 @@ export function payloadOf({ kind, mediaType, fields }: Body, value: unknown): Pa
   return kind === "form" ? { mediaType, bytes: Buffer.from(formOf(value, fields)) } : multipartOf(value, fields);
 }
 
-function formOf(value: JsonObject, fields: Body["fields"]): string {
+function formOf(value: JsonObject, fields: Field[]): string {
   const pairs = Object.entries(value).map(([name, inner]) => {
     const { style, explode = true, mediaType = "" } = fields.find((field) => field.name === name) ?? {};
     const spelling = style || isJsonType(mediaType) ? { style, explode } : fieldSpelling(inner);
@@ -28,16 +28,16 @@ function formOf(value: JsonObject, fields: Body["fields"]): string {
   return joinPairs(pairs);
 }
 
-function multipartOf(value: JsonObject, fields: Body["fields"]): Payload {
+function multipartOf(value: JsonObject, fields: Field[]): Payload {
   const form = new FormData();
   for (const [name, given] of Object.entries(value)) {
-    const { isFile = false, mediaType = "", explode = true } = fields.find((field) => field.name === name) ?? {};
-    const isWhole = !isFile && (isJsonType(mediaType) || isNested(given));
+    const { files, mediaType = "", explode = true } = fields.find((field) => field.name === name) ?? {};
+    const isWhole = !files && (isJsonType(mediaType) || isNested(given));
     if (isWhole) form.append(name, JSON.stringify(given), { contentType: "application/json" });
-    else if (!explode && !isFile) form.append(name, [given].flat().map(leafOf).join());
+    else if (!explode && !files) form.append(name, [given].flat().map(leafOf).join());
     else
       for (const part of [given].flat().filter((each) => each !== null)) {
-        const file = isFile ? fileOf(`body.${name}`, part, mediaType) : undefined;
+        const file = files ? fileOf(`body.${name}`, part, mediaType) : undefined;
         if (file) form.append(name, file.bytes, { filename: file.filename ?? name, contentType: file.mediaType });
         else form.append(name, leafOf(part));
       }

@@ -1,4 +1,5 @@
 import { ToolyardError } from "../../domain/errors.ts";
+import { ownMember } from "../../domain/json-pointer.ts";
 import type { JsonObject } from "../../domain/tools.ts";
 import type { Operation, Parameter } from "./api.ts";
 import { type Payload, payloadOf } from "./request-body.ts";
@@ -23,8 +24,8 @@ export function requestFor(operation: Operation, base: URL, args: JsonObject): A
 
   const written = (where: Parameter["in"]): [Parameter, string][] =>
     parameters.flatMap((parameter) => {
-      const value = Object.hasOwn(args, parameter.argument) ? args[parameter.argument] : null;
-      return parameter.in === where && value !== null ? [[parameter, spellParameter(parameter, value)]] : [];
+      const value = ownMember(args, parameter.argument) ?? parameter.preset;
+      return parameter.in === where && value !== undefined ? [[parameter, spellParameter(parameter, value)]] : [];
     });
   const inPath = new Map(written("path").map(([{ name }, text]) => [name, text]));
   const [path = "", fixedQuery = ""] = operation.path

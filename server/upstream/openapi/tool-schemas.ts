@@ -21,10 +21,13 @@ interface Definition {
 export class ToolSchemas {
   readonly #document: JsonObject;
   readonly #side: keyof typeof BUDGET_CHARS;
+  readonly #takesNull: boolean;
   readonly #definitions = new Map<JsonObject, Definition>();
   readonly #names = new Set<string>();
 
-  constructor(document: JsonObject, side: keyof typeof BUDGET_CHARS) {
+  /** In a patch, null clears a field. Few documents say so, and the check of arguments would drop it. */
+  constructor(document: JsonObject, side: keyof typeof BUDGET_CHARS, { takesNull = false } = {}) {
+    this.#takesNull = takesNull;
     this.#document = document;
     this.#side = side;
   }
@@ -68,17 +71,18 @@ export class ToolSchemas {
   }
 
   /** What may lead back to itself becomes a reference, so that converting always ends. */
-  #nested(given: unknown, uses: Set<Definition>): JsonObject {
+  #nested(given: unknown, uses: Set<Definition>, takesNull = false): JsonObject {
     const node = objectOf(given);
-    const { allOf, $ref, properties, nullable } = node;
+    const { allOf, $ref, properties } = node;
+    const nullable = takesNull || node.nullable === true;
     const only = listOf(allOf).length === 1 && !properties ? objectOf(listOf(allOf)[0]).$ref : undefined;
     const reference = wordsOf(allOf ? only : $ref);
-    if (!reference && !allOf) return this.#convert(node, uses);
+    if (!reference && !allOf) return this.#convert({ ...node, nullable }, uses);
     const target = reference ? followed(this.#document, { $ref: reference }) : node;
     const definition = this.#definitionOf(target, reference.slice(reference.lastIndexOf("/") + 1));
     uses.add(definition);
     const pointer = { $ref: `#/$defs/${definition.name}` };
-    return { ...(nullable === true ? { anyOf: [pointer, { type: "null" }] } : pointer), ...this.#note(node) };
+    return { ...(nullable ? { anyOf: [pointer, { type: "null" }] } : pointer), ...this.#note(node) };
   }
 
   #definitionOf(node: JsonObject, wantedName: string): Definition {
@@ -104,14 +108,17 @@ export class ToolSchemas {
     const choices = listOf(node.oneOf ?? node.anyOf).map(nested);
     if (choices.length > 0) schema.anyOf = orNull(choices, { type: "null" });
     if (isJsonObject(node.items) && !node.prefixItems) schema.items = nested(node.items);
-    if (isJsonObject(node.additionalProperties)) schema.additionalProperties = nested(node.additionalProperties);
+    if (isJsonObject(node.additionalProperties))
+      schema.additionalProperties = this.#nested(node.additionalProperties, uses, this.#takesNull);
     const properties = Object.entries(objectOf(node.properties));
     const absent = new Set(properties.flatMap(([name, inner]) => (this.#isOneWay(inner) ? [name] : [])));
-    const present = properties.flatMap(([name, inner]) => (absent.has(name) ? [] : [[name, nested(inner)]]));
+    const field = (name: string, inner: unknown): JsonObject =>
+      this.#nested(inner, uses, this.#takesNull && !listOf(node.required).includes(name));
+    const present = properties.flatMap(([name, inner]) => (absent.has(name) ? [] : [[name, field(name, inner)]]));
     if (present.length > 0) schema.properties = Object.fromEntries(present);
     const required = new Set(listOf(node.required).filter((name) => typeof name === "string" && !absent.has(name)));
     if (required.size > 0) schema.required = [...required];
-    if (this.#side === "request") Object.assign(schema, boundsOf(node));
+    if (this.#side === "request") Object.assign(schema, boundsOf(node, types));
     return schema;
   }
 
@@ -139,15 +146,18 @@ function joined(base: JsonObject, more: JsonObject): JsonObject {
   };
 }
 
-/** A list that lost digits, or that YAML read as another type, would refuse values that the API takes. */
-function isFaithful(value: unknown, types: unknown[]): boolean {
+/** A value that lost digits, or that YAML read as another type, is not the one that the API knows. */
+function isFaithful(value: unknown, types: unknown[] = []): boolean {
   if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) return false;
+  if (value && typeof value === "object" && !Object.values(value).every((inner) => isFaithful(inner))) return false;
   const isNumber = typeof value === "number" && types.includes("integer");
-  return value === null || types.length === 0 || isNumber || types.includes(typeof value);
+  const type = Array.isArray(value) ? "array" : typeof value;
+  return value === null || types.length === 0 || isNumber || types.includes(type);
 }
 
-function boundsOf(node: JsonObject): JsonObject {
-  const bounds = Object.fromEntries(ONLY_FOR_REQUESTS.flatMap((key) => (key in node ? [[key, node[key]]] : [])));
+function boundsOf(node: JsonObject, types: unknown[]): JsonObject {
+  const kept = ONLY_FOR_REQUESTS.filter((key) => key in node && isFaithful(node[key], key === "default" ? types : []));
+  const bounds = Object.fromEntries(kept.map((key) => [key, node[key]]));
   // Before 3.1 these two were switches on the bound beside them.
   for (const [exclusive, bound] of [
     ["exclusiveMinimum", "minimum"],

@@ -2,6 +2,7 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseJson } from "../../../server/domain/json.ts";
+import { fitToSchema } from "../../../server/tools/catalog/schema-fit.ts";
 import { toolsOn } from "../../../server/upstream/openapi/api.ts";
 import { describeApi } from "../../../server/upstream/openapi/describe-api.ts";
 import { parseDocument } from "../../../server/upstream/openapi/parse-document.ts";
@@ -208,6 +209,87 @@ describe("schemas", () => {
   });
 });
 
+describe("documents as people write them", () => {
+  const query = (name: string, schema: object, required = true) => ({ name, in: "query", required, schema });
+
+  test("a required parameter that is left out is sent with its default", async () => {
+    const parameters = [
+      { name: "v", in: "path", schema: { default: "2" } },
+      query("api-version", { type: "string", default: "2024-01" }),
+      query("limit", { default: 5 }, false),
+      { name: "", in: "header" },
+    ];
+    const { sent } = await one({ parameters }, "/{v}/things");
+    expect([sent({}), sent({ "api-version": "x" })]).toEqual([
+      "/2/things?api-version=2024-01",
+      "/2/things?api-version=x",
+    ]);
+  });
+
+  test("a default or bound that lost digits is neither shown nor sent", async () => {
+    const { tools, sent } = await read(`openapi: 3.0.0
+paths:
+  /things:
+    get:
+      operationId: it
+      parameters:
+        - { name: id, in: query, required: true, schema: { type: integer, default: 9007199254740993, minimum: 1, maximum: 9223372036854775807, enum: [9007199254740993] } }
+        - { name: ids, in: query, schema: { type: array, default: [9007199254740993] } }
+        - { name: v, in: query, required: true, schema: { type: string, default: 1.10 } }`);
+    expect([tools.it.inputSchema.properties, sent({})]).toEqual([
+      { id: { type: "integer", minimum: 1 }, ids: { type: "array" }, v: { type: "string" } },
+      "/things",
+    ]);
+  });
+
+  test("null in a patch reaches the API", async () => {
+    const schemas = { Owner: { type: "object", properties: { name: { type: "string" } } } };
+    const labels = { type: "object", additionalProperties: { type: "string" } };
+    const properties = { due: { type: "string", enum: ["soon"] }, owner: ref("Owner"), second: ref("Owner"), labels };
+    const media = { schema: { properties } };
+    const content = { "application/json-patch+json": media, "application/merge-patch+json": media };
+    const api = await one({ requestBody: { content } }, "/p", { components: { schemas } }, "patch");
+    const args = { body: { due: null, owner: null, second: { name: null }, labels: { a: null } } };
+    expect(fitToSchema(api.tools.it.inputSchema, args, { strict: false })).toEqual({ value: args });
+    expect(api.request(args).body!.mediaType).toBe("application/merge-patch+json");
+  });
+
+  test("an optional file is still a file, and a form always takes fields", async () => {
+    const orNull = (schema: object) => ({ anyOf: [schema, { type: "null" }] });
+    const file = { type: "string", format: "binary" };
+    const properties = { cover: orNull(file), pages: orNull({ type: "array", items: file }) };
+    const api = await withBody("multipart/form-data", { schema: { properties } });
+    expect(api.tools.it.inputSchema.properties.body.properties).toMatchObject({
+      cover: { properties: { base64: {} } },
+      pages: { items: { properties: { base64: {} } } },
+    });
+    expect(api.request({ body: { cover: { text: "x" } } }).body!.bytes.toString()).toContain('filename="cover"');
+    const form = await withBody("application/x-www-form-urlencoded", { schema: { type: "string" } });
+    expect(form.tools.it.inputSchema.properties.body).toEqual({ type: "object" });
+  });
+
+  test("the type of a failure is not given as that of the answer", async () => {
+    const failure = asJson({ properties: { message: {} } });
+    const api = await one({ responses: { 200: { content: { "application/pdf": {} } }, default: failure } });
+    expect([api.tools.it.outputSchema, api.request({}).headers.accept]).toEqual([undefined, "*/*"]);
+    expect((await one({ responses: { default: failure } })).tools.it.outputSchema).toBeDefined();
+  });
+
+  test("each parameter that only a credential may fill has a credential on offer", async () => {
+    const components = { securitySchemes: { key: { type: "apiKey", in: "query", name: "key" } } };
+    const parameters = [query("key", {}), { name: "Authorization", in: "header", required: true }];
+    const { credentials } = await one({ parameters }, "/p", { components, security: [{}] });
+    expect(credentials.map(({ headers }) => headers)).toEqual([
+      { "?key": "${STOCK_KEY}" },
+      { Authorization: "${STOCK_KEY}" },
+    ]);
+  });
+
+  test("an empty server URL is the root, and not the document's own address", async () => {
+    expect((await one({}, "/p", { servers: [{ url: "" }] })).serverUrl).toBe("/");
+  });
+});
+
 describe("documents", () => {
   test("operations are named and marked, and a bad one spoils no other", async () => {
     const api = await read(
@@ -229,16 +311,19 @@ describe("documents", () => {
       ["things_peek", { readOnlyHint: true }],
       ["delete_things_id", { readOnlyHint: false, destructiveHint: true }],
       ["get_bad", { readOnlyHint: true }],
+      ["get_far", { readOnlyHint: true }],
       ["get_near", { readOnlyHint: true }],
     ]);
     expect(api.warnings).toEqual([
       "POST /bad is left out: it refers to #/components/schemas/Missing, which the document does not hold.",
-      "GET /far is left out: it is served by another host, https://other.test.",
+      "Only a server whose base URL is on other.test has the 1 operation there.",
     ]);
     expect([api.serverUrl, api.request({}, "get_near").url.href]).toEqual([
       "https://eu.a.test/v1",
       "https://a.test/v2/near",
     ]);
+    // A pin must notice an operation that moves.
+    expect(api.tools.get_near.description).toBe("GET /v2/near");
   });
 
   const bomb = Array.from({ length: 12 }, (_, n) => `a${n + 1}: &a${n + 1} [${`*a${n},`.repeat(9)}]`).join("\n");

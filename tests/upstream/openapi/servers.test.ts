@@ -53,7 +53,7 @@ describe("answers", () => {
       const { structuredContent, headers, status } = await tools.mcp__${name}__list({});
       await tools.mcp__${name}__create({ body: structuredContent });
       return [status, headers.link, Object.keys(headers).join(), await describeTool("mcp__${name}__list")].join("|")`);
-    expect(text).toMatch(/200\|<\/p\/2>; rel=next\|content-type,link\|.*id: number.*colour\?: string/s);
+    expect(text).toMatch(/200\|<\/p\/2>; rel=next\|content-type,link\|.*id: number.*colour\?: string.*headers: /s);
     expect(api.seen.map(({ url, body }) => `${url} ${body}`)).toEqual([
       "/v1/things ",
       '/v1/things {"id":9007199254740993}',
@@ -168,6 +168,23 @@ describe("credentials", () => {
 });
 
 describe("documents", () => {
+  test("an operation on another host is only for a server there", async () => {
+    const uploads = await freshApi();
+    const paths = { ...STOCK.paths, "/files": { servers: [{ url: `${uploads.url}/up` }], post: {} } };
+    const { offer, call } = await addApi({}, {}, documentWith(paths));
+    expect([(await call("post_files")).error.code, uploads.seen]).toEqual(["unknown_tool", []]);
+    await (await yard.add({ ...offer.entry, url: uploads.url })).call("post_files");
+    expect(uploads.seen).toMatchObject([{ url: "/up/files" }]);
+  });
+
+  test("a document's URL may name a commit, and no key", async () => {
+    const api = await freshApi();
+    api.answer = (response) => response.end(JSON.stringify(STOCK));
+    const document = `${api.url}/shop/${"9ac29c77".repeat(5)}/openapi.json`;
+    const offer = (document: string) => yard.toolyard.api.request("POST", "/scopes/me/openapi", { document });
+    expect([(await offer(document)).status, (await offer(`${document}?token=${KEY}`)).status]).toEqual([200, 400]);
+  });
+
   test("a refresh goes through the pin, and never moves the calls", async () => {
     const { api, name, path, call, report } = await addApi();
     const other = await freshApi();
@@ -254,6 +271,8 @@ describe("documents", () => {
     await yard.toolyard.cli(["mcp", "remove", "stock"]);
     await yard.toolyard.cli(["import", "-"], { input: exported });
     await yard.toolyard.api.post("/scopes/me/servers/stock/reconnect", {});
+    const copy = await yard.add(JSON.parse(exported).mcpServers.stock);
+    expect((await copy.report()).options.throughToolyard).toBe(true);
     await yard.toolyard.stop();
     yard.toolyard = await startToolyard(yard.scratch);
     const { state, tools } = await yard.toolyard.api.get("/scopes/me/servers/stock");

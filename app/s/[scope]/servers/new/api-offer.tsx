@@ -1,4 +1,5 @@
 import { type ReactNode, useState } from "react";
+import { servedAt } from "../../../../../server/domain/rest-api.ts";
 import type { ServerEntry } from "../../../../../server/domain/server-entry.ts";
 import { plural } from "../../../../../server/domain/text.ts";
 import { variablesIn } from "../../../../../server/domain/values.ts";
@@ -55,13 +56,11 @@ function OfferForm({ offer, isStale, onAdded }: Omit<ApiOfferProps, "document"> 
     ...(Object.keys(headers).length > 0 && { headers }),
     ...(oauth && { oauth: { ...oauth, ...client } }),
   } as ServerEntry;
+  const operations = servedAt(entry.url ?? "", offer.operations);
   const add = useAddWithSecrets(onAdded);
   const secrets = Object.fromEntries([...secretNames, ...clientSecret].map((each) => [each, typed[each] ?? ""]));
   return (
-    <Form
-      error={add.error}
-      onSubmit={() => add.run({ name: name.trim(), entry, options: { throughToolyard: true }, secrets })}
-    >
+    <Form error={add.error} onSubmit={() => add.run({ name: name.trim(), entry, secrets })}>
       <h2>
         {offer.title} {offer.version && <span className="hint">version {offer.version}</span>}
       </h2>
@@ -118,10 +117,10 @@ function OfferForm({ offer, isStale, onAdded }: Omit<ApiOfferProps, "document"> 
           <span className="prose">{offer.warnings.join("\n")}</span>
         </Notice>
       )}
-      <SubmitRow disabled={isStale || offer.operations.length === 0} pending={add.pending}>
+      <SubmitRow disabled={isStale || operations.length === 0} pending={add.pending}>
         Add server
       </SubmitRow>
-      <OperationList operations={offer.operations} />
+      <OperationList operations={operations} />
     </Form>
   );
 }
