@@ -1,12 +1,13 @@
-import { UNCHECKED } from "./rest-api.ts";
 import { isJsonNumber } from "./json.ts";
 import { hasUsefulOutputSchema, UNKNOWN_RESULT } from "./result-shape.ts";
 import { resolveLocalReference } from "./json-pointer.ts";
+import { UNCHECKED } from "./rest-api.ts";
 import { shorten } from "./text.ts";
 import { isJsonObject, type JsonObject, type ToolDefinition } from "./tools.ts";
 
-/** Past this, the rest of a type is `unknown`. Schemas that reuse `$ref`s can otherwise double at each level. */
+/** What a REST API's result has beside its data. */
 const REST_MEMBERS = "; status: number; headers: Record<string, string>";
+/** Past this, the rest of a type is `unknown`. Schemas that reuse `$ref`s can otherwise double at each level. */
 const TYPE_MAX_CHARS = 12_000;
 const TYPE_MAX_NODES = 2_000;
 const TYPE_MAX_DEPTH = 16;

@@ -20,7 +20,7 @@ onEachScreen(() =>
     await page.goto("/s/shop/servers/new");
     await page.getByLabel("URL, command line or config").fill(`${api.url}/openapi.json`);
     await expect(region(page, "Operations")).toContainText("listThings GET /thingsList the <b>things</b>");
-    await expect(page.getByText("base URL is on other.test has the 1 operation there")).toBeVisible();
+    await expect(page.getByText("puts 1 operation on other.test")).toBeVisible();
     await expect(page.getByLabel("Base URL")).toHaveValue(`${api.url}/v1`);
     await page.getByLabel("STOCK_TOKEN").fill(TOKEN);
     await expectAccessible(page);
@@ -49,8 +49,10 @@ test("an uploaded document that names no server asks for one, and a bad one says
   await page.goto("/s/me/servers/new?tab=api");
   await page.getByLabel("OpenAPI document, or its URL").fill("<html>");
   await expect(page.getByText("This is a web page.")).toBeVisible();
-  const buffer = Buffer.from(JSON.stringify({ ...STOCK, padding: "x".repeat(5_000_000) }));
+  const buffer = Buffer.from(JSON.stringify({ ...STOCK, components: {}, padding: "x".repeat(5_000_000) }));
   await page.getByLabel("Config file").setInputFiles({ name: "stock.json", mimeType: "application/json", buffer });
+  await page.getByLabel("Credential", { exact: true }).selectOption("Bearer token");
+  await expect(page.getByLabel("STOCK_TOKEN")).toBeVisible();
   await button(page, "Add server").click();
   await expect(page.getByLabel("Base URL")).toHaveAccessibleDescription(/Enter a whole URL/);
 });

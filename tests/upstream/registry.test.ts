@@ -92,6 +92,12 @@ describe("entries", () => {
     });
   });
 
+  test("a blank that is written as in a shell gets no dollar sign before its secret", () => {
+    const headers = [{ name: "Authorization", value: "Bearer ${token}", isSecret: true, isRequired: true }];
+    const { entry } = entryFor(remoteWay({ type: "sse", url: "https://a.test", headers }, named), {});
+    expect(interpolate(entry.headers!.Authorization!, () => "s3cret")).toBe("Bearer s3cret");
+  });
+
   test("no text of the registry's or the person's becomes a variable or a command", async () => {
     const text = fc.string({ unit: fc.constantFrom("$", "!", "${HOME}", "$HOME", "a", " "), minLength: 1 });
     const staysText = fc.property(text, text, text, (before, answer, after) => {

@@ -73,7 +73,10 @@ export function describeApi(document: JsonObject, warnings: string[]): Api {
   endPage();
   if (found.length === 0) warnings.push("The document has no operations to call.");
   for (const [host, { length }] of Map.groupBy(operations, ({ host }) => host))
-    if (host) warnings.push(`Only a server whose base URL is on ${host} has the ${plural(length, "operation")} there.`);
+    if (host)
+      warnings.push(
+        `The document puts ${plural(length, "operation")} on ${host}, which takes a server with its base URL there.`,
+      );
   if (reader.asksForAuthorization) schemes.set("Authorization header", AUTHORIZATION);
 
   const { title, version, description } = objectOf(document.info);

@@ -26,6 +26,8 @@ export interface ApiOffer {
   credentials: ApiCredential[];
   /** For the secret of an OAuth client, should it have one. */
   clientSecretName: string;
+  /** For a token, should the API want one that its document does not mention. */
+  tokenName: string;
   operations: Pick<Operation, "tool" | "method" | "path" | "summary" | "host">[];
   warnings: string[];
 }
@@ -52,6 +54,7 @@ export async function offerApi(
   return {
     ...{ name, title, version, credentials, warnings },
     clientSecretName: unusedSecretName(parts, caller, variableName(`${name}_client_secret`)),
+    tokenName: unusedSecretName(parts, caller, variableName(`${name}_token`)),
     entry: { type: "openapi", url, openapi: source, description: shorten(title, DESCRIPTION_MAX_CHARS) },
     operations: api.operations.map(({ tool, method, path, summary, host }) => ({ tool, method, path, summary, host })),
   };

@@ -107,10 +107,10 @@ class Form {
     const { value, variables = {}, isRequired, isSecret } = input;
     // An optional setting that is left out keeps the server's own default.
     if (value === undefined) return [this.#ask(key, input, isRequired ? input.default : "")];
-    return value.split(/(\{[^{}]+\})/).map((part) => {
-      const name = /^\{(.+)\}$/.exec(part)?.[1] ?? "";
+    return value.split(/(\$?\{[^{}]+\})/).map((part) => {
+      const name = /^\$?\{(.+)\}$/.exec(part)?.[1] ?? "";
       const variable = Object.hasOwn(variables, name) ? variables[name] : undefined;
-      // Publishers often write `Bearer {token}` and describe no variable.
+      // Publishers often write `Bearer {token}` or `Bearer ${token}`, and describe no variable.
       if (!variable) return name && isSecret ? this.#ask(name, input, "") : part;
       if (variable.value !== undefined) return variable.value;
       const inherited = { isRequired: isRequired || variable.isRequired, isSecret: isSecret || variable.isSecret };

@@ -316,7 +316,7 @@ describe("documents", () => {
     ]);
     expect(api.warnings).toEqual([
       "POST /bad is left out: it refers to #/components/schemas/Missing, which the document does not hold.",
-      "Only a server whose base URL is on other.test has the 1 operation there.",
+      "The document puts 1 operation on other.test, which takes a server with its base URL there.",
     ]);
     expect([api.serverUrl, api.request({}, "get_near").url.href]).toEqual([
       "https://eu.a.test/v1",

@@ -43,7 +43,9 @@ function OfferForm({ offer, isStale, onAdded }: Omit<ApiOfferProps, "document"> 
     value: typed[key] ?? "",
     onChange: (text) => setTyped({ ...typed, [key]: text }),
   });
-  const { headers = {}, oauth } = offer.credentials.find((each) => each.label === label) ?? {};
+  const bearer = { label: "Bearer token", headers: { Authorization: `Bearer \${${offer.tokenName}}` } };
+  const credentials: Offer["credentials"] = offer.credentials.length > 0 ? offer.credentials : [bearer];
+  const { headers = {}, oauth } = credentials.find((each) => each.label === label) ?? {};
   const secretNames = Object.values(headers).flatMap(variablesIn);
   const clientSecret = oauth && typed[offer.clientSecretName] ? [offer.clientSecretName] : [];
   const client = {
@@ -74,14 +76,12 @@ function OfferForm({ offer, isStale, onAdded }: Omit<ApiOfferProps, "document"> 
         onChange={setUrl}
         error={add.fields.url}
       />
-      {offer.credentials.length > 0 && (
-        <Select
-          label="Credential"
-          value={label}
-          onChange={setLabel}
-          options={[...offer.credentials.map(({ label }) => ({ value: label, label })), { value: "", label: "None" }]}
-        />
-      )}
+      <Select
+        label="Credential"
+        value={label}
+        onChange={setLabel}
+        options={[...credentials.map(({ label }) => ({ value: label, label })), { value: "", label: "None" }]}
+      />
       {secretNames.map((secret) => (
         <TextField
           key={secret}
