@@ -3,6 +3,7 @@ import type { Traces } from "../traces/traces.ts";
 import type { UpstreamArea } from "../upstream/assemble-upstream.ts";
 import { AgentLogs } from "./logs/agent-logs.ts";
 import { Connector } from "./connect/connector.ts";
+import { LINKS } from "./sync/link-state.ts";
 import type { LinksParts } from "./sync/linked-file.ts";
 import { Links } from "./sync/links.ts";
 
@@ -13,13 +14,13 @@ export interface AgentsArea {
   connector: Connector;
 }
 
-interface Needs extends LinksParts, Pick<TeamArea, "reach">, Pick<UpstreamArea, "connections"> {
+interface Needs extends Omit<LinksParts, "linkStates">, Pick<TeamArea, "reach">, Pick<UpstreamArea, "connections"> {
   traces: Traces;
   isOwnGateway(url: string): boolean;
 }
 
 export async function assembleAgents(needs: Needs): Promise<AgentsArea> {
-  const links = await Links.load(needs);
+  const links = new Links({ ...needs, linkStates: await needs.store.cachedDocuments(LINKS) });
   // Pi's file names a read-only server's allowed tools, and a project's file may do so for a personal server.
   needs.connections.onListChanged(({ target: { server } }, kind) => {
     if (kind === "tools" && server.readOnly) for (const { scopeId } of links.all()) void links.sync(scopeId);

@@ -27,7 +27,7 @@ function isCallbackUrl(text: string): boolean {
 const text = z.string("Must be text, in quotes.");
 const filledText = text.refine((value) => value.trim() !== "", "Must not be empty.");
 const textMap = z.record(z.string(), text, "Must be an object of names and values.");
-const exposure = z.enum([...EXPOSURES, "codemode-deferred"], `Choose one of ${EXPOSURES.join(", ")}.`);
+export const exposureSchema = z.enum([...EXPOSURES, "codemode-deferred"], `Choose one of ${EXPOSURES.join(", ")}.`);
 const privateChannel = text.refine(isPrivateChannel, "Enter an https URL, or an http one on localhost.");
 const PORT_MESSAGE = "Enter a port from 1 to 65535.";
 const TIMEOUT_MESSAGE = "Enter a number of seconds above 0.";
@@ -69,8 +69,10 @@ const entrySchema = z.looseObject({
   description: text.optional(),
   timeout: z.number(TIMEOUT_MESSAGE).positive(TIMEOUT_MESSAGE).optional(),
   protocol: z.enum(["auto", MODERN_PROTOCOL], `Choose auto or ${MODERN_PROTOCOL}.`).optional(),
-  exposure: exposure.optional(),
-  toolExposure: z.record(z.string(), exposure, "Must be an object of tool names or globs, and exposures.").optional(),
+  exposure: exposureSchema.optional(),
+  toolExposure: z
+    .record(z.string(), exposureSchema, "Must be an object of tool names or globs, and exposures.")
+    .optional(),
 });
 
 export function fieldErrorsOf(error: { issues: readonly { path: PropertyKey[]; message: string }[] }): FieldErrors {

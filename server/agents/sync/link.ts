@@ -1,10 +1,11 @@
 import { unwatchFile, watchFile } from "node:fs";
 import { hostname } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import pLimit from "p-limit";
 import { rewriteJson } from "../../files/json-text.ts";
 import { type DiffLine, maskedDiff } from "../../files/masked-diff.ts";
 import { type McpFile, readMcpFile } from "../pi/mcp-file.ts";
+import { type PiSettings, writePiSettings } from "../pi/pi-settings.ts";
 import { readFolderTrust, TRUST_FILE_NAME } from "../pi/pi-trust.ts";
 import { replaceTextFile } from "../../files/text-file.ts";
 import { type Resolution, settled, UnsettledEdit } from "../../domain/conflicts.ts";
@@ -15,12 +16,11 @@ import { withChanges } from "../../domain/server-entry.ts";
 import type { ServerEdits } from "../../team/scopes/identity.ts";
 import type { Author } from "../../team/scopes/server-editor.ts";
 import type { MergedEdit } from "../../team/scopes/server-merges.ts";
-import type { CachedDocuments } from "../../store/documents.ts";
 import { editFor, type FileChange, giveWay } from "./file-changes.ts";
 import { failedReport, IN_STEP, type LinkReport } from "./link-report.ts";
 import { fingerprintOf, type RoundOptions, runRound, syncKeys } from "./link-round.ts";
 import { FILE_WRITES, type FileWrite, type HostSides, type LinkedFile, type LinksParts } from "./linked-file.ts";
-import { type LINKS, type LinkState, NEW_LINK } from "./link-state.ts";
+import { type LinkState, NEW_LINK } from "./link-state.ts";
 import type { LinkMode } from "./file-plan.ts";
 import { planUndo } from "./link-undo.ts";
 import { assertInsideProject, UNTRUSTED } from "./project-folder.ts";
@@ -39,7 +39,6 @@ export class Link implements LinkedFile {
   report = IN_STEP;
   /** What the last whole round saw. */
   last: HostSides | undefined;
-  readonly #states: CachedDocuments<typeof LINKS>;
   /** The path is part of it, so another agent folder's file is never compared with this one's agreed version. */
   readonly #id: string;
   readonly #inTurn = pLimit(1);
@@ -47,26 +46,25 @@ export class Link implements LinkedFile {
   #isWatched = false;
   #retry: NodeJS.Timeout | undefined;
 
-  constructor(parts: LinksParts, states: CachedDocuments<typeof LINKS>, scopeId: string, path: string) {
+  constructor(parts: LinksParts, scopeId: string, path: string) {
     this.parts = parts;
     this.scopeId = scopeId;
     this.path = path;
-    this.#states = states;
     // Replicas on several hosts have different files under the same path.
     this.#id = `${scopeId} ${parts.store.isShared ? hostname() : ""}:${path}`;
   }
 
   get state(): LinkState {
     // Each round reads it again, and reports why it cannot.
-    if (this.#states.isUnreadable(this.#id)) return NEW_LINK;
+    if (this.parts.linkStates.isUnreadable(this.#id)) return NEW_LINK;
     // A team server's own agent folder is linked only when the owner asks for it.
     const waitsToBeAsked = this.parts.store.isShared && this.#isOwn();
-    return this.#states.get(this.#id) ?? (waitsToBeAsked ? { ...NEW_LINK, unlinked: true } : NEW_LINK);
+    return this.parts.linkStates.get(this.#id) ?? (waitsToBeAsked ? { ...NEW_LINK, unlinked: true } : NEW_LINK);
   }
 
   async remember(changes: Partial<LinkState>): Promise<void> {
     const state = { ...this.state, ...changes };
-    if (JSON.stringify(state) !== JSON.stringify(this.state)) await this.#states.put(this.#id, state);
+    if (JSON.stringify(state) !== JSON.stringify(this.state)) await this.parts.linkStates.put(this.#id, state);
   }
 
   /** Never rejects: what went wrong is in `report`. */
@@ -174,6 +172,19 @@ export class Link implements LinkedFile {
     await this.parts.editor.apply({ person: this.parts.people.owner }, this.scopeId, plan, { restores: true });
   }
 
+  /** Pi keeps its settings beside the file. */
+  piFolder(): string {
+    const folder = dirname(this.path);
+    if (!this.#isOwn()) for (const file of [this.path, join(folder, "settings.json")]) assertInsideProject(file);
+    return folder;
+  }
+
+  async changePiSettings({ autoEnableCodemode, ...changes }: Partial<PiSettings>): Promise<void> {
+    if (autoEnableCodemode !== undefined) await this.configure({ autoEnableCodemode });
+    await writePiSettings(this.piFolder(), changes);
+    this.#announce();
+  }
+
   /** Sets keys beside `mcpServers`. `null` takes one out. */
   configure(settings: object): Promise<void> {
     return this.#change(({ text, document, problem }) => {
@@ -252,7 +263,7 @@ export class Link implements LinkedFile {
   }
 
   async #round(options: RoundOptions): Promise<LinkReport> {
-    if (!this.#states.get(this.#id))
+    if (!this.parts.linkStates.get(this.#id))
       await this.remember({ untouched: fingerprintOf(this, this.parts.scopes.require(this.scopeId)) });
     const report = await runRound(this, options);
     const { folder } = this.parts.scopes.require(this.scopeId).settings;

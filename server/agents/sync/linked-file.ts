@@ -2,17 +2,19 @@ import { z } from "zod";
 import type { Person } from "../../domain/people.ts";
 import type { Scope, StoredServer } from "../../domain/scope.ts";
 import type { ToolDefinition } from "../../domain/tools.ts";
+import type { CachedDocuments } from "../../store/documents.ts";
 import { anyObject, defineKind, type ValueOf } from "../../store/kind.ts";
 import type { ServerEditor } from "../../team/scopes/server-editor.ts";
 import type { Foundation } from "../../store/foundation.ts";
 import type { TeamArea } from "../../team/assemble-team.ts";
 import type { FileChange, FileView } from "./file-changes.ts";
 import type { FilePlan } from "./file-plan.ts";
-import type { LinkState } from "./link-state.ts";
+import type { LINKS, LinkState } from "./link-state.ts";
 import type { Sides } from "./reconcile.ts";
 
 export interface LinksParts extends Foundation, Pick<TeamArea, "addresses" | "people" | "keys" | "scopes" | "secrets"> {
   editor: ServerEditor;
+  linkStates: CachedDocuments<typeof LINKS>;
   /** A server's last known tools. */
   toolsOf(person: Person, scope: Scope, server: string): readonly ToolDefinition[];
 }

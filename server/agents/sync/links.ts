@@ -4,9 +4,7 @@ import { clearLitterBeside } from "../../files/litter.ts";
 import { invalidFields, ToolyardError } from "../../domain/errors.ts";
 import { OWN_SCOPE, type Scope, slugOf } from "../../domain/scope.ts";
 import { withoutAccents } from "../../domain/text.ts";
-import type { CachedDocuments } from "../../store/documents.ts";
 import type { RoundOptions } from "./link-round.ts";
-import { LINKS } from "./link-state.ts";
 import { Link } from "./link.ts";
 import type { LinksParts } from "./linked-file.ts";
 import { linkableFolder, ownFileIn, projectFileIn } from "./project-folder.ts";
@@ -16,15 +14,13 @@ const SLUG_MAX_CHARS = 56;
 /** Keeps agent files and scopes in step: the owner's own file, and the file of each project that has a folder. */
 export class Links {
   readonly #parts: LinksParts;
-  readonly #states: CachedDocuments<typeof LINKS>;
   readonly #byScope = new Map<string, Link>();
   readonly #inTurn = pLimit(1);
   readonly #unsubscribe: () => void;
   #watches = false;
 
-  private constructor(parts: LinksParts, states: CachedDocuments<typeof LINKS>) {
+  constructor(parts: LinksParts) {
     this.#parts = parts;
-    this.#states = states;
     this.#open(parts.scopes.own(parts.people.owner).id, ownFileIn(parts.settings.agentDir));
     for (const { id, settings } of parts.scopes.projects())
       if (settings.folder !== undefined) this.#open(id, projectFileIn(settings.folder));
@@ -34,10 +30,6 @@ export class Links {
         else if (topic === "secrets" && (scopeId === id || scopeId === parts.people.owner.id)) void this.sync(id);
       }
     });
-  }
-
-  static async load(parts: LinksParts): Promise<Links> {
-    return new Links(parts, await parts.store.cachedDocuments(LINKS));
   }
 
   /** Reads the linked files once. With `watch`, it goes on following them. */
@@ -117,7 +109,7 @@ export class Links {
   }
 
   #open(scopeId: string, path: string): Link {
-    const link = new Link(this.#parts, this.#states, scopeId, path);
+    const link = new Link(this.#parts, scopeId, path);
     this.#byScope.set(scopeId, link);
     if (this.#watches) link.watch();
     return link;

@@ -8,19 +8,18 @@ import { draftCost, scopeCost } from "../../tools/cost/cost-reports.ts";
 import { Meter, type MeterParts } from "../../tools/cost/meter.ts";
 import { TokenCounter, TOKENIZER } from "../../tools/cost/token-counter.ts";
 import { traceTokens } from "../../tools/cost/trace-tokens.ts";
-import { EXPOSURES } from "../../domain/exposure.ts";
+import { exposureSchema } from "../../domain/entry-rules.ts";
 import { noSuchTrace, seenTrace } from "../../team/trace-access.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
 import { scopeChanges } from "./projects.ts";
 
-const exposure = z.enum([...EXPOSURES, "codemode-deferred"], `Choose one of ${EXPOSURES.join(", ")}.`);
-const toolExposure = z.record(z.string(), exposure);
+const toolExposure = z.record(z.string(), exposureSchema);
 /** The body of an edit fits here. Fields that cost no tokens are passed over. */
 const draft = z.object({
   entry: z
     .object({
-      exposure: exposure.nullish(),
+      exposure: exposureSchema.nullish(),
       toolExposure: toolExposure.nullish(),
       description: z.string().nullish(),
       enabled: z.boolean().nullish(),
@@ -30,7 +29,7 @@ const draft = z.object({
     .object({ descriptions: z.record(z.string(), z.string()).nullish(), throughToolyard: z.boolean().nullish() })
     .optional(),
   narrowing: z
-    .object({ exposure, toolExposure, enabled: z.literal(false) })
+    .object({ exposure: exposureSchema, toolExposure, enabled: z.literal(false) })
     .partial()
     .optional(),
 });

@@ -3,7 +3,6 @@ import { z } from "zod";
 import { readPiSettings } from "../../agents/pi/pi-settings.ts";
 import type { Link } from "../../agents/sync/link.ts";
 import { resolutionFields } from "../../domain/conflicts.ts";
-import { changePiSettings, piFolderOf } from "../../agents/sync/linked-settings.ts";
 import { describeLink } from "../../agents/sync/link-view.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
@@ -27,7 +26,7 @@ const piSettings = z
   })
   .partial();
 
-export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" | "scopes" | "store">) {
+export function linkRoutes({ allow, links, scopes }: RouteParts<"links" | "scopes">) {
   const shown = ({ var: { caller } }: Context<ApiEnv>, link: Link) => describeLink(scopes, caller.person, link);
 
   return new Hono<ApiEnv>()
@@ -136,7 +135,7 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" |
       },
     )
     .get("/scopes/:scope/link/pi-settings", allow("owner", "Pi's settings that bear on MCP"), async (context) =>
-      context.json(await readPiSettings(piFolderOf(links, context.var.scope))),
+      context.json(await readPiSettings(links.require(context.var.scope).piFolder())),
     )
     .patch(
       "/scopes/:scope/link/pi-settings",
@@ -145,9 +144,9 @@ export function linkRoutes({ allow, links, scopes, store }: RouteParts<"links" |
       }),
       input("json", piSettings),
       async (context) => {
-        const { scope } = context.var;
-        await changePiSettings({ links, store }, scope, context.req.valid("json"));
-        return context.json(await readPiSettings(piFolderOf(links, scope)));
+        const link = links.require(context.var.scope);
+        await link.changePiSettings(context.req.valid("json"));
+        return context.json(await readPiSettings(link.piFolder()));
       },
     );
 }

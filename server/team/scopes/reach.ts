@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { storedApprovalRules } from "../../domain/approval-rules.ts";
 import type { RuleSet } from "../../domain/approvals.ts";
-import { EXPOSURES } from "../../domain/exposure.ts";
+import { exposureSchema } from "../../domain/entry-rules.ts";
 import { ToolyardError } from "../../domain/errors.ts";
 import { goesThroughToolyard } from "../../domain/confinement.ts";
 import type { ExposureLayers, Narrowing } from "../../domain/layers.ts";
@@ -16,13 +16,11 @@ import type { Rename, Scopes } from "./scopes.ts";
 import { requireServer } from "./server-editor.ts";
 import { runsProgram } from "./server-rules.ts";
 
-const exposure = z.enum([...EXPOSURES, "codemode-deferred"]);
-
 const NARROWINGS = defineKind({
   name: "narrowing",
   schema: z.object({
-    exposure: exposure.optional(),
-    toolExposure: z.record(z.string(), exposure).optional(),
+    exposure: exposureSchema.optional(),
+    toolExposure: z.record(z.string(), exposureSchema).optional(),
     enabled: z.literal(false).optional(),
     readOnly: z.boolean().optional(),
     approvals: storedApprovalRules.optional(),
