@@ -53,6 +53,8 @@ export interface AgentConfig {
   mergesFiles?: boolean;
   /** Toolyard's entry. An agent that withholds its environment from servers is told to pass `variables` on. */
   entry(program: Program, variables: string[]): JsonObject;
+  /** It gives its servers only a part of its environment. */
+  withholdsVariables?: boolean;
   /** Settings beside a new entry. One that the person has set stays as it is. */
   settings?: Edit[];
   /** Fields of an entry that only tune the agent, or that `rulesIn` reads. Any other unknown field keeps a server native. */

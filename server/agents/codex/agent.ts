@@ -37,6 +37,7 @@ export const codex: Agent<"codex"> = {
       "default_tools_approval_mode",
       "tools",
     ],
+    withholdsVariables: true,
     rulesIn: rulesInCodexFile,
     otherRules: codexRules,
     scriptPermission: () => ({ path: ["mcp_servers", ENTRY_NAME, "default_tools_approval_mode"], value: "approve" }),

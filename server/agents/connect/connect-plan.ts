@@ -78,6 +78,9 @@ export function planConnect(
     permission: allowsScripts ? missing : undefined,
     notes: [
       ...(ours ? moves.conflicts : []),
+      ...(config.withholdsVariables && moves.moves.some(({ added }) => added?.entry.command)
+        ? [`A local server that moves gets all of Toolyard's environment, of which ${agent.label} withheld a part.`]
+        : []),
       ...(ofProjects ? [`These belong to one project each, and stay in ${agent.label}: ${ofProjects}.`] : []),
       ...(holdings.team ? [`${agent.label}'s rules are not carried to ${holdings.team}. Set them again there.`] : []),
       isAllowed ? `${agent.label} runs scripts without asking.` : config.withoutPermission,

@@ -23,6 +23,7 @@ export const gemini: Agent<"gemini"> = {
       return { ...program, ...(Object.keys(env).length > 0 && { env }) };
     },
     callSeconds: 600,
+    withholdsVariables: true,
     rulesIn: rulesInGeminiFile,
     otherRules: geminiRules,
     scriptPermission: () => ({ path: ["mcpServers", ENTRY_NAME, "trust"], value: true }),

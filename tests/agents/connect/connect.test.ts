@@ -172,7 +172,7 @@ test("a server stays native until it works in Toolyard", async () => {
 
 test("agents that withhold their environment pass on the variables that servers need", async () => {
   write(FILES.codex, stringify({ mcp_servers: { a: { ...server(), env_vars: ["SHOP_TOKEN"] } } }));
-  await connect("codex");
+  expect((await connect("codex")).notes.join()).toContain("gets all of Toolyard's environment");
   await connect("gemini");
   expect(read(FILES.codex)).toContain('env_vars = [ "SHOP_TOKEN" ]');
   expect(json(FILES.gemini).mcpServers.toolyard.env).toEqual({ SHOP_TOKEN: "${SHOP_TOKEN:-}" });
