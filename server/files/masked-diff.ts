@@ -36,9 +36,32 @@ function maskedLines(text: string): string[] {
   return masked.split(/\r?\n/);
 }
 
+/** Each line behind the names of the objects or the table that it is in, so that one entry's lines never pair with another's. */
+function placed(text: string): string {
+  const names: string[] = [];
+  const placeOf = (line: string): string => {
+    const depth = line.search(/\S|$/);
+    if (/^\[.*\]/.test(line)) names[0] = line.trim();
+    if (/^\s+".*": \{\s*$/.test(line)) names[depth] = line.trim();
+    const place = names.slice(0, /^\s*\}|\{\s*$/.test(line) ? depth + 1 : Math.max(depth, 1)).join("");
+    if (/^\s+\}/.test(line)) names.splice(depth);
+    return line.trim() === "" ? "" : place;
+  };
+  return text.replace(/[^\n]+/g, (line) => placeOf(line) + line);
+}
+
 /** The texts are compared before they are masked, so a changed secret still shows as a changed line. `known` are further secrets. */
-export function maskedDiff(before: string, after: string, known: readonly string[] = []): DiffLine[] {
-  const patch = structuredPatch("", "", before, after, "", "", { context: 2, timeout: DIFF_MAX_MS });
+export function maskedDiff(
+  before: string,
+  after: string,
+  known: readonly string[] = [],
+  { byEntry = false } = {},
+): DiffLine[] {
+  const compared = byEntry ? placed : String;
+  const patch = structuredPatch("", "", compared(before), compared(after), "", "", {
+    context: 2,
+    timeout: DIFF_MAX_MS,
+  });
   if (!patch) return [{ kind: "gap", text: "Too much changed to show here." }];
   const visible = patch.hunks.flatMap(({ lines }) => lines).join("\n");
   const hidden = known.filter((secret) => visible.includes(secret));

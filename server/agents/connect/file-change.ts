@@ -41,6 +41,7 @@ export function shownChange({ file, text = "" }: FileChange): { path: string; di
       before,
       after,
       [...new Set(spellings)].filter(({ length }) => length >= SPELLING_MIN_CHARS),
+      { byEntry: true },
     ),
   };
 }

@@ -323,6 +323,18 @@ test("on a machine that is signed in to a team, no server moves to where the ent
   expect([json(CLAUDE).mcpServers.a, await faults("claude-code")]).toEqual([a, []]);
 });
 
+test("the diff does not show a server that stays as changed", async () => {
+  const [a, stays] = [server(), { ...server(), unknown: "field" }];
+  write(CLAUDE, { mcpServers: { a, stays } });
+  write(FILES.codex, stringify({ mcp_servers: { a, stays } }));
+  for (const agent of ["claude-code", "codex"]) {
+    const [{ diff }] = (await connect(agent, { dryRun: true })).files;
+    const changed = JSON.stringify(diff.filter(({ kind }: any) => kind !== "same"));
+    expect(changed).toContain(`\\"${a.args.at(-1)}\\"`);
+    expect(changed).not.toMatch(new RegExp(`stays|unknown|"${stays.args.at(-1)}\\b`));
+  }
+});
+
 test("a symlink stays one", async () => {
   write("dotfiles/claude.json", { mcpServers: { a: server() } });
   const before = read("dotfiles/claude.json");
