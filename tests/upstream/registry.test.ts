@@ -6,7 +6,7 @@ import { entryFor } from "../../server/domain/registry.ts";
 import { commandOf, interpolate } from "../../server/domain/values.ts";
 import { published } from "../../server/upstream/registry/published.ts";
 import { packageWay, remoteWay } from "../../server/upstream/registry/ways.ts";
-import { createScratch, writeFile } from "../support/scratch.ts";
+import { createScratch, readJson, writeFile } from "../support/scratch.ts";
 import { echoServer } from "../support/servers.ts";
 import { type RunningToolyard, startToolyard } from "../support/toolyard.ts";
 import { listed, npmPackage, startRegistry } from "./registry-kit.ts";
@@ -178,7 +178,8 @@ describe("the commands", () => {
     await mcp("pin", "notes");
     expect((await call()).result.content[0].text).toBe("hi");
     expect(readFileSync(ran, "utf8")).toBe("-y @example/notes@1.0.0 /srv s3cret-of-notes\n");
-    expect(readFileSync(join(scratch.agentDir, "mcp.json"), "utf8")).not.toContain("s3cret");
+    const { description, ...inPi } = readJson(scratch.mcpJson).mcpServers.notes;
+    expect(inPi).toEqual({ url: `${toolyard.url}/mcp/servers/notes` });
 
     expect((await mcp("update", "notes")).stdout).toBe("1.0.0 is the latest version.\n");
     registry.servers[0] = notes("1.1.0", [{ name: "REGION", isRequired: true }]);

@@ -135,7 +135,7 @@ export class ServerEditor {
           person,
           scope,
           before,
-          restores || fromFile ? proposed : forPi(before, proposed),
+          restores || fromFile ? proposed : forPi(scope, before, proposed),
           restores,
         );
         const { name, entry } = after;
@@ -201,10 +201,11 @@ function aboutReturn({ name, options }: StoredServer, given: ServerConfig): stri
   return back.length > 0 ? [`"${name}" was here before, and has these options again: ${back.sort().join(", ")}.`] : [];
 }
 
-/** Pi cannot call a REST API, so a new one starts out through Toolyard. */
-function forPi(before: StoredServer | undefined, after: StoredServer): StoredServer {
+/** Pi cannot call a REST API, and would go past a pin. A project's program stays native, since it runs beside the agent. */
+function forPi(scope: Scope, before: StoredServer | undefined, after: StoredServer): StoredServer {
   const isNewApi = after.entry.type === "openapi" && before?.entry.type !== "openapi";
-  return isNewApi
+  const startsPinned = !before && after.options.pinned && (scope.kind === "personal" || after.entry.url !== undefined);
+  return isNewApi || (startsPinned && after.options.fromRegistry)
     ? { ...after, options: { ...after.options, throughToolyard: after.options.throughToolyard ?? true } }
     : after;
 }
