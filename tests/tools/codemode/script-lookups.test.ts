@@ -111,7 +111,7 @@ describe("a server that is still connecting", () => {
 describe("api()", () => {
   test("prints its header once for a script, and a tool once for a call", async () => {
     const answer = await show('text(api("shop", "add", { query: "add" })); text(api("shop", "explode"))');
-    expect(answer.match(/finish in one script/g)).toHaveLength(1);
+    expect(answer.match(/Real shapes come back/g)).toHaveLength(1);
     expect(answer.match(/tools\.mcp__shop__add\(/g)).toHaveLength(1);
   });
 
