@@ -18,6 +18,7 @@ export interface AuditNote {
   scope?: Scope | Scope[];
   /** Who acted, for a route that needs no sign-in. */
   person?: Person;
+  isLogged?: boolean;
 }
 
 /** What is known of a request by the time that it is logged. */
@@ -41,7 +42,7 @@ export async function auditRequest<Env extends { Variables: Audited }>(
   const { identity, scope, auditNote: note = {} }: Partial<Audited> = context.var;
   const person = identity?.caller.person ?? note.person;
   const refused = error instanceof ToolyardError && error.code === "forbidden";
-  if (!person || (error && !refused)) return;
+  if (!person || note.isLogged || (error && !refused)) return;
   const body: JsonObject = context.req.valid("json" as never) ?? {};
   const params = context.req.param() as Record<string, string>;
   const slug = scope ? slugOf(scope) : params.scope;
@@ -61,6 +62,17 @@ export async function auditRequest<Env extends { Variables: Audited }>(
   };
   const scopes = [note.scope ?? scope].flat();
   for (const scope of scopes.length > 0 ? scopes : [undefined]) await audit.record({ ...entry, scope });
+}
+
+/** For a request whose effect must not come before its line. */
+export async function auditNow<Env extends { Variables: Audited }>(
+  parts: Pick<Services, "audit" | "settings">,
+  context: Context<Env>,
+  note: AuditNote & { action: string },
+): Promise<void> {
+  context.set("auditNote", note);
+  await auditRequest(parts, context, note.action, undefined);
+  context.set("auditNote", { isLogged: true });
 }
 
 function fieldsOf(body: JsonObject): string {

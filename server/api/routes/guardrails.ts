@@ -8,10 +8,13 @@ import { mergedRules } from "../../domain/merged-edits.ts";
 import { latestListing } from "../../tools/servers/server-reports.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
+import { auditNow } from "../request-audit.ts";
 
 const acceptance = z.object({ hashes: z.array(z.string()), lock: z.boolean().default(false) });
 
-export function guardrailRoutes(parts: RouteParts<"catalogs" | "guardrails" | "reach" | "scopes" | "connections">) {
+export function guardrailRoutes(
+  parts: RouteParts<"catalogs" | "guardrails" | "reach" | "scopes" | "connections" | "audit" | "settings">,
+) {
   const { allow, catalogs, guardrails, reach } = parts;
   const { approvals, pins } = guardrails;
 
@@ -31,11 +34,12 @@ export function guardrailRoutes(parts: RouteParts<"catalogs" | "guardrails" | "r
           throw new ToolyardError("forbidden", "A key cannot answer an approval. Sign in to the panel.");
         const via = identity.via === "browser" ? "panel" : "command";
         const answer = { ...context.req.valid("json"), by: caller.person.name, via } as const;
-        const approval = await approvals.inbox.settle(caller.person.id, context.req.param("id"), answer);
-        if (!approval)
+        const settled = await approvals.inbox.settle(caller.person.id, context.req.param("id"), answer, (approval) => {
+          const scope = parts.scopes.projects().find(({ slug }) => slug === approval.scope);
+          return auditNow(parts, context, { ...describeAnswer(approval, answer), scope });
+        });
+        if (!settled)
           throw new ToolyardError("not_found", "That call no longer waits: it was answered, cancelled or timed out.");
-        const scope = parts.scopes.projects().find(({ slug }) => slug === approval.scope);
-        context.set("auditNote", { ...describeAnswer(approval, answer), scope });
         return context.json({ answered: true });
       },
     )

@@ -191,17 +191,17 @@ export class Approvals {
     const relay = (via: Answered["via"], ask: () => Promise<ApprovalAnswer | undefined>): void =>
       void ask()
         .then(async (answer) => {
-          if (!answer || over.aborted || !(await this.inbox.settle(userId, approval.id, { ...answer, by, via })))
-            return;
-          await this.#parts.audit.record({
-            ...{
-              person: caller.person,
-              via: String(via),
-              address: undefined,
-              scope: this.#parts.scopes.get(caller.scopeId),
-            },
-            ...describeAnswer(approval, answer),
-          });
+          if (!answer || over.aborted) return;
+          const { audit, scopes } = this.#parts;
+          const who = {
+            person: caller.person,
+            via: String(via),
+            address: undefined,
+            scope: scopes.get(caller.scopeId),
+          };
+          await this.inbox.settle(userId, approval.id, { ...answer, by, via }, () =>
+            audit.record({ ...who, ...describeAnswer(approval, answer) }),
+          );
         })
         .catch((err: unknown) => over.aborted || this.#parts.log.warn({ err }, "An approval could not be asked for"));
     const { client } = context;

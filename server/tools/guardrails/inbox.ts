@@ -75,8 +75,16 @@ export class Inbox {
     return this.#answers.getMany(ids);
   }
 
-  /** Only the first answer counts; it alone resolves to the approval. Without an answer, it withdraws the question. */
-  async settle(userId: string, id: string, answer?: Answered): Promise<PendingApproval | undefined> {
+  /**
+   * Only the first answer counts; it alone resolves to the approval. Without an answer, it withdraws the question.
+   * The call may run as soon as the answer is stored, so `record` is awaited before that.
+   */
+  async settle(
+    userId: string,
+    id: string,
+    answer?: Answered,
+    record?: (approval: PendingApproval) => Promise<void>,
+  ): Promise<PendingApproval | undefined> {
     const lasting = (ms: number): { userId: string; expiresAt: Date } => ({
       userId,
       expiresAt: new Date(Date.now() + ms),
@@ -84,6 +92,7 @@ export class Inbox {
     const settled = await this.#store.withLock(`approval ${id}`, async () => {
       const stored = await this.#pending.get(id);
       if (stored?.userId !== userId) return undefined;
+      await record?.(stored.approval);
       const sessionApprovalId = answer?.choice === "session" ? stored.grantId : undefined;
       if (answer) await this.#answers.put(id, answer, lasting(ANSWER_KEPT_MS));
       if (answer && sessionApprovalId) await this.#answers.put(sessionApprovalId, answer, lasting(SESSION_APPROVAL_MS));
