@@ -119,6 +119,7 @@ export function ServerSettings({ draft }: { draft: Draft<SettingsValues, ServerR
     onChange: (on) => set({ ...value, options: { ...value.options, [name]: on || undefined } }),
   });
   const isOfProject = scope.isProject && definition.scope === scope.slug;
+  const speaksMcp = value.transport.kind !== "openapi";
   const gatewayOnly = [
     value.transport.kind === "sse" && "legacy SSE",
     value.transport.kind === "openapi" && "this REST API",
@@ -165,17 +166,19 @@ export function ServerSettings({ draft }: { draft: Draft<SettingsValues, ServerR
               onChange={(timeout) => set({ ...value, timeout })}
               error={save.fields.timeout}
             />
-            <Select
-              label="Protocol"
-              value={value.protocol}
-              onChange={(protocol) => set({ ...value, protocol })}
-              error={save.fields.protocol}
-              hint={server.about?.protocol && `It now speaks ${server.about.protocol}.`}
-              options={[
-                { value: "", label: "Automatic" },
-                { value: MODERN_PROTOCOL, label: `Only ${MODERN_PROTOCOL}` },
-              ]}
-            />
+            {speaksMcp && (
+              <Select
+                label="Protocol"
+                value={value.protocol}
+                onChange={(protocol) => set({ ...value, protocol })}
+                error={save.fields.protocol}
+                hint={server.about?.protocol && `It now speaks ${server.about.protocol}.`}
+                options={[
+                  { value: "", label: "Automatic" },
+                  { value: MODERN_PROTOCOL, label: `Only ${MODERN_PROTOCOL}` },
+                ]}
+              />
+            )}
           </div>
         </Section>
         {isOfProject && value.transport.kind === "stdio" && (
@@ -226,23 +229,25 @@ export function ServerSettings({ draft }: { draft: Draft<SettingsValues, ServerR
             />
           </Section>
         )}
-        <Section title="What it may ask for">
-          <Switch
-            label="Roots"
-            hint="Tell it its folder. Some servers then use that in place of the folders in their arguments."
-            disabled={!isAdmin}
-            {...option("roots")}
-          />
-          {value.transport.kind === "stdio" && (
+        {speaksMcp && (
+          <Section title="What it may ask for">
             <Switch
-              label="Follow the agent"
-              hint="For a connected agent it runs where that agent was started, and is told that folder if the agent has roots."
+              label="Roots"
+              hint="Tell it its folder. Some servers then use that in place of the folders in their arguments."
               disabled={!isAdmin}
-              {...option("followsAgent")}
+              {...option("roots")}
             />
-          )}
-          <Switch label="Sampling" hint="Let it ask the client's model for completions." {...option("sampling")} />
-        </Section>
+            {value.transport.kind === "stdio" && (
+              <Switch
+                label="Follow the agent"
+                hint="For a connected agent it runs where that agent was started, and is told that folder if the agent has roots."
+                disabled={!isAdmin}
+                {...option("followsAgent")}
+              />
+            )}
+            <Switch label="Sampling" hint="Let it ask the client's model for completions." {...option("sampling")} />
+          </Section>
+        )}
         <Section title="How Pi reaches it">
           <Switch
             label="Through Toolyard"
