@@ -22,12 +22,13 @@ export const ref = (name: string) => ({ $ref: `#/components/schemas/${name}` });
 
 /** An API on loopback that serves its document at /openapi.json, and notes every other request. */
 export async function startApi(document: object) {
+  const answer: (response: ServerResponse, seen: Seen) => unknown = (response) =>
+    response.setHeader("content-type", "application/json").end('{"ok":true}');
   const api = {
     document,
     fetches: 0,
     seen: [] as Seen[],
-    answer: (response: ServerResponse, _seen: Seen): unknown =>
-      response.setHeader("content-type", "application/json").end('{"ok":true}'),
+    answer,
     ...(await listen(async (request, response) => {
       if (request.url === "/openapi.json") return (api.fetches++, response.end(JSON.stringify(api.document)));
       const seen = {
