@@ -8,10 +8,10 @@ import type { ShownAgent } from "./use-agents.ts";
 const MENDS: Record<ShownAgent["faults"][number]["kind"], string | undefined> = {
   lost: "Put the entry back",
   moved: "Update the entry",
-  variables: "Pass them on",
+  variables: "Pass the variables on",
   added: "Move to Toolyard",
   waiting: "Try again",
-  rules: "Take the rules",
+  rules: "Copy the rules to Toolyard",
   blocked: undefined,
 };
 
@@ -48,7 +48,9 @@ export function AgentCard({ agent, onAsk }: { agent: ShownAgent; onAsk(verb: Ver
         </div>
       </div>
       {moved.length > 0 && <p className="prose">Moved to Toolyard: {moved.join(", ")}.</p>}
-      {!isConnected && movable.length > 0 && <p className="prose">Its own servers: {movable.join(", ")}.</p>}
+      {!isConnected && movable.length > 0 && (
+        <p className="prose">Connecting moves these servers to Toolyard: {movable.join(", ")}.</p>
+      )}
       {native.map(
         ({ name, reason }, index) =>
           reason && (

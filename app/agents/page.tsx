@@ -22,15 +22,15 @@ export default function AgentsPage(): ReactNode {
     return (
       <Page title="Agents">
         <Notice>
-          Only the owner can connect the agents on the host. On your own machine run <code>toolyard connect</code>, or
-          get a key under {connectPage}.
+          Only the owner can connect agents on the machine that runs Toolyard. On your own machine run{" "}
+          <code>toolyard connect</code>, or get a key under {connectPage}.
         </Notice>
       </Page>
     );
   return (
     <Page
       title="Agents"
-      description="A connected agent has one Toolyard entry in place of its own servers. The entry holds no key, and works while Toolyard is stopped."
+      description="Connecting an agent moves its MCP servers here and leaves one Toolyard entry in its settings. The entry holds no key, and works even while Toolyard is stopped."
       actions={
         <Button icon={RefreshCw} pending={query.isRefetching} onClick={() => void query.refetch()}>
           Check again

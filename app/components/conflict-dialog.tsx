@@ -40,8 +40,14 @@ const WHOLE: Record<Exclude<Conflict["kind"], "value">, [title: string, why: str
     "The whole server",
     "These two cannot be combined. The one that you do not choose goes, with all its edits.",
   ],
-  destination: ["Destination", "Each side changed a different part of it. Its secrets go where you choose."],
-  exposure: ["Exposure and guardrails", "Together, the changes could open up a tool further than either side does."],
+  destination: [
+    "Destination",
+    "Each side changed a different part of how the server is reached. Its secrets go to the version that you choose.",
+  ],
+  exposure: [
+    "Exposure and guardrails",
+    "Together, the changes could give agents more access to a tool than either side does.",
+  ],
 };
 
 function titleOf({ key, kind }: Conflict): string {

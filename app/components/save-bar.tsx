@@ -19,7 +19,7 @@ export function SaveBar({ draft, pending, onSave, onDiscard, children = "Unsaved
     <div className="save-bar stack" role="region" aria-label="Unsaved changes">
       {draft.isBehind && !pending && (
         <p className="hint">
-          This was changed elsewhere meanwhile. Saving keeps both changes, and asks where they meet.
+          This was changed elsewhere meanwhile. Saving keeps both changes, and asks you to choose if they conflict.
         </p>
       )}
       <div className="row end">

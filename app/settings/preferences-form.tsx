@@ -80,7 +80,7 @@ export function PreferencesForm({ preferences, onCheck }: { preferences: Prefere
     <Form className="stack loose" onSubmit={() => save.run(value)} error={save.error}>
       <Section
         title="Traces"
-        description={`When space runs out, whoever holds the most loses their oldest first. Stored now: ${amountOf(traceTotals)}.`}
+        description={`When space runs out, the person whose traces take the most loses their oldest ones first. Stored now: ${amountOf(traceTotals)}.`}
       >
         <div className="columns">
           <TextField label="Days to keep" inputMode="decimal" {...bind("retention.days")} />
@@ -97,7 +97,7 @@ export function PreferencesForm({ preferences, onCheck }: { preferences: Prefere
         <TextField
           label="Processes of one local server for one person"
           inputMode="numeric"
-          hint="Each client session gets its own, up to this many at a time."
+          hint="Each client session gets its own process, up to this many at a time."
           {...bind("sessionProcesses")}
         />
         <TextArea
@@ -111,7 +111,7 @@ export function PreferencesForm({ preferences, onCheck }: { preferences: Prefere
           label="Paths that confined servers may read"
           mono
           placeholder="/opt/tools"
-          hint="One to a line, for programs and settings that an entry does not name. Members may be able to read them too."
+          hint="One to a line, for programs and files that a server needs and its own settings do not name. Members may be able to read them too."
           {...bind("confinedPaths")}
         />
       </Section>

@@ -34,7 +34,8 @@ export function NewProject({ onClose }: { onClose(): void }): ReactNode {
     <Dialog title="Create project" onClose={onClose}>
       <Form onSubmit={create.run} error={create.error}>
         <p className="muted">
-          A project&apos;s servers are shared with its members, and laid over each member&apos;s own.
+          A project&apos;s servers are shared with its members. Each member also keeps their own servers there, unless
+          the project has one of the same name.
         </p>
         <TextField label="Name" value={name} onChange={setName} error={create.fields.name} />
         <TextField

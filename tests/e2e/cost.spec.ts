@@ -102,7 +102,7 @@ test("the whole scope's figure follows a server's exposure, a rewording and the 
   await toolyard.addServer("echo", { ...echoServer(30), toolExposure: { sleep: "direct" } });
   await toolyard.addServer("other", { ...echoServer(), exposure: "direct" });
   const saved = async () => (await toolyard.api.get("/scopes/me/cost?wait=true")).total.now.gateway;
-  const name = "Whole scope at the gateway";
+  const name = "All servers at the gateway";
   const inChart = page.getByRole("row", { name }).locator(".cost-now");
   /** The figure that was shown before the save must be the one in force after it. */
   async function expectForetold(figure: Locator, edit: () => Promise<void>, save: string) {

@@ -113,7 +113,7 @@ test("the form sets up client credentials, and says what Pi goes without", async
   await page.getByLabel("Who signs in").selectOption("client_credentials");
   await page.getByLabel("Client ID").fill(CLIENT.clientId);
   await page.getByLabel("Client secret").fill(CLIENT.clientSecret);
-  await expect(page.getByText("Pi goes without client credentials")).toBeVisible();
+  await expect(page.getByText("Pi can use client credentials only through Toolyard")).toBeVisible();
   await expectAccessible(page);
   await button(page, "Save").click();
   await expect(page.getByText("Connected", { exact: true })).toBeVisible();

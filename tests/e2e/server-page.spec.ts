@@ -79,7 +79,7 @@ test("settings refuse bad values, and leave a masked secret as it was", async ({
   });
 
   await page.getByRole("radio", { name: "Legacy SSE" }).check();
-  await expect(page.getByText("Pi goes without legacy SSE")).toBeVisible();
+  await expect(page.getByText("Pi can use legacy SSE")).toBeVisible();
   await page.getByRole("button", { name: "Discard" }).click();
   await expect(page.getByLabel("Command", { exact: true })).toHaveValue(process.execPath);
 });

@@ -24,7 +24,7 @@ export function Repairs({ given, sent }: { given: Payload; sent: Payload }): Rea
   return (
     <div className="stack tight">
       <h3>Repaired</h3>
-      <p className="hint">Some arguments did not fit the tool&apos;s schema, so Toolyard mended them.</p>
+      <p className="hint">Some arguments did not fit the tool&apos;s schema, so Toolyard repaired them.</p>
       {repairs.slice(0, LISTED_MAX).map((repair) => (
         <code key={repair} className="prose">
           {repair}

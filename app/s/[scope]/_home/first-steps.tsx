@@ -31,7 +31,7 @@ export function FirstSteps({ servers, file }: { servers: ServerSummary[]; file?:
     },
     {
       title: "Choose what agents get",
-      text: "Optional. Every tool starts in codemode, which costs little context. Hide the ones that agents should not have.",
+      text: "Optional. At first, agents call every tool from scripts (codemode), which costs few tokens. Hide the tools that agents should not have.",
       isDone: servers.some(({ entry }) => entry.exposure ?? entry.toolExposure),
       action: first && (
         <ButtonLink href={servers.length > 1 ? scopePath(scope, "servers") : serverPath(scope, first.name)}>

@@ -17,7 +17,10 @@ import { useApprovals } from "./use-approvals.ts";
 export default function ApprovalsPage(): ReactNode {
   const { slug } = useScope();
   return (
-    <Page title="Approvals" description="Your calls that wait for a yes, from every project. No answer means no.">
+    <Page
+      title="Approvals"
+      description="Your calls that wait for approval, from every project. A call that is not answered in time is denied."
+    >
       <div className="stack loose">
         <Loaded query={useApprovals()}>
           {({ approvals }) =>
@@ -51,7 +54,7 @@ function OwnToolRules(): ReactNode {
   return (
     <Section
       title="Toolyard's own tools"
-      description="Such as saved scripts, the resource tools, models.classify and models.generateImages."
+      description="Approval rules for tools that belong to no server, such as saved scripts, the resource tools, models.classify and models.generateImages."
     >
       <Loaded query={query}>
         {({ rules }) => (

@@ -43,15 +43,15 @@ export function RuleList({ title, rules, tools, save }: RuleListProps): ReactNod
             {count ? (
               <span className="muted">{plural(count, "tool")}</span>
             ) : (
-              decided && <Badge tone="warning">Decides no tool</Badge>
+              decided && <Badge tone="warning">Applies to no tool</Badge>
             )}
           </div>
         );
       })}
       <p className="hint">
         {rules.length > 0
-          ? "The first that matches decides. Any other call is allowed."
-          : "No rules, so nothing is held here."}
+          ? "The first rule that matches decides. Any other call is allowed."
+          : "There are no rules in this list."}
       </p>
       {isEditing && save && <RulesDialog {...{ title, rules, save }} onClose={() => setEditing(false)} />}
     </div>

@@ -54,8 +54,8 @@ export function RulesDialog(props: {
     <Dialog title={title} kind="wide" onClose={onClose}>
       <Form onSubmit={save.run} isDirty={!sameValue(edited, first)} error={save.error}>
         <p className="hint">
-          The first rule that matches decides. * stands for any characters. A tool without annotations counts as
-          writing, destructive and open-world.
+          The first rule that matches decides. * stands for any characters. A tool whose server does not say what it
+          does counts as writing, destructive and open-world.
         </p>
         {rows.map((row, index) => {
           const move = (to: number): void => setRows(rows.toSpliced(index, 1).toSpliced(Math.max(to, 0), 0, row));

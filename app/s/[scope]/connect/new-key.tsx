@@ -51,7 +51,9 @@ export function KeyForm({ onCreated }: { onCreated(key: CreatedKey): void }): Re
         <Select
           label="Reaches"
           hint={
-            server ? "That server alone, under its own tool names." : "Through codemode, tool search and direct tools."
+            server
+              ? "That server alone, under its own tool names."
+              : "The client gets each tool as its exposure says: in scripts, by search or directly."
           }
           options={[everyServer, ...servers.map(({ name }) => ({ value: name, label: `Only ${name}` }))]}
           value={server}

@@ -22,7 +22,7 @@ export default function ConnectPage(): ReactNode {
           Any MCP client gets these servers from <code className="prose">{gatewayUrl}</code>, with a key.{" "}
           {isOwner && (
             <>
-              An agent on the host needs none: see <Link href="/agents">Agents</Link>.
+              An agent on the machine that runs Toolyard needs no key: see <Link href="/agents">Agents</Link>.
             </>
           )}
         </>

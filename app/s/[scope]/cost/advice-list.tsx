@@ -30,7 +30,9 @@ export function AdviceList(): ReactNode {
     <Section
       title="Advice"
       description={
-        canEdit ? "From the calls and searches that Toolyard traced." : "Only the project's editors can apply it."
+        canEdit
+          ? "From the calls and searches that Toolyard traced."
+          : "Only the project's editors can apply this advice."
       }
     >
       <Loaded query={query}>

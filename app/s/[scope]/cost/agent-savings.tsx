@@ -15,7 +15,7 @@ const COLUMNS: Column<AgentCost>[] = [
     header: "Agent",
     cell: ({ label, defersTools }) => (
       <>
-        {label} {defersTools && <span className="hint wide-only">(defers tools by itself)</span>}
+        {label} {defersTools && <span className="hint wide-only">(loads tools on demand)</span>}
       </>
     ),
   },
@@ -36,7 +36,10 @@ export function AgentSavings(): ReactNode {
   const param = { scope: useScope().slug };
   const query = useApi(["agent-costs", param], COST_TOPICS, () => scopeApi.cost.agents.$get({ param }));
   return (
-    <Section title="By agent" description="With these servers in the agent's own settings, and behind Toolyard.">
+    <Section
+      title="By agent"
+      description="The tokens that these servers cost when they are in the agent's own settings, and when it reaches them through Toolyard."
+    >
       <div className="cost-agents">
         <Loaded query={query}>
           {({ agents }) => (
@@ -45,7 +48,8 @@ export function AgentSavings(): ReactNode {
         </Loaded>
       </div>
       <p className="hint">
-        These are first requests. Either way, a tool that is left out of them costs tokens once the model looks it up.
+        The figures are for a session&apos;s first request. In both columns, a tool that is left out of that request
+        costs tokens once the model looks it up.
       </p>
     </Section>
   );

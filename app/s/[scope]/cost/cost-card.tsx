@@ -61,8 +61,8 @@ function DearestServers({ servers, shared, total, unmeasured, tokenizer }: Scope
       <CostTotals {...total} />
       <Table label="Tokens by server" rows={rows} rowKey={({ key }) => key} columns={columns} />
       <p className="hint">
-        Counted with {tokenizer}. Shared is codemode, tool search and whatever else belongs to no one server.
-        {servers.length > dearest.length && ` The ${dearest.length} dearest of ${servers.length} servers are shown.`}
+        Counted with {tokenizer}. “Shared” counts what all servers use together, such as codemode and tool search.
+        {servers.length > dearest.length && ` The ${dearest.length} costliest of ${servers.length} servers are shown.`}
         {unmeasured.length > 0 && ` The tools of ${plural(unmeasured.length, "server")} are not known yet.`}
       </p>
     </div>

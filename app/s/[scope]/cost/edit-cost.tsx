@@ -15,14 +15,14 @@ export function SettingsCost({ mode, inlineBudget }: UnsavedSettings): ReactNode
   const saved = useScopeCost().data?.total.now;
   const query = useScopeCost({ mode, inlineBudget: useSettled(inlineBudget) });
   if (query.error && asToolyardError(query.error).fields?.inlineBudget)
-    return <p className="hint">The cost shows again once this is a number of tokens that can be saved.</p>;
+    return <p className="hint">Enter a valid number of tokens to see the cost.</p>;
   return (
     <section className="stack tight cost-compact" aria-label="Context cost">
       <Loaded query={query}>
         {({ total, unmeasured, tokenizer }) => (
           <>
             <ExposureChart
-              label="Tokens of the whole scope"
+              label="Tokens of all servers"
               heading="Tokens per request"
               rows={CLIENTS.map(({ value: client, wholeScope: label }) => ({
                 ...{ key: client, label, client, figures: total },

@@ -95,7 +95,7 @@ function Costs({ total, shared, servers, unmeasured }: ScopeCost): ReactNode {
       >
         <ExposureChart label="Tokens by server" heading="Server" rows={rows} />
         <p className="hint">
-          Shared is what all servers use together: codemode, tool search, the resource tools and saved scripts.
+          “Shared” counts what all servers use together: codemode, tool search, the resource tools and saved scripts.
         </p>
       </Section>
       <ToolCosts servers={largestFirst} client={client} />

@@ -40,7 +40,7 @@ export function ServerCost(): ReactNode {
         {({ adds, saved, total, totalUnder, listed, tokenizer }) => (
           <>
             <ExposureChart
-              label="Tokens of this server and of the whole scope"
+              label="Tokens of this server and of all servers"
               heading="Tokens per request"
               rows={[
                 ...CLIENTS.map(({ value, label }) => ({ client: value, label, figures: adds })),
@@ -57,8 +57,9 @@ export function ServerCost(): ReactNode {
             />
             <p className="hint">
               {!listed && "It has not listed its tools yet, so they are left out. "}
-              The first two rows are what this server adds, with codemode and tool search where only it needs them. Each
-              column tries another default for it, with the rules in force. Counted with {tokenizer}.
+              The first two rows are what this server adds, including codemode and tool search if no other server needs
+              them. Each column shows the cost with that default exposure and your present rules. Counted with{" "}
+              {tokenizer}.
             </p>
           </>
         )}

@@ -9,8 +9,8 @@ import { useApi } from "../../../client/use-api.ts";
 export type Client = keyof Tokens;
 
 export const CLIENTS: readonly { value: Client; label: string; wholeScope: string }[] = [
-  { value: "pi", label: "Pi reading the files", wholeScope: "Whole scope in Pi" },
-  { value: "gateway", label: "Gateway client", wholeScope: "Whole scope at the gateway" },
+  { value: "pi", label: "Pi reading the files", wholeScope: "All servers in Pi" },
+  { value: "gateway", label: "Gateway client", wholeScope: "All servers at the gateway" },
 ];
 
 export const COST_TOPICS = ["servers", "status", "scripts"] as const;

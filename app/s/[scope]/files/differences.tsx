@@ -97,7 +97,7 @@ function DifferenceCard({ scope, difference }: { scope: string; difference: Diff
 
 /** Lines wrap and never scroll, so no part of a command is out of sight. */
 function Version({ entry, marked }: { entry: object | null; marked: string[] }): ReactNode {
-  if (!entry) return <p className="files-version muted">No such server.</p>;
+  if (!entry) return <p className="files-version muted">This version does not have the server.</p>;
   return (
     <div className="files-version mono">
       {Object.entries(entry).map(([field, value]) => (

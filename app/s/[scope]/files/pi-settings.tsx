@@ -42,7 +42,7 @@ const CHOICES = [
   },
   {
     name: "codemodeMode",
-    label: "Other tools, beside codemode",
+    label: "Other tools while codemode is on",
     usual: "declared",
     options: [
       ["on", "Declared"],

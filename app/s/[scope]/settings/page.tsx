@@ -60,7 +60,7 @@ export default function ScopeSettingsPage(): ReactNode {
               error={save.fields.name}
               hint={
                 <>
-                  Its slug stays <code>{scope}</code>.
+                  In URLs and commands, its name stays <code>{scope}</code>.
                 </>
               }
             />

@@ -37,7 +37,7 @@ export function RuleRows({ verdicts, unmatched }: { verdicts: Map<Rule, RuleVerd
       <div className="exposure-bar">
         <h2>Rules</h2>
         <span className="hint grow">
-          <span className="wide-only">The first that matches wins. In a glob, * stands for any characters.</span>
+          <span className="wide-only">The first rule that matches wins. In a glob, * stands for any characters.</span>
         </span>
         {canEdit && (
           <Button ref={addButton} small icon={Plus} onClick={add}>

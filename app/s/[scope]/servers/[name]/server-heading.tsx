@@ -87,7 +87,7 @@ function WhereItRuns(): ReactNode {
           <button type="button" className="link" onClick={() => setQueryParams({ tab: "settings" })}>
             set a working folder
           </button>{" "}
-          or give a key one.
+          or choose a folder when you create a key.
         </>
       )}
     </p>

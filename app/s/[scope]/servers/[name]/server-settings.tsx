@@ -161,7 +161,7 @@ export function ServerSettings({ draft }: { draft: Draft<SettingsValues, ServerR
               label="Timeout in seconds"
               inputMode="decimal"
               placeholder={String(DEFAULT_TIMEOUT_SECONDS)}
-              hint="For each request. Progress restarts it."
+              hint="For each request. The clock restarts when the server reports progress."
               value={value.timeout}
               onChange={(timeout) => set({ ...value, timeout })}
               error={save.fields.timeout}
@@ -233,14 +233,14 @@ export function ServerSettings({ draft }: { draft: Draft<SettingsValues, ServerR
           <Section title="What it may ask for">
             <Switch
               label="Roots"
-              hint="Tell it its folder. Some servers then use that in place of the folders in their arguments."
+              hint="Tell the server which folder it is working in. Some servers then use that in place of the folders in their arguments."
               disabled={!isAdmin}
               {...option("roots")}
             />
             {value.transport.kind === "stdio" && (
               <Switch
                 label="Follow the agent"
-                hint="For a connected agent it runs where that agent was started, and is told that folder if the agent has roots."
+                hint="The server runs in the folder where a connected agent was started. If the agent supports MCP roots, that folder is also the server's root."
                 disabled={!isAdmin}
                 {...option("followsAgent")}
               />
@@ -260,8 +260,7 @@ export function ServerSettings({ draft }: { draft: Draft<SettingsValues, ServerR
           )}
           {gatewayOnly.length > 0 && !goesThroughToolyard(value.options) && (
             <Notice tone="warning">
-              While this is off, Pi goes without {new Intl.ListFormat("en").format(gatewayOnly)}: only the gateway has
-              that.
+              Pi can use {new Intl.ListFormat("en").format(gatewayOnly)} only through Toolyard, and this switch is off.
             </Notice>
           )}
         </Section>

@@ -99,7 +99,7 @@ export const ToolRow = memo(function ToolRow(props: ToolRowProps): ReactNode {
       <div
         role="cell"
         className="exposure-why"
-        title={layer && "This holds at the gateway. Pi, reading the project's file, does not know of it."}
+        title={layer && "This holds only at the gateway. Pi ignores it when it connects to the server directly."}
       >
         {origin && <Badge>{origin}</Badge>}
         {tool.withheld ? (

@@ -126,7 +126,7 @@ export function ToolRows(): ReactNode {
             ? "No tool matches the filter."
             : server.toolCounts
               ? "This server offers no tools."
-              : "Its tools appear here once it has connected. Rules can be set already."}
+              : "Its tools appear here once it has connected. You can set rules before then."}
         </p>
       ) : (
         <Windowed count={shown.length}>

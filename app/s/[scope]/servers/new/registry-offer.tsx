@@ -37,8 +37,8 @@ export function RegistryOffer({ server, onBack, onAdded }: RegistryOfferProps): 
       </h2>
       <p className="prose">{server.description}</p>
       <p className="hint prose">
-        The registry has checked that its publisher holds {server.namespace}, and not what the server does. Repository:{" "}
-        {server.repository ?? "none given"}
+        The registry has checked that its publisher holds the name {server.namespace}. It has not checked what the
+        server does. Repository: {server.repository ?? "none given"}
       </p>
       {server.deprecation !== undefined && (
         <Notice tone="warning" title="Its publisher has deprecated it">

@@ -90,7 +90,7 @@ function GatewayOnly(): ReactNode {
         )
       }
     >
-      Where Pi&apos;s file names this server itself, Pi goes without its {new Intl.ListFormat("en").format(inUse)}.
+      When Pi connects to this server directly, it ignores the {new Intl.ListFormat("en").format(inUse)}.
     </Notice>
   );
 }

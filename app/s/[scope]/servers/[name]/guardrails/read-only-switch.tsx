@@ -26,10 +26,10 @@ export function ReadOnlySwitch({ mine = false }: { mine?: boolean }): ReactNode 
   const isOn = (mine ? server.narrowing : server.options)?.readOnly === true;
   const writing = server.tools.filter(({ definition }) => !hasTrait(definition.annotations, "read-only")).length;
   const effect = server.toolCounts
-    ? `${isOn ? "Hides" : "Would hide"} ${writing} of ${plural(server.tools.length, "tool")}: those not annotated as read-only, and any such that come later.`
-    : "Hides every tool that is not annotated as read-only, also those that come later.";
+    ? `${isOn ? "Hides" : "Would hide"} ${writing} of ${plural(server.tools.length, "tool")}: those that the server does not mark as read-only, including any that it adds later.`
+    : "Hides every tool that the server does not mark as read-only, including any that it adds later.";
   const byOthers =
-    server.readOnly && !isOn && "It is read-only for you anyway, by another of your or the project's settings.";
+    server.readOnly && !isOn && "Another setting, yours or the project's, already makes it read-only for you.";
   return (
     <Switch
       label={mine ? "Read-only just for me" : isShared ? "Read-only for every member" : "Read-only"}
