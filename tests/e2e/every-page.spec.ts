@@ -40,7 +40,9 @@ async function fill(toolyard: RunningToolyard) {
     call: (await api.post("/scopes/me/calls", { name: "notes__read_note", arguments: { text: HTML } })).traceId,
   };
   agent.script(`await tools.notes.add_note({ text: '${HTML}' })`).catch(() => {});
-  return { ids, close: agent.close };
+  const session = async () => (await api.get("/traces?keyLabel=laptop")).traces[0]?.session;
+  await expect.poll(session).toBeTruthy();
+  return { ids: { ...ids, session: await session() }, close: agent.close };
 }
 
 /** Each address, with text that is there only once its content is. In braces is what a test has to make first. */
@@ -51,6 +53,7 @@ const PAGES: Record<string, [address: string, text: string][]> = {
     ["/s/me/servers", HTML],
     ["/s/me/servers/new", "URL, command line or config"],
     ["/s/me/servers/new?tab=form", "Test connection"],
+    ["/s/me/servers/new?tab=api", "OpenAPI document"],
     ["/s/me/servers/new?tab=find", "knowledge graph"],
     ["/s/me/servers/files", "write_*"],
     ["/s/me/servers/files?tab=settings", "Timeout"],
@@ -71,6 +74,7 @@ const PAGES: Record<string, [address: string, text: string][]> = {
     ["/s/me/scripts", "first_note"],
     ["/traces", "read_note"],
     ["/traces/{script}", "read_note got"],
+    ["/traces/sessions/{session}", "Session of test-client"],
     ["/traces/{call}", "<b data-injected>bold</b>"],
   ],
   "configuration and the team": [
@@ -166,5 +170,9 @@ test("no page is left out above, and the palette reaches each one that has a fix
     await expect(page, label).not.toHaveURL(from);
     reached.push(new URL(page.url()).pathname);
   }
-  expect(unmatched(routes, [...reached, ...BARE_PAGES]).sort()).toEqual(["/", "/traces/[id]"]);
+  expect(unmatched(routes, [...reached, ...BARE_PAGES]).sort()).toEqual([
+    "/",
+    "/traces/[id]",
+    "/traces/sessions/[session]",
+  ]);
 });

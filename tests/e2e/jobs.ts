@@ -53,7 +53,9 @@ export async function look(page: Page, step: string) {
     }
   const widest = await page.evaluate(() =>
     Math.max(
-      ...[...document.querySelectorAll("html, main, dialog[open]")].map((box) => box.scrollWidth - box.clientWidth),
+      ...[...document.querySelectorAll("html, main, dialog[open], [role=tablist]")].map(
+        (box) => box.scrollWidth - box.clientWidth,
+      ),
     ),
   );
   expect.soft(widest, `Pixels of sideways scroll at "${step}"`).toBe(0);
