@@ -41,8 +41,8 @@ export function FindServer({ onAdded, children }: FindServerProps): ReactNode {
             hideLabel
             type="search"
             autoFocus
-            placeholder="Search the MCP registry, such as for postgres"
-            hint="The first word must be in the server's name. Toolyard asks the registry only when you search."
+            placeholder="Search the MCP registry"
+            hint="The first word must be in the server's name, such as postgres. Toolyard asks the registry only when you search."
             value={typed}
             onChange={setTyped}
             error={search.fields.query}
