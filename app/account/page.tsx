@@ -95,7 +95,7 @@ function Password({ hasPassword, needsCurrentPassword }: SignIn): ReactNode {
             autoComplete="current-password"
             hint={
               isOwner
-                ? "Forgot it? Run toolyard open on Toolyard's machine. For 15 minutes you then need none here."
+                ? "Forgot it? Run toolyard open on Toolyard's machine. You can then set a new one here for 15 minutes without it."
                 : "Forgot it? Ask an admin for a reset link."
             }
             value={current}
@@ -115,7 +115,10 @@ function Password({ hasPassword, needsCurrentPassword }: SignIn): ReactNode {
 function Providers({ providers }: SignIn): ReactNode {
   const unlink = useAction((id: string) => api.me.providers[":id"].$delete({ param: { id } }));
   return (
-    <Section title="Sign-in providers" description="Link one to sign in with it, whichever email it has for you.">
+    <Section
+      title="Sign-in providers"
+      description="Link a provider to sign in with it, even if it knows you by another email."
+    >
       <Table
         label="Sign-in providers"
         rows={providers}

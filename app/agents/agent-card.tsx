@@ -49,7 +49,7 @@ export function AgentCard({ agent, onAsk }: { agent: ShownAgent; onAsk(verb: Ver
       </div>
       {moved.length > 0 && <p className="prose">Moved to Toolyard: {moved.join(", ")}.</p>}
       {!isConnected && movable.length > 0 && (
-        <p className="prose">Connecting moves these servers to Toolyard: {movable.join(", ")}.</p>
+        <p className="prose">Servers that can move to Toolyard: {movable.join(", ")}.</p>
       )}
       {native.map(
         ({ name, reason }, index) =>

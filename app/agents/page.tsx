@@ -30,7 +30,7 @@ export default function AgentsPage(): ReactNode {
   return (
     <Page
       title="Agents"
-      description="Connecting an agent moves its MCP servers here and leaves one Toolyard entry in its settings. The entry holds no key, and works even while Toolyard is stopped."
+      description="Connect an agent to give it your servers through one Toolyard entry in its settings. The entry holds no key, and works even while Toolyard is stopped."
       actions={
         <Button icon={RefreshCw} pending={query.isRefetching} onClick={() => void query.refetch()}>
           Check again

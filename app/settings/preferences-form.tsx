@@ -20,10 +20,12 @@ import { useToast } from "../components/toast.tsx";
 type Preferences = Answer<typeof api.preferences.$get>;
 type Amount = Preferences["traceTotals"];
 
+const MEGABYTE = 1024 * 1024;
+
 const hostsIn = (text: string): string[] => text.split(/[\s,]+/).filter(Boolean);
 
 const amountOf = ({ traces, bytes }: Amount): string =>
-  `${plural(traces, "trace")} (${(bytes / 1024 / 1024).toFixed(1)} MB)`;
+  `${plural(traces, "trace")} (${bytes < MEGABYTE ? `${Math.ceil(bytes / 1024)} KB` : `${(bytes / MEGABYTE).toFixed(1)} MB`})`;
 
 export function PreferencesForm({ preferences, onCheck }: { preferences: Preferences; onCheck(): void }): ReactNode {
   const { retention, idleMinutes, allowedHosts, embeddings, embeddingsStatus, traceTotals } = preferences;

@@ -55,7 +55,7 @@ function converted(written: Written, { id }: Agent<AgentId>, { ownFields = [] }:
     return {
       ...written,
       entry,
-      loss: warnings[0] && `It would not be the same in Toolyard. An import would warn: ${warnings[0]}`,
+      loss: warnings[0] && `Moving it would change how it works. Importing it gives this warning:  ${warnings[0]}`,
     };
   } catch (error) {
     if (!(error instanceof ToolyardError)) throw error;

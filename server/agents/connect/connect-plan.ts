@@ -85,7 +85,7 @@ export function planConnect(
       ...(holdings.team ? [`${agent.label}'s rules are not carried to ${holdings.team}. Set them again there.`] : []),
       isAllowed ? `${agent.label} runs scripts without asking.` : config.withoutPermission,
       ...(config.scriptPermission && !isAllowed
-        ? ["To allow scripts for good, use the Agents page or --allow-scripts."]
+        ? ['To stop being asked, switch on "Allow scripts without asking" in the panel, or pass --allow-scripts.']
         : []),
       SCRIPT_WARNING,
       ...secretVariables.map(

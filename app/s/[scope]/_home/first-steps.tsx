@@ -10,7 +10,7 @@ import { useHasClient } from "../connect/use-scope-keys.ts";
 /** The way from nothing to a connected client. It goes once a client has connected, or when it is hidden. */
 export function FirstSteps({ servers, file }: { servers: ServerSummary[]; file?: string }): ReactNode {
   const { slug: scope, canEdit } = useScope();
-  const { person } = useSession();
+  const { person, isOwner } = useSession();
   const storageKey = `first steps hidden ${person.id} ${scope}`;
   const [isHidden, setHidden] = useState(() => localStorage.getItem(storageKey) !== null);
   const [first] = servers;
@@ -41,7 +41,7 @@ export function FirstSteps({ servers, file }: { servers: ServerSummary[]; file?:
     },
     {
       title: "Connect a client",
-      text: `${file ? "Pi reads these servers from its own file already. For any other client, or for traces, create" : "Create"} a key and run one command.`,
+      text: `${file ? "Pi reads these servers from its own file already. For any other client, or for traces, create" : "Create"} a key and run one command.${isOwner ? " An agent on Toolyard's machine needs no key: connect it under Agents." : ""}`,
       isDone: isConnected,
       action: first && (
         <ButtonLink variant="primary" href={scopePath(scope, "connect")}>

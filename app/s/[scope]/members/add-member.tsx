@@ -26,7 +26,7 @@ export function AddMember({ onClose }: { onClose(): void }): ReactNode {
         <TextField
           label="Email"
           type="email"
-          hint="Of someone who has an account here."
+          hint="They must already have an account here."
           value={email}
           onChange={setEmail}
         />

@@ -87,7 +87,7 @@ export function ScriptSheet({ scope, start, onClose }: ScriptSheetProps): ReactN
           onChange={(name) => edit({ name })}
           hint={
             renames &&
-            `Agents can then no longer call it as ${renames}. Approval rules that hold ${renames} go on holding it.`
+            `Agents can then no longer call it as ${renames}. Approval rules for ${renames} still apply to it.`
           }
           error={save.fields.name}
         />

@@ -25,8 +25,8 @@ export default function SecretsPage(): ReactNode {
       title="Secrets"
       description={
         <>
-          A server&apos;s headers and environment name a secret as <code>{"${NAME}"}</code>. Values are encrypted, and
-          never shown again.
+          To use a secret, write <code>{"${NAME}"}</code> in a server&apos;s headers or environment. Values are
+          encrypted, and never shown again.
         </>
       }
       actions={

@@ -49,7 +49,7 @@ export function WorkspaceSection(): ReactNode {
           <TextField
             label="Folder"
             mono
-            hint="Its full path. read, write and edit cannot leave it."
+            hint="Its full path. The read, write and edit tools cannot leave it."
             value={typed}
             onChange={setTyped}
             error={enable.fields.folder}
