@@ -145,6 +145,6 @@ test("the whole scope's figure follows a server's exposure, a rewording and the 
   await expectForetold(inChart, () => budget.fill("500"), "Save");
   await expectForetold(inChart, () => page.getByRole("switch", { name: "Scripts only" }).click(), "Save");
   await budget.fill("many");
-  await expect(page.getByText("The cost shows again")).toBeVisible();
+  await expect(page.getByText("Enter a valid number of tokens")).toBeVisible();
   await expect(inChart).toBeHidden();
 });
