@@ -128,7 +128,9 @@ function OfferForm({ offer, isStale, onAdded }: Omit<ApiOfferProps, "document"> 
 function OperationList({ operations }: Pick<Offer, "operations">): ReactNode {
   return (
     <section className="card padded stack tight" aria-label="Operations">
-      <h3>{plural(operations.length, "operation")}, each of which becomes a tool</h3>
+      <h3>
+        {plural(operations.length, "operation")} to add as {operations.length === 1 ? "a tool" : "tools"}
+      </h3>
       {operations.slice(0, SHOWN_MAX).map(({ tool, method, path, summary }) => (
         <div key={tool} className="prose">
           <strong className="mono">{tool}</strong>{" "}
