@@ -30,6 +30,8 @@ test("neither a double click nor a card that slides under the pointer answers an
     await expect(cards).toHaveCount(calls.length);
   }
   const approve = button(cards.first(), "Approve once");
+  // A click that has to wait is retried with the page scrolled, which leaves the pointer elsewhere.
+  await expect(approve).toBeEnabled();
   await approve.click();
   await expect(cards).toHaveCount(3);
   await expect(approve).toBeEnabled();
