@@ -8,8 +8,8 @@ import type { Store } from "../store/store.ts";
 import { type Listing, listingSchema } from "./listing.ts";
 import { pack, unpack } from "./packing.ts";
 
-/** From this length on, a listing is stored compressed, and is read only when its server is asked for. */
-const PACKED_FROM_CHARS = 256 * 1024;
+/** From this size on, a listing is stored compressed, and is read only when its server is asked for. */
+const PACKED_FROM_BYTES = 256 * 1024;
 
 const LISTINGS = defineKind({
   name: "listing",
@@ -60,11 +60,11 @@ export class KnownServers {
 
   /** Returns the copy to use. An unchanged listing keeps its identity, and so does everything built from it. */
   remember(id: string, fingerprint: string, listing: Listing, owner: { scopeId: string; userId?: string }): Listing {
-    const json = JSON.stringify(listing);
+    const json = Buffer.from(JSON.stringify(listing));
     const digest = hash("sha256", json, "base64url");
     const known = this.#unpacked(digest);
     const replaced = this.#pointers.get(id)?.digest;
-    const writes = known ? [] : [this.#stored.put(digest, json.length < PACKED_FROM_CHARS ? listing : pack(json))];
+    const writes = known ? [] : [this.#stored.put(digest, json.length < PACKED_FROM_BYTES ? listing : pack(json))];
     if (!known) this.#listings.set(digest, listing);
     if (!known || this.get(id, fingerprint) !== known)
       writes.push(this.#pointers.put(id, { fingerprint, digest }, owner));

@@ -1,7 +1,7 @@
 import { brotliCompressSync, brotliDecompressSync, constants } from "node:zlib";
 
 /** Text as compressed base64. Tool definitions repeat themselves so much that this is quicker than storing them whole. */
-export function pack(text: string): string {
+export function pack(text: string | Buffer): string {
   return brotliCompressSync(text, { params: { [constants.BROTLI_PARAM_QUALITY]: 1 } }).toString("base64");
 }
 

@@ -52,6 +52,6 @@ export function readApi(source: Source, loadPart?: LoadPart): Promise<ReadApi> {
       else if ("read" in message) resolve(message.read);
       else reject(new ToolyardError(message.failure.code, message.failure.message));
     });
-    return promise.finally(() => (clearTimeout(timer), void worker.terminate()));
+    return promise.finally(() => (clearTimeout(timer), worker.terminate()));
   });
 }
