@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
-import { Client } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+// The newer client is bundled, and its stdio transport would then be given our cross-spawn in place of its own.
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import type { AgentStatus } from "../agents/connect/agent-status.ts";
 import type { Program } from "../agents/program.ts";
 import { messageOf } from "../domain/errors.ts";

@@ -6,7 +6,7 @@ import { readJson, SHOP_FILES, writeFile } from "../support/scratch.ts";
 import { echoServer, filesystemServer } from "../support/servers.ts";
 import { test as base, expect } from "./fixtures.ts";
 import { button, commandLine, exposureChoice, group, heading, link, region, menuItem } from "./jobs.ts";
-import { openFromSidebar, runCopiedCommand, serverExposure, toolRow, menuItem } from "./jobs.ts";
+import { openFromSidebar, runCopiedCommand, serverExposure, toolRow } from "./jobs.ts";
 
 const WRITERS = ["create_directory", "edit_file", "move_file", "write_file"];
 const FOUND_AT_FIRST_START = {

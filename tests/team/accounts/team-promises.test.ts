@@ -85,7 +85,7 @@ test("a machine grants no secret, and its reads of one are in the audit log with
       (await machine.request("POST", "/scopes/machines/servers/docs/grant", { destinationId, shared })).status,
     ).toBe(403);
   expect((await machine.get("/scopes/machines/secrets")).needs[0].secrets).toEqual([
-    { name: "MINE", state: "withheld" },
+    { name: "MINE", state: "withheld", isSharedToo: false },
   ]);
 
   await machine.get("/secrets/MINE");

@@ -84,7 +84,8 @@ test.each(["git.corp.test", "localhost"])("a sign-in provider at https://%s", as
   github.user = { id: front.port, email, verified: true };
   const browser = cookieClient(url);
   const { searchParams } = await browser.postToAuth("signin/github", { callbackUrl: "/" });
-  await browser.send(`${callback}?code=granted&state=${searchParams.get("state")}`);
+  const approved = await fetch(`${github.url}/login/oauth/authorize?${searchParams}`, { redirect: "manual" });
+  await browser.send(approved.headers.get("location")!);
   expect(await browser.me()).toMatchObject({ email });
 });
 
