@@ -58,7 +58,7 @@ onEachScreen(() =>
     const after = numberIn(await onHome.innerText());
     expect(after).toBeLessThan(before / 4);
     expect(saved / (before - after)).toBeCloseTo(1, 1);
-    await expect(group(page, "Gateway client")).toContainText(/\d+% less than the [\d,]+ with every server direct/);
+    await expect(group(page, "Gateway client")).toContainText(/\d,\d{3} with every server direct/);
     await look(page, "2e-saved");
 
     const agent = await connectClient(`${toolyard.url}/mcp`, await toolyard.createKey());
