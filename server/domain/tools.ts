@@ -54,6 +54,11 @@ export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !isExactNumber(value);
 }
 
+/** Anything but a list counts as an empty one. */
+export function listOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
 export function textResult(text: string): ToolResult {
   return { content: [{ type: "text", text }] };
 }

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { ToolyardError } from "../../domain/errors.ts";
 import { sameValue } from "../../domain/merge.ts";
 import { withChanges } from "../../domain/server-entry.ts";
-import { isJsonObject } from "../../domain/tools.ts";
+import { isJsonObject, listOf } from "../../domain/tools.ts";
 import { type JsonObject, rewriteJson } from "../../files/json-text.ts";
 import { readJsonFile } from "./mcp-file.ts";
 import { readLockedJson } from "./pi-trust.ts";
@@ -22,10 +22,6 @@ export interface PiSettings {
   builtinMcp: boolean | null;
   /** The one that lives in `mcp.json`. */
   autoEnableCodemode: boolean | null;
-}
-
-function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
 }
 
 const switches = (name: string) => (item: unknown) => item === name || item === `+${name}` || item === `-${name}`;

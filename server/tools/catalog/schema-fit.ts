@@ -2,7 +2,7 @@ import { distance } from "fastest-levenshtein";
 import { nestsDeeperThan } from "../../domain/json-nesting.ts";
 import { ownMember, resolveLocalReference } from "../../domain/json-pointer.ts";
 import { isJsonNumber, parseJson } from "../../domain/json.ts";
-import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
+import { isJsonObject, type JsonObject, listOf } from "../../domain/tools.ts";
 
 /** A few milliseconds of work. What is left after that is for the server to judge. */
 const STEPS_MAX = 100_000;
@@ -264,10 +264,6 @@ function isMisspelling(given: string, name: string): boolean {
   if (Math.max(given.length, name.length) > NAME_MAX_CHARS) return false;
   const [a = "", b = ""] = [given, name].map((text) => text.toLowerCase().replace(/[_\s-]/g, ""));
   return distance(a, b) <= Math.min(Math.floor(b.length / 4), 2);
-}
-
-function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
 }
 
 function wrong(text: string): Fit {

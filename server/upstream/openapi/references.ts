@@ -14,5 +14,4 @@ export function followed(document: JsonObject, node: unknown): JsonObject {
 }
 
 export const objectOf = (value: unknown): JsonObject => (isJsonObject(value) ? value : {});
-export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 export const wordsOf = (value: unknown): string => (typeof value === "string" ? value.trim() : "");
