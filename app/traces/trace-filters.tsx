@@ -20,7 +20,7 @@ function asOptions(names: readonly (string | undefined)[]): Option<string>[] {
     .map((value) => ({ value, label: value }));
 }
 
-/** In the order of the list, since an id alone tells a person nothing. */
+/** The latest first, since an id alone tells a person nothing. */
 function sessionOptions(chosen: string | undefined, seen: readonly ListedTrace[]): Option<string>[] {
   const labels = new Map(chosen ? [[chosen, shortSession(chosen)]] : []);
   for (const { session, agent, client } of seen)
@@ -46,7 +46,7 @@ export function TraceFilters({ filters, shown }: { filters: Filters; shown: read
   const catalog = useApi(["trace-filter-tools", param], [], () => scopeApi.tools.$get({ param, query: {} }), {
     enabled: Boolean(filters.server),
   });
-  const seen = [...shown, ...recent];
+  const seen = [...shown, ...recent].sort((one, other) => other.id - one.id);
   const called = seen
     .flatMap(({ tools }) => tools)
     .map((name) => ({

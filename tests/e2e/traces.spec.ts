@@ -113,8 +113,12 @@ test("folder, session and key are columns and filters, and a session shows one r
   await expectAccessible(page);
   await page.getByLabel("Key", { exact: true }).selectOption("nightly");
   await expect(rowsOf(page)).toHaveText([/other/]);
+  const sessions = page.getByLabel("Session", { exact: true });
+  const whileFiltered = await sessions.getByRole("option").allTextContents();
   await page.getByRole("button", { name: "Clear filters" }).click();
-  await page.getByLabel("Session", { exact: true }).selectOption({ index: 1 });
+  await expect(rowsOf(page)).toHaveCount(3);
+  await expect(sessions.getByRole("option")).toHaveText(whileFiltered);
+  await sessions.selectOption({ index: 1 });
   await expect(rowsOf(page)).toHaveText([/second/, /first/]);
 
   await rowsOf(page).first().getByRole("link", { name: "Session" }).click();
