@@ -11,7 +11,7 @@ x-toolyard: &toolyard
   environment:
     TOOLYARD_URL: ${TOOLYARD_URL:?the public https address}
     TOOLYARD_SECRET: ${TOOLYARD_SECRET:?a long random text}
-    TOOLYARD_DATABASE_URL: postgres://toolyard:${DATABASE_PASSWORD:?letters and digits}@database/toolyard
+    TOOLYARD_DATABASE_URL: postgres://toolyard:${DATABASE_PASSWORD:?letters and digits}@database/toolyard?sslmode=disable
   depends_on:
     database:
       condition: service_healthy

@@ -8,13 +8,16 @@ import type { PrismaClient as SameModels } from "./generated/client.ts";
 import { backUpBeforeMigration } from "./local-backups.ts";
 import { type Migration, pendingMigrations, readMigrations } from "./migrations.ts";
 import { copyToSqlite } from "./postgresql-copy.ts";
+import { withSslMode } from "./postgresql-tls.ts";
 
 const CONNECT_MAX_MS = 5000;
+const TLS_ADVICE =
+  "In TOOLYARD_DATABASE_URL, sslrootcert=FILE names the authority to trust, and sslmode=disable turns TLS off on a network that you trust.";
 
 /** Its own pool for each use, so that holders of locks can never take all the connections that their work needs. */
 export function createPool(url: string, max: number): pg.Pool {
   const pool = new pg.Pool({
-    connectionString: url,
+    connectionString: withSslMode(url),
     max,
     connectionTimeoutMillis: CONNECT_MAX_MS,
     keepAlive: true,
@@ -59,6 +62,12 @@ function migrate(pool: pg.Pool, url: string, unlock: Unlock, home: string): Prom
     await client.query("SELECT pg_advisory_lock(hashtextextended('migrations', 0))");
     const { pending, isNew } = await inspect(client, url, unlock);
     if (pending.length > 0) {
+      // Whatever runs on a database that is behind is an earlier version, which the new tables would break.
+      if (!isNew && (await countReplicas(client)) > 0)
+        throw new ToolyardError(
+          "conflict",
+          `${nameOf(url)} must be migrated, and an earlier Toolyard still uses it. Stop every replica first. Nothing was changed.`,
+        );
       if (!isNew) await backUpBeforeMigration(home, (draft) => copyToSqlite(client, pending, draft));
       await client.query(`BEGIN;
         CREATE TABLE IF NOT EXISTS "Migration" ("number" SERIAL PRIMARY KEY, "appliedAt" TIMESTAMPTZ NOT NULL DEFAULT now());
@@ -90,6 +99,13 @@ async function inspect(
   return { pending, isNew };
 }
 
+/** Each running Toolyard holds one of these locks. */
+export async function countReplicas(client: pg.Pool | pg.ClientBase): Promise<number> {
+  const held = await client.query(`SELECT FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 2 AND classid = 1
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`);
+  return held.rowCount ?? 0;
+}
+
 async function hasTable(client: pg.ClientBase, name: string): Promise<boolean> {
   return (await client.query("SELECT WHERE to_regclass(quote_ident($1)) IS NOT NULL", [name])).rowCount === 1;
 }
@@ -100,11 +116,11 @@ function nameOf(url: string): string {
 }
 
 async function withConnection<T>(pool: pg.Pool, url: string, work: (client: pg.ClientBase) => Promise<T>): Promise<T> {
-  const client = await pool.connect().catch((error: unknown) => {
-    throw new ToolyardError(
-      "server_down",
-      `${nameOf(url)} cannot be opened: ${messageOf(error) || "no connection"}. Check TOOLYARD_DATABASE_URL.`,
-    );
+  // A certificate file that cannot be read is thrown, not rejected.
+  const client = await (async () => pool.connect())().catch((error: unknown) => {
+    const cause = messageOf(error) || "no connection";
+    const advice = /SSL|certificate/.test(cause) ? TLS_ADVICE : "Check TOOLYARD_DATABASE_URL.";
+    throw new ToolyardError("server_down", `${nameOf(url)} cannot be opened: ${cause}. ${advice}`);
   });
   // Closing the connection frees its locks, and rolls back whatever did not commit.
   return work(client).finally(() => client.release(true));

@@ -7,7 +7,7 @@ import { REPLICAS_MAX } from "../domain/settings.ts";
 import type { Change, Changes } from "./changes.ts";
 import { PROCESS_LOCKS } from "./database.ts";
 import { explainFailure, unreachable } from "./failures.ts";
-import { createPool } from "./postgresql.ts";
+import { countReplicas, createPool } from "./postgresql.ts";
 
 const CHANNEL = "toolyard";
 const RECONNECT_MS = 200;
@@ -74,10 +74,7 @@ export class Replicas {
   }
 
   async othersAreRunning(): Promise<boolean> {
-    const held = await this.#locking
-      .query(`SELECT FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 2 AND classid = 1
-      AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`);
-    return (held.rowCount ?? 0) > 1;
+    return (await countReplicas(this.#locking)) > 1;
   }
 
   async close(): Promise<void> {

@@ -1,9 +1,11 @@
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { backUp, restore } from "../../server/store/backup.ts";
+import { Changes } from "../../server/store/changes.ts";
 import { readMigrations } from "../../server/store/migrations.ts";
+import { Replicas } from "../../server/store/replicas.ts";
 import { Store } from "../../server/store/store.ts";
 import { freshScratch } from "../support/fresh.ts";
 import { hasPostgresql, startPostgresql, TEST_SECRET, type TestPostgresql } from "../support/postgresql.ts";
@@ -140,6 +142,22 @@ describe.skipIf(!hasPostgresql)("on PostgreSQL", () => {
 
     await postgresql.query(databaseUrl, `UPDATE "Migration" SET "checksum" = 'other' WHERE "number" = 2`);
     await expect(Store.open({ home, databaseUrl, secret })).rejects.toThrow("its checksum does not match");
+  });
+
+  test("a database is not migrated under a running replica of the earlier version", async () => {
+    const databaseUrl = await postgresql.createDatabase();
+    await postgresql.query(
+      databaseUrl,
+      `CREATE TABLE "Migration" ("number" SERIAL PRIMARY KEY); INSERT INTO "Migration" SELECT generate_series(1, 4);
+      ${readMigrations("postgresql")
+        .slice(0, 4)
+        .map(({ script }) => script)
+        .join(";")}`,
+    );
+    const earlier = await Replicas.join(databaseUrl, new Changes());
+    onTestFinished(() => earlier.close());
+    await expect(Store.open({ home: newHome(), databaseUrl, secret })).rejects.toThrow("Stop every replica first");
+    expect(await postgresql.query(databaseUrl, `SELECT FROM "Migration"`)).toHaveLength(4);
   });
 
   test("a released backup file restores", async () => {

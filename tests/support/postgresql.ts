@@ -52,6 +52,8 @@ export async function startPostgresql() {
     start,
     stop,
     query,
+    /** Its data folder, where it looks for `server.crt` and `server.key`. */
+    data,
     /** The URL of a new, empty database. */
     async createDatabase() {
       const name = `test_${++databases}`;
