@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import type { People } from "../../team/accounts/people.ts";
+import type { Masker } from "../../domain/masker.ts";
 import type { Caller } from "../../domain/people.ts";
 import { ToolNamer } from "../../domain/tool-names.ts";
 import type { Reach } from "../../team/scopes/reach.ts";
@@ -28,6 +29,7 @@ export interface CatalogsParts {
   machines: AgentMachines;
   search: ToolSearch;
   usage: ToolUsage;
+  masker: Masker;
 }
 
 /** Each caller's view of their scope: built when first asked for, and dropped when anything behind it changes. */
@@ -103,8 +105,12 @@ export class Catalogs {
   /** The one ranker behind `tool_search`, `searchTools`, `api`, the command and the page. */
   async search(caller: Caller, query: string, options: SearchOptions): Promise<SearchHit<CatalogTool>[]> {
     const { catalog } = await this.waitForServers(caller, options.server === undefined ? undefined : [options.server]);
-    const { search, usage } = this.#parts;
-    const hits = await search.search(catalog.servers, query, { ...options, favoured: usage.favoured(caller, query) });
+    const { search, usage, masker } = this.#parts;
+    const hits = await search.search(catalog.servers, query, {
+      ...options,
+      favoured: usage.favoured(caller, query),
+      masker: masker.of(caller.person.id),
+    });
     // A person who tries queries on the search page is not choosing a tool.
     if (!options.explain)
       usage.searched(

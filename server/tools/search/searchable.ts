@@ -1,3 +1,4 @@
+import type { Masker } from "../../domain/masker.ts";
 import type { ToolDefinition } from "../../domain/tools.ts";
 
 export interface SearchableTool {
@@ -50,4 +51,6 @@ export interface SearchOptions {
   explain?: boolean;
   /** By script name, from 0 to 1: how surely earlier use says that the tool is meant. */
   favoured?: ReadonlyMap<string, number>;
+  /** For the query on its way to the embeddings endpoint. Ranking by words needs it whole: a secret may be `postgres`. */
+  masker?: Masker;
 }

@@ -37,14 +37,14 @@ export class ToolSearch {
   async search<T extends SearchableTool>(
     servers: readonly SearchableServer<T>[],
     query: string,
-    { limit, server: only, explain, favoured }: SearchOptions,
+    { limit, server: only, explain, favoured, masker }: SearchOptions,
   ): Promise<SearchHit<T>[]> {
     const text = headOf(query, QUERY_MAX_CHARS).trim();
     const chosen = servers.findIndex(({ name }) => name === only);
     if (!text || !(limit >= 1) || (only !== undefined && chosen < 0)) return [];
     const [list, closeness] = await Promise.all([
       this.#indexOfList(servers),
-      this.#embeddings?.closeness(servers, text),
+      this.#embeddings?.closeness(servers, masker?.mask(query, headOf(query, QUERY_MAX_CHARS).length).trim() ?? text),
     ]);
     const words = readQuery(text, list);
     const from = list.parts[chosen]?.first ?? 0;
