@@ -6,15 +6,25 @@ import { dirname, join } from "node:path";
 import { build, type Plugin } from "esbuild";
 import ts from "typescript";
 import manifest from "../package.json" with { type: "json" };
+import { licenceNotices } from "./licence-notices.ts";
 
 const root = join(import.meta.dirname, "..");
 const only = process.argv[2];
-/** Start-up needs these, and would spend longer finding their many files than running them. */
-const BUNDLED = new Set([
-  ...["commander", "diff", "hono", "jsonc-parser", "lru-cache", "p-limit", "porter2", "smol-toml", "zod"],
-  ...["@hono/node-server", "@hono/zod-validator", "@opentelemetry/api"],
-  ...["@modelcontextprotocol/client", "@modelcontextprotocol/server", "openapi-fetch"],
-]);
+/** For `import()` of a CommonJS package esbuild gives `default` alone. This adds the names that Node gives from source. */
+const commonJsExports: Plugin = {
+  name: "common-js-exports",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^[@\w][^:]*$/ }, async ({ kind, importer, path }) => {
+      if (kind !== "dynamic-import" || !importer.startsWith(import.meta.dirname) || path in manifest.dependencies)
+        return;
+      const { "module.exports": isCommonJs, ...exported } = (await import(path)) as Record<string, unknown>;
+      if (!isCommonJs) return;
+      const contents = `export { ${Object.keys(exported).join()} } from "${path}";`;
+      return { namespace: "common-js", path: `${path}.mjs`, pluginData: contents };
+    });
+    onLoad({ filter: /./, namespace: "common-js" }, ({ pluginData }) => ({ contents: pluginData, resolveDir: root }));
+  },
+};
 
 /** That file runs the compiler, so the bundle gets its result in its place. */
 const answerSchemas: Plugin = {
@@ -37,7 +47,7 @@ if (only !== "backend") {
 
 if (only !== "pages") {
   rmSync(join(root, "dist"), { recursive: true, force: true });
-  await build({
+  const { metafile } = await build({
     absWorkingDir: root,
     // A worker finds its file beside the code that starts it, so all of them land in one folder.
     entryPoints: ["server/cli/toolyard.ts", "server/cli/stdio-main.ts", "server/library.ts", "server/**/*-worker.ts"],
@@ -48,15 +58,20 @@ if (only !== "pages") {
     format: "esm",
     platform: "node",
     target: "node24",
-    // The SQLite adapter is bundled: installed on its own, it would bring an older better-sqlite3.
-    external: Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies }).filter(
-      (name) => !BUNDLED.has(name),
-    ),
+    // A library is a dependency only if it reads files of its own or loads through createRequire. The rest is bundled.
+    // next-auth names Next.js on a path that Toolyard never takes.
+    external: [...Object.keys(manifest.dependencies), "next"],
+    // Bundled CommonJS still asks for Node's own modules, and for its place.
+    banner: { js: 'var require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+    define: { __filename: "import.meta.filename", __dirname: "import.meta.dirname" },
+    metafile: true,
     mainFields: ["module", "main"],
     logLevel: "warning",
-    plugins: [answerSchemas],
+    plugins: [answerSchemas, commonJsExports],
   });
   writeLibraryTypes();
+  const bundled = Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));
+  writeFileSync(join(root, "dist/LICENSES.txt"), licenceNotices(root, bundled));
 }
 
 /** The declarations of the library entry and of all that they import, in dist/types. */

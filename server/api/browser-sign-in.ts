@@ -1,9 +1,7 @@
 import { once } from "node:events";
-import { createRequire } from "node:module";
 import type { Context } from "hono";
 import { generateCookie, getCookie } from "hono/cookie";
 import type { AuthOptions } from "next-auth";
-import type * as Jwt from "next-auth/jwt";
 import type CredentialsProvider from "next-auth/providers/credentials";
 import type { AttemptSource } from "../team/accounts/passwords.ts";
 import type { OutsideIdentity } from "../team/accounts/providers.ts";
@@ -17,8 +15,8 @@ import { clientAddress } from "./client-address.ts";
 import { nextAuthProvider, PROVIDER_WAIT_MS } from "./outside-providers.ts";
 import type { Services } from "./services.ts";
 
-/** next-auth 4 is CommonJS, and is loaded when a browser first comes. */
-const require = createRequire(import.meta.url);
+/** next-auth 4 is loaded when a browser first comes. It is CommonJS, so its default export lies one level down. */
+const defaultOf = <T>(loaded: { default: unknown }): T => (loaded.default as { default: T }).default;
 
 const KNOWN_BROWSER_SECONDS = 365 * 24 * 3600;
 
@@ -56,9 +54,7 @@ export class BrowserSignIn {
     const cookie = getCookie(context, `${this.#cookiePrefix}.session`);
     const token =
       cookie &&
-      (await (require("next-auth/jwt") as typeof Jwt)
-        .decode({ token: cookie, secret: this.#secret })
-        .catch(() => null));
+      (await (await import("next-auth/jwt")).decode({ token: cookie, secret: this.#secret }).catch(() => null));
     const sessionId = token && typeof token.sessionId === "string" ? token.sessionId : undefined;
     const person = sessionId && (await this.#parts.sessions.personOf(sessionId));
     return person ? { caller: { person, scopeId: person.id }, via: "browser", sessionId } : undefined;
@@ -93,13 +89,13 @@ export class BrowserSignIn {
         typeof value === "object" ? response.json(value) : void (body = String(value ?? "")),
       end: () => {},
     };
-    const nextAuth = (
-      require("next-auth") as { default: (request: unknown, response: unknown, options: AuthOptions) => Promise<void> }
-    ).default;
+    const nextAuth = defaultOf<(request: unknown, response: unknown, options: AuthOptions) => Promise<void>>(
+      await import("next-auth"),
+    );
     const ownCookies: string[] = [];
     // next-auth has one code for all failures, and no deadline for an answer that has begun.
     const deadline = provider && AbortSignal.timeout(PROVIDER_WAIT_MS);
-    const handled = nextAuth(request, response, this.#options(context, ownCookies, deadline));
+    const handled = nextAuth(request, response, await this.#options(context, ownCookies, deadline));
     await (deadline ? Promise.race([handled, once(deadline, "abort")]) : handled);
     if (deadline?.aborted) {
       this.#parts.log.warn(`The sign-in provider at ${provider?.url} did not answer in time`);
@@ -120,9 +116,9 @@ export class BrowserSignIn {
     return context.req.method === "POST" ? context.json({ url }) : context.redirect(url);
   }
 
-  #options(context: Context, ownCookies: string[], deadline?: AbortSignal): AuthOptions {
+  async #options(context: Context, ownCookies: string[], deadline?: AbortSignal): Promise<AuthOptions> {
     const { sessions, passwords, providers, people, audit, addresses, settings, log, outbound } = this.#parts;
-    const credentials = (require("next-auth/providers/credentials") as { default: typeof CredentialsProvider }).default;
+    const credentials = defaultOf<typeof CredentialsProvider>(await import("next-auth/providers/credentials"));
     const options = {
       httpOnly: true,
       sameSite: "lax",

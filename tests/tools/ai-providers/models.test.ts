@@ -1,9 +1,6 @@
-import { join } from "node:path";
 import { afterAll, beforeEach, expect, test } from "vitest";
 import { eventually, guardedYard } from "../guardrails/yard.ts";
-import { createScratch, writeFile } from "../../support/scratch.ts";
 import { join as joinTeam } from "../../support/team.ts";
-import { runToolyard } from "../../support/toolyard.ts";
 import { IMAGE, startProvider } from "./provider.ts";
 
 const provider = await startProvider();
@@ -119,20 +116,4 @@ test("a member has only their own keys, is told how to store one, and reaches on
   await yard.toolyard.api.patch("/preferences", { allowedHosts: [new URL(provider.url).host] });
   expect(await ask()).toContain('"stopReason":"stop"');
   expect(provider.requests).toMatchObject([{ key: "the-members-key" }]);
-});
-
-test("without the package other scripts run, and models says how to get it", async ({ onTestFinished }) => {
-  const scratch = createScratch();
-  onTestFinished(scratch.remove);
-  const hook = join(scratch.root, "without-pi-ai.mjs");
-  writeFile(
-    hook,
-    `import { registerHooks } from "node:module";
-    registerHooks({ resolve: (name, context, next) => next(name.replace("@earendil-works/pi-ai", "not-installed"), context) });`,
-  );
-  const { stdout, stderr } = await runToolyard(scratch, ["run", "-"], {
-    env: { NODE_OPTIONS: `--import ${hook}` },
-    input: 'text(6 * 7); await models.getModelsOfType("image")',
-  });
-  expect(stdout + stderr).toMatch(/42[^]*--include=optional/);
 });
