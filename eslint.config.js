@@ -6,7 +6,10 @@ import tseslint from "typescript-eslint";
 
 // A part of server/ imports only from the parts after it. docs/architecture.md says what each is for.
 const LAYERS = [
-  ...["library.ts", "cli", "host", "api", "gateway", "agents"],
+  ...["library.ts", "cli", "host", "api", "gateway"],
+  ...["agents", "agents/connect", "agents/sync", "agents/logs", "agents/formats", "agents/agents.ts"],
+  ...["agents/pi", "agents/windsurf", "agents/claude-code", "agents/claude-desktop", "agents/codex", "agents/cursor"],
+  ...["agents/gemini", "agents/opencode", "agents/vscode", "agents/zed", "agents/kit"],
   ...["tools", "tools/servers", "tools/cost", "tools/presentation", "tools/codemode", "tools/ai-providers"],
   ...["tools/workspace", "tools/guardrails", "tools/catalog", "tools/usage", "tools/search"],
   ...["upstream", "upstream/oauth", "upstream/network", "team", "team/scopes", "team/accounts"],

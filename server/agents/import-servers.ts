@@ -12,10 +12,10 @@ import type { Scopes } from "../team/scopes/scopes.ts";
 import type { Acceptance, ServerEditor } from "../team/scopes/server-editor.ts";
 import { droppedSettings, replacing } from "../team/scopes/server-merges.ts";
 import { assertMaySave } from "../team/scopes/server-rules.ts";
-import type { Agent } from "./agent.ts";
+import type { Agent } from "./kit/agent.ts";
 import { type AgentId, AGENTS } from "./agents.ts";
 import { importConfig, type ImportedServer, type ImportResult } from "./formats/import-config.ts";
-import { Machine } from "./machine.ts";
+import { Machine } from "./kit/machine.ts";
 
 interface ImportParts {
   editor: ServerEditor;

@@ -2,7 +2,7 @@ import { Argument, type Command } from "commander";
 import { type AgentId, AGENT_IDS, agentOf } from "../agents/agents.ts";
 import type { AgentFault, AgentStatus } from "../agents/connect/agent-status.ts";
 import type { AgentChange } from "../agents/connect/connect-plan.ts";
-import { folderVariables } from "../agents/machine.ts";
+import { folderVariables } from "../agents/kit/machine.ts";
 import { changeLines } from "../domain/agent-change.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import { ToolyardError } from "../domain/errors.ts";

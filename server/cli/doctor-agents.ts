@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import type { AgentStatus } from "../agents/connect/agent-status.ts";
-import type { Program } from "../agents/program.ts";
+import type { Program } from "../agents/kit/program.ts";
 import { messageOf } from "../domain/errors.ts";
 import { PRODUCT } from "../domain/product.ts";
 import type { Settings } from "../domain/settings.ts";

@@ -1,11 +1,10 @@
 import { z } from "zod";
 import { isJsonObject } from "../../domain/tools.ts";
-import { type LineParser, lineReader, parseLine } from "../logs/line-reader.ts";
-import { ANY_NAME, JSON_LINES } from "../logs/log-folders.ts";
-import type { LogFormat, LoggedWork } from "../logs/log-format.ts";
-import { AS_THE_MODEL_GOT_IT, loggedCall, resultOf } from "../logs/logged-call.ts";
-import { peekAt, projectFiles, splitMcpName } from "../logs/native-servers.ts";
-import type { Machine } from "../machine.ts";
+import { type LineParser, lineReader, parseLine } from "../kit/logs/line-reader.ts";
+import { ANY_NAME, JSON_LINES, type LogFormat, type LoggedWork } from "../kit/logs/log-format.ts";
+import { AS_THE_MODEL_GOT_IT, loggedCall, resultOf } from "../kit/logs/logged-call.ts";
+import { peekAt, projectFiles, splitMcpName } from "../kit/logs/native-servers.ts";
+import type { Machine } from "../kit/machine.ts";
 
 const NOTES = [AS_THE_MODEL_GOT_IT, "The duration includes any wait for your permission."];
 /** Such a result may go on with what the person typed. */

@@ -1,5 +1,5 @@
 import { headOf } from "../../domain/text.ts";
-import type { RequestForm } from "../request-form.ts";
+import type { RequestForm } from "../kit/request-form.ts";
 
 /** Of a server's instructions, and of a tool's description. */
 const TEXT_MAX_CHARS = 2048;

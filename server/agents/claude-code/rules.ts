@@ -13,8 +13,8 @@ import {
   readConfigFile,
   textsAt,
   valueAt,
-} from "../connect/config-file.ts";
-import { hookRules } from "../connect/hook-rules.ts";
+} from "../kit/settings/config-file.ts";
+import { hookRules } from "../kit/settings/hook-rules.ts";
 import {
   inFolder,
   modelSpelling,
@@ -23,9 +23,9 @@ import {
   type Restrictions,
   rulesAfter,
   shadowing,
-} from "../connect/restrictions.ts";
-import { ENTRY_NAME } from "../formats/snippets.ts";
-import type { Machine } from "../machine.ts";
+} from "../kit/settings/restrictions.ts";
+import { ENTRY_NAME } from "../kit/snippets.ts";
+import type { Machine } from "../kit/machine.ts";
 
 const MANAGED_FOLDERS: Record<string, string> = {
   darwin: "/Library/Application Support/ClaudeCode",

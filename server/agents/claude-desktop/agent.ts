@@ -1,5 +1,5 @@
-import type { Agent } from "../agent.ts";
-import { jsonSnippet } from "../formats/snippets.ts";
+import type { Agent } from "../kit/agent.ts";
+import { jsonSnippet } from "../kit/snippets.ts";
 
 const FILE = "Claude/claude_desktop_config.json";
 const ENDPOINT_PATH = /\/mcp(?:\/projects\/([^/]+))?(?:\/servers\/([^/]+))?\/?$/;

@@ -1,6 +1,6 @@
 import { stringify } from "smol-toml";
-import type { Agent } from "../agent.ts";
-import { ENTRY_NAME, fileSnippet, headersOf, SCRIPT_WAIT_SECONDS } from "../formats/snippets.ts";
+import type { Agent } from "../kit/agent.ts";
+import { ENTRY_NAME, fileSnippet, headersOf, SCRIPT_WAIT_SECONDS } from "../kit/snippets.ts";
 import { codexRules, rulesInCodexFile } from "./rules.ts";
 import { requestForm } from "./request-form.ts";
 

@@ -1,12 +1,11 @@
 import { parse as parseToml } from "smol-toml";
 import { z } from "zod";
 import type { ToolResult } from "../../domain/tools.ts";
-import { type LineParser, lineReader, type LogHead, parseLine } from "../logs/line-reader.ts";
-import { JSON_LINES } from "../logs/log-folders.ts";
-import type { LogFormat, LoggedWork } from "../logs/log-format.ts";
-import { loggedCall, resultOf } from "../logs/logged-call.ts";
-import { peekAt, projectFiles } from "../logs/native-servers.ts";
-import type { Machine } from "../machine.ts";
+import { type LineParser, lineReader, type LogHead, parseLine } from "../kit/logs/line-reader.ts";
+import { JSON_LINES, type LogFormat, type LoggedWork } from "../kit/logs/log-format.ts";
+import { loggedCall, resultOf } from "../kit/logs/logged-call.ts";
+import { peekAt, projectFiles } from "../kit/logs/native-servers.ts";
+import type { Machine } from "../kit/machine.ts";
 
 const DIGITS = /^\d+$/;
 const STOPPED = /^(?:user (?:rejected|cancelled)|MCP tool call cancelled)/;

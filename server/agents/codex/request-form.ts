@@ -1,4 +1,4 @@
-import type { RequestForm } from "../request-form.ts";
+import type { RequestForm } from "../kit/request-form.ts";
 
 /** Codex leaves every tool to its own script tool, and gives a server one line. */
 export const requestForm: RequestForm = {

@@ -8,10 +8,10 @@ import {
   readConfigFile,
   textsAt,
   valueAt,
-} from "../connect/config-file.ts";
-import { hookRules } from "../connect/hook-rules.ts";
-import { inFolder, OFF, type Restriction, type Restrictions } from "../connect/restrictions.ts";
-import type { Machine } from "../machine.ts";
+} from "../kit/settings/config-file.ts";
+import { hookRules } from "../kit/settings/hook-rules.ts";
+import { inFolder, OFF, type Restriction, type Restrictions } from "../kit/settings/restrictions.ts";
+import type { Machine } from "../kit/machine.ts";
 
 /** `auto` is the default, under which Codex goes on asking about each script. A mode that is not known asks. */
 function approvalOf(tools: string, mode: unknown = "auto"): ApprovalRule[] {

@@ -3,15 +3,15 @@ import { dirname } from "node:path";
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import type { ServerEntry } from "../../domain/server-entry.ts";
 import type { JsonObject } from "../../domain/tools.ts";
-import type { Agent, AgentConfig } from "../agent.ts";
+import type { Agent, AgentConfig } from "../kit/agent.ts";
 import type { AgentId } from "../agents.ts";
 import { looksLikeEntry } from "../formats/config-documents.ts";
 import { convertEntry, limitsOfEntry } from "../formats/import-entry.ts";
-import { ENTRY_NAME } from "../formats/snippets.ts";
-import type { Machine } from "../machine.ts";
-import { type ConfigFile, isFolder, objectAt, readConfigFile } from "./config-file.ts";
-import { OFF, type Restriction, type Restrictions, rulesOfExposure } from "./restrictions.ts";
-import type { KeyPath } from "./syntax.ts";
+import { ENTRY_NAME } from "../kit/snippets.ts";
+import type { Machine } from "../kit/machine.ts";
+import { type ConfigFile, isFolder, objectAt, readConfigFile } from "../kit/settings/config-file.ts";
+import { OFF, type Restriction, type Restrictions, rulesOfExposure } from "../kit/settings/restrictions.ts";
+import type { KeyPath } from "../kit/settings/syntax.ts";
 
 /** An entry as it stands in an agent's file. */
 export interface Written {

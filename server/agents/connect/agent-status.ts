@@ -1,5 +1,5 @@
 import type { AgentId } from "../agents.ts";
-import type { Program } from "../program.ts";
+import type { Program } from "../kit/program.ts";
 import type { AgentRecord } from "./agent-record.ts";
 import type { ConnectPlan } from "./connect-plan.ts";
 import { hasMoved, isPlainEntry, programOf } from "./own-entry.ts";

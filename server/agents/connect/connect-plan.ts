@@ -2,13 +2,13 @@ import { isDeepStrictEqual } from "node:util";
 import type { ServerChanges } from "../../domain/agent-change.ts";
 import { interpolatedValues, variablesIn } from "../../domain/values.ts";
 import type { DiffLine } from "../../files/masked-diff.ts";
-import type { Program } from "../program.ts";
+import type { Program } from "../kit/program.ts";
 import { digestOf } from "./agent-record.ts";
 import type { AgentSetup } from "./agent-setup.ts";
-import { type ConfigFile, listAt, readConfigFile, valueAt } from "./config-file.ts";
-import { type Edit, editFile, type Undo } from "./file-edits.ts";
+import { type ConfigFile, listAt, readConfigFile, valueAt } from "../kit/settings/config-file.ts";
+import { type Edit, editFile, type Undo } from "../kit/settings/file-edits.ts";
 import { entryEdits, entryObstacle } from "./own-entry.ts";
-import type { Limits } from "./restrictions.ts";
+import type { Limits } from "../kit/settings/restrictions.ts";
 import { type Holdings, limitsOf, planMoves, type ServerMoves } from "./server-moves.ts";
 
 const SCRIPT_WARNING = "Allowing a script allows every call inside it, so only Toolyard's own rules hold there.";

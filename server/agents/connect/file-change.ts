@@ -4,11 +4,11 @@ import { secretsInArg, secretsInText } from "../../domain/secrets.ts";
 import { isJsonObject } from "../../domain/tools.ts";
 import { type DiffLine, maskedDiff } from "../../files/masked-diff.ts";
 import { readTextFile, realTarget, replaceTextFile } from "../../files/text-file.ts";
-import { ENTRY_NAME } from "../formats/snippets.ts";
+import { ENTRY_NAME } from "../kit/snippets.ts";
 import type { AgentRecord } from "./agent-record.ts";
-import { type ConfigFile, objectAt, readConfigFile, syntaxOf } from "./config-file.ts";
-import { type Undo, undoEdits } from "./file-edits.ts";
-import { foldBulk } from "./json-bulk.ts";
+import { type ConfigFile, objectAt, readConfigFile, syntaxOf } from "../kit/settings/config-file.ts";
+import { type Undo, undoEdits } from "../kit/settings/file-edits.ts";
+import { foldBulk } from "../kit/settings/json-bulk.ts";
 import { isPlainEntry } from "./own-entry.ts";
 
 /** A shorter secret is masked only beside its name, or it would blot out every word that has its letters. */

@@ -3,11 +3,11 @@ import { isAbsolute } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { firstMatch } from "../../domain/approvals.ts";
 import type { JsonObject } from "../../domain/tools.ts";
-import { ENTRY_NAME } from "../formats/snippets.ts";
-import { isStdioCommand, PLACE_VARIABLES, type Program } from "../program.ts";
+import { ENTRY_NAME } from "../kit/snippets.ts";
+import { isStdioCommand, PLACE_VARIABLES, type Program } from "../kit/program.ts";
 import type { AgentSetup } from "./agent-setup.ts";
-import { listAt, objectAt, textsAt, valueAt } from "./config-file.ts";
-import type { Edit } from "./file-edits.ts";
+import { listAt, objectAt, textsAt, valueAt } from "../kit/settings/config-file.ts";
+import type { Edit } from "../kit/settings/file-edits.ts";
 
 const ENV_FIELDS = ["env", "environment"];
 

@@ -14,7 +14,7 @@ import { variableNameFor } from "../formats/import-values.ts";
 import { deriveName, legalName } from "../formats/server-names.ts";
 import type { AgentSetup, NativeServer } from "./agent-setup.ts";
 import { startsToolyard } from "./own-entry.ts";
-import { deniesAll, type Limits, type Restriction, tighten } from "./restrictions.ts";
+import { deniesAll, type Limits, type Restriction, tighten } from "../kit/settings/restrictions.ts";
 
 /** A server that a connected agent can reach through Toolyard. */
 export interface Reachable {

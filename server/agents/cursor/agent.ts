@@ -1,7 +1,7 @@
-import type { Agent } from "../agent.ts";
-import { headersOf, jsonSnippet } from "../formats/snippets.ts";
-import { isFolder, readConfigFile, textsAt } from "../connect/config-file.ts";
-import { inFolder, type Restrictions, rulesAfter } from "../connect/restrictions.ts";
+import type { Agent } from "../kit/agent.ts";
+import { headersOf, jsonSnippet } from "../kit/snippets.ts";
+import { isFolder, readConfigFile, textsAt } from "../kit/settings/config-file.ts";
+import { inFolder, type Restrictions, rulesAfter } from "../kit/settings/restrictions.ts";
 
 /** Cursor's command line denies tools as `Mcp(server:tool)`. */
 function denialsIn(path: string, folder?: string): Restrictions {

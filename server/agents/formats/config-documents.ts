@@ -1,7 +1,7 @@
 import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
 import { storedSecretOf } from "../../domain/values.ts";
 import { type AgentId, agentOf, AGENTS } from "../agents.ts";
-import { objectAt } from "../connect/config-file.ts";
+import { objectAt } from "../kit/settings/config-file.ts";
 import { pairsOf } from "../../files/config-syntax.ts";
 import { type Findings, type Format, type FoundServer, refuseTooMany } from "./found-server.ts";
 

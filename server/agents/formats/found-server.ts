@@ -1,7 +1,7 @@
 import { ToolyardError } from "../../domain/errors.ts";
-import type { Dialect } from "../agent.ts";
+import type { Dialect } from "../kit/agent.ts";
 import { type AgentId, agentOf } from "../agents.ts";
-import type { Restrictions } from "../connect/restrictions.ts";
+import type { Restrictions } from "../kit/settings/restrictions.ts";
 
 /** `unknown` is the `mcpServers` JSON that many clients share, when nothing in it tells them apart. */
 export type Format = AgentId | "unknown";

@@ -3,7 +3,7 @@ import { invalidFields } from "../../domain/errors.ts";
 import { DEFAULT_TIMEOUT_SECONDS, MODERN_PROTOCOL, type ServerEntry } from "../../domain/server-entry.ts";
 import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
 import { typingSlips } from "../../domain/typing-slips.ts";
-import { splitCommandLine } from "./command-line.ts";
+import { splitCommandLine } from "../kit/command-line.ts";
 import { pairsOf } from "../../files/config-syntax.ts";
 import { dialectOf, type Format, type FoundServer, type Warn } from "./found-server.ts";
 import { toPiValue, toPlainText } from "./import-values.ts";

@@ -2,7 +2,7 @@ import { ToolyardError } from "../../domain/errors.ts";
 import type { JsonObject } from "../../domain/tools.ts";
 import { escapeValue } from "../../domain/values.ts";
 import { type AgentId, agentOf } from "../agents.ts";
-import { readShellLine, refuseOperators, type Word } from "./command-line.ts";
+import { readShellLine, refuseOperators, type Word } from "../kit/command-line.ts";
 import { findInDocument } from "./config-documents.ts";
 import { type Passage, readJson } from "../../files/config-syntax.ts";
 import type { Findings, FoundServer } from "./found-server.ts";

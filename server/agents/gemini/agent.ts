@@ -1,5 +1,5 @@
-import type { Agent } from "../agent.ts";
-import { ENTRY_NAME, httpSnippets } from "../formats/snippets.ts";
+import type { Agent } from "../kit/agent.ts";
+import { ENTRY_NAME, httpSnippets } from "../kit/snippets.ts";
 import { geminiFolder, geminiRules, rulesInGeminiFile } from "./rules.ts";
 import { requestForm } from "./request-form.ts";
 

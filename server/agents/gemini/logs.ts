@@ -1,12 +1,11 @@
 import { readFile } from "node:fs/promises";
 import { join, relative, sep } from "node:path";
 import { z } from "zod";
-import { type LineParser, lineReader, type LogHead, parseLine } from "../logs/line-reader.ts";
-import { ANY_NAME, JSON_LINES } from "../logs/log-folders.ts";
-import type { LogFormat, LoggedWork } from "../logs/log-format.ts";
-import { AS_THE_MODEL_GOT_IT, loggedCall, resultOf } from "../logs/logged-call.ts";
-import { peekAt, projectFiles } from "../logs/native-servers.ts";
-import type { Machine } from "../machine.ts";
+import { type LineParser, lineReader, type LogHead, parseLine } from "../kit/logs/line-reader.ts";
+import { ANY_NAME, JSON_LINES, type LogFormat, type LoggedWork } from "../kit/logs/log-format.ts";
+import { AS_THE_MODEL_GOT_IT, loggedCall, resultOf } from "../kit/logs/logged-call.ts";
+import { peekAt, projectFiles } from "../kit/logs/native-servers.ts";
+import type { Machine } from "../kit/machine.ts";
 import { geminiFolder } from "./rules.ts";
 
 const NOTES = [

@@ -1,4 +1,4 @@
-import type { RequestForm } from "../request-form.ts";
+import type { RequestForm } from "../kit/request-form.ts";
 
 export const requestForm: RequestForm = {
   tool: (server, { name, description, inputSchema }) =>

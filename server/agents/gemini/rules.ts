@@ -10,11 +10,18 @@ import {
   readConfigFile,
   textsAt,
   valueAt,
-} from "../connect/config-file.ts";
-import { hookRules } from "../connect/hook-rules.ts";
-import { inFolder, OFF, type Restriction, type Restrictions, rulesAfter, shadowing } from "../connect/restrictions.ts";
-import { ENTRY_NAME } from "../formats/snippets.ts";
-import type { Machine } from "../machine.ts";
+} from "../kit/settings/config-file.ts";
+import { hookRules } from "../kit/settings/hook-rules.ts";
+import {
+  inFolder,
+  OFF,
+  type Restriction,
+  type Restrictions,
+  rulesAfter,
+  shadowing,
+} from "../kit/settings/restrictions.ts";
+import { ENTRY_NAME } from "../kit/snippets.ts";
+import type { Machine } from "../kit/machine.ts";
 
 const SYSTEM_FOLDERS: Record<string, string> = {
   darwin: "/Library/Application Support/GeminiCli",

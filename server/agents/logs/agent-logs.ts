@@ -3,11 +3,11 @@ import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import type { Settings } from "../../domain/settings.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
 import type { Store } from "../../store/store.ts";
-import type { Agent } from "../agent.ts";
+import type { Agent } from "../kit/agent.ts";
 import { AGENTS } from "../agents.ts";
-import { Machine } from "../machine.ts";
+import { Machine } from "../kit/machine.ts";
 import { type FollowerParts, LogFollower } from "./log-follower.ts";
-import type { ExtensionState, LogFormat } from "./log-format.ts";
+import type { ExtensionState, LogFormat } from "../kit/logs/log-format.ts";
 import { LOG_CURSORS, LOG_SWITCHES } from "./log-kinds.ts";
 
 const LOGGING_AGENTS = AGENTS.filter(({ logs }) => logs);

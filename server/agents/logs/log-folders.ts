@@ -1,10 +1,7 @@
 import { type FSWatcher, watch } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import type { LogFolder } from "./log-format.ts";
-
-export const ANY_NAME = /^.+$/;
-export const JSON_LINES = /^.+\.jsonl$/;
+import type { LogFolder } from "../kit/logs/log-format.ts";
 
 /** Finds an agent's logs, and watches their folders so that nothing is polled while the agent is idle. */
 export class LogFolders {

@@ -8,13 +8,13 @@ import type { People } from "../../team/accounts/people.ts";
 import type { Scopes } from "../../team/scopes/scopes.ts";
 import type { TraceRecord } from "../../traces/open-trace.ts";
 import type { Traces } from "../../traces/traces.ts";
-import type { Agent } from "../agent.ts";
-import type { Machine } from "../machine.ts";
+import type { Agent } from "../kit/agent.ts";
+import type { Machine } from "../kit/machine.ts";
 import { LogFolders } from "./log-folders.ts";
-import type { LogFile, LogFormat, LoggedWork, Reading } from "./log-format.ts";
+import type { LogFile, LogFormat, LoggedWork, Reading } from "../kit/logs/log-format.ts";
 import type { LOG_CURSORS } from "./log-kinds.ts";
 import { traceOfWork } from "./logged-trace.ts";
-import { NativeServers } from "./native-servers.ts";
+import { NativeServers } from "../kit/logs/native-servers.ts";
 
 const SETTLE_MS = 250;
 /** For what the watchers miss, such as a network drive or a folder that did not exist yet. */

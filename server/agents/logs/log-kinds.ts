@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { anyObject, defineKind } from "../../store/kind.ts";
-import type { Cursor } from "./log-format.ts";
+import type { Cursor } from "../kit/logs/log-format.ts";
 
 /** By agent, whether its logs are read. */
 export const LOG_SWITCHES = defineKind({

@@ -2,8 +2,8 @@ import { hash } from "node:crypto";
 import type { TraceSummary } from "../../domain/traces.ts";
 import type { TraceRecord } from "../../traces/open-trace.ts";
 import { importedId } from "../../traces/traces.ts";
-import type { LoggedWork } from "./log-format.ts";
-import type { NativeServers } from "./native-servers.ts";
+import type { LoggedWork } from "../kit/logs/log-format.ts";
+import type { NativeServers } from "../kit/logs/native-servers.ts";
 
 /** The same work gives the same trace, whichever log or fork of a log it was read from. */
 export function traceOfWork(

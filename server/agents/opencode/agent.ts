@@ -1,5 +1,5 @@
-import type { Agent } from "../agent.ts";
-import { ENTRY_NAME, headersOf, jsonSnippet, SCRIPT_WAIT_SECONDS } from "../formats/snippets.ts";
+import type { Agent } from "../kit/agent.ts";
+import { ENTRY_NAME, headersOf, jsonSnippet, SCRIPT_WAIT_SECONDS } from "../kit/snippets.ts";
 import { CONFIG_NAMES, openCodeRules, rulesInOpenCodeFile } from "./rules.ts";
 import { requestForm } from "./request-form.ts";
 

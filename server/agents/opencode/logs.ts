@@ -3,11 +3,11 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import Sqlite from "better-sqlite3";
 import { z } from "zod";
 import { isJsonObject } from "../../domain/tools.ts";
-import { parseLine } from "../logs/line-reader.ts";
-import type { LogFormat, LoggedWork } from "../logs/log-format.ts";
-import { AS_THE_MODEL_GOT_IT, loggedCall, resultOf } from "../logs/logged-call.ts";
-import { peekAt, projectFiles } from "../logs/native-servers.ts";
-import type { Machine } from "../machine.ts";
+import { parseLine } from "../kit/logs/line-reader.ts";
+import type { LogFormat, LoggedWork } from "../kit/logs/log-format.ts";
+import { AS_THE_MODEL_GOT_IT, loggedCall, resultOf } from "../kit/logs/logged-call.ts";
+import { peekAt, projectFiles } from "../kit/logs/native-servers.ts";
+import type { Machine } from "../kit/machine.ts";
 
 /** A write goes to the write-ahead file beside the database. */
 const DATABASE = /^opencode[^.]*\.db(?=$|-wal$)/;

@@ -1,4 +1,4 @@
-import type { RequestForm } from "../request-form.ts";
+import type { RequestForm } from "../kit/request-form.ts";
 
 /** As OpenCode sends it to a provider that takes OpenAI's form. */
 export const requestForm: RequestForm = {

@@ -10,7 +10,7 @@ import {
   objectAt,
   readConfigFile,
   valueAt,
-} from "../connect/config-file.ts";
+} from "../kit/settings/config-file.ts";
 import {
   inFolder,
   modelSpelling,
@@ -18,9 +18,9 @@ import {
   type Restriction,
   type Restrictions,
   rulesAfter,
-} from "../connect/restrictions.ts";
-import { ENTRY_NAME } from "../formats/snippets.ts";
-import type { Machine } from "../machine.ts";
+} from "../kit/settings/restrictions.ts";
+import { ENTRY_NAME } from "../kit/snippets.ts";
+import type { Machine } from "../kit/machine.ts";
 
 const SYSTEM_FOLDERS: Record<string, string> = {
   darwin: "/Library/Application Support/opencode",

@@ -1,5 +1,5 @@
-import type { Agent } from "../agent.ts";
-import { commandSnippet, ENTRY_NAME, headersOf, jsonSnippet } from "../formats/snippets.ts";
+import type { Agent } from "../kit/agent.ts";
+import { commandSnippet, ENTRY_NAME, headersOf, jsonSnippet } from "../kit/snippets.ts";
 import { escapeValue } from "../../domain/values.ts";
 
 export const pi: Agent<"pi"> = {

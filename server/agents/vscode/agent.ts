@@ -1,8 +1,8 @@
-import type { Agent } from "../agent.ts";
-import { headersOf, jsonSnippet } from "../formats/snippets.ts";
-import { objectAt, readConfigFile } from "../connect/config-file.ts";
-import { type Restrictions, rulesAfter } from "../connect/restrictions.ts";
-import type { Machine } from "../machine.ts";
+import type { Agent } from "../kit/agent.ts";
+import { headersOf, jsonSnippet } from "../kit/snippets.ts";
+import { objectAt, readConfigFile } from "../kit/settings/config-file.ts";
+import { type Restrictions, rulesAfter } from "../kit/settings/restrictions.ts";
+import type { Machine } from "../kit/machine.ts";
 
 const settingsFile = (machine: Machine): string => machine.inAppData("Code/User/settings.json");
 

@@ -1,8 +1,8 @@
-import type { Agent } from "../agent.ts";
-import { headersOf, jsonSnippet } from "../formats/snippets.ts";
+import type { Agent } from "../kit/agent.ts";
+import { headersOf, jsonSnippet } from "../kit/snippets.ts";
 import { permissionsIn } from "../claude-code/rules.ts";
-import { readConfigFile } from "../connect/config-file.ts";
-import type { Machine } from "../machine.ts";
+import { readConfigFile } from "../kit/settings/config-file.ts";
+import type { Machine } from "../kit/machine.ts";
 
 /** Windsurf is now Devin Desktop, whose folder is not the system's usual one on macOS. */
 const inDevin = (machine: Machine, name: string): string =>

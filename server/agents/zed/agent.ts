@@ -1,6 +1,6 @@
-import type { Agent } from "../agent.ts";
-import { ENTRY_NAME, headersOf, jsonSnippet, SCRIPT_WAIT_SECONDS } from "../formats/snippets.ts";
-import { isFolder, readConfigFile } from "../connect/config-file.ts";
+import type { Agent } from "../kit/agent.ts";
+import { ENTRY_NAME, headersOf, jsonSnippet, SCRIPT_WAIT_SECONDS } from "../kit/snippets.ts";
+import { isFolder, readConfigFile } from "../kit/settings/config-file.ts";
 import { rulesInZedFile } from "./rules.ts";
 
 export const zed: Agent<"zed"> = {

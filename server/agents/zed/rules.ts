@@ -1,6 +1,6 @@
 import type { ApprovalRule } from "../../domain/approvals.ts";
-import { type ConfigFile, listAt, objectAt, valueAt } from "../connect/config-file.ts";
-import { inFolder, OFF, type Restriction, type Restrictions, rulesAfter } from "../connect/restrictions.ts";
+import { type ConfigFile, listAt, objectAt, valueAt } from "../kit/settings/config-file.ts";
+import { inFolder, OFF, type Restriction, type Restrictions, rulesAfter } from "../kit/settings/restrictions.ts";
 
 const ACTIONS = new Map<unknown, ApprovalRule["action"]>([
   ["allow", "allow"],

@@ -5,7 +5,7 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { stringify } from "smol-toml";
 import { expect, onTestFinished, test } from "vitest";
-import { foldBulk } from "../../../server/agents/connect/json-bulk.ts";
+import { foldBulk } from "../../../server/agents/kit/settings/json-bulk.ts";
 import { filesystemServer } from "../../support/servers.ts";
 import { FILES, sharedMachine } from "./machine.ts";
 

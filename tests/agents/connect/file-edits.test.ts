@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { syntaxOf, valueAt } from "../../../server/agents/connect/config-file.ts";
-import { type Edit, editFile, undoEdits } from "../../../server/agents/connect/file-edits.ts";
+import { syntaxOf, valueAt } from "../../../server/agents/kit/settings/config-file.ts";
+import { type Edit, editFile, undoEdits } from "../../../server/agents/kit/settings/file-edits.ts";
 
 const RUNS = { seed: 19, numRuns: 400 };
 const ENTRY = { command: "/usr/bin/node", args: ["C:\\yard\\bin.js", "stdio"], env: { TOOLYARD_HOME: "/h" } };

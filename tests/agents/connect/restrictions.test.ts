@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { type Limits, rulesAfter, tighten } from "../../../server/agents/connect/restrictions.ts";
+import { type Limits, rulesAfter, tighten } from "../../../server/agents/kit/settings/restrictions.ts";
 import { type ApprovalRule, firstMatch, strictness } from "../../../server/domain/approvals.ts";
 import { exposureDecider, matchesGlob } from "../../../server/domain/exposure.ts";
 

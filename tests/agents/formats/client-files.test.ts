@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { type AgentId, agentOf } from "../../../server/agents/agents.ts";
-import { Machine } from "../../../server/agents/machine.ts";
+import { Machine } from "../../../server/agents/kit/machine.ts";
 
 test.each([
   [

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { joinCommandLine, splitCommandLine } from "../../../server/agents/formats/command-line.ts";
+import { joinCommandLine, splitCommandLine } from "../../../server/agents/kit/command-line.ts";
 
 const words = fc.array(fc.string({ unit: fc.constantFrom(..."aC:.\\/ \n'\"$`^#*&;|<>~!=“–é") }));
 

@@ -1,9 +1,8 @@
 import { isAbsolute, join } from "node:path";
-import { lineReader } from "../../logs/line-reader.ts";
-import { JSON_LINES } from "../../logs/log-folders.ts";
-import type { LogFormat } from "../../logs/log-format.ts";
-import { peekAt } from "../../logs/native-servers.ts";
-import type { Machine } from "../../machine.ts";
+import { lineReader } from "../../kit/logs/line-reader.ts";
+import { JSON_LINES, type LogFormat } from "../../kit/logs/log-format.ts";
+import { peekAt } from "../../kit/logs/native-servers.ts";
+import type { Machine } from "../../kit/machine.ts";
 import { PiExtension } from "./pi-extension.ts";
 import { PiSession } from "./pi-session.ts";
 

@@ -2,8 +2,8 @@ import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { PACKAGE_ROOT } from "../../../store/package-root.ts";
-import { parseLine } from "../../logs/line-reader.ts";
-import type { ExtensionState, LogExtension, Reading } from "../../logs/log-format.ts";
+import { parseLine } from "../../kit/logs/line-reader.ts";
+import type { ExtensionState, LogExtension, Reading } from "../../kit/logs/log-format.ts";
 import { piRun } from "./pi-run.ts";
 import { workOfRun } from "./run-trace.ts";
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { type LineParser, type LogHead, parseLine } from "../../logs/line-reader.ts";
-import type { LoggedWork } from "../../logs/log-format.ts";
+import { type LineParser, type LogHead, parseLine } from "../../kit/logs/line-reader.ts";
+import type { LoggedWork } from "../../kit/logs/log-format.ts";
 import { isMcpTool, type PiRun, piRun, toolResult } from "./pi-run.ts";
 import { workOfRun } from "./run-trace.ts";
 

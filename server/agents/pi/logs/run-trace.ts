@@ -2,8 +2,8 @@ import { plural } from "../../../domain/text.ts";
 import { namespaceOf } from "../../../domain/tool-names.ts";
 import { isJsonObject, textOf } from "../../../domain/tools.ts";
 import type { TracedCall, TraceFailure } from "../../../domain/traces.ts";
-import type { LoggedTrace, LoggedWork } from "../../logs/log-format.ts";
-import { type NativeServers, splitMcpName } from "../../logs/native-servers.ts";
+import type { LoggedTrace, LoggedWork } from "../../kit/logs/log-format.ts";
+import { type NativeServers, splitMcpName } from "../../kit/logs/native-servers.ts";
 import { isMcpTool, type PiNestedCall, type PiRun } from "./pi-run.ts";
 
 const CALLS_KEPT_MAX = 2000;

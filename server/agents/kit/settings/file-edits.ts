@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { applyPatch, createPatch } from "diff";
-import { messageOf, ToolyardError } from "../../domain/errors.ts";
-import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
+import { messageOf, ToolyardError } from "../../../domain/errors.ts";
+import { isJsonObject, type JsonObject } from "../../../domain/tools.ts";
 import { type ConfigFile, listAt, syntaxOf, valueAt } from "./config-file.ts";
 import { foldBulk } from "./json-bulk.ts";
 import { withItem, withoutItem } from "./json-syntax.ts";

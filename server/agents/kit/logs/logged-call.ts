@@ -1,5 +1,5 @@
-import { isJsonObject, type JsonObject, textOf, type ToolResult } from "../../domain/tools.ts";
-import type { TracedCall } from "../../domain/traces.ts";
+import { isJsonObject, type JsonObject, textOf, type ToolResult } from "../../../domain/tools.ts";
+import type { TracedCall } from "../../../domain/traces.ts";
 import type { LoggedWork } from "./log-format.ts";
 import type { NativeServers } from "./native-servers.ts";
 

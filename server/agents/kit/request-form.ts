@@ -1,4 +1,4 @@
-import type { ToolDefinition } from "../domain/tools.ts";
+import type { ToolDefinition } from "../../domain/tools.ts";
 
 /** A server as an agent meets it. */
 export interface OfferedServer {

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../domain/tools.ts";
+import type { JsonObject } from "../../../domain/tools.ts";
 
 /** The keys that lead to a value. */
 export type KeyPath = string[];

@@ -1,4 +1,4 @@
-import type { Program } from "../program.ts";
+import type { Program } from "./program.ts";
 import { joinCommandLine } from "./command-line.ts";
 
 export interface Snippet {

@@ -1,7 +1,7 @@
 import { stringify } from "smol-toml";
-import { ToolyardError } from "../../domain/errors.ts";
-import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
-import { readToml } from "../../files/config-syntax.ts";
+import { ToolyardError } from "../../../domain/errors.ts";
+import { isJsonObject, type JsonObject } from "../../../domain/tools.ts";
+import { readToml } from "../../../files/config-syntax.ts";
 import { type KeyPath, newlineOf, type Syntax } from "./syntax.ts";
 
 /** A table's header, a key with its value, or a line that says nothing. */

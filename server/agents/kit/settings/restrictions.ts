@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import { type ApprovalRule, firstMatch, strictness } from "../../domain/approvals.ts";
-import { exposureDecider, type ExposureSettings, matchesGlob, readExposure } from "../../domain/exposure.ts";
-import { sampleNames } from "../../domain/glob-samples.ts";
-import { approvalSamples } from "../../domain/merge-rules.ts";
-import type { ServerEntry } from "../../domain/server-entry.ts";
-import { globProblem } from "../../domain/typing-slips.ts";
+import { type ApprovalRule, firstMatch, strictness } from "../../../domain/approvals.ts";
+import { exposureDecider, type ExposureSettings, matchesGlob, readExposure } from "../../../domain/exposure.ts";
+import { sampleNames } from "../../../domain/glob-samples.ts";
+import { approvalSamples } from "../../../domain/merge-rules.ts";
+import type { ServerEntry } from "../../../domain/server-entry.ts";
+import { globProblem } from "../../../domain/typing-slips.ts";
 
 /** What one place in an agent's settings says about one server. Of several, the strictest counts. */
 export interface Restriction {

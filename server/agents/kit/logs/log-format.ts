@@ -1,5 +1,5 @@
-import type { JsonObject } from "../../domain/tools.ts";
-import type { Outcome, TraceDetail, TraceKind } from "../../domain/traces.ts";
+import type { JsonObject } from "../../../domain/tools.ts";
+import type { Outcome, TraceDetail, TraceKind } from "../../../domain/traces.ts";
 import type { NativeServers } from "./native-servers.ts";
 
 /** Where one agent logs its work on this machine, and how to read that. */
@@ -11,6 +11,9 @@ export interface LogFormat {
   entries(folder: string, ownFiles: readonly string[]): Promise<unknown[]>;
   extension?: LogExtension;
 }
+
+export const ANY_NAME = /^.+$/;
+export const JSON_LINES = /^.+\.jsonl$/;
 
 export interface LogFolder {
   path: string;

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
-import type { Settings } from "../domain/settings.ts";
-import { PACKAGE_ROOT } from "../store/package-root.ts";
+import type { Settings } from "../../domain/settings.ts";
+import { PACKAGE_ROOT } from "../../store/package-root.ts";
 
 /** How an agent starts `toolyard stdio`. */
 export interface Program {

@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { z } from "zod";
-import { parseJson } from "../../domain/json.ts";
-import { LineSplitter } from "../../upstream/line-splitter.ts";
+import { parseJson } from "../../../domain/json.ts";
+import { LineSplitter } from "../../../upstream/line-splitter.ts";
 import type { LogFormat, LoggedWork } from "./log-format.ts";
 
 /** Parsing a longer line would hold up calls. */

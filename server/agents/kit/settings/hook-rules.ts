@@ -1,4 +1,4 @@
-import { ENTRY_NAME } from "../formats/snippets.ts";
+import { ENTRY_NAME } from "../snippets.ts";
 import { type ConfigFile, listAt, objectAt, textsAt, valueAt } from "./config-file.ts";
 import { modelSpelling, OFF, type Restrictions, rulesAfter } from "./restrictions.ts";
 

@@ -1,9 +1,9 @@
-import type { JsonObject } from "../domain/tools.ts";
-import type { ConfigFile } from "./connect/config-file.ts";
-import type { Edit } from "./connect/file-edits.ts";
-import type { Restrictions } from "./connect/restrictions.ts";
-import type { KeyPath } from "./connect/syntax.ts";
-import type { Gateway, Snippet } from "./formats/snippets.ts";
+import type { JsonObject } from "../../domain/tools.ts";
+import type { ConfigFile } from "./settings/config-file.ts";
+import type { Edit } from "./settings/file-edits.ts";
+import type { Restrictions } from "./settings/restrictions.ts";
+import type { KeyPath } from "./settings/syntax.ts";
+import type { Gateway, Snippet } from "./snippets.ts";
 import type { LogFormat } from "./logs/log-format.ts";
 import type { Machine } from "./machine.ts";
 import type { Program } from "./program.ts";

@@ -1,11 +1,11 @@
 import { readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { parse as parseJsonc } from "jsonc-parser";
-import { secretsInEntry } from "../../domain/secrets.ts";
-import { isLoopbackHost } from "../../domain/server-entry.ts";
-import { KEY_PREFIX } from "../../domain/settings.ts";
-import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
-import { ENTRY_NAME } from "../formats/snippets.ts";
+import { secretsInEntry } from "../../../domain/secrets.ts";
+import { isLoopbackHost } from "../../../domain/server-entry.ts";
+import { KEY_PREFIX } from "../../../domain/settings.ts";
+import { isJsonObject, type JsonObject } from "../../../domain/tools.ts";
+import { ENTRY_NAME } from "../snippets.ts";
 import { isStdioCommand } from "../program.ts";
 
 /** One of an agent's settings files, or nothing when it is missing or broken. */

@@ -1,7 +1,7 @@
 import { createScanner, findNodeAtLocation, type Node, type ParseError, parseTree } from "jsonc-parser";
-import { ToolyardError } from "../../domain/errors.ts";
-import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
-import { lineAt, readJson } from "../../files/config-syntax.ts";
+import { ToolyardError } from "../../../domain/errors.ts";
+import { isJsonObject, type JsonObject } from "../../../domain/tools.ts";
+import { lineAt, readJson } from "../../../files/config-syntax.ts";
 import { foldBulk } from "./json-bulk.ts";
 import { type KeyPath, newlineOf, type Syntax } from "./syntax.ts";
 

@@ -1,8 +1,8 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, ToolyardError } from "../../domain/errors.ts";
-import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
-import { readTextFile } from "../../files/text-file.ts";
+import { messageOf, ToolyardError } from "../../../domain/errors.ts";
+import { isJsonObject, type JsonObject } from "../../../domain/tools.ts";
+import { readTextFile } from "../../../files/text-file.ts";
 import { jsonSyntax } from "./json-syntax.ts";
 import type { KeyPath, Syntax } from "./syntax.ts";
 import { tomlSyntax } from "./toml-syntax.ts";
