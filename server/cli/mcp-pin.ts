@@ -32,19 +32,18 @@ export function addPinCommands(mcp: Command): void {
         const param = await serverToChange(api, name, flags);
         const { pin } = api.scopes[":scope"].servers[":name"];
         const review = await answerOf(pin.$get({ param, query: { connect: "true" } }));
-        const { pinned, lockfile } = review;
+        const { isHeld, lockfile } = review;
         const changes = review.changes as DefinitionChange[];
         if (lockfile?.problem) throw new ToolyardError("conflict", lockfile.problem);
-        const isReview = pinned !== undefined || lockfile?.hasServer === true;
-        if (isReview) for (const change of changes) print(await diffOf(change));
+        if (isHeld) for (const change of changes) print(await diffOf(change));
         if (flags.check) {
-          if (!isReview || changes.length > 0) process.exitCode = 1;
+          if (!isHeld || changes.length > 0) process.exitCode = 1;
           return print(
-            isReview ? `"${name}": ${plural(changes.length, "definition")} to review.` : `"${name}" is not pinned.`,
+            isHeld ? `"${name}": ${plural(changes.length, "definition")} to review.` : `"${name}" is not pinned.`,
           );
         }
         if (
-          isReview &&
+          isHeld &&
           changes.length > 0 &&
           !flags.yes &&
           process.stdin.isTTY &&

@@ -47,6 +47,8 @@ test("a search word leads to a traced script call, and later to an update", asyn
   await button(page, "Add server").click();
 
   await button(page, "Review").click();
+  await expect(page.getByText("Pinned, with 1 definition withheld")).toBeVisible();
+  await look(page, "registry-review");
   await button(page, "Pin 1 definition").click();
   await expect(page.getByText("Pinned", { exact: true })).toBeVisible();
   await page.goto("/s/me/playground");

@@ -175,7 +175,11 @@ describe("the commands", () => {
     const call = async () =>
       (await toolyard.api.request("POST", "/scopes/me/calls", { name: "notes__echo", arguments: { text: "hi" } })).body;
     expect((await call()).error.message).toContain("pinned");
-    await mcp("pin", "notes");
+    expect(await mcp("pin", "notes", "--check")).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining("definitions to review"),
+    });
+    expect((await mcp("pin", "notes")).stdout).toContain("echo (new)");
     expect((await call()).result.content[0].text).toBe("hi");
     expect(readFileSync(ran, "utf8")).toBe("-y @example/notes@1.0.0 /srv s3cret-of-notes\n");
     const { description, ...inPi } = readJson(scratch.mcpJson).mcpServers.notes;

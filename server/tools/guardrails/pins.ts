@@ -54,6 +54,8 @@ export interface DefinitionChange {
 }
 
 export interface Review {
+  /** Whether `changes` are withheld. A server from the registry starts so, before anybody has accepted anything. */
+  isHeld: boolean;
   pinned?: { by: string; at: number };
   /** Absent where there is no linked folder. */
   lockfile?: { path: string; hasServer: boolean; problem?: string };
@@ -96,6 +98,7 @@ export class Pins {
     const before = new Map(accepted?.tools.map((tool) => [tool.name, tool]));
     const changes = lockfile?.problem ? [] : unaccepted(pin ?? NOTHING_ACCEPTED, offered);
     return {
+      isHeld: stored.options.pinned === true || lockfile?.servers.has(stored.name) === true,
       pinned: accepted && { by: accepted.by, at: accepted.at },
       lockfile: lockfile && {
         path: lockfile.path,

@@ -63,8 +63,8 @@ function Status({ review, isListed }: { review: Review; isListed: boolean }): Re
   const [isUnpinning, setUnpinning] = useState(false);
   const unpin = useAction(() => serverApi.pin.$delete({ param }), { onDone: () => setUnpinning(false) });
   const lock = useAction(() => serverApi.pin.$post({ param, json: { hashes: [], lock: true } }));
-  const { pinned, lockfile, changes } = review;
-  const isHeld = pinned !== undefined || lockfile?.hasServer === true;
+  const { isHeld, pinned, lockfile, changes } = review;
+  const isFirst = !pinned && !lockfile?.hasServer;
   const canChange = canEditDefinition && !lockfile?.problem;
   const canReview = isListed && !lockfile?.problem && (isHeld ? changes.length > 0 : canEditDefinition);
   return (
@@ -99,11 +99,11 @@ function Status({ review, isListed }: { review: Review; isListed: boolean }): Re
         {canChange && isHeld && <Button onClick={() => setUnpinning(true)}>Unpin</Button>}
         {canReview && (
           <Button variant={isHeld ? "primary" : "secondary"} onClick={openReview}>
-            {isHeld ? "Review changes" : "Review and pin"}
+            {isFirst ? "Review and pin" : "Review changes"}
           </Button>
         )}
       </div>
-      {reviewing && canReview && <ReviewDialog latest={review} isFirst={!isHeld} onClose={() => setReviewing("")} />}
+      {reviewing && canReview && <ReviewDialog latest={review} isFirst={isFirst} onClose={() => setReviewing("")} />}
       {isUnpinning && (
         <ConfirmDialog
           title={`Unpin ${param.name}?`}
