@@ -56,6 +56,12 @@ test("a laptop's agent gets the project, and runs its local servers there once s
   await edit("here", { args: [...unruly().args, "--modern"] });
   expect(await call("here__about")).toContain("Run: toolyard sync");
   await expect.poll(() => isRunning(first.pid)).toBe(false);
+
+  // The project's secret of that name does not stand in for the member's.
+  await grant("here");
+  await laptop.cli(["sync", "--yes"]);
+  await mate.delete("/scopes/me/secrets/CRM_TOKEN");
+  await expect.poll(() => call("here__about"), { timeout: 30_000 }).toContain("env.TOKEN needs CRM_TOKEN");
 }, 120_000);
 
 test("a command that git has brought, and that sync finds in step, still waits for a yes", async () => {

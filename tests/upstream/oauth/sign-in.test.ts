@@ -128,7 +128,7 @@ test("Disconnect forgets tokens that cannot be revoked, and says so", async () =
   expect((await shop.call()).code).toBe("sign_in_needed");
 });
 
-test("tokens are in no file of Toolyard's, and are masked in traces", async () => {
+test("tokens are in no file of Toolyard's and no answer about a sign-in, and are masked in traces", async () => {
   const shop = await addShop(yard.toolyard);
   await shop.connect();
   const { access_token, refresh_token } = shop.entry().tokens;
@@ -138,7 +138,10 @@ test("tokens are in no file of Toolyard's, and are masked in traces", async () =
   const files = readdirSync(yard.scratch.toolyardHome, { recursive: true, withFileTypes: true }).filter((file) =>
     file.isFile(),
   );
-  const everything = trace + files.map(({ parentPath, name }) => readFileSync(join(parentPath, name), "latin1")).join();
+  const paths = ["/scopes/me/sign-ins", `/scopes/me/servers/${shop.name}/sign-in`];
+  const answers = JSON.stringify(await Promise.all(paths.map((path) => yard.toolyard.api.get(path))));
+  const everything =
+    trace + answers + files.map(({ parentPath, name }) => readFileSync(join(parentPath, name), "latin1")).join();
   expect([everything.includes(access_token), everything.includes(refresh_token)]).toEqual([false, false]);
 });
 
