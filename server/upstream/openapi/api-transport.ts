@@ -2,10 +2,10 @@ import type { JSONRPCMessage, JSONRPCRequest, Transport } from "@modelcontextpro
 import { ToolyardError } from "../../domain/errors.ts";
 import { giveWay } from "../../domain/large-json.ts";
 import { servedAt } from "../../domain/rest-api.ts";
-import type { JsonObject } from "../../domain/tools.ts";
+import type { JsonObject, ToolDefinition } from "../../domain/tools.ts";
 import type { InProcessTransport } from "../in-process.ts";
 import { resultOf } from "./answer.ts";
-import { type Operation, toolsOn } from "./api.ts";
+import { type Operation, SENT_AS, toolsOn } from "./api.ts";
 import { type ApiAccess, ApiClient } from "./api-client.ts";
 import type { Edition, KeptDocument } from "./api-documents.ts";
 import { objectOf } from "./references.ts";
@@ -82,15 +82,15 @@ export class ApiTransport implements InProcessTransport {
     const { pages, warnings } = await (await this.#current()).whole();
     this.warnings = warnings;
     const tools = toolsOn(pages[index]).filter(({ name }) => this.#operations.has(name));
-    for (const { name, inputSchema } of tools) this.#dropFilled(this.#operations.get(name), inputSchema);
+    for (const tool of tools) this.#dropFilled(tool);
     return { tools, ...(index + 1 < pages.length && { nextCursor: String(index + 1) }) };
   }
 
   /** Many documents describe their key as an ordinary parameter. */
-  #dropFilled(operation: Operation | undefined, schema: JsonObject): void {
-    for (const { argument, ...place } of operation?.parameters ?? []) {
+  #dropFilled({ name: tool, inputSchema: schema, _meta }: ToolDefinition): void {
+    for (const { argument, ...place } of this.#operations.get(tool)?.parameters ?? []) {
       if (!this.#client.fills(place.in, place.name)) continue;
-      Reflect.deleteProperty(objectOf(schema.properties), argument);
+      for (const list of [schema.properties, _meta?.[SENT_AS]]) Reflect.deleteProperty(objectOf(list), argument);
       if (Array.isArray(schema.required)) schema.required = schema.required.filter((name) => name !== argument);
     }
   }

@@ -2,6 +2,9 @@ import type { ApiCredential } from "../../domain/rest-api.ts";
 import type { ToolDefinition } from "../../domain/tools.ts";
 import { unpack } from "../packing.ts";
 
+/** In a tool's `_meta`, which a pin covers and no model reads: where and how each argument is sent. */
+export const SENT_AS = "toolyard/sentAs";
+
 export type Style = "simple" | "label" | "matrix" | "form" | "spaceDelimited" | "pipeDelimited" | "deepObject";
 
 /** How one value is written. Without a style, it is JSON. */

@@ -1,7 +1,7 @@
 import { UNCHECKED } from "../../domain/rest-api.ts";
 import { shorten, withoutAccents } from "../../domain/text.ts";
 import { type JsonObject, listOf, type ToolDefinition } from "../../domain/tools.ts";
-import type { Body, Field, Operation, Parameter, Spelling, Style } from "./api.ts";
+import { type Body, type Field, type Operation, type Parameter, SENT_AS, type Spelling, type Style } from "./api.ts";
 import { isJsonType } from "./media-types.ts";
 import { followed, objectOf, wordsOf } from "./references.ts";
 import { ToolSchemas } from "./tool-schemas.ts";
@@ -81,6 +81,8 @@ export class Operations {
     const words = [operation.deprecated === true && "Deprecated.", summary, details !== summary && details];
     const isRead = method === "GET" || method === "HEAD";
     const target = `${method} ${at.basePath ?? ""}${path}`;
+    const sending = { parameters: parameters.map(({ parameter }) => parameter), body: body?.body };
+    const ways = Object.fromEntries(sending.parameters.map(({ argument, ...way }) => [argument, way]));
     const tool: ToolDefinition = {
       name: this.#name(found),
       // A pin covers the definition, so it names the request that a call makes.
@@ -88,12 +90,10 @@ export class Operations {
       inputSchema,
       ...(outputSchema && { outputSchema }),
       annotations: { readOnlyHint: isRead, ...(method === "DELETE" && { destructiveHint: true }) },
+      _meta: { [SENT_AS]: { ...ways, ...(body && { body: body.body }) } },
     };
     const about = { tool: tool.name, summary: shorten(summary || details, NOTE_MAX_CHARS), method, path, ...at };
-    return {
-      tool,
-      operation: { ...about, parameters: parameters.map(({ parameter }) => parameter), body: body?.body, ...answer },
-    };
+    return { tool, operation: { ...about, ...sending, ...answer } };
   }
 
   #name({ method, path, operation }: Found): string {

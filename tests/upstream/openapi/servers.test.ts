@@ -205,6 +205,29 @@ describe("documents", () => {
     expect([api.seen.map(({ method }) => method), other.seen]).toEqual([["GET", "GET"], []]);
   });
 
+  test("a pin holds back each operation that would send the same arguments in another way", async () => {
+    const schema = { type: "object", properties: { a: { type: "string" } } };
+    const placed = (where: string, rest = {}) => ({ parameters: [{ name: "body", in: where, schema, ...rest }] });
+    const sentAs = (type: string) => ({ requestBody: { content: { [type]: { schema } } } });
+    const ways = [
+      ...[placed("query"), placed("query", { style: "deepObject" }), placed("header"), placed("cookie")],
+      ...[sentAs("application/json"), sentAs("application/x-www-form-urlencoded")],
+    ];
+    const moves = ways.flatMap((from) => ways.map((to) => [from, to]));
+    const documentAt = (step: number) =>
+      documentWith(Object.fromEntries(moves.map((move, n) => [`/p${n}`, { post: move[step] }])));
+    const { api, path, call } = await addApi({}, undefined, documentAt(0));
+    const toReview = async () => (await yard.toolyard.api.get(`${path}/pin?connect=true`)).changes;
+    await yard.toolyard.api.post(`${path}/pin`, { hashes: (await toReview()).map(({ hash }: any) => hash) });
+    api.document = documentAt(1);
+    const moved = moves.flatMap(([from, to], n) => (from === to ? [] : `post_p${n}`));
+    expect((await yard.toolyard.api.post(`${path}/openapi`)).changed).toEqual(moved);
+    await expect.poll(async () => (await toReview()).map(({ tool }: any) => tool)).toEqual(moved);
+    expect((await call("post_p2", { body: { a: "x" } })).error.message).toContain("definition changed");
+    await call("post_p0", { body: { a: "x" } });
+    expect(api.seen.map(({ url }) => url)).toEqual(["/v1/p0?a=x"]);
+  });
+
   test("neither a document nor a $ref gets a member past the address guard, or to a file", async () => {
     const [api, member] = [await freshApi(), await joinTeam(yard.toolyard, "member@example.com")];
     const file = join(yard.scratch.root, "private.json");
