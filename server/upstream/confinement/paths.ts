@@ -1,4 +1,4 @@
-import { readdirSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
+import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 
 const SYMLINKS_MAX = 40;
@@ -11,14 +11,18 @@ export interface Symlink {
 /** Where a path really leads, whether or not anything is there, and the symlinks on the way. */
 export function trace(path: string): { real: string; symlinks: Symlink[] } {
   const symlinks: Symlink[] = [];
+  // Most paths have no link in them, and one question to the system tells.
+  if (attempt(() => realpathSync.native(path)) === path) return { real: path, symlinks };
   const steps = path.split("/");
   let real = "/";
   for (let step = steps.shift(); step !== undefined; step = steps.shift()) {
     const next = join(real, step);
-    const target = symlinks.length < SYMLINKS_MAX ? attempt(() => readlinkSync(next)) : undefined;
+    const found = attempt(() => lstatSync(next, { throwIfNoEntry: false }));
+    const isFollowed = found?.isSymbolicLink() && symlinks.length < SYMLINKS_MAX;
+    const target = isFollowed ? attempt(() => readlinkSync(next)) : undefined;
     if (target === undefined) {
       // On a disk that ignores case, this gives the one spelling that comparisons can rely on.
-      real = attempt(() => realpathSync.native(next)) ?? next;
+      real = (found && attempt(() => realpathSync.native(next))) ?? next;
     } else {
       symlinks.push({ path: next, target });
       steps.unshift(...target.split("/"));
