@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { serverNameProblem } from "../../domain/entry-rules.ts";
+import { digestOf } from "../../domain/pins.ts";
 import type { StoredServer } from "../../domain/scope.ts";
 import { secretsInEntry } from "../../domain/secrets.ts";
 import {
@@ -73,7 +74,12 @@ function describe({ agent }: AgentSetup, restriction: Restriction): string {
 export function planMoves(setup: AgentSetup, holdings: Holdings): ServerMoves {
   const plan: ServerMoves = { moves: [], stays: [], tightened: [], secrets: new Map(), conflicts: [] };
   const secret = (name: string): string | undefined => plan.secrets.get(name) ?? holdings.secret(name);
-  const destination = (entry: ServerEntry): object => {
+  const destinations = new Map<ServerEntry, string>();
+  /** Every entry is compared with every other, so it is worked out once, unless a secret of it may yet be stored. */
+  const destination = (entry: ServerEntry): string => {
+    const known = destinations.get(entry);
+    if (known) return known;
+    let isSettled = true;
     const {
       args = [],
       env = {},
@@ -81,13 +87,17 @@ export function planMoves(setup: AgentSetup, holdings: Holdings): ServerMoves {
       ...rest
     } = transportOf(
       mapInterpolated(entry, (value) => {
-        const stored = secret(storedSecretOf(value) ?? "");
+        const name = storedSecretOf(value);
+        const stored = name === undefined ? undefined : secret(name);
+        if (name !== undefined && stored === undefined) isSettled = false;
         return stored === undefined ? value : escapeValue(stored);
       }),
     );
-    return JSON.parse(JSON.stringify({ ...rest, args, env, headers, type: transportKind(entry) }));
+    const digest = digestOf({ ...rest, args, env, headers, type: transportKind(entry) });
+    if (isSettled) destinations.set(entry, digest);
+    return digest;
   };
-  const isSame = (a: ServerEntry, b: ServerEntry): boolean => isDeepStrictEqual(destination(a), destination(b));
+  const isSame = (a: ServerEntry, b: ServerEntry): boolean => destination(a) === destination(b);
 
   /** An agent's rules go by name, so they count under each name that it has or had for the server, or else under Toolyard's. */
   const restrictionsOf = (
