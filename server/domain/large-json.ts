@@ -5,6 +5,7 @@ export const LARGE_JSON_BYTES = 6 * 1024 * 1024;
 export const PIECE_BYTES = 256 * 1024;
 /** Each level costs the scan of one piece, so what lies deeper is parsed whole. */
 const SPLIT_LEVELS_MAX = 64;
+const ITEMS_PER_TURN = 50;
 
 const [QUOTE, BACKSLASH, COMMA, COLON] = [0x22, 0x5c, 0x2c, 0x3a];
 const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [0x5b, 0x5d, 0x7b, 0x7d];
@@ -20,6 +21,14 @@ export async function parseLargeJson(bytes: Buffer, pieceBytes = PIECE_BYTES): P
 
 export function giveWay(): Promise<void> {
   return new Promise((resolve) => setImmediate(resolve));
+}
+
+/** For work on a long list of tools, which would hold up everybody's calls. A short list takes one turn. */
+export async function* inTurns<T>(items: readonly T[]): AsyncGenerator<T[]> {
+  for (let at = 0; at < items.length; at += ITEMS_PER_TURN) {
+    if (at > 0) await giveWay();
+    yield items.slice(at, at + ITEMS_PER_TURN);
+  }
 }
 
 /** It only finds where to cut. Whether a piece is valid is for `JSON.parse` to say. */

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { rounded } from "./json.ts";
+import { inTurns } from "./large-json.ts";
 import { isJsonObject, type ToolDefinition } from "./tools.ts";
 
 /** All that a server tells a model about itself. */
@@ -43,6 +44,11 @@ export function definitionHash(definition: ToolDefinition): string {
   const digest = hashes.get(definition) ?? digestOf(definition);
   hashes.set(definition, digest);
   return digest;
+}
+
+/** So that whatever compares them with a pin next holds nobody up. */
+export async function hashAhead(definitions: readonly ToolDefinition[]): Promise<void> {
+  for await (const some of inTurns(definitions)) some.forEach(definitionHash);
 }
 
 export function hashesOf({ tools, instructions }: Definitions): Hashes {

@@ -37,7 +37,7 @@ export interface ConnectionParts {
   shared: boolean;
   idleMs(): number;
   /** Stores a listing, and returns the copy to keep. */
-  remember(listing: Listing): Listing;
+  remember(listing: Listing): Promise<Listing>;
   onChange(what: "state" | "tools" | "prompts" | "resources"): void;
   /** Set for a local server of which each client session gets a process. */
   perSession?: {
@@ -315,7 +315,7 @@ export class Connection {
       protocol: client.getNegotiatedProtocolVersion(),
     };
     tools.warnings.push(...(own?.warnings ?? []));
-    const listing = this.#parts.remember({ ...tools, capabilities, ...about, edition });
+    const listing = await this.#parts.remember({ ...tools, capabilities, ...about, edition });
     if (listing === this.listing) return;
     this.listing = listing;
     this.#parts.onChange("tools");

@@ -3,6 +3,7 @@ import type { Logger } from "pino";
 import type { People } from "../team/accounts/people.ts";
 import type { Masker } from "../domain/masker.ts";
 import type { Caller } from "../domain/people.ts";
+import { hashAhead } from "../domain/pins.ts";
 import { identityOf } from "../domain/scope.ts";
 import { transportKind } from "../domain/server-entry.ts";
 import type { Preferences } from "../team/scopes/preferences.ts";
@@ -213,8 +214,12 @@ export class Connections {
         log,
         shared: isShared(target.server),
         idleMs: () => preferences.get("idleMinutes") * 60_000,
-        remember: (listing) =>
-          known.remember(listingId, fingerprint, listing, { scopeId: target.server.scope.id, ...audience }),
+        remember: async (listing) => {
+          const owner = { scopeId: target.server.scope.id, ...audience };
+          const kept = await known.remember(listingId, fingerprint, listing, owner);
+          if (connection.target.server.pin) await hashAhead(kept.tools);
+          return kept;
+        },
         perSession: isPerSession(target.server) ? this.#perSession(target, () => connection) : undefined,
         onChange: (what) => {
           if (what === "tools") this.#shareListing(connection);

@@ -1,12 +1,13 @@
-import { hash } from "node:crypto";
+import { createHash } from "node:crypto";
 import type { Logger } from "pino";
 import { z } from "zod";
 import { parseJson } from "../domain/json.ts";
+import { inTurns } from "../domain/large-json.ts";
 import type { CachedDocuments, Documents } from "../store/documents.ts";
 import { defineKind } from "../store/kind.ts";
 import type { Store } from "../store/store.ts";
 import { type Listing, listingSchema } from "./listing.ts";
-import { pack, unpack } from "./packing.ts";
+import { packPieces, unpack } from "./packing.ts";
 
 /** From this size on, a listing is stored compressed, and is read only when its server is asked for. */
 const PACKED_FROM_BYTES = 256 * 1024;
@@ -28,6 +29,21 @@ const POINTERS = defineKind({
   owner: "scope",
   isDisposable: true,
 });
+
+async function asJson({ tools, ...rest }: Listing): Promise<{ pieces: Buffer[]; bytes: number; digest: string }> {
+  const [pieces, hash] = [[] as Buffer[], createHash("sha256")];
+  let bytes = 0;
+  const write = (text: string): void => {
+    const piece = Buffer.from(text);
+    pieces.push(piece);
+    hash.update(piece);
+    bytes += piece.length;
+  };
+  write('{"tools":[');
+  for await (const some of inTurns(tools)) write((pieces.length > 1 ? "," : "") + JSON.stringify(some).slice(1, -1));
+  write(`],${JSON.stringify(rest).slice(1)}`);
+  return { pieces, bytes, digest: hash.digest("base64url") };
+}
 
 /** Each server's last listing, so that nobody waits for a known server. People with the same listing share one copy. */
 export class KnownServers {
@@ -59,12 +75,17 @@ export class KnownServers {
   }
 
   /** Returns the copy to use. An unchanged listing keeps its identity, and so does everything built from it. */
-  remember(id: string, fingerprint: string, listing: Listing, owner: { scopeId: string; userId?: string }): Listing {
-    const json = Buffer.from(JSON.stringify(listing));
-    const digest = hash("sha256", json, "base64url");
+  async remember(
+    id: string,
+    fingerprint: string,
+    listing: Listing,
+    owner: { scopeId: string; userId?: string },
+  ): Promise<Listing> {
+    const { pieces, bytes, digest } = await asJson(listing);
+    const packed = bytes >= PACKED_FROM_BYTES && !this.#listings.has(digest) ? await packPieces(pieces) : undefined;
     const known = this.#unpacked(digest);
     const replaced = this.#pointers.get(id)?.digest;
-    const writes = known ? [] : [this.#stored.put(digest, json.length < PACKED_FROM_BYTES ? listing : pack(json))];
+    const writes = known ? [] : [this.#stored.put(digest, packed ?? listing)];
     if (!known) this.#listings.set(digest, listing);
     if (!known || this.get(id, fingerprint) !== known)
       writes.push(this.#pointers.put(id, { fingerprint, digest }, owner));

@@ -2,6 +2,7 @@ import { unescape } from "node:querystring";
 import { isSpecType, type ServerCapabilities } from "@modelcontextprotocol/client";
 import { z } from "zod";
 import { rounded } from "../domain/json.ts";
+import { inTurns } from "../domain/large-json.ts";
 import { headerParamsOf } from "../domain/param-headers.ts";
 import { isJsonObject, type JsonObject, type ToolDefinition } from "../domain/tools.ts";
 import { isRefusal } from "./failures.ts";
@@ -58,12 +59,13 @@ export async function listTools(
 ): Promise<Pick<Listing, "tools" | "warnings">> {
   const { items, cut } = await allPages(fetchPage, "tools", "name");
   const warnings = cut ? [`The tool list was cut at ${PAGES_MAX} pages or ${ITEMS_MAX} tools.`] : [];
-  const tools = items.flatMap((item) => {
-    const tool = wellFormed(item, (problem) => warnings.push(`Tool "${String(item.name)}" ${problem}.`));
-    if (!mirrorsHeaders || headerParamsOf(tool.inputSchema)) return [tool];
-    warnings.push(`Tool "${tool.name}" misuses x-mcp-header, so it is left out.`);
-    return [];
-  });
+  const tools: ToolDefinition[] = [];
+  for await (const some of inTurns(items))
+    for (const item of some) {
+      const tool = wellFormed(item, (problem) => warnings.push(`Tool "${String(item.name)}" ${problem}.`));
+      if (!mirrorsHeaders || headerParamsOf(tool.inputSchema)) tools.push(tool);
+      else warnings.push(`Tool "${tool.name}" misuses x-mcp-header, so it is left out.`);
+    }
   return { tools, warnings };
 }
 

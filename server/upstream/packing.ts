@@ -1,8 +1,17 @@
-import { brotliCompressSync, brotliDecompressSync, constants } from "node:zlib";
+import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import { brotliCompressSync, brotliDecompressSync, constants, createBrotliCompress } from "node:zlib";
+
+const QUICKLY = { params: { [constants.BROTLI_PARAM_QUALITY]: 1 } };
 
 /** Text as compressed base64. Tool definitions repeat themselves so much that this is quicker than storing them whole. */
-export function pack(text: string | Buffer): string {
-  return brotliCompressSync(text, { params: { [constants.BROTLI_PARAM_QUALITY]: 1 } }).toString("base64");
+export function pack(text: string): string {
+  return brotliCompressSync(text, QUICKLY).toString("base64");
+}
+
+/** The same for a text in pieces, away from the thread that serves calls. */
+export async function packPieces(pieces: Buffer[]): Promise<string> {
+  return (await buffer(Readable.from(pieces).pipe(createBrotliCompress(QUICKLY)))).toString("base64");
 }
 
 export function unpack(packed: string): string {

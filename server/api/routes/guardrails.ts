@@ -5,6 +5,7 @@ import { approvalAnswer, approvalRules } from "../../domain/approval-rules.ts";
 import { resolutionFields } from "../../domain/conflicts.ts";
 import { ToolyardError } from "../../domain/errors.ts";
 import { mergedRules } from "../../domain/merged-edits.ts";
+import { hashAhead } from "../../domain/pins.ts";
 import { latestListing } from "../../tools/servers/server-reports.ts";
 import type { ApiEnv, RouteParts } from "../access.ts";
 import { input } from "../input.ts";
@@ -72,6 +73,7 @@ export function guardrailRoutes(
         if (context.req.valid("query").connect) await catalogs.view(caller).server(name)?.connection.ready();
         const server = reach.require(caller, name);
         const listing = latestListing(parts, caller, server);
+        await hashAhead(listing?.tools ?? []);
         return context.json({ listed: listing !== undefined, ...pins.review(server, listing ?? { tools: [] }) });
       },
     )

@@ -54,7 +54,7 @@ export function prepareTrial(
       log: new ServerLog(masker.of(person.id), (log) => void send({ log })),
       shared: false,
       idleMs: () => IDLE_MS,
-      remember: (listing) => listing,
+      remember: async (listing) => listing,
       onChange: () => {},
     });
     signal.addEventListener("abort", () => void connection.retire());

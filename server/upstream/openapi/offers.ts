@@ -1,5 +1,7 @@
+import { hash } from "node:crypto";
 import { documentProblem } from "../../domain/entry-rules.ts";
 import { invalidFields, ToolyardError } from "../../domain/errors.ts";
+import { giveWay } from "../../domain/large-json.ts";
 import { type Caller, mayRunPrograms } from "../../domain/people.ts";
 import { type ApiCredential, type Refreshed, servedAt, UPLOADED } from "../../domain/rest-api.ts";
 import type { Scope } from "../../domain/scope.ts";
@@ -75,12 +77,12 @@ export async function refreshApi(
   const before = await apiDocuments.kept(place);
   const after = await apiDocuments.fetch(place);
   if (server.enabled) await connections.for(caller, server).warm();
-  const [had, has] = [definitionsOf(before, server.entry), definitionsOf(after, server.entry)];
+  const [had, has] = [await definitionsOf(before, server.entry), await definitionsOf(after, server.entry)];
   const url = baseUrlOf(after, place.source);
   return {
     added: [...has.keys()].filter((name) => !had.has(name)),
     removed: [...had.keys()].filter((name) => !has.has(name)),
-    changed: [...has].flatMap(([name, json]) => (had.has(name) && had.get(name) !== json ? name : [])),
+    changed: [...has].flatMap(([name, digest]) => (had.has(name) && had.get(name) !== digest ? name : [])),
     movedTo: before?.serverUrl !== after.serverUrl && url !== server.entry.url ? url : undefined,
   };
 }
@@ -105,10 +107,16 @@ function baseUrlOf({ serverUrl }: Api, source: string): string {
   return url && /^https?:$/.test(url.protocol) ? url.href.replace(/\/$/, "") : "";
 }
 
-function definitionsOf(api: Api | undefined, { url = "" }: ServerEntry): Map<string, string> {
+/** A digest of each, by name. */
+async function definitionsOf(api: Api | undefined, { url = "" }: ServerEntry): Promise<Map<string, string>> {
   const served = new Set(servedAt(url, api?.operations ?? []).map(({ tool }) => tool));
-  const tools = (api?.pages ?? []).flatMap(toolsOn).filter(({ name }) => served.has(name));
-  return new Map(tools.map((tool) => [tool.name, JSON.stringify(tool)]));
+  const digests = new Map<string, string>();
+  for (const page of api?.pages ?? []) {
+    await giveWay();
+    for (const tool of toolsOn(page))
+      if (served.has(tool.name)) digests.set(tool.name, hash("sha256", JSON.stringify(tool)));
+  }
+  return digests;
 }
 
 function mapValues<T extends object>(values: T, change: (value: string, name: string) => string): T {
