@@ -18,7 +18,7 @@ const SHAPES = [
 ];
 
 /** In the page: calls back after the first painted frame in which an element has the text and nothing is loading. */
-function whenShown([selector, text]: string[]) {
+export function whenShown([selector, text]: string[]) {
   return new Promise<number>((resolve) => {
     const look = () => {
       const isThere = [...document.querySelectorAll(selector)].some((element) => element.textContent.includes(text));
@@ -30,7 +30,7 @@ function whenShown([selector, text]: string[]) {
 }
 
 /** A whole load of the address, on the page's own clock, which starts with the navigation. */
-async function loadTime(page: Page, address: string, shown: string[]) {
+export async function loadTime(page: Page, address: string, shown: string[]) {
   await page.goto(address, { waitUntil: "commit" });
   return page.evaluate(whenShown, shown);
 }

@@ -11,15 +11,15 @@ import { atLeast, atMost, check, interleaved, median, medianTime, memoryMb, tabl
 const PEER = join(ROOT, "node_modules/@ivotoby/openapi-mcp-server/bin/mcp-server.js");
 const CALLERS = 32;
 const BURST_CALLS = 2000;
-const API = `require("node:http").createServer(({ url }, response) => url === "/openapi.json"
+export const API = `require("node:http").createServer(({ url }, response) => url === "/openapi.json"
   ? require("node:fs").createReadStream(process.argv[1]).pipe(response)
   : response.setHeader("content-type", "application/json").end(JSON.stringify({ url })),
 ).listen(0, "127.0.0.1", function () { console.log("http://127.0.0.1:" + this.address().port) })`;
 
-/** Each operation has a type of its own, of 40 described fields, which also holds one that it shares with others. */
-function documentOf(operations: number) {
+/** Each operation has a type of its own, of described fields, which also holds one that it shares with others. */
+export function documentOf(operations: number, fieldCount = 40) {
   const field = (n: number) => [`field_${n}`, { type: "string", description: `What field ${n} holds. `.repeat(10) }];
-  const fields = Object.fromEntries(Array.from({ length: 40 }, (_, n) => field(n)));
+  const fields = Object.fromEntries(Array.from({ length: fieldCount }, (_, n) => field(n)));
   const ref = (n: number) => ({ $ref: `#/components/schemas/Type${n}` });
   const all = Array.from({ length: operations }, (_, n) => n);
   const types = all.map((n) => [

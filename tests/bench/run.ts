@@ -1,4 +1,4 @@
-// npm run bench [-- scripts pi gateway stdio openapi large search scale traces pages] [--suite FOLDER]. It needs Linux, a build, and an idle machine.
+// npm run bench [-- scripts pi gateway stdio openapi large search scale traces pages features] [--suite FOLDER]. It needs Linux, a build, and an idle machine.
 import { cpus, loadavg, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 
@@ -16,6 +16,7 @@ const benchmarks: Record<string, () => Promise<void>> = {
   scale: async () => (await import("./scale.ts")).benchScale(),
   traces: async () => (await import("./trace-filters.ts")).benchTraceFilters(),
   pages: async () => (await import("./pages.ts")).benchPages(),
+  features: async () => (await import("./features/features.ts")).benchFeatures(),
 };
 
 const unknown = positionals.find((name) => !Object.hasOwn(benchmarks, name));
