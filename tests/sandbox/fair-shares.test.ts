@@ -1,5 +1,5 @@
 import { availableParallelism } from "node:os";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { PoolWorker } from "../../server/sandbox/pool-worker.ts";
 import { MIB } from "../../server/sandbox/sandbox-limits.ts";
 import { open } from "./open-sandbox.ts";
@@ -30,12 +30,18 @@ test("each further person gets half of what is left, and a newcomer still runs",
 });
 
 test("the last warm worker is kept, so another person does not wait for one to start", async () => {
+  const slices = vi.spyOn(PoolWorker.prototype, "run");
+  onTestFinished(() => slices.mockRestore());
   const { sandbox, run, waiting, release } = open({}, true);
   // Large scripts keep their workers, so all three spares have started once three of them wait.
   const warming = times(3, (_, n) => run('const data = new Uint8Array(6e6); await call("gate")', { owner: `${n}` }));
   await waiting(3);
   release();
   await Promise.all(warming);
+  // A script's result arrives before its worker says that it is free.
+  await expect
+    .poll(() => Array.from(new Set(slices.mock.contexts), ({ state }) => state))
+    .toEqual(["idle", "idle", "idle"]);
   times(16, () => run(RUNAWAY));
   // A script that has a worker sets out at once, and no timer or message can have come in between.
   let hasWorker = false;
