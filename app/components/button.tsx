@@ -10,7 +10,7 @@ interface Look {
 
 type ButtonProps = Look & ComponentProps<"button"> & { pending?: boolean };
 
-/** While `pending` it ignores clicks but keeps the focus, which a disabled button would drop. */
+/** While `pending` it ignores clicks and says so, but keeps the focus, which a disabled button would drop. */
 export function Button(props: ButtonProps): ReactNode {
   const { variant = "secondary", small, icon: Icon, pending, children, onClick, className = "", ...rest } = props;
   return (
@@ -21,6 +21,7 @@ export function Button(props: ButtonProps): ReactNode {
       aria-busy={pending}
       onClick={pending ? (event) => event.preventDefault() : onClick}
       {...rest}
+      aria-disabled={pending || rest["aria-disabled"]}
     >
       {pending ? <LoaderCircle className="spin" /> : Icon && <Icon />}
       {children}
