@@ -1,5 +1,8 @@
 import { join } from "node:path";
 import { defineConfig } from "vitest/config";
+import { shareCompileCache } from "./support/scratch.ts";
+
+shareCompileCache();
 
 export default defineConfig({
   test: {

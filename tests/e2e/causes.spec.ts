@@ -1,7 +1,7 @@
 import { listen } from "../fixtures/oauth-servers.ts";
 import { join, ownersBrowser, PASSWORD } from "../support/team.ts";
 import { CLIENT, startGithub } from "../team/accounts/identity-providers.ts";
-import { expect, expectAccessible, test } from "./fixtures.ts";
+import { expect, expectAccessible, openHome, test } from "./fixtures.ts";
 import { button, link, look, menuItem, region } from "./jobs.ts";
 
 test.use({ expectedErrors: /status of 50\d .*\/sign-in/ });
@@ -14,7 +14,7 @@ test("a server that cannot start, and a sign-in that waits or is denied, say why
   await toolyard.addServer("lost", { command: process.execPath, args: ["/wrong/path.js"] });
   const hanging = await listen((request, response) => request.url === "/mcp" && response.writeHead(401).end());
   await toolyard.addServer("shop", { url: `${hanging.url}/mcp` });
-  await page.reload();
+  await openHome(page);
   const attention = region(page, "Needs attention");
   await expect(attention).toContainText("Cannot find module '/wrong/path.js'");
   await expect(attention).not.toContainText("Node.js v");
@@ -45,6 +45,7 @@ test("a forgotten password, a long name, a known email and a deleted secret each
   page,
   toolyard,
 }) => {
+  await openHome(page);
   const { api } = toolyard;
   const earlier = await ownersBrowser(toolyard);
   await earlier.patch("/me", { email: "owner@example.com" });

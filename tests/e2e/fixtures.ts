@@ -1,6 +1,8 @@
-import { AxeBuilder } from "@axe-core/playwright";
+import { readFileSync } from "node:fs";
 import { test as base, expect, type Page } from "@playwright/test";
+import type { RunOptions } from "axe-core";
 import { createScratch, type Scratch } from "../support/scratch.ts";
+import { tokenOf } from "../support/team.ts";
 import { type RunningToolyard, startToolyard } from "../support/toolyard.ts";
 import { CHROMIUM, NO_CHROMIUM } from "./chromium.ts";
 
@@ -27,11 +29,23 @@ export async function watchPage(page: Page, origins: string[], faults: string[])
   );
 }
 
+/** Sends what the sign-in page sends for the printed link, without the two page loads. */
+async function signIn({ request }: Page, { signInUrl }: RunningToolyard) {
+  const { csrfToken } = await (await request.get("/api/auth/csrf")).json();
+  const form = { token: tokenOf(signInUrl), csrfToken, json: "true" };
+  await expect(await request.post("/api/auth/callback/link", { form })).toBeOK();
+}
+
+export async function openHome(page: Page) {
+  await page.goto("/s/me");
+  await expect(page.getByRole("heading", { name: "Home", level: 1 })).toBeVisible();
+}
+
 interface Fixtures {
   needsChromium: void;
   scratch: Scratch;
   toolyard: RunningToolyard;
-  /** Off leaves `page` signed out. */
+  /** Off leaves `page` signed out. Either way it starts blank. */
   signedIn: boolean;
   /** Console errors that the test causes on purpose. */
   expectedErrors: RegExp | undefined;
@@ -64,10 +78,7 @@ export const test = base.extend<Fixtures>({
   page: async ({ page, toolyard, signedIn, origins, expectedErrors }, use) => {
     const faults: string[] = [];
     await watchPage(page, origins, faults);
-    if (signedIn) {
-      await page.goto(toolyard.signInUrl);
-      await expect(page.getByRole("heading", { name: "Home", level: 1 })).toBeVisible();
-    }
+    if (signedIn) await signIn(page, toolyard);
     await use(page);
     expect(faults.filter((fault) => !expectedErrors?.test(fault))).toEqual([]);
   },
@@ -76,21 +87,32 @@ export const test = base.extend<Fixtures>({
 /** Base UI passes the focus on from these at once, which axe cannot know. */
 const FOCUS_GUARDS = "[data-base-ui-focus-guard]";
 
+const AXE_SOURCE = readFileSync(new URL(import.meta.resolve("axe-core/axe.min.js")), "utf8");
+
+/** Only colours differ between the themes, so one of them gets every rule. */
+const AXE_RULES: ["dark" | "light", RunOptions][] = [
+  ["dark", { runOnly: ["color-contrast"] }],
+  ["light", {}],
+];
+
 /** No serious or critical axe finding, in either theme. */
 export async function expectAccessible(page: Page) {
-  for (const colorScheme of ["dark", "light"] as const) {
+  // Loading axe takes longer than running it, so a document keeps it.
+  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(`${AXE_SOURCE};0`);
+  for (const [colorScheme, rules] of AXE_RULES) {
     await page.emulateMedia({ colorScheme });
-    // Only colours differ between the themes. The legacy mode skips work that only pages with frames need.
-    const axe = new AxeBuilder({ page })
-      .exclude(FOCUS_GUARDS)
-      .setLegacyMode()
-      .options({ preload: false, resultTypes: ["violations"] });
-    const { violations } = await (colorScheme === "dark" ? axe.withRules("color-contrast") : axe).analyze();
-    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-    expect(
-      serious.flatMap(({ id, nodes }) =>
-        nodes.map(({ html, failureSummary }) => `${colorScheme} ${id}: ${html} ${failureSummary}`),
-      ),
-    ).toEqual([]);
+    const findings = await page.evaluate(
+      async ({ exclude, rules }) => {
+        const { violations } = await window.axe.run(
+          { exclude },
+          { ...rules, preload: false, resultTypes: ["violations"] },
+        );
+        return violations
+          .filter(({ impact }) => impact === "serious" || impact === "critical")
+          .flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`));
+      },
+      { exclude: [FOCUS_GUARDS], rules },
+    );
+    expect(findings, `What axe finds in the ${colorScheme} theme`).toEqual([]);
   }
 }

@@ -1,6 +1,6 @@
 import { notesServer, tool } from "../tools/guardrails/notes.ts";
 import { connectClient } from "../support/mcp-client.ts";
-import { expect, test } from "./fixtures.ts";
+import { expect, openHome, test } from "./fixtures.ts";
 import { button, group, link, look, onEachScreen, openFromSidebar, region, serverExposure } from "./jobs.ts";
 
 const NOUNS =
@@ -31,6 +31,7 @@ onEachScreen(() =>
     toolyard,
     scratch,
   }) => {
+    await openHome(page);
     const tracker = notesServer(scratch);
     tracker.offer(TOOLS);
     await toolyard.addServer("tracker", { ...tracker.entry, description: "Issues and releases", exposure: "direct" });

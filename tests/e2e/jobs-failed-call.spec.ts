@@ -1,6 +1,6 @@
 import { connectClient } from "../support/mcp-client.ts";
 import { filesystemServer } from "../support/servers.ts";
-import { expect, test } from "./fixtures.ts";
+import { expect, openHome, test } from "./fixtures.ts";
 import { group, link, look, onEachScreen, region } from "./jobs.ts";
 
 const TEN_MINUTES_MS = 600_000;
@@ -20,7 +20,7 @@ return folder;`);
       await agent.script('return await tools.shop.list_directory({ path: "test" })');
     await agent.close();
     await page.clock.setSystemTime(Date.now() + TEN_MINUTES_MS);
-    await page.reload();
+    await openHome(page);
 
     await expect(group(page, "Failed calls").getByRole("strong")).toHaveText("1");
     await look(page, "3a-home");

@@ -1,10 +1,11 @@
 import { piMcpList } from "../support/pi.ts";
 import { filesystemServer } from "../support/servers.ts";
-import { expect, test } from "./fixtures.ts";
+import { expect, openHome, test } from "./fixtures.ts";
 import { button, commandLine, link, look, onEachScreen, openFromSidebar, region, runCopiedCommand } from "./jobs.ts";
 
 onEachScreen(() =>
   test("the pages lead from first start to a connected server and a connected client", async ({ page, scratch }) => {
+    await openHome(page);
     await expect(region(page, "Get started")).toBeVisible();
     await look(page, "1a-home");
     await link(page, "Add server").click();

@@ -4,7 +4,7 @@ import { createBrowser } from "../fixtures/oauth-browser.ts";
 import { startOAuthServers } from "../fixtures/oauth-servers.ts";
 import { readJson, ROOT, writeFile } from "../support/scratch.ts";
 import { echoServer } from "../support/servers.ts";
-import { expect, test } from "./fixtures.ts";
+import { expect, openHome, test } from "./fixtures.ts";
 import { button, link, look, onEachScreen, openFromSidebar, region } from "./jobs.ts";
 
 onEachScreen(() =>
@@ -13,6 +13,7 @@ onEachScreen(() =>
     toolyard,
     scratch,
   }) => {
+    await openHome(page);
     const { api } = toolyard;
     const call = (name: string, args = {}) => api.request("POST", "/scopes/me/calls", { name, arguments: args });
     const item = (text: string) =>

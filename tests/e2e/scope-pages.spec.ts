@@ -1,6 +1,6 @@
 import { connectClient } from "../support/mcp-client.ts";
 import { echoServer } from "../support/servers.ts";
-import { expect, expectAccessible, test } from "./fixtures.ts";
+import { expect, expectAccessible, openHome, test } from "./fixtures.ts";
 
 test.use({ permissions: ["clipboard-read", "clipboard-write"] });
 
@@ -8,6 +8,7 @@ test("Home leads to a connected client, whose calls it then counts; revoking cut
   page,
   toolyard,
 }) => {
+  await openHome(page);
   await expect(page.getByRole("region", { name: "Get started" })).toBeVisible();
   await expectAccessible(page);
   await toolyard.addServer("echo", { ...echoServer(), exposure: "direct" });
@@ -41,6 +42,7 @@ test("Home leads to a connected client, whose calls it then counts; revoking cut
 });
 
 test("a missing secret is reported on Home, and storing it starts the server", async ({ page, toolyard }) => {
+  await openHome(page);
   await toolyard.addServer("echo", { ...echoServer(), env: { TOKEN: "${SHOP_TOKEN}" } });
   await expect(page.getByText("SHOP_TOKEN is missing")).toBeVisible();
   await page.getByRole("link", { name: "Open secrets" }).click();
@@ -56,6 +58,7 @@ test("a missing secret is reported on Home, and storing it starts the server", a
 });
 
 test("History shows a masked diff, and reverts one change", async ({ page, toolyard }) => {
+  await openHome(page);
   await toolyard.addServer("echo", echoServer());
   await toolyard.api.patch("/scopes/me/servers/echo", { entry: { env: { API_TOKEN: "s3cr3t-value-of-the-token" } } });
   await page.getByRole("link", { name: "History" }).click();
@@ -100,6 +103,7 @@ test("the installation's and a project's settings are checked and saved", async 
 });
 
 test("on a phone the drawer leads to the pages, and none scrolls sideways", async ({ page, toolyard }) => {
+  await openHome(page);
   await toolyard.addServer("a-server-with-quite-a-long-name-that-has-to-fit-somehow", echoServer());
   await page.setViewportSize({ width: 390, height: 844 });
   const overflow = () => page.evaluate(() => document.documentElement.scrollWidth - innerWidth);

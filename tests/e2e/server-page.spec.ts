@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { readJson } from "../support/scratch.ts";
 import { echoServer, everythingServer, filesystemServer } from "../support/servers.ts";
-import { expect, expectAccessible, test } from "./fixtures.ts";
+import { expect, expectAccessible, openHome, test } from "./fixtures.ts";
 
 test("a server is described, disabled, removed and brought back, and HTML stays text", async ({ page, toolyard }) => {
+  await openHome(page);
   const html = '<img src="/x" onerror="alert(1)"><b>Echo</b>';
   await toolyard.addServer("echo", echoServer());
   await page.getByRole("region", { name: "Needs attention" }).getByRole("link", { name: "echo" }).click();
@@ -26,6 +27,7 @@ test("a server is described, disabled, removed and brought back, and HTML stays 
 });
 
 test("a tool is found by the palette, run, read and reworded", async ({ page, toolyard, scratch }) => {
+  await openHome(page);
   await toolyard.addServer("files", filesystemServer(scratch.shop));
   await page.keyboard.press("Control+k");
   await page.keyboard.type("read_text");

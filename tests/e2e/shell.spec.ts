@@ -1,5 +1,5 @@
 import { startToolyard } from "../support/toolyard.ts";
-import { expect, expectAccessible, test } from "./fixtures.ts";
+import { expect, expectAccessible, openHome, test } from "./fixtures.ts";
 import { look, menuItem, showSidebar } from "./jobs.ts";
 
 test.describe("signed out", () => {
@@ -28,6 +28,7 @@ test.describe("signed out", () => {
 });
 
 test("the palette creates a project, and the theme survives a reload", async ({ page }) => {
+  await openHome(page);
   await page.keyboard.press("Control+k");
   await page.keyboard.type("create proj");
   await expectAccessible(page);
@@ -46,6 +47,7 @@ test.describe("when the backend stops", () => {
   test.use({ expectedErrors: /net::ERR_/ });
 
   test("a banner says so, and goes when it is back", async ({ page, toolyard, scratch }) => {
+    await openHome(page);
     const banner = page.getByText("Toolyard is not answering. Start it");
     await toolyard.stop();
     await expect(banner).toBeVisible();
@@ -59,6 +61,7 @@ test.describe("when the backend stops", () => {
   });
 });
 test("menus and the palette work with the keyboard alone", async ({ page }) => {
+  await openHome(page);
   const opener = page.getByRole("button", { name: "Switch scope: My servers" });
   await opener.press("ArrowDown");
   await expect(menuItem(page, "My servers")).toBeFocused();
@@ -79,6 +82,7 @@ test("menus and the palette work with the keyboard alone", async ({ page }) => {
 });
 
 test("a menu works inside the phone's drawer", async ({ page }) => {
+  await openHome(page);
   await page.setViewportSize({ width: 390, height: 844 });
   await showSidebar(page);
   await page.getByRole("button", { name: "Switch scope: My servers" }).click();

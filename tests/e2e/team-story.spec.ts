@@ -9,7 +9,7 @@ import { startNode } from "../support/processes.ts";
 import { createScratch, type Scratch, writeFile } from "../support/scratch.ts";
 import { PASSWORD } from "../support/team.ts";
 import { runToolyard, TOOLYARD_BIN } from "../support/toolyard.ts";
-import { expect, test as base, watchPage } from "./fixtures.ts";
+import { expect, openHome, test as base, watchPage } from "./fixtures.ts";
 import { menuItem } from "./jobs.ts";
 
 const TOKEN = "the-teammates-own-token";
@@ -37,6 +37,7 @@ test("a lead invites, and the teammate's own Pi calls the project's tools as the
   upstreams,
 }) => {
   test.setTimeout(180_000);
+  await openHome(lead);
   await button(lead, "Switch scope: My servers").click();
   await menuItem(lead, "Create project").click();
   await lead.getByLabel("Name").fill("Shop");

@@ -5,7 +5,7 @@ import { startHeaderServer } from "../api/header-server.ts";
 import { oauthClient } from "../api/oauth-client.ts";
 import { join, PASSWORD } from "../support/team.ts";
 import { apiClient } from "../support/toolyard.ts";
-import { expect, expectAccessible, test, watchPage } from "./fixtures.ts";
+import { expect, expectAccessible, openHome, test, watchPage } from "./fixtures.ts";
 import { menuItem } from "./jobs.ts";
 
 const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
@@ -19,6 +19,7 @@ test("a lead sets up a project and invites; the teammate joins, gives their secr
 }) => {
   test.slow();
   const upstream = await startHeaderServer({ "the-teammates-own-token": "teammate" });
+  await openHome(lead);
   await button(lead, "Switch scope: My servers").click();
   await menuItem(lead, "Create project").click();
   await lead.getByLabel("Name").fill("Shop");
@@ -71,6 +72,7 @@ test("a lead sets up a project and invites; the teammate joins, gives their secr
 });
 
 test("an admin sets up a provider, and an invited person joins through it", async ({ page, toolyard, origins }) => {
+  await openHome(page);
   const oidc = await startOidc(`${toolyard.url}/api/auth/callback/oidc`);
   origins.push(oidc.url);
   const { url } = await toolyard.api.post("/people", { email: "mate@example.com" });

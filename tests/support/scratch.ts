@@ -4,6 +4,14 @@ import { delimiter, dirname, join } from "node:path";
 
 export const ROOT = join(import.meta.dirname, "../..");
 
+/**
+ * Node keeps compiled code in TMPDIR, which is new for each scratch machine. The test suites share one folder instead.
+ * Benchmarks do not, since it would also speed up the programs that they compare.
+ */
+export function shareCompileCache() {
+  process.env.TEST_COMPILE_CACHE = process.env.NODE_COMPILE_CACHE = join(ROOT, "node_modules/.cache/compiled-tests");
+}
+
 export const SHOP_FILES = {
   "src/carrito.js": "export function total(items) {\n  return items.length;\n}\nexport function clear() {}\n",
   "src/envio.js": "export function shipping() {\n  return 5;\n}\n",
@@ -45,6 +53,7 @@ export function createScratch({ mcpServers = undefined as object | undefined } =
     PI_OFFLINE: "1",
     PI_SKIP_VERSION_CHECK: "1",
     NO_COLOR: "1",
+    ...(process.env.TEST_COMPILE_CACHE && { NODE_COMPILE_CACHE: process.env.TEST_COMPILE_CACHE }),
   };
   const remove = () => rmSync(root, { recursive: true, force: true, maxRetries: 3 });
   return { root, home, toolyardHome, agentDir, shop, env, mcpJson: join(agentDir, "mcp.json"), remove };
