@@ -9,12 +9,6 @@ import { ToolyardError } from "../domain/errors.ts";
 import { type ApiClient, withHomeBackend } from "./backend.ts";
 import { indented, JSON_FLAG, note, print, printJson, printTable } from "./terminal.ts";
 
-interface Flags {
-  all?: boolean;
-  dryRun?: boolean;
-  allowScripts?: boolean;
-}
-
 const SIGNS = { added: "+", removed: "-", same: " ", gap: " " };
 const STATES = { connected: "connected", available: "not connected", absent: "not found" };
 
@@ -27,15 +21,15 @@ export function describeFault(id: AgentId, { kind, message }: AgentFault): strin
 }
 
 export function addAgentCommands(program: Command): void {
-  const agents = (): Argument => new Argument("[agents...]").choices(AGENT_IDS);
+  const agents = new Argument("[agents...]").choices(AGENT_IDS);
   program
     .command("connect")
     .description("move an agent's servers into Toolyard, and put one entry in their place")
-    .addArgument(agents())
+    .addArgument(agents)
     .option("--all", "every agent on this machine")
     .option("--dry-run", "show the changes, and make none")
     .option("--allow-scripts", "let the agent run scripts, and so every call inside them, without asking")
-    .action((ids: AgentId[], { all, ...json }: Flags) =>
+    .action((ids, { all, ...json }) =>
       forEach(ids, all && (({ state }) => state !== "absent"), async (api, agent) => {
         const request = { param: { agent }, json: { ...json, places: folderVariables(process.env) } };
         tell(agent, "connect", await answerOf(api.agents[":agent"].connect.$post(request)), json);
@@ -45,10 +39,10 @@ export function addAgentCommands(program: Command): void {
   program
     .command("disconnect")
     .description("give an agent its own entries back; Toolyard keeps its servers")
-    .addArgument(agents())
+    .addArgument(agents)
     .option("--all", "every agent that has Toolyard's entry")
     .option("--dry-run", "show the changes, and make none")
-    .action((ids: AgentId[], { all, ...json }: Flags) =>
+    .action((ids, { all, ...json }) =>
       forEach(
         ids,
         all && (({ id, state }) => state === "connected" && agentOf(id).config !== undefined),
@@ -66,7 +60,7 @@ export function addAgentCommands(program: Command): void {
     .command("agents")
     .description("list the agents on this machine, and what has come apart")
     .option(...JSON_FLAG)
-    .action(async (flags: { json?: boolean }) => {
+    .action(async (flags) => {
       const agents = await withHomeBackend(({ api }) => listAgents(api));
       if (flags.json) return printJson({ agents });
       printTable(agents.map(({ id, state, file }) => [id, STATES[state], state === "absent" ? "" : file]));
@@ -95,7 +89,12 @@ async function forEach(
   });
 }
 
-function tell(id: AgentId, verb: "connect" | "disconnect", change: AgentChange, { dryRun }: Flags): void {
+function tell(
+  id: AgentId,
+  verb: "connect" | "disconnect",
+  change: AgentChange,
+  { dryRun }: { dryRun?: boolean },
+): void {
   const { label } = agentOf(id);
   const done = dryRun ? `Would ${verb}` : { connect: "Connected", disconnect: "Disconnected" }[verb];
   print(`${done} ${label}.${!dryRun && change.files.length > 0 ? " Restart it to see the change." : ""}`);

@@ -19,13 +19,13 @@ export function addApprovalCommands(program: Command): void {
     .description("let a waiting call run")
     .argument(...ID_ARGUMENT)
     .option("--session", "also approve this tool for the rest of that agent's session")
-    .action((id: string, flags: { session?: boolean }) => answer(id, { choice: flags.session ? "session" : "once" }));
+    .action((id, flags) => answer(id, { choice: flags.session ? "session" : "once" }));
   approvals
     .command("deny")
     .description("refuse a waiting call")
     .argument(...ID_ARGUMENT)
     .option("--reason <text>", "what the model is told")
-    .action((id: string, { reason }: { reason?: string }) => answer(id, { choice: "deny", reason }));
+    .action((id, { reason }) => answer(id, { choice: "deny", reason }));
 }
 
 async function list({ json }: { json?: boolean }): Promise<void> {

@@ -10,7 +10,7 @@ export function addBackupCommands(program: Command): void {
     .command("backup")
     .description("write the whole database to one file, also while Toolyard runs")
     .argument("<file>")
-    .action(async (file: string) => {
+    .action(async (file) => {
       const settings = readSettings();
       const { backUp } = await import("../store/backup.ts");
       await backUp(settings, resolve(file));
@@ -24,7 +24,7 @@ export function addBackupCommands(program: Command): void {
     .command("restore")
     .description("fill an empty home folder or PostgreSQL database from a backup, or replace a damaged database file")
     .argument("<file>")
-    .action(async (file: string) => {
+    .action(async (file) => {
       const settings = readSettings();
       const { lock } = await claimHome(settings.home);
       if (!lock)

@@ -14,14 +14,6 @@ type Client = keyof Tokens;
 const CLIENT_NAMES: Record<Client, string> = { pi: "Pi reading the files", gateway: "Gateway client" };
 const CLIENTS = Object.keys(CLIENT_NAMES) as Client[];
 
-interface CostFlags {
-  project?: string;
-  json?: boolean;
-  tools?: boolean;
-  max?: number;
-  client?: Client;
-}
-
 export function addCostCommand(program: Command): void {
   program
     .command("cost")
@@ -31,7 +23,7 @@ export function addCostCommand(program: Command): void {
     .option("--tools", "show each tool too")
     .option(...PROJECT_FLAG)
     .option(...JSON_FLAG)
-    .action(({ project, json, tools, max, client }: CostFlags) =>
+    .action(({ project, json, tools, max, client }) =>
       withBackend(async ({ api }) => {
         const param = scopeParam({ project: project ?? (await projectHere(api)) });
         const query = { wait: "true", tools: String(Boolean(json || tools)) };

@@ -9,7 +9,7 @@ export function addDoctorCommand(program: Command): void {
     )
     .option("--port <port>", "the port that you mean to serve on", wholeNumber)
     .option(...JSON_FLAG)
-    .action(async (flags: { port?: number; json?: boolean }) => {
+    .action(async (flags) => {
       const findings = await (await import("./doctor-checks.ts")).runChecks(flags.port);
       if (findings.some(({ level }) => level === "problem")) process.exitCode = 1;
       if (flags.json) return printJson({ findings });

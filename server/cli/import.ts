@@ -1,18 +1,11 @@
 import { type Command, Option } from "commander";
-import { type AgentId, AGENT_IDS } from "../agents/agents.ts";
+import { AGENT_IDS } from "../agents/agents.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import { isApiDocument, isApiDocumentUrl } from "../domain/rest-api.ts";
 import { plural } from "../domain/text.ts";
 import { withBackend } from "./backend.ts";
 import { apiEntry } from "./mcp-openapi.ts";
 import { note, print, printJson, PROJECT_FLAG, readInput, scopeParam } from "./terminal.ts";
-
-interface ImportFlags {
-  project?: string;
-  dryRun?: boolean;
-  replace?: boolean;
-  from?: AgentId;
-}
 
 export function addImportCommands(program: Command): void {
   program
@@ -23,15 +16,12 @@ export function addImportCommands(program: Command): void {
     .option("--replace", "replace servers of the same name")
     .addOption(new Option("--from <client>", "whose format it is, where the text does not say").choices(AGENT_IDS))
     .option(...PROJECT_FLAG)
-    .action(async (file: string, { dryRun, replace, from, ...flags }: ImportFlags) => {
+    .action(async (file, { dryRun, replace, from, ...flags }) => {
       const text = await readInput(file);
       if (isApiDocument(text) || isApiDocumentUrl(text))
         return withBackend(async ({ api }) => {
           const param = scopeParam(flags);
-          const { name, entry } = await apiEntry({ api }, param, {
-            from: isApiDocument(text) ? file : text.trim(),
-            text,
-          });
+          const { name, entry } = await apiEntry(api, param, { from: isApiDocument(text) ? file : text.trim(), text });
           if (dryRun) return printJson({ mcpServers: { [name]: entry } });
           const json = { name, entry, replace };
           await answerOf(api.scopes[":scope"].servers.$post({ param, json }));
@@ -61,7 +51,7 @@ export function addImportCommands(program: Command): void {
     .command("export")
     .description("print your servers as mcpServers JSON, without secrets")
     .option(...PROJECT_FLAG)
-    .action((flags: { project?: string }) =>
+    .action((flags) =>
       withBackend(async ({ api }) => {
         const { text, warnings } = await answerOf(api.scopes[":scope"].export.$get({ param: scopeParam(flags) }));
         print(text.trimEnd());

@@ -4,15 +4,6 @@ import { answerOf } from "../domain/api-answer.ts";
 import { withBackend } from "./backend.ts";
 import { JSON_FLAG, note, print, printJson, printTable, PROJECT_FLAG, scopeParam } from "./terminal.ts";
 
-interface CreateFlags {
-  project?: string;
-  server?: string;
-  folder?: string;
-  manage?: boolean;
-  user?: string;
-  label?: string;
-}
-
 export function addKeyCommands(program: Command): void {
   const key = program.command("key").description("make, list and revoke the keys that clients connect with");
   key
@@ -24,7 +15,7 @@ export function addKeyCommands(program: Command): void {
     .option("--manage", "let it edit configuration and read traces")
     .option("--user <email>", "make it for someone else")
     .option("--label <text>", "a name to know it by")
-    .action(({ project, folder, ...flags }: CreateFlags) =>
+    .action(({ project, folder, ...flags }) =>
       withBackend(async ({ api }) => {
         const json = { ...flags, folder: folder && resolve(folder) };
         const { key, secret } = await answerOf(
@@ -40,7 +31,7 @@ export function addKeyCommands(program: Command): void {
     .command("list")
     .description("list keys")
     .option(...JSON_FLAG)
-    .action((flags: { json?: boolean }) =>
+    .action((flags) =>
       withBackend(async ({ api }) => {
         const { keys } = await answerOf(api.keys.$get());
         if (flags.json) return printJson({ keys });
@@ -62,7 +53,7 @@ export function addKeyCommands(program: Command): void {
     .command("revoke")
     .description("revoke a key at once")
     .argument("<id>", "its id, from key list")
-    .action((id: string) =>
+    .action((id) =>
       withBackend(async ({ api }) => {
         const { revoked } = await answerOf(api.keys[":id"].$delete({ param: { id: encodeURIComponent(id) } }));
         print(`Revoked key ${revoked}.`);

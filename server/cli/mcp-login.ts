@@ -5,8 +5,8 @@ import { answerOf } from "../domain/api-answer.ts";
 import { messageOf, ToolyardError } from "../domain/errors.ts";
 import { plural } from "../domain/text.ts";
 import { type ApiClient, withBackend } from "./backend.ts";
-import { LOCAL_FLAG, projectHere, type ScopeFlags, scopeOf } from "./project-here.ts";
-import { note, print, PROJECT_FLAG } from "./terminal.ts";
+import { projectHere, type ScopeFlags, scopeOf, serverCommand } from "./project-here.ts";
+import { note, print } from "./terminal.ts";
 
 const DEFAULT_WAIT_SECONDS = 300;
 const POLL_MS = 200;
@@ -14,15 +14,10 @@ const POLL_MS = 200;
 type ServerParam = { scope: string; name: string };
 
 export function addLoginCommands(mcp: Command): void {
-  mcp
-    .command("login")
-    .description("sign in to a remote server in the browser")
-    .argument("<name>")
-    .option(...PROJECT_FLAG)
-    .option(...LOCAL_FLAG)
+  serverCommand(mcp, "login", "sign in to a remote server in the browser")
     .option("--timeout <seconds>", "how long to wait for the browser", seconds, DEFAULT_WAIT_SECONDS)
     .option("--no-browser", "print the link, and open nothing")
-    .action((name: string, flags: ScopeFlags & { timeout: number; browser: boolean }) =>
+    .action((name, flags) =>
       withBackend(async ({ api }) => {
         const param = await serverParam(api, name, flags);
         const server = api.scopes[":scope"].servers[":name"];
@@ -50,21 +45,15 @@ export function addLoginCommands(mcp: Command): void {
       }),
     );
 
-  mcp
-    .command("logout")
-    .description("sign out of a remote server, and revoke its tokens")
-    .argument("<name>")
-    .option(...PROJECT_FLAG)
-    .option(...LOCAL_FLAG)
-    .action((name: string, flags: ScopeFlags) =>
-      withBackend(async ({ api }) => {
-        const param = await serverParam(api, name, flags);
-        const signIn = api.scopes[":scope"].servers[":name"]["sign-in"];
-        const { wasSignedIn, problem } = await answerOf(signIn.$delete({ param }));
-        print(wasSignedIn ? `Signed out of "${name}".` : `You were not signed in to "${name}".`);
-        if (problem) note(problem);
-      }),
-    );
+  serverCommand(mcp, "logout", "sign out of a remote server, and revoke its tokens").action((name, flags) =>
+    withBackend(async ({ api }) => {
+      const param = await serverParam(api, name, flags);
+      const signIn = api.scopes[":scope"].servers[":name"]["sign-in"];
+      const { wasSignedIn, problem } = await answerOf(signIn.$delete({ param }));
+      print(wasSignedIn ? `Signed out of "${name}".` : `You were not signed in to "${name}".`);
+      if (problem) note(problem);
+    }),
+  );
 }
 
 /** As in Pi, the current folder's project counts without a flag. */

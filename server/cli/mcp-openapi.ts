@@ -7,14 +7,18 @@ import type { ServerEntry } from "../domain/server-entry.ts";
 import { plural } from "../domain/text.ts";
 import { variablesIn } from "../domain/values.ts";
 import { unpack } from "../upstream/packing.ts";
-import type { Backend } from "./backend.ts";
+import type { ApiClient } from "./backend.ts";
+import { type AdditionSource, plainAddition } from "./mcp-entry.ts";
 import { note, readInput } from "./terminal.ts";
 
 const LEFT_TO_BACKEND = "The backend fetches it.";
 
+export const apiAddition: AdditionSource = async (api, param, flags, given) =>
+  plainAddition(api, param, flags, (await apiEntry(api, param, { from: flags.openapi ?? "" }, given)).entry);
+
 /** The entry for a REST API. `given` holds what the flags said, and `text` the file where it was read already. */
 export async function apiEntry(
-  { api }: Pick<Backend, "api">,
+  api: ApiClient,
   param: { scope: string },
   { from, text }: { from: string; text?: string },
   given: ServerEntry = {},

@@ -5,29 +5,15 @@ import { ToolyardError } from "../domain/errors.ts";
 import { countInvisible, reviewText, revealInvisible } from "../domain/invisible.ts";
 import { plural } from "../domain/text.ts";
 import { withBackend } from "./backend.ts";
-import { LOCAL_FLAG, type ScopeFlags, serverToChange } from "./project-here.ts";
-import { confirms, note, print, PROJECT_FLAG } from "./terminal.ts";
-
-interface PinFlags extends ScopeFlags {
-  lock?: boolean;
-  check?: boolean;
-  yes?: boolean;
-}
+import { serverCommand, serverToChange } from "./project-here.ts";
+import { confirms, note, print } from "./terminal.ts";
 
 export function addPinCommands(mcp: Command): void {
-  const forServer = (verb: string, description: string): Command =>
-    mcp
-      .command(verb)
-      .description(description)
-      .argument("<name>")
-      .option(...PROJECT_FLAG)
-      .option(...LOCAL_FLAG);
-
-  forServer("pin", "accept a server's present tool definitions; later changes wait for review")
+  serverCommand(mcp, "pin", "accept a server's present tool definitions; later changes wait for review")
     .option("--lock", "also write the hashes to .pi/mcp.lock.json in the project's folder")
     .option("--check", "only show what waits for review; fails if anything does")
     .option("-y, --yes", "accept changes without asking")
-    .action((name: string, flags: PinFlags) =>
+    .action((name, flags) =>
       withBackend(async ({ api }) => {
         const param = await serverToChange(api, name, flags);
         const { pin } = api.scopes[":scope"].servers[":name"];
@@ -60,7 +46,7 @@ export function addPinCommands(mcp: Command): void {
       }),
     );
 
-  forServer("unpin", "let a server's definitions change without review").action((name: string, flags: ScopeFlags) =>
+  serverCommand(mcp, "unpin", "let a server's definitions change without review").action((name, flags) =>
     withBackend(async ({ api }) => {
       const param = await serverToChange(api, name, flags);
       await answerOf(api.scopes[":scope"].servers[":name"].pin.$delete({ param }));

@@ -2,19 +2,12 @@ import type { Command } from "commander";
 import { answerOf } from "../domain/api-answer.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import { revealInvisible, visibleJson } from "../domain/invisible.ts";
-import { type Answered, entryFor, type RegistryServer, type Way } from "../domain/registry.ts";
-import { describeTransport, type ServerEntry, type ServerOptions } from "../domain/server-entry.ts";
-import { type Backend, withBackend } from "./backend.ts";
-import { pairs } from "./mcp-entry.ts";
-import { LOCAL_FLAG, type ScopeFlags, serverToChange } from "./project-here.ts";
+import { entryFor, type RegistryServer } from "../domain/registry.ts";
+import { describeTransport, type ServerEntry } from "../domain/server-entry.ts";
+import { withBackend } from "./backend.ts";
+import { type AdditionSource, pairs } from "./mcp-entry.ts";
+import { serverCommand, serverToChange } from "./project-here.ts";
 import { confirms, JSON_FLAG, note, print, printJson, PROJECT_FLAG, scopeParam } from "./terminal.ts";
-
-export interface RegistryFlags {
-  registry?: string;
-  via?: Way["kind"];
-  set?: string[];
-  yes?: boolean;
-}
 
 export function addRegistryCommands(mcp: Command): void {
   mcp
@@ -24,7 +17,7 @@ export function addRegistryCommands(mcp: Command): void {
     .option("--cursor <cursor>", "go on where an earlier search ended")
     .option(...PROJECT_FLAG)
     .option(...JSON_FLAG)
-    .action((words: string[], { cursor, json, ...flags }: { cursor?: string; json?: boolean; project?: string }) =>
+    .action((words, { cursor, json, ...flags }) =>
       withBackend(async ({ api }) => {
         const query = { query: words.join(" "), cursor };
         const found = await answerOf(api.scopes[":scope"].registry.$get({ param: scopeParam(flags), query }));
@@ -36,14 +29,9 @@ export function addRegistryCommands(mcp: Command): void {
       }),
     );
 
-  mcp
-    .command("update")
-    .description("move a server that came from the registry to its latest version")
-    .argument("<name>")
+  serverCommand(mcp, "update", "move a server that came from the registry to its latest version")
     .option("-y, --yes", "do not ask")
-    .option(...PROJECT_FLAG)
-    .option(...LOCAL_FLAG)
-    .action((name: string, flags: ScopeFlags & { yes?: boolean }) =>
+    .action((name, flags) =>
       withBackend(async ({ api }) => {
         const param = await serverToChange(api, name, flags);
         const server = api.scopes[":scope"].servers[":name"];
@@ -67,11 +55,7 @@ export function addRegistryCommands(mcp: Command): void {
 }
 
 /** Shows what would be added, and resolves once the person has agreed to it. */
-export async function registryEntry(
-  { api }: Pick<Backend, "api">,
-  param: { scope: string },
-  { registry: name = "", via, set, yes }: RegistryFlags,
-): Promise<Omit<Answered, "missing"> & { options: ServerOptions & { pinned: true }; toStore: string[] }> {
+export const registryAddition: AdditionSource = async (api, param, { registry: name = "", via, set, yes }, flagged) => {
   const server = await answerOf(api.scopes[":scope"].registry.server.$get({ param, query: { name } }));
   const way = server.ways.find(({ kind }) => kind === (via ?? kind));
   const refusal = (...lines: string[]): Error => new ToolyardError("invalid_input", revealInvisible(lines.join("\n")));
@@ -93,12 +77,15 @@ export async function registryEntry(
     secret && isRequired && !secrets[secret] ? secret : [],
   );
   return {
-    entry: { ...entry, description: server.description || undefined },
+    entry: { ...entry, description: server.description || undefined, ...flagged },
     secrets,
-    toStore,
     options: { pinned: true, fromRegistry },
+    nextSteps: (name, project) => [
+      ...toStore.map((secret) => `Store its secret with: toolyard secret set ${secret}`),
+      `It is pinned. To start it and accept its tools: toolyard mcp pin ${name}${project}`,
+    ],
   };
-}
+};
 
 function linesOf({ name, version, description, repository, deprecation, ways }: RegistryServer): string[] {
   return [

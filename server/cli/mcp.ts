@@ -1,20 +1,19 @@
-import { type Command, Option } from "commander";
-import { WAY_KINDS } from "../domain/registry.ts";
+import type { Command } from "commander";
 import { describeRefresh } from "../domain/rest-api.ts";
 import type { ServerReport } from "../tools/servers/server-reports.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import { WAIVER_WARNING } from "../domain/confinement.ts";
 import { type Exposure, readExposure } from "../domain/exposure.ts";
 import { OWN_SCOPE } from "../domain/scope.ts";
-import { describeTransport, usesOAuth } from "../domain/server-entry.ts";
+import { describeTransport } from "../domain/server-entry.ts";
 import { plural } from "../domain/text.ts";
 import { withBackend } from "./backend.ts";
-import { type ConfineFlags, confineFromFlags, type EntryFlags, entryFromFlags } from "./mcp-entry.ts";
+import { addCommand, type AddFlags, confineFromFlags, entryFromFlags, plainAddition } from "./mcp-entry.ts";
 import { addLoginCommands } from "./mcp-login.ts";
-import { apiEntry } from "./mcp-openapi.ts";
+import { apiAddition } from "./mcp-openapi.ts";
 import { addPinCommands } from "./mcp-pin.ts";
-import { addRegistryCommands, registryEntry, type RegistryFlags } from "./mcp-registry.ts";
-import { LOCAL_FLAG, projectHere, type ScopeFlags, scopeOf, serverToChange } from "./project-here.ts";
+import { addRegistryCommands, registryAddition } from "./mcp-registry.ts";
+import { projectHere, scopeOf, serverCommand, serverToChange } from "./project-here.ts";
 import { indented, JSON_FLAG, note, print, printJson, PROJECT_FLAG, scopeParam } from "./terminal.ts";
 
 /** One server in the shape of `pi mcp list --json`. */
@@ -34,142 +33,29 @@ interface Listed {
   error?: string;
 }
 
-const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
-
 export function addMcpCommands(program: Command): void {
   const mcp = program.command("mcp").description("add, remove and check servers, with the flags of pi mcp");
-  const add = mcp
-    .command("add")
-    .description("add a server, or replace the one of that name")
-    .usage("<name> [options] (--url <url> | --openapi <file|url> | --registry <name> | -- <command> [args...])")
-    .argument("<name>")
-    .argument("[command...]")
-    .option(...PROJECT_FLAG)
-    .option(...LOCAL_FLAG)
-    .option("--exposure <mode>", "codemode (the default), deferred, direct or hidden")
-    .option("--description <text>", "what the server is for, in a sentence")
-    .option("--read-only", "hide every tool that is not annotated as read-only")
-    .option("--env <NAME=VALUE>", "a variable for the command; repeatable", repeated)
-    .option("--cwd <folder>", "where the command runs")
-    .addOption(new Option("--runs-on <machine>", "where a project's command runs").choices(["host", "agent"]))
-    .option("--per-person", "one process for all your client sessions, in place of one each")
-    .option("--confine", "let it reach only the paths that it names, and the folders and hosts given here")
-    .option("--allow-folder <folder>", "with --confine: a folder that it may read and write; repeatable", repeated)
-    .option("--allow-host <host>", "with --confine: a host that it may reach, or * for any; repeatable", repeated)
-    .option("--no-confine", "run it unconfined, also for other people")
-    .option("--url <url>", "a remote server, or the base URL of a REST API")
-    .option("--openapi <file|url>", "a REST API, by its OpenAPI document")
-    .option("--registry <name>", "a server of the MCP registry, by the name that mcp find shows")
-    .addOption(new Option("--via <kind>", "with --registry: which of its packages").choices(WAY_KINDS))
-    .option("--set <NAME=VALUE>", "with --registry: one of its settings; repeatable", repeated)
-    .option("-y, --yes", "with --registry: do not ask")
-    .option("--sse", "it speaks only legacy SSE")
-    .option("--header <NAME=VALUE>", "a header to send; repeatable", repeated)
-    .option("--bearer-token-env-var <NAME>", "send Authorization: Bearer ${NAME}")
-    .option("--oauth-client-id <id>", "a registered OAuth client")
-    .option("--oauth-client-secret <secret>", "its secret, a ${NAME} or a !command")
-    .option("--oauth-callback-port <port>", "the port of its redirect URI")
-    .option("--oauth-client-name <name>", "the name to register under")
-    .option("--oauth-client-registration <mode>", "auto, dcr or cimd")
-    .option("--oauth-grant-type <grant>", "client_credentials, for a client that acts as itself")
-    .option("--oauth-scope <scopes>", "the scopes to ask for, with spaces between them")
-    .option("--oauth-metadata-url <url>", "the authorization server's metadata, where discovery does not find it")
-    .action(
-      (
-        name: string,
-        words: string[],
-        flags: EntryFlags &
-          ConfineFlags &
-          RegistryFlags &
-          ScopeFlags & { runsOn?: "host" | "agent"; readOnly?: true; perPerson?: true },
-      ) => {
-        const given = entryFromFlags(words, flags);
-        const confine = confineFromFlags(flags);
-        return withBackend(async ({ api }) => {
-          const param = await scopeOf(api, flags, { create: true });
-          const listed = flags.registry ? await registryEntry({ api }, param, flags) : undefined;
-          const entry = flags.openapi
-            ? (await apiEntry({ api }, param, { from: flags.openapi }, given)).entry
-            : { ...listed?.entry, ...given };
-          const { runsOn, readOnly, perPerson } = flags;
-          const saved = await answerOf(
-            api.scopes[":scope"].servers.$post({
-              param,
-              json: {
-                name,
-                entry,
-                options: {
-                  runsOn,
-                  readOnly,
-                  perPerson,
-                  confine,
-                  ...listed?.options,
-                },
-                replace: true,
-              },
-            }),
-          );
-          for (const [name, value] of Object.entries(listed?.secrets ?? {}))
-            await answerOf(
-              api.scopes[":scope"].secrets[":name"].$put({ param: { scope: OWN_SCOPE, name }, json: { value } }),
-            );
-          report(`${saved.replaced ? "Replaced" : "Added"} "${name}"`, saved);
-          for (const remark of saved.remarks) note(remark);
-          const project = param.scope === OWN_SCOPE ? "" : ` --project ${param.scope}`;
-          if (saved.dropped.length > 0)
-            note(`That dropped ${saved.dropped.join(", ")}. To undo it: toolyard mcp undo ${saved.changeId}${project}`);
-          if (confine && !confine.hosts && /^(npx|uvx)$/.test(entry.command ?? ""))
-            note(`It may reach no host, and ${entry.command} needs its package registry. Name that with --allow-host.`);
-          if (confine === false && param.scope !== OWN_SCOPE) note(WAIVER_WARNING);
-          for (const secret of listed?.toStore ?? []) print(`Store its secret with: toolyard secret set ${secret}`);
-          if (listed)
-            return print(`It is pinned. To start it and accept its tools: toolyard mcp pin ${name}${project}`);
-          print(
-            `Check it with: toolyard mcp list${usesOAuth(entry) ? `. If it needs a sign-in: toolyard mcp login ${name}` : ""}`,
-          );
-          if (param.scope !== OWN_SCOPE)
-            print(`To hold later changes to its tools for review: toolyard mcp pin ${name} --project ${param.scope}`);
-        });
-      },
-    );
+  mcp.addCommand(addCommand.copyInheritedSettings(mcp).action(addServer));
+  const parseOptions = addCommand.parseOptions.bind(addCommand);
+  addCommand.parseOptions = (words) => parseOptions(withCommandSeparator(words));
 
-  const parseOptions = add.parseOptions.bind(add);
-  add.parseOptions = (words) => parseOptions(withCommandSeparator(words, add));
+  serverCommand(mcp, "remove", "remove a server").action((name, flags) =>
+    withBackend(async ({ api }) => {
+      const param = await serverToChange(api, name, flags);
+      report(`Removed "${name}"`, await answerOf(api.scopes[":scope"].servers[":name"].$delete({ param })));
+    }),
+  );
 
-  mcp
-    .command("remove")
-    .description("remove a server")
-    .argument("<name>")
-    .option(...PROJECT_FLAG)
-    .option(...LOCAL_FLAG)
-    .action((name: string, flags: ScopeFlags) =>
-      withBackend(async ({ api }) => {
-        const param = await serverToChange(api, name, flags);
-        report(`Removed "${name}"`, await answerOf(api.scopes[":scope"].servers[":name"].$delete({ param })));
-      }),
-    );
+  serverCommand(mcp, "refresh", "fetch a REST API's document again").action((name, flags) =>
+    withBackend(async ({ api }) => {
+      const param = await serverToChange(api, name, flags);
+      print(describeRefresh(await answerOf(api.scopes[":scope"].servers[":name"].openapi.$post({ param }))));
+    }),
+  );
 
-  mcp
-    .command("refresh")
-    .description("fetch a REST API's document again")
-    .argument("<name>")
-    .option(...PROJECT_FLAG)
-    .option(...LOCAL_FLAG)
-    .action((name: string, flags: ScopeFlags) =>
-      withBackend(async ({ api }) => {
-        const param = await serverToChange(api, name, flags);
-        print(describeRefresh(await answerOf(api.scopes[":scope"].servers[":name"].openapi.$post({ param }))));
-      }),
-    );
-
-  mcp
-    .command("per-person")
-    .description("run one process of a local server for all of a person's client sessions")
-    .argument("<name>")
+  serverCommand(mcp, "per-person", "run one process of a local server for all of a person's client sessions")
     .option("--off", "give each session its own again, which is the default")
-    .option(...PROJECT_FLAG)
-    .option(...LOCAL_FLAG)
-    .action((name: string, flags: ScopeFlags & { off?: true }) =>
+    .action((name, flags) =>
       withBackend(async ({ api }) => {
         const param = await serverToChange(api, name, flags);
         const json = { options: { perPerson: flags.off ? null : true } };
@@ -183,7 +69,7 @@ export function addMcpCommands(program: Command): void {
     .description("undo one change to a server, and keep later ones")
     .argument("<change>", "its number, as add printed it")
     .option(...PROJECT_FLAG)
-    .action((id: string, flags: ScopeFlags) =>
+    .action((id, flags) =>
       withBackend(async ({ api }) => {
         const request = { param: { ...scopeParam(flags), id }, json: {} };
         report(`Undid change ${id}`, await answerOf(api.scopes[":scope"].history[":id"].revert.$post(request)));
@@ -195,7 +81,7 @@ export function addMcpCommands(program: Command): void {
     .description("connect to every server and show its state and tools; fails unless all connect")
     .option(...PROJECT_FLAG)
     .option(...JSON_FLAG)
-    .action((flags: ScopeFlags & { json?: boolean }) =>
+    .action((flags) =>
       withBackend(async ({ api }) => {
         const param = scopeParam({ project: flags.project ?? (await projectHere(api)) });
         const { servers: reports, files } = await answerOf(api.scopes[":scope"].check.$post({ param }));
@@ -220,11 +106,35 @@ export function addMcpCommands(program: Command): void {
   addRegistryCommands(mcp);
 }
 
+async function addServer(name: string, words: string[], flags: AddFlags): Promise<void> {
+  const [given, confine] = [entryFromFlags(words, flags), confineFromFlags(flags)];
+  const { runsOn, readOnly, perPerson } = flags;
+  await withBackend(async ({ api }) => {
+    const param = await scopeOf(api, flags, { create: true });
+    const project = param.scope === OWN_SCOPE ? "" : ` --project ${param.scope}`;
+    const source = flags.registry ? registryAddition : flags.openapi ? apiAddition : plainAddition;
+    const { entry, options, secrets = {}, nextSteps } = await source(api, param, flags, given);
+    const { servers, secrets: stored } = api.scopes[":scope"];
+    const json = { name, entry, options: { runsOn, readOnly, perPerson, confine, ...options }, replace: true };
+    const saved = await answerOf(servers.$post({ param, json }));
+    for (const [name, value] of Object.entries(secrets))
+      await answerOf(stored[":name"].$put({ param: { scope: OWN_SCOPE, name }, json: { value } }));
+    report(`${saved.replaced ? "Replaced" : "Added"} "${name}"`, saved);
+    for (const remark of saved.remarks) note(remark);
+    if (saved.dropped.length > 0)
+      note(`That dropped ${saved.dropped.join(", ")}. To undo it: toolyard mcp undo ${saved.changeId}${project}`);
+    if (confine && !confine.hosts && /^(npx|uvx)$/.test(entry.command ?? ""))
+      note(`It may reach no host, and ${entry.command} needs its package registry. Name that with --allow-host.`);
+    if (confine === false && project) note(WAIVER_WARNING);
+    for (const step of nextSteps(name, project)) print(step);
+  });
+}
+
 /** As in Pi, the `--` may be left out: whatever follows the command is the command's, flags too. */
-function withCommandSeparator(words: string[], add: Command): string[] {
+function withCommandSeparator(words: string[]): string[] {
   let positionals = 0;
   for (let at = 0; at < words.length && words[at] !== "--"; at++) {
-    if (add.options.some(({ long, required }) => required && long === words[at])) at++;
+    if (addCommand.options.some(({ long, required }) => required && long === words[at])) at++;
     else if (!words[at]?.startsWith("-") && ++positionals === 2) return words.toSpliced(at, 0, "--");
   }
   return words;

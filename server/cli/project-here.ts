@@ -1,17 +1,15 @@
+import type { Command } from "commander";
 import { readState } from "../agents/sync/laptop/laptop-home.ts";
 import { realFolder } from "../agents/sync/project-folder.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import { activeLogin, type ApiClient } from "./backend.ts";
 import { readSettings } from "../host/read-settings.ts";
-import { note, scopeParam } from "./terminal.ts";
+import { note, PROJECT_FLAG, scopeParam } from "./terminal.ts";
 
 export const LOCAL_FLAG = ["-l, --local", "the project that is linked to this folder"] as const;
 
-export interface ScopeFlags {
-  project?: string;
-  local?: boolean;
-}
+export type ScopeFlags = { project?: string; local?: boolean };
 
 /** The slug of the project that is linked to a folder. Like Pi, it does not look in parent folders. */
 export async function projectHere(api: ApiClient, folder = "."): Promise<string | undefined> {
@@ -51,4 +49,14 @@ export async function serverToChange(
   if (!(await isIn(param)) && (await isIn(scopeParam({ project }))))
     throw new ToolyardError("not_found", `"${name}" belongs to the project ${project}. Add: --project ${project}`);
   return param;
+}
+
+/** A command about one server, in the caller's own scope or in a project. */
+export function serverCommand(mcp: Command, verb: string, description: string): Command<[string], ScopeFlags> {
+  return mcp
+    .command(verb)
+    .description(description)
+    .argument("<name>")
+    .option(...PROJECT_FLAG)
+    .option(...LOCAL_FLAG);
 }

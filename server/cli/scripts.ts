@@ -19,11 +19,6 @@ import {
 } from "./terminal.ts";
 import { getTrace, printBlocks } from "./traces.ts";
 
-interface CommonFlags {
-  project?: string;
-  json?: boolean;
-}
-
 export function addScriptCommands(program: Command): void {
   program
     .command("run")
@@ -39,7 +34,7 @@ export function addScriptCommands(program: Command): void {
     )
     .option(...PROJECT_FLAG)
     .option(...JSON_FLAG)
-    .action(async (file: string | undefined, flags: CommonFlags & { replay?: number; rerun?: number }) => {
+    .action(async (file, flags) => {
       const traceId = flags.replay ?? flags.rerun;
       if (file === undefined && traceId === undefined)
         throw new ToolyardError("invalid_input", "Give a script's file, or - to read it from standard input.");
@@ -70,7 +65,7 @@ export function addScriptCommands(program: Command): void {
     .option("--server <name>", "only this server's tools")
     .option(...PROJECT_FLAG)
     .option(...JSON_FLAG)
-    .action((words: string[], { limit, server, ...flags }: CommonFlags & { limit: string; server?: string }) =>
+    .action((words, { limit, server, ...flags }) =>
       withBackend(async ({ api }) => {
         const param = scopeParam({ project: flags.project ?? (await projectHere(api)) });
         const { hits, unsearched } = await answerOf(

@@ -14,7 +14,7 @@ export function addSecretCommands(program: Command): void {
     .description("store a secret, read from standard input")
     .argument("<name>")
     .option(...SHARED_FLAG)
-    .action(async (name: string, flags: { project?: string }) => {
+    .action(async (name, flags) => {
       const value = process.stdin.isTTY
         ? await askUnseen(`Value of ${name}: `)
         : (await readInput("-")).replace(/\r?\n$/, "");
@@ -35,7 +35,7 @@ export function addSecretCommands(program: Command): void {
     .command("get")
     .description("print one of your own secrets")
     .argument("<name>")
-    .action((name: string) =>
+    .action((name) =>
       withBackend(async ({ api }) =>
         print((await answerOf(api.secrets[":name"].$get({ param: { name: encodeURIComponent(name) } }))).value),
       ),
@@ -45,7 +45,7 @@ export function addSecretCommands(program: Command): void {
     .command("list")
     .description("list the names of your secrets")
     .option(...SHARED_FLAG)
-    .action((flags: { project?: string }) =>
+    .action((flags) =>
       withBackend(async ({ api }) => {
         for (const name of (await answerOf(api.scopes[":scope"].secrets.$get({ param: scopeParam(flags) }))).names)
           print(name);
@@ -57,7 +57,7 @@ export function addSecretCommands(program: Command): void {
     .description("delete a secret")
     .argument("<name>")
     .option(...SHARED_FLAG)
-    .action((name: string, flags: { project?: string }) =>
+    .action((name, flags) =>
       withBackend(async ({ api }) => {
         await answerOf(
           api.scopes[":scope"].secrets[":name"].$delete({

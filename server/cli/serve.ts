@@ -32,7 +32,7 @@ export function addServeCommands(program: Command): void {
     .description("serve the gateway on standard input and output, for clients that only start programs")
     .option("--project <slug>", "a project, in place of the one that is linked here; me for none")
     .option("--server <name>", "one server, under its own tool names")
-    .action(async (flags: { project?: string; server?: string }) => (await import("./stdio.ts")).serveStdio(flags));
+    .action(async (flags) => (await import("./stdio.ts")).serveStdio(flags));
 }
 
 async function openPanel(flags: { print?: boolean }): Promise<void> {

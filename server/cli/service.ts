@@ -15,5 +15,5 @@ export function addServiceCommands(program: Command): void {
     .command("status")
     .description("say whether it is installed and running; exits 1 unless it is both")
     .option(...JSON_FLAG)
-    .action(async (flags: { json?: boolean }) => (await import("./service-actions.ts")).status(flags));
+    .action(async (flags) => (await import("./service-actions.ts")).status(flags));
 }

@@ -1,26 +1,17 @@
 import { type Command, Option } from "commander";
 import { answerOf } from "../domain/api-answer.ts";
 import { ToolyardError } from "../domain/errors.ts";
-import { PROJECT_ROLES, type ProjectRole } from "../domain/people.ts";
+import { PROJECT_ROLES } from "../domain/people.ts";
 import { OWN_SCOPE } from "../domain/scope.ts";
 import { withBackend } from "./backend.ts";
 import { JSON_FLAG, note, print, printJson, printTable, scopeParam } from "./terminal.ts";
-
-interface InviteFlags {
-  name?: string;
-  admin?: boolean;
-  project?: string;
-  role: ProjectRole;
-}
 
 export function addTeamCommands(program: Command): void {
   addUserCommands(program.command("user").description("invite, list and remove people"));
   addProjectCommands(program.command("project").description("create projects and choose their members"));
 }
 
-function roleOption(): Option {
-  return new Option("--role <role>", "their role in the project").choices(PROJECT_ROLES).default("viewer");
-}
+const roleOption = new Option("--role <role>", "their role in the project").choices(PROJECT_ROLES).default("viewer");
 
 function personParam(email: string): { person: string } {
   return { person: encodeURIComponent(email) };
@@ -39,8 +30,8 @@ function addUserCommands(user: Command): void {
     .option("--name <name>", "the name that people see")
     .option("--admin", "let them manage the team and run programs on the host")
     .option("--project <slug>", "also make them a member of a project")
-    .addOption(roleOption())
-    .action((email: string, { name, admin, project, role }: InviteFlags, command: Command) => {
+    .addOption(roleOption)
+    .action((email, { name, admin, project, role }, command) => {
       if (project === undefined && command.getOptionValueSource("role") === "cli")
         throw new ToolyardError("invalid_input", "--role is a role in a project, so it needs --project.");
       return withBackend(async ({ api }) => {
@@ -53,7 +44,7 @@ function addUserCommands(user: Command): void {
     .command("list")
     .description("list people")
     .option(...JSON_FLAG)
-    .action((flags: { json?: boolean }) =>
+    .action((flags) =>
       withBackend(async ({ api }) => {
         const { people } = await answerOf(api.people.$get());
         if (flags.json) return printJson({ people });
@@ -72,7 +63,7 @@ function addUserCommands(user: Command): void {
     .command("remove")
     .description("remove a person at once, with their own servers, secrets and keys")
     .argument("<email>")
-    .action((email: string) =>
+    .action((email) =>
       withBackend(async ({ api }) => {
         await answerOf(api.people[":person"].$delete({ param: personParam(email) }));
         print(`Removed ${email}.`);
@@ -83,7 +74,7 @@ function addUserCommands(user: Command): void {
     .command("reset")
     .description("print a link that lets a person choose a new password, and revoke their keys and machines")
     .argument("<email>")
-    .action((email: string) =>
+    .action((email) =>
       withBackend(async ({ api }) =>
         printInvitation(email, await answerOf(api.people[":person"].link.$post({ param: personParam(email) }))),
       ),
@@ -96,7 +87,7 @@ function addProjectCommands(project: Command): void {
     .description("create a project, which you manage")
     .argument("<slug>")
     .option("--name <name>", "the name that people see")
-    .action((slug: string, { name }: { name?: string }) =>
+    .action((slug, { name }) =>
       withBackend(async ({ api }) => {
         const { gatewayUrl } = await answerOf(api.scopes.$post({ json: { slug, name } }));
         print(`Created project ${slug}. Its gateway is ${gatewayUrl}`);
@@ -107,7 +98,7 @@ function addProjectCommands(project: Command): void {
     .command("list")
     .description("list your projects")
     .option(...JSON_FLAG)
-    .action((flags: { json?: boolean }) =>
+    .action((flags) =>
       withBackend(async ({ api }) => {
         const projects = (await answerOf(api.scopes.$get())).scopes.filter(({ slug }) => slug !== OWN_SCOPE);
         if (flags.json) return printJson({ projects });
@@ -128,8 +119,8 @@ function addProjectCommands(project: Command): void {
     .description("add a person to a project, or change their role")
     .argument("<slug>")
     .argument("<email>")
-    .addOption(roleOption())
-    .action((slug: string, email: string, { role }: { role: ProjectRole }) =>
+    .addOption(roleOption)
+    .action((slug, email, { role }) =>
       withBackend(async ({ api }) => {
         const param = { ...scopeParam({ project: slug }), ...personParam(email) };
         await answerOf(api.scopes[":scope"].members[":person"].$put({ param, json: { role } }));
@@ -142,7 +133,7 @@ function addProjectCommands(project: Command): void {
     .description("take a person out of a project, and revoke their keys for it")
     .argument("<slug>")
     .argument("<email>")
-    .action((slug: string, email: string) =>
+    .action((slug, email) =>
       withBackend(async ({ api }) => {
         const param = { ...scopeParam({ project: slug }), ...personParam(email) };
         await answerOf(api.scopes[":scope"].members[":person"].$delete({ param }));

@@ -5,14 +5,7 @@ import { answerOf } from "../domain/api-answer.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import { plural, shorten } from "../domain/text.ts";
 import type { ContentBlock } from "../domain/tools.ts";
-import {
-  OUTCOMES,
-  type Outcome,
-  type Payload,
-  TRACE_KINDS,
-  type TraceDetail,
-  type TraceKind,
-} from "../domain/traces.ts";
+import { OUTCOMES, type Payload, TRACE_KINDS, type TraceDetail } from "../domain/traces.ts";
 import { type ApiClient, withBackend } from "./backend.ts";
 import {
   indented,
@@ -27,22 +20,6 @@ import {
 } from "./terminal.ts";
 
 const VALUE_SHOWN_CHARS = 400;
-
-interface TraceFlags {
-  project?: string;
-  json?: boolean;
-  keyLabel?: string;
-  client?: string;
-  folder?: string;
-  session?: string;
-  delete?: boolean;
-  server?: string;
-  tool?: string;
-  kind?: TraceKind;
-  outcome?: Outcome;
-  text?: string;
-  limit: string;
-}
 
 export function addTraceCommands(program: Command): void {
   program
@@ -62,7 +39,7 @@ export function addTraceCommands(program: Command): void {
     .option(...LIMIT_FLAG, "20")
     .option(...PROJECT_FLAG)
     .option(...JSON_FLAG)
-    .action((id: number | undefined, { json, project, delete: deletes, ...filter }: TraceFlags) =>
+    .action((id, { json, project, delete: deletes, ...filter }) =>
       withBackend(async ({ api }) => {
         if (deletes) {
           if (id === undefined) throw new ToolyardError("invalid_input", "Name the trace: toolyard traces ID --delete");
@@ -86,7 +63,7 @@ export function addTraceCommands(program: Command): void {
     .addArgument(new Argument("[state]", "read these agents' logs, or stop that").choices(["on", "off"]))
     .argument("[agents...]")
     .option(...JSON_FLAG)
-    .action((state: string | undefined, names: string[], { json }: { json?: boolean }) =>
+    .action((state, names, { json }) =>
       withBackend(async ({ api }) => {
         if (state && names.length === 0)
           throw new ToolyardError("invalid_input", `Name the agents, as in: toolyard logs ${state} claude-code codex`);

@@ -13,7 +13,7 @@ export function addWorkspaceCommands(program: Command): void {
     .description("give your scripts read, write, edit and bash in a folder; bash is a real shell, not confined to it")
     .argument("<folder>")
     .option(...IN_PROJECT_FLAG)
-    .action((given: string, flags: { project?: string }) =>
+    .action((given, flags) =>
       withBackend(async ({ api }) => {
         const { folder } = await answerOf(
           api.scopes[":scope"].workspace.$put({ param: scopeParam(flags), json: { folder: resolve(given) } }),
@@ -30,7 +30,7 @@ export function addWorkspaceCommands(program: Command): void {
     .command("disable")
     .description("take those tools away, and end their running commands")
     .option(...IN_PROJECT_FLAG)
-    .action((flags: { project?: string }) =>
+    .action((flags) =>
       withBackend(async ({ api }) => {
         const { wasOn } = await answerOf(api.scopes[":scope"].workspace.$delete({ param: scopeParam(flags) }));
         print(wasOn ? "The workspace tools are off." : "The workspace tools were already off.");
