@@ -2,14 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Transport } from "@modelcontextprotocol/client";
 import { ToolyardError } from "../domain/errors.ts";
 import type { Masker } from "../domain/masker.ts";
-import { DEFAULT_TIMEOUT_SECONDS, transportKind } from "../domain/server-entry.ts";
+import { DEFAULT_TIMEOUT_SECONDS } from "../domain/server-entry.ts";
 import type { JsonObject } from "../domain/tools.ts";
 import { explain, isPassing, neverArrived } from "./failures.ts";
 import { RETRY_DELAYS_MS, shakeHands } from "./handshake.ts";
-import { inProcess } from "./in-process.ts";
 import { explainProgram } from "./program-failures.ts";
 import type { Launcher, Target } from "./launcher.ts";
-import { type Listing, listTools } from "./listing.ts";
+import { type Listing, listingOf } from "./listing.ts";
 import { abortError, type RequestContext, TIMER_MAX_MS, untilAborted } from "./pending-request.ts";
 import { ResourceWatchers } from "./resource-watchers.ts";
 import type { ServerLog } from "./server-log.ts";
@@ -300,22 +299,8 @@ export class Connection {
   }
 
   async #list(session: UpstreamSession): Promise<void> {
-    const { client, modern } = session;
-    const own = inProcess(session.transport);
-    const edition = own && (await own.catchUp());
-    if (edition && edition === this.listing?.edition) return;
-    const capabilities = client.getServerCapabilities() ?? {};
-    const mirrorsHeaders = modern && transportKind(this.target.server.entry) === "http";
-    const tools: Pick<Listing, "tools" | "warnings"> = capabilities.tools
-      ? await listTools((params) => session.request("tools/list", params), { mirrorsHeaders })
-      : { tools: [], warnings: [] };
-    const about = {
-      instructions: client.getInstructions(),
-      serverInfo: client.getServerVersion(),
-      protocol: client.getNegotiatedProtocolVersion(),
-    };
-    tools.warnings.push(...(own?.warnings ?? []));
-    const listing = await this.#parts.remember({ ...tools, capabilities, ...about, edition });
+    const listed = await listingOf(session, this.target.server.entry, this.listing);
+    const listing = listed ? await this.#parts.remember(listed) : this.listing;
     if (listing === this.listing) return;
     this.listing = listing;
     this.#parts.onChange("tools");

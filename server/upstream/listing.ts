@@ -1,12 +1,15 @@
 import { unescape } from "node:querystring";
-import { isSpecType, type ServerCapabilities } from "@modelcontextprotocol/client";
+import { isSpecType, type ServerCapabilities, type Transport } from "@modelcontextprotocol/client";
 import { z } from "zod";
 import { rounded } from "../domain/json.ts";
 import { inTurns } from "../domain/large-json.ts";
+import { filterValues } from "../domain/objects.ts";
 import { headerParamsOf } from "../domain/param-headers.ts";
+import { type ServerEntry, transportKind } from "../domain/server-entry.ts";
 import { isJsonObject, type JsonObject, type ToolDefinition } from "../domain/tools.ts";
 import { isRefusal } from "./failures.ts";
 import { anyObject } from "../store/kind.ts";
+import type { UpstreamSession } from "./upstream-session.ts";
 
 const PAGES_MAX = 1000;
 const ITEMS_MAX = 20_000;
@@ -26,6 +29,14 @@ export const listingSchema = z.object({
 });
 
 export type Listing = z.input<typeof listingSchema>;
+
+/** A transport of ours that answers by itself, with no MCP server behind it. */
+export interface InProcessTransport extends Transport {
+  /** What was left out of the tools that it last listed, and why. */
+  readonly warnings: string[];
+  /** Takes in any change to its tools. It resolves to the same text for as long as they stay the same. */
+  catchUp(): Promise<string>;
+}
 
 /** Follows a list to its end. A cursor that comes round again ends it, and an item that comes again is dropped. */
 export async function allPages(
@@ -71,9 +82,7 @@ export async function listTools(
 
 /** Clients reject a whole list over one bad tool, so each fault is confined to its tool here. */
 function wellFormed(item: JsonObject, warn: (problem: string) => void): ToolDefinition {
-  const { inputSchema, outputSchema, ...rest } = Object.fromEntries(
-    Object.entries(item).filter(([, value]) => value !== null && isShallow(value, 0)),
-  );
+  const { inputSchema, outputSchema, ...rest } = filterValues(item, (value) => value !== null && isShallow(value, 0));
   const name = item.name as string;
   const input = isJsonObject(inputSchema) ? { type: "object", ...inputSchema } : { type: "object" };
   const outputIsUsable = isJsonObject(outputSchema) && referencesResolve(outputSchema, outputSchema);
@@ -112,4 +121,30 @@ function referencesResolve(node: unknown, root: JsonObject): boolean {
       return false;
   }
   return Object.values(node).every((inner) => referencesResolve(inner, root));
+}
+
+/** All that an open session's server offers. Undefined when an in-process transport says that `known` still holds. */
+export async function listingOf(
+  session: UpstreamSession,
+  entry: ServerEntry,
+  known?: Listing,
+): Promise<Listing | undefined> {
+  const { client, modern, transport } = session;
+  const own = "catchUp" in transport ? (transport as InProcessTransport) : undefined;
+  const edition = own && (await own.catchUp());
+  if (edition && edition === known?.edition) return undefined;
+  const capabilities = client.getServerCapabilities() ?? {};
+  const mirrorsHeaders = modern && transportKind(entry) === "http";
+  const { tools = [], warnings = [] } = capabilities.tools
+    ? await listTools((params) => session.request("tools/list", params), { mirrorsHeaders })
+    : {};
+  return {
+    tools,
+    warnings: [...warnings, ...(own?.warnings ?? [])],
+    capabilities,
+    instructions: client.getInstructions(),
+    serverInfo: client.getServerVersion(),
+    protocol: client.getNegotiatedProtocolVersion(),
+    edition,
+  };
 }

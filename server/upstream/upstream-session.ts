@@ -13,7 +13,6 @@ import { MODERN_PROTOCOL } from "../domain/server-entry.ts";
 import { isJsonObject, type JsonObject } from "../domain/tools.ts";
 import { httpStatusOf } from "./failures.ts";
 import { hasSession } from "./http-transport.ts";
-import { inProcess } from "./in-process.ts";
 import { LocalCalls } from "./local-calls.ts";
 import { RELISTEN_START_MS, relistenDelayMs } from "./notification-stream.ts";
 import { PendingRequest, type Progress, type RequestContext, TIMER_MAX_MS } from "./pending-request.ts";
@@ -81,7 +80,7 @@ export class UpstreamSession {
 
   async open(): Promise<void> {
     await this.client.connect(this.transport, { timeout: TIMER_MAX_MS });
-    const isLocal = this.transport instanceof StdioTransport || inProcess(this.transport);
+    const isLocal = this.transport instanceof StdioTransport || "catchUp" in this.transport;
     if (!this.modern && isLocal) this.#localCalls = new LocalCalls(this.transport);
   }
 

@@ -3,7 +3,7 @@ import { ToolyardError } from "../../domain/errors.ts";
 import { giveWay } from "../../domain/large-json.ts";
 import { servedAt } from "../../domain/rest-api.ts";
 import type { JsonObject, ToolDefinition } from "../../domain/tools.ts";
-import type { InProcessTransport } from "../in-process.ts";
+import type { InProcessTransport } from "../listing.ts";
 import { resultOf } from "./answer.ts";
 import { type Operation, SENT_AS, toolsOn } from "./api.ts";
 import { type ApiAccess, ApiClient } from "./api-client.ts";
