@@ -57,12 +57,12 @@ export async function agentCosts(
   const instructions = words.instructions(new Set(tools.map(({ name }) => name)));
   const gateway = { name: ENTRY_NAME, instructions, tools, hasResources: false };
   const ofPi = totalOf(await scope.read());
-  const defersTools = scope.servers.some(({ pi }) => pi && !pi.written.has("direct"));
-  const costs = [
-    { agent: pi.id as string, label: pi.label, defersTools, byItself: ofPi.pi, throughToolyard: ofPi.gateway },
-  ];
-  for (const { id, label, defersTools = false, requestForm } of AGENTS)
-    if (requestForm)
+  const piDefers = scope.servers.some(({ pi }) => pi && !pi.written.has("direct"));
+  const costs: AgentCost[] = [];
+  for (const { id, label, defersTools = false, requestModel, requestForm } of AGENTS)
+    if (requestModel)
+      costs.push({ agent: id, label, defersTools: piDefers, byItself: ofPi.pi, throughToolyard: ofPi.gateway });
+    else if (requestForm)
       costs.push({
         ...{ agent: id, label, defersTools },
         byItself: await tokensOf(counter, requestForm, native),

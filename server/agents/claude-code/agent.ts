@@ -6,7 +6,12 @@ import { requestForm } from "./request-form.ts";
 export const claudeCode: Agent<"claude-code"> = {
   id: "claude-code",
   label: "Claude Code",
-  dialect: { tellingFields: ["headersHelper"], timeoutUnit: "milliseconds", callbackHost: "localhost" },
+  dialect: {
+    programs: ["claude"],
+    tellingFields: ["headersHelper"],
+    timeoutUnit: "milliseconds",
+    callbackHost: "localhost",
+  },
   clientName: "claude-code",
   defersTools: true,
   requestForm,

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { ApprovalRule } from "../../domain/approvals.ts";
 import { matchesGlob } from "../../domain/exposure.ts";
 import type { ServerEntry } from "../../domain/server-entry.ts";
+import type { AgentConfig } from "../kit/agent.ts";
 import {
   type ConfigFile,
   filesIn,
@@ -103,14 +104,7 @@ export function claudeRules(machine: Machine, own: ConfigFile[], linked: string[
     join(managed, "managed-settings.json"),
     ...filesIn(join(managed, "managed-settings.d"), ".json"),
   ];
-  const projects = own.flatMap(({ path, document }) =>
-    Object.entries(objectAt(document, "projects")).map(([folder, project]) => ({
-      path,
-      folder,
-      off: textsAt(project, "disabledMcpServers"),
-      servers: objectAt(project, "mcpServers"),
-    })),
-  );
+  const projects = own.flatMap(({ path, document }) => serversOfProjects(document).map((it) => ({ path, ...it })));
   const known = [...new Set([...projects.map(({ folder }) => folder), ...linked])].filter(isFolder);
   const folders = known.filter((folder) => isFolder(join(folder, ".claude")));
   const shared = known.flatMap((folder) => {
@@ -145,6 +139,9 @@ export function claudeRules(machine: Machine, own: ConfigFile[], linked: string[
 }
 
 /** `claude mcp add` puts a server there unless it is given `--scope user`. */
-export function serversOfProjects({ document }: ConfigFile): string[] {
-  return Object.values(objectAt(document, "projects")).flatMap((it) => Object.keys(objectAt(it, "mcpServers")));
-}
+export const serversOfProjects: NonNullable<AgentConfig["serversOfProjects"]> = (document) =>
+  Object.entries(objectAt(document, "projects")).map(([folder, project]) => ({
+    folder,
+    off: textsAt(project, "disabledMcpServers"),
+    servers: valueAt(project, "mcpServers"),
+  }));

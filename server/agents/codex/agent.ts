@@ -7,7 +7,7 @@ import { requestForm } from "./request-form.ts";
 export const codex: Agent<"codex"> = {
   id: "codex",
   label: "Codex",
-  dialect: { variables: "none" },
+  dialect: { tellingKeys: ["mcp_servers"], programs: ["codex"], isToml: true, variables: "none" },
   clientName: "codex-mcp-client",
   defersTools: true,
   requestForm,

@@ -5,7 +5,7 @@ import type { DiffLine } from "../../files/masked-diff.ts";
 import type { Program } from "../kit/program.ts";
 import { digestOf } from "./agent-record.ts";
 import type { AgentSetup } from "./agent-setup.ts";
-import { type ConfigFile, listAt, readConfigFile, valueAt } from "../kit/settings/config-file.ts";
+import { type ConfigFile, listAt, objectAt, readConfigFile, valueAt } from "../kit/settings/config-file.ts";
 import { type Edit, editFile, type Undo } from "../kit/settings/file-edits.ts";
 import { entryEdits, entryObstacle } from "./own-entry.ts";
 import type { Limits } from "../kit/settings/restrictions.ts";
@@ -64,7 +64,8 @@ export function planConnect(
     .flatMap(interpolatedValues)
     .flatMap(({ value }) => variablesIn(value))
     .filter((name) => holdings.secret(name) === undefined);
-  const ofProjects = [...new Set(config.serversOfProjects?.(setup.file))].join(", ");
+  const projects = config.serversOfProjects?.(setup.file.document) ?? [];
+  const ofProjects = [...new Set(projects.flatMap(({ servers }) => Object.keys(objectAt(servers))))].join(", ");
   const missing = permissionOf(setup);
   const isAllowed = config.scriptPermission !== undefined && (allowsScripts || !missing);
   return {

@@ -8,11 +8,7 @@ import { type Findings, type Format, type FoundServer, refuseTooMany } from "./f
 /** The keys that hold servers, and the client that each one gives away. */
 const CONTAINERS = new Map<string, Format>([
   ["mcpServers", "unknown"],
-  ["servers", "vscode"],
-  ["mcp.servers", "vscode"],
-  ["mcp_servers", "codex"],
-  ["context_servers", "zed"],
-  ["mcp", "opencode"],
+  ...AGENTS.flatMap(({ id, dialect }) => dialect?.tellingKeys?.map((key) => [key, id] as const) ?? []),
 ]);
 /** Where VS Code's workspace and dev container files keep their settings. */
 const WRAPPERS = ["settings", "customizations", "vscode", "mcp"];
@@ -22,8 +18,6 @@ const TELLING_KEYS: [Format, string[]][] = [
   ...AGENTS.map(({ id, dialect }): [Format, string[]] => [id, dialect?.tellingFields ?? []]),
   ["unknown", ["disabled", "disabledTools", "autoApprove", "alwaysAllow", "transportType", "envFile"]],
 ];
-
-const listed = (list: unknown, name: string | undefined): boolean => Array.isArray(list) && list.includes(name);
 
 export function looksLikeEntry(value: unknown): value is JsonObject {
   if (!isJsonObject(value)) return false;
@@ -85,15 +79,15 @@ function containedServers(root: JsonObject): FoundServer[] {
   });
 }
 
-function claudeProjectServers(root: JsonObject): FoundServer[] {
-  return Object.entries(objectAt(root.projects)).flatMap(([folder, project]) => {
-    const { mcpServers, disabledMcpServers } = objectAt(project);
-    const warnings = [`Claude Code uses this server only in ${folder}. Leave it out if it does not belong here.`];
-    return serversIn(mcpServers, "claude-code").map((server) => ({
-      ...(listed(disabledMcpServers, server.name) ? withFields(server, { enabled: false }) : server),
-      warnings,
-    }));
-  });
+function projectServers(root: JsonObject): FoundServer[] {
+  return AGENTS.flatMap(({ id, label, config }) =>
+    (config?.serversOfProjects?.(root) ?? []).flatMap(({ folder, servers, off }) =>
+      serversIn(servers, id).map((server) => ({
+        ...(off.some((name) => name === server.name) ? withFields(server, { enabled: false }) : server),
+        warnings: [`${label} uses this server only in ${folder}. Leave it out if it does not belong here.`],
+      })),
+    ),
+  );
 }
 
 /** Text with no known top key: one entry, a list of entries, or names with their entries. */
@@ -121,7 +115,7 @@ function withFileRules(server: FoundServer, root: JsonObject): FoundServer {
 /** The servers of a parsed JSON or TOML file, or of a piece of one. */
 export function findInDocument(document: unknown, from?: AgentId): Findings {
   const root = objectAt(document);
-  const contained = [...containedServers(root), ...claudeProjectServers(root)];
+  const contained = [...containedServers(root), ...projectServers(root)];
   const found = contained.length > 0 ? contained : looseServers(document);
   refuseTooMany(found);
   const guess = guessFormat(root, found);

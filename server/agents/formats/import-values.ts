@@ -76,7 +76,7 @@ function meaningOf(match: RegExpExecArray, context: ValueContext): Meaning | und
     return undefined;
   }
   if (bare !== undefined) return bareMeaning(match, bare, context);
-  if (openCode !== undefined && format !== "opencode" && format !== "unknown") return undefined;
+  if (openCode !== undefined && dialectOf(format).variables !== "unsigned" && format !== "unknown") return undefined;
   return bracedMeaning(braced ?? openCode ?? "", context);
 }
 

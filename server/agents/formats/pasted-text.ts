@@ -2,7 +2,7 @@ import { ToolyardError } from "../../domain/errors.ts";
 import type { AgentId } from "../agents.ts";
 import { findInDocument } from "./config-documents.ts";
 import { lineAt, type Passage, readJson, readToml } from "../../files/config-syntax.ts";
-import type { Findings } from "./found-server.ts";
+import { dialectOf, type Findings } from "./found-server.ts";
 import { findAddCommands, findBareServers } from "./shell-commands.ts";
 
 const FENCE = /^\s*(?:```|~~~)[^`]*$/;
@@ -36,7 +36,7 @@ function jsonFrom(passage: Passage, start: number): Passage {
 function findInPassage(passage: Passage, from?: AgentId): Findings {
   const { text } = passage;
   if (JSON_OPENING.test(text)) return findInDocument(readJson(jsonFrom(passage, 0)), from);
-  if (TOML_LINE.test(text) || from === "codex") return findInDocument(readToml(passage), from);
+  if (TOML_LINE.test(text) || dialectOf(from ?? "unknown").isToml) return findInDocument(readToml(passage), from);
   const commands = findAddCommands(passage);
   const start = commands.servers.length > 0 ? -1 : text.search(JSON_AFTER_PROSE);
   return start < 0 ? commands : findInDocument(readJson(jsonFrom(passage, start)), from);

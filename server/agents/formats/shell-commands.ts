@@ -1,7 +1,7 @@
 import { ToolyardError } from "../../domain/errors.ts";
 import type { JsonObject } from "../../domain/tools.ts";
 import { escapeValue } from "../../domain/values.ts";
-import { type AgentId, agentOf } from "../agents.ts";
+import { type AgentId, agentOf, AGENTS } from "../agents.ts";
 import { readShellLine, refuseOperators, type Word } from "../kit/command-line.ts";
 import { findInDocument } from "./config-documents.ts";
 import { type Passage, readJson } from "../../files/config-syntax.ts";
@@ -9,13 +9,9 @@ import type { Findings, FoundServer } from "./found-server.ts";
 import { toPiValue } from "./import-values.ts";
 import { isLauncher } from "./server-names.ts";
 
-const PROGRAMS = new Map<string, AgentId>([
-  ["claude", "claude-code"],
-  ["pi", "pi"],
-  ["toolyard", "pi"],
-  ["codex", "codex"],
-  ["gemini", "gemini"],
-]);
+const PROGRAMS = new Map(
+  AGENTS.flatMap(({ id, dialect }) => dialect?.programs?.map((name) => [name, id] as const) ?? []),
+);
 const PROMPT = /[^\S\n]*(?:(?:[$%>❯]|PS[^>\n]{0,200}>|[A-Z]:\\[^>\n]{0,200}>|\S{1,80}@\S{1,80}\$)[^\S\n]+)?/y;
 const ADD_COMMAND = new RegExp(
   String.raw`(?:^|&&|;)\s?(?:\w+=\S*\s)*(?:(?:${[...PROGRAMS.keys()].join("|")})\s+mcp\s+add|code(?:-insiders)?\s+--add-mcp)`,

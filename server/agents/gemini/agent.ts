@@ -7,6 +7,7 @@ export const gemini: Agent<"gemini"> = {
   id: "gemini",
   label: "Gemini CLI",
   dialect: {
+    programs: ["gemini"],
     tellingFields: ["httpUrl", "includeTools", "excludeTools", "trust"],
     variables: "bare",
     timeoutUnit: "milliseconds",

@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../domain/tools.ts";
+import type { RequestModel } from "../../tools/cost/request-model.ts";
 import type { ConfigFile } from "./settings/config-file.ts";
 import type { Edit } from "./settings/file-edits.ts";
 import type { Restrictions } from "./settings/restrictions.ts";
@@ -21,6 +22,8 @@ export interface Agent<Id extends string = string> {
   defersTools?: boolean;
   /** How it tells its model of MCP servers, where that has been measured. */
   requestForm?: RequestForm;
+  /** In place of `requestForm`, for an agent that follows exposure settings in its own files. */
+  requestModel?: RequestModel;
   /** Where it may keep the person's own servers, the usual place first. */
   files(machine: Machine): string[];
   /** How to read what it ran by itself. */
@@ -38,8 +41,14 @@ export interface Agent<Id extends string = string> {
 export interface Dialect {
   /** Fields that no other agent's entries have. */
   tellingFields?: string[];
-  /** `bare` fills in `$NAME` as well as `${NAME}`. */
-  variables?: "none" | "bare";
+  /** Keys that hold servers in no other agent's file. */
+  tellingKeys?: string[];
+  /** The programs whose `mcp add` it reads. */
+  programs?: string[];
+  /** Besides `${NAME}`, `bare` fills in `$NAME` and `unsigned` fills in `{env:NAME}`. */
+  variables?: "none" | "bare" | "unsigned";
+  /** Its file holds no JSON. */
+  isToml?: boolean;
   timeoutUnit?: "seconds" | "milliseconds";
   /** Where `oauth.callbackPort` sends the browser, if not to 127.0.0.1. Providers compare the text. */
   callbackHost?: string;
@@ -61,8 +70,8 @@ export interface AgentConfig {
   ownFields?: string[];
   /** How long it lets a call take, where that is longer than Toolyard's default. */
   callSeconds?: number;
-  /** The servers that its file holds for one project each. They stay. */
-  serversOfProjects?(file: ConfigFile): string[];
+  /** The servers that its file holds for one project each. They stay, but can be imported. */
+  serversOfProjects?(document: JsonObject): { folder: string; servers: unknown; off: string[] }[];
   /** The rules in one of its own files. */
   rulesIn?(file: ConfigFile): Restrictions;
   /** The rules in its other settings, and in the project folders that it or Toolyard knows. */

@@ -6,7 +6,7 @@ import { requestForm } from "./request-form.ts";
 export const openCode: Agent<"opencode"> = {
   id: "opencode",
   label: "OpenCode",
-  dialect: { tellingFields: ["environment"], timeoutUnit: "milliseconds" },
+  dialect: { tellingFields: ["environment"], tellingKeys: ["mcp"], variables: "unsigned", timeoutUnit: "milliseconds" },
   clientName: "opencode",
   requestForm,
   logs: async (machine) => (await import("./logs.ts")).logFormat(machine),

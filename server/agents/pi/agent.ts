@@ -1,11 +1,14 @@
+import type { RequestModel } from "../../tools/cost/request-model.ts";
 import type { Agent } from "../kit/agent.ts";
 import { commandSnippet, ENTRY_NAME, headersOf, jsonSnippet } from "../kit/snippets.ts";
 import { escapeValue } from "../../domain/values.ts";
+import { piRequests } from "./request-cost.ts";
 
-export const pi: Agent<"pi"> = {
+export const pi: Agent<"pi"> & { requestModel: RequestModel } = {
   id: "pi",
   label: "Pi",
-  dialect: { timeoutUnit: "seconds" },
+  dialect: { programs: ["pi", "toolyard"], timeoutUnit: "seconds" },
+  requestModel: piRequests,
   logs: async (machine) => (await import("./logs/log-format.ts")).logFormat(machine),
   files: (machine) => [machine.under("PI_CODING_AGENT_DIR", ".pi/agent", "mcp.json")],
   // The gateway's own tools are already codemode and search, so Pi lists them directly.

@@ -22,6 +22,7 @@ function alwaysAsked(machine: Machine): Restrictions[] {
 export const vsCode: Agent<"vscode"> = {
   id: "vscode",
   label: "VS Code",
+  dialect: { tellingKeys: ["servers", "mcp.servers"] },
   files: (machine) => [machine.inAppData("Code/User/mcp.json")],
   otherFiles: (machine) => [machine.under("COPILOT_HOME", ".copilot", "mcp-config.json"), settingsFile(machine)],
   snippets: (gateway) => [

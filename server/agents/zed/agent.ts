@@ -6,7 +6,7 @@ import { rulesInZedFile } from "./rules.ts";
 export const zed: Agent<"zed"> = {
   id: "zed",
   label: "Zed",
-  dialect: { variables: "none", timeoutUnit: "seconds" },
+  dialect: { tellingKeys: ["context_servers"], variables: "none", timeoutUnit: "seconds" },
   files(machine) {
     if (machine.platform === "darwin") return [machine.inHome(".config/zed/settings.json")];
     return [machine.inAppData(machine.platform === "win32" ? "Zed/settings.json" : "zed/settings.json")];

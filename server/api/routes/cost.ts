@@ -1,7 +1,7 @@
+import { pi } from "../../agents/pi/agent.ts";
 import { Hono } from "hono";
 import { z } from "zod";
 import { agentCosts } from "../../agents/agent-costs.ts";
-import { piRequests } from "../../agents/pi/request-cost.ts";
 import { alwaysLoaded, scopeInstructions } from "../../gateway/scope-instructions.ts";
 import { type AdviceParts, adviseOn } from "../../tools/cost/advice.ts";
 import { draftCost, scopeCost } from "../../tools/cost/cost-reports.ts";
@@ -47,7 +47,7 @@ const costQuery = z.object({
 export function costRoutes(parts: RouteParts<"store"> & MeterParts & AdviceParts) {
   const { allow, catalogs } = parts;
   const counter = new TokenCounter();
-  const meter = new Meter(parts, counter, piRequests);
+  const meter = new Meter(parts, counter, pi.requestModel);
   return new Hono<ApiEnv>()
     .get(
       "/scopes/:scope/cost",
