@@ -3,7 +3,7 @@ import { expect, test, vi } from "vitest";
 import { agentOf } from "../../../server/agents/agents.ts";
 import { readSetup } from "../../../server/agents/connect/agent-setup.ts";
 import { planMoves } from "../../../server/agents/connect/server-moves.ts";
-import { Machine } from "../../../server/agents/machine.ts";
+import { Machine } from "../../../server/agents/kit/machine.ts";
 import { freshScratch } from "../../support/fresh.ts";
 import { writeFile } from "../../support/scratch.ts";
 
