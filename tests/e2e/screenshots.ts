@@ -14,21 +14,21 @@ const SHOP = {
   description: "Source and tests of the web shop",
   toolExposure: { read_text_file: "direct", "read_*": "deferred", "*_file": "hidden", "create_*": "hidden" },
 };
+const MEMORY = { command: "mcp-server-memory", exposure: "deferred" };
 const SCRIPT = `// Which modules are the largest?
 const { list_directory, read_text_file } = tools.shop;
-const text = (result) => result.content[0].text;
 
 const folders = await Promise.all(
   ["src", "test"].map(async (path) => {
-    const listing = text(await list_directory({ path }));
-    return listing.match(/\\S+\\.js/g).map((name) => \`\${path}/\${name}\`);
+    const { text } = await list_directory({ path });
+    return text.match(/\\S+\\.js/g).map((name) => \`\${path}/\${name}\`);
   }),
 );
 
 const files = await Promise.all(
   folders.flat().map(async (path) => {
-    const source = text(await read_text_file({ path }));
-    return { path, lines: source.split("\\n").length };
+    const { text } = await read_text_file({ path });
+    return { path, lines: text.split("\\n").length };
   }),
 );
 
@@ -36,7 +36,7 @@ const largest = files.sort((a, b) => b.lines - a.lines).slice(0, 2);
 return Object.fromEntries(largest.map((f) => [f.path, f.lines]));`;
 
 if (!CHROMIUM) throw new Error(NO_CHROMIUM);
-const scratch = createScratch({ mcpServers: { shop: SHOP } });
+const scratch = createScratch({ mcpServers: { shop: SHOP, memory: MEMORY } });
 for (const [index, [name, text]] of Object.entries(SHOP_FILES).entries())
   writeFile(join(scratch.home, "shop", name), text.repeat(60 - 11 * index));
 
@@ -55,7 +55,7 @@ try {
   const env = { PI_CODING_AGENT_DIR: join(scratch.root, "second-agent") };
   const gateway = {
     url: `${toolyard.url}/mcp`,
-    headers: { Authorization: `Bearer ${await toolyard.createKey()}` },
+    headers: { Authorization: `Bearer ${await toolyard.createKey({ label: "laptop" })}` },
     exposure: "direct",
   };
   writeFile(join(env.PI_CODING_AGENT_DIR, "mcp.json"), { mcpServers: { toolyard: gateway } });
@@ -63,7 +63,7 @@ try {
   const run = { tool: "mcp__toolyard__codemode", args: { code: SCRIPT } };
   expect((await converseWithPi(scratch, [run, run], { env })).toolResults[1]).toContain("src/carrito.js");
 
-  const page = await browser.newPage({ viewport: { width: 1440, height: 1000 }, colorScheme: "light" });
+  const page = await browser.newPage({ viewport: { width: 1440, height: 1082 }, colorScheme: "light" });
   await page.goto(toolyard.signInUrl);
   await page.waitForURL("**/s/me");
   await page.goto(`${toolyard.url}/s/me/servers/shop`);
