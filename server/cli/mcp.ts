@@ -123,6 +123,7 @@ async function addServer(name: string, words: string[], flags: AddFlags): Promis
     for (const remark of saved.remarks) note(remark);
     if (saved.dropped.length > 0)
       note(`That dropped ${saved.dropped.join(", ")}. To undo it: toolyard mcp undo ${saved.changeId}${project}`);
+    if (confine) print("It runs confined. Pi reaches it only through Toolyard, which must then be running.");
     if (confine && !confine.hosts && /^(npx|uvx)$/.test(entry.command ?? ""))
       note(`It may reach no host, and ${entry.command} needs its package registry. Name that with --allow-host.`);
     if (confine === false && project) note(WAIVER_WARNING);
