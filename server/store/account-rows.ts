@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
-import type { AccountRole, Person } from "../domain/people.ts";
+import type { Person } from "../domain/people.ts";
 import type { Database } from "./database.ts";
 import type { AuditEvent, Key } from "./generated/browser.ts";
+import { selectRows } from "./plain-sql.ts";
 
 /** `machine` comes from `toolyard login`, and `oauth` from a client that signed in. */
 export type KeyKind = "key" | "machine" | "oauth";
@@ -20,9 +21,10 @@ export class AccountRows {
     this.#database = database;
   }
 
-  async people(): Promise<Person[]> {
-    const rows = await this.#database.run(({ user }) => user.findMany({ orderBy: { createdAt: "asc" } }));
-    return rows.map(({ id, email, name, role }) => ({ id, email, name, role: role as AccountRole }));
+  people(): Promise<Person[]> {
+    return this.#database.run(
+      (tables) => tables.$queryRaw`SELECT "id", "email", "name", "role" FROM "User" ORDER BY "createdAt"`,
+    );
   }
 
   async addPerson(details: Omit<Person, "id">): Promise<Person> {
@@ -41,10 +43,8 @@ export class AccountRows {
     await this.#database.run(({ user }) => user.delete({ where: { id } }));
   }
 
-  async keys(id?: string): Promise<KeyRow[]> {
-    return (await this.#database.run(({ key }) =>
-      key.findMany({ where: { id }, orderBy: { createdAt: "asc" } }),
-    )) as KeyRow[];
+  keys(id?: string): Promise<KeyRow[]> {
+    return this.#database.run((tables) => selectRows<KeyRow>(tables, "Key", { id }, "createdAt"));
   }
 
   async addKey(data: KeyRow): Promise<void> {
@@ -52,7 +52,9 @@ export class AccountRows {
   }
 
   async noteKeyUse(id: string, lastUsedAt: Date): Promise<void> {
-    await this.#database.run(({ key }) => key.updateMany({ where: { id }, data: { lastUsedAt } }));
+    await this.#database.run(
+      (tables) => tables.$executeRaw`UPDATE "Key" SET "lastUsedAt" = ${lastUsedAt} WHERE "id" = ${id}`,
+    );
   }
 
   async setKeyServer(id: string, server: string): Promise<void> {

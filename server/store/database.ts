@@ -8,14 +8,16 @@ export function prepared(tables: Tables, sql: string): Sqlite.Statement {
   return (tables as unknown as { $prepare(sql: string): Sqlite.Statement }).$prepare(sql);
 }
 
-export const TRANSACTION_MAX_MS = 120_000;
-
-/** The only way to a Prisma client, on either database. Work must not nest. */
+/**
+ * The only way to a Prisma client, on either database. Work must not nest. What start-up and a call need is written in
+ * plain SQL, with `$1` or a template for parameters, so that on SQLite they do not wait for Prisma to load.
+ */
 export interface Database {
   readonly provider: "sqlite" | "postgresql";
   /** True while traces wait to be moved out of the tables of an earlier version. */
   readonly hasOldTraces: boolean;
   run<T>(work: (tables: Tables) => Promise<T>): Promise<T>;
+  /** PostgreSQL gives it `maxMs` to finish. */
   transaction<T>(work: (tables: Tables) => Promise<T>, options?: { maxMs?: number }): Promise<T>;
   close(): Promise<void>;
 }

@@ -1,5 +1,6 @@
 import type { Change } from "./changes.ts";
-import type { Database, Tables } from "./database.ts";
+import type { Database } from "./database.ts";
+import { definedIn, matching, type Parameter, quoted, statement } from "./plain-sql.ts";
 
 /** The columns of each table's primary key. An id is their values, joined by spaces. The first is the owning scope. */
 const KEY_COLUMNS = {
@@ -8,6 +9,8 @@ const KEY_COLUMNS = {
   link: ["scopeId", "file"],
   savedScript: ["scopeId", "name"],
 } as const;
+/** Both databases limit the parameters of a statement. */
+const STATEMENT_MAX_IDS = 1000;
 
 export type KindTable = keyof typeof KEY_COLUMNS;
 
@@ -25,113 +28,102 @@ export interface SealedRow {
   expiresAt?: Date;
 }
 
-type Columns = Record<string, string | null> & { version: number; value: string };
-
-/** What all of these Prisma models can do. */
-interface Model {
-  findMany(query: object): Promise<Columns[]>;
-  upsert(query: object): Promise<unknown>;
-  deleteMany(query: object): Promise<{ count: number }>;
-}
+type Columns = Record<string, string | null> & { version: number | bigint; value: string };
 
 /** How the rows of one kind lie in their table. */
 interface Layout {
-  model: KindTable | "document";
-  where(filter: RowFilter): object;
-  /** What a row must also match to be read. */
-  alive(): object;
-  /** Start-up reads many kinds whole, and plain SQL spares it the compiling of a query for each table. */
-  everyRow(tables: Tables): Promise<Columns[]>;
-  key(id: string): Record<string, string>;
-  otherColumns(row: SealedRow): object;
-  identify(columns: Columns): Pick<SealedRow, "id" | "owner">;
-  ownerOf(id: string, named: Owner): Owner;
+  table: string;
+  /** The rest of the primary key, which all rows of the kind share. */
+  shared: Record<string, string>;
+  idColumns: readonly string[];
+  ownerColumns(owner: Owner): object;
+  ownerIn(columns: Record<string, string | null | undefined>): Owner;
 }
 
 function inDocuments(kind: string): Layout {
   return {
-    model: "document",
-    where: ({ ids, userId, scopeId }) => ({ kind, id: ids && { in: ids }, userId, scopeId }),
-    alive: () => ({ OR: [{ expiresAt: null }, { expiresAt: { gt: new Date() } }] }),
-    everyRow: (tables) => tables.$queryRaw`SELECT "id", "userId", "scopeId", "version", "value" FROM "Document"
-      WHERE "kind" = ${kind} AND ("expiresAt" IS NULL OR "expiresAt" > ${new Date()})`,
-    key: (id) => ({ kind, id }),
-    otherColumns: ({ owner, expiresAt = null }) => ({ ...owner, expiresAt }),
-    identify: ({ id, userId, scopeId }) => ({
-      id: id as string,
-      owner: { userId: userId ?? undefined, scopeId: scopeId ?? undefined },
-    }),
-    ownerOf: (_, { userId, scopeId }) => ({ userId, scopeId }),
+    table: "Document",
+    shared: { kind },
+    idColumns: ["id"],
+    ownerColumns: ({ userId, scopeId }) => ({ userId, scopeId }),
+    ownerIn: ({ userId, scopeId }) => ({ userId: userId ?? undefined, scopeId: scopeId ?? undefined }),
   };
 }
 
 function inOwnTable(model: KindTable): Layout {
-  const columns = KEY_COLUMNS[model];
-  const key = (id: string): Record<string, string> => {
-    const parts = id.split(" ");
-    // Only the last column may hold spaces.
-    parts.push(parts.splice(columns.length - 1).join(" "));
-    return Object.fromEntries(columns.map((column, at) => [column, parts[at] ?? ""]));
-  };
+  const idColumns = KEY_COLUMNS[model];
   return {
-    model,
-    where: ({ ids, userId, scopeId = userId }) => ({ OR: ids?.map(key), [columns[0]]: scopeId }),
-    alive: () => ({}),
-    everyRow: (tables) => tables.$queryRawUnsafe(`SELECT * FROM "${model[0]?.toUpperCase()}${model.slice(1)}"`),
-    key,
-    otherColumns: () => ({}),
-    identify: (row) => ({
-      id: columns.map((column) => row[column]).join(" "),
-      owner: { scopeId: row[columns[0]] as string },
-    }),
-    ownerOf: (id) => ({ scopeId: key(id)[columns[0]] }),
+    table: model.charAt(0).toUpperCase() + model.slice(1),
+    shared: {},
+    idColumns,
+    ownerColumns: ({ userId, scopeId = userId }) => ({ [idColumns[0]]: scopeId }),
+    ownerIn: (columns) => ({ scopeId: columns[idColumns[0]] as string }),
   };
 }
 
 /** The encrypted rows of one kind, in `Document` or in a table of its own. */
 export class KindRows {
-  readonly ownerOf: Layout["ownerOf"];
   readonly #database: Database;
   readonly #name: string;
   readonly #layout: Layout;
+  readonly #canExpire: boolean;
 
   constructor(database: Database, name: string, table: KindTable | undefined) {
     this.#database = database;
     this.#name = name;
     this.#layout = table ? inOwnTable(table) : inDocuments(name);
-    this.ownerOf = this.#layout.ownerOf;
+    this.#canExpire = !table;
+  }
+
+  ownerOf(id: string, { userId, scopeId }: Owner): Owner {
+    return this.#layout.ownerIn({ userId, scopeId, ...this.#keyOf(id) });
   }
 
   async find(filter: RowFilter): Promise<SealedRow[]> {
-    const { where, alive, everyRow, identify } = this.#layout;
-    const rows = await this.#database.run((tables) =>
-      Object.keys(filter).length === 0
-        ? everyRow(tables)
-        : this.#model(tables).findMany({ where: { ...where(filter), ...alive() } }),
-    );
-    return rows.map((row) => Object.assign(identify(row), { version: Number(row.version), value: row.value }));
+    const { idColumns, ownerIn } = this.#layout;
+    const rows = await this.#query(filter, (from, parameter) => {
+      const alive = this.#canExpire ? `"expiresAt" IS NULL OR "expiresAt" > ${parameter(new Date())}` : "TRUE";
+      return `SELECT * ${from} AND (${alive})`;
+    });
+    return rows.map((row) => ({
+      id: idColumns.map((column) => row[column]).join(" "),
+      owner: ownerIn(row),
+      version: Number(row.version),
+      value: row.value,
+    }));
   }
 
   async put(rows: readonly SealedRow[]): Promise<void> {
+    const { table, shared, ownerColumns } = this.#layout;
     await this.#database.transaction(async (tables) => {
-      for (const row of rows) {
-        const key = this.#layout.key(row.id);
-        const data = { ...key, ...this.#layout.otherColumns(row), version: row.version, value: row.value };
-        // An upsert, since two replicas may write the same row at once.
-        await this.#model(tables).upsert({
-          where: { [Object.keys(key).join("_")]: key },
-          create: data,
-          update: data,
-          select: { version: true },
+      for (const { id, owner, version, value, expiresAt = null } of rows) {
+        const key = { ...shared, ...this.#keyOf(id) };
+        const data = definedIn({
+          ...ownerColumns(owner),
+          ...key,
+          version,
+          value,
+          ...(this.#canExpire && { expiresAt }),
         });
+        const columns = data.map(([column]) => column);
+        const updates = columns
+          .filter((column) => !(column in key))
+          .map((column) => `"${column}" = excluded."${column}"`);
+        // An upsert, since two replicas may write the same row at once.
+        const upsert = statement(
+          (
+            parameter,
+          ) => `INSERT INTO "${table}" (${quoted(columns)}) VALUES (${data.map(([, each]) => parameter(each)).join(", ")})
+            ON CONFLICT (${quoted(Object.keys(key))}) DO UPDATE SET ${updates.join(", ")}`,
+        );
+        await tables.$executeRawUnsafe(...upsert);
       }
     });
   }
 
   /** True when there was such a row. */
   async delete(filter: RowFilter): Promise<boolean> {
-    const where = this.#layout.where(filter);
-    return (await this.#database.run((tables) => this.#model(tables).deleteMany({ where }))).count > 0;
+    return (await this.#query(filter, (from) => `DELETE ${from} RETURNING "version"`)).length > 0;
   }
 
   /** The room that each document takes, without reading any. */
@@ -142,7 +134,31 @@ export class KindRows {
     );
   }
 
-  #model(tables: Tables): Model {
-    return tables[this.#layout.model] as unknown as Model;
+  #keyOf(id: string): Record<string, string> {
+    const { idColumns } = this.#layout;
+    const parts = id.split(" ");
+    // Only the last column may hold spaces.
+    parts.push(parts.splice(idColumns.length - 1).join(" "));
+    return Object.fromEntries(idColumns.map((column, at) => [column, parts[at] ?? ""]));
+  }
+
+  /** `from` is the FROM and WHERE of the rows that match. */
+  #query({ ids, ...owner }: RowFilter, write: (from: string, parameter: Parameter) => string): Promise<Columns[]> {
+    const { table, shared, idColumns, ownerColumns } = this.#layout;
+    const forIds = (some: readonly string[] | undefined): ReturnType<typeof statement> =>
+      statement((parameter) => {
+        const keys = some?.map((id) => `(${Object.values(this.#keyOf(id)).map(parameter).join(", ")})`);
+        const among = keys ? `(${quoted(idColumns)}) IN (${keys.join(", ")})` : "TRUE";
+        return write(
+          `FROM "${table}" WHERE ${matching({ ...shared, ...ownerColumns(owner) }, parameter)} AND ${among}`,
+          parameter,
+        );
+      });
+    return this.#database.run(async (tables) => {
+      const found: Columns[][] = [];
+      for (let at = 0; at < (ids?.length ?? 1); at += STATEMENT_MAX_IDS)
+        found.push(await tables.$queryRawUnsafe(...forIds(ids?.slice(at, at + STATEMENT_MAX_IDS))));
+      return found.flat();
+    });
   }
 }

@@ -1,7 +1,7 @@
 import { PrismaPg } from "@prisma/adapter-pg";
 import pg from "pg";
 import { messageOf, ToolyardError } from "../domain/errors.ts";
-import { type Database, SAMPLE_QUERY, TRANSACTION_MAX_MS, type Unlock } from "./database.ts";
+import { type Database, SAMPLE_QUERY, type Unlock } from "./database.ts";
 import { explainFailure } from "./failures.ts";
 import { PrismaClient } from "./generated-postgresql/client.ts";
 import type { PrismaClient as SameModels } from "./generated/client.ts";
@@ -13,6 +13,7 @@ import { withSslMode } from "./postgresql-tls.ts";
 const CONNECT_MAX_MS = 5000;
 const TLS_ADVICE =
   "In TOOLYARD_DATABASE_URL, sslrootcert=FILE names the authority to trust, and sslmode=disable turns TLS off on a network that you trust.";
+const TRANSACTION_MAX_MS = 120_000;
 
 /** Its own pool for each use, so that holders of locks can never take all the connections that their work needs. */
 export function createPool(url: string, max: number): pg.Pool {

@@ -10,6 +10,8 @@ import {
 import type { ServerConfig } from "../domain/server-entry.ts";
 import type { Cipher } from "./cipher.ts";
 import type { Database } from "./database.ts";
+import type { Membership, Scope as ScopeRow, Server } from "./generated/client.ts";
+import { selectRows } from "./plain-sql.ts";
 
 export interface ServerWrite {
   name: string;
@@ -28,20 +30,28 @@ export class ScopeRows {
   }
 
   async load(id?: string): Promise<Scope[]> {
-    const rows = await this.#database.run(({ scope }) =>
-      scope.findMany({ where: { id }, include: { servers: { orderBy: { position: "asc" } }, memberships: true } }),
+    const [rows, servers, memberships] = await this.#database.run(
+      async (tables) =>
+        [
+          await selectRows<ScopeRow>(tables, "Scope", { id }, "name"),
+          Map.groupBy(await selectRows<Server>(tables, "Server", { scopeId: id }, "position"), (row) => row.scopeId),
+          Map.groupBy(
+            await selectRows<Membership>(tables, "Membership", { scopeId: id }, "userId"),
+            (row) => row.scopeId,
+          ),
+        ] as const,
     );
-    return rows.map(({ id, slug, name, settings, servers, memberships }) => ({
+    return rows.map(({ id, slug, name, settings }) => ({
       ...(slug === null ? { kind: "personal" } : { kind: "project", slug }),
       id,
       name,
       settings: JSON.parse(settings) as ScopeSettings,
-      servers: servers.map(({ name, revision, config }) => ({
+      servers: (servers.get(id) ?? []).map(({ name, revision, config }) => ({
         name,
-        revision,
+        revision: Number(revision),
         ...this.#cipher.open<Pick<StoredServer, "id" | "copyOf" | "entry" | "options">>(config),
       })),
-      members: new Map(memberships.map(({ userId, role }) => [userId, role as ProjectRole])),
+      members: new Map(memberships.get(id)?.map(({ userId, role }) => [userId, role as ProjectRole])),
     }));
   }
 

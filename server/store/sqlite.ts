@@ -1,18 +1,17 @@
 import { chmodSync, existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { PrismaBetterSqlite3 } from "@prisma/adapter-better-sqlite3";
-import type Sqlite from "better-sqlite3";
+import Sqlite from "better-sqlite3";
 import pLimit from "p-limit";
 import { DamagedDatabase, inspectDatabaseFile } from "./database-file.ts";
-import { type Database, SAMPLE_QUERY, TRANSACTION_MAX_MS, type Unlock } from "./database.ts";
+import { type Database, SAMPLE_QUERY, type Tables, type Unlock } from "./database.ts";
 import { SQLITE_SUFFIXES, withSqlite } from "./draft-file.ts";
 import { explainFailure, isDamage } from "./failures.ts";
-import { PrismaClient } from "./generated/client.ts";
 import { backUpBeforeMigration } from "./local-backups.ts";
 import { type Migration, pendingMigrations, readMigrations } from "./migrations.ts";
 import { appliedMigrations, hasTable, migrateSqlite } from "./sqlite-migrations.ts";
+import { sqliteTables } from "./sqlite-tables.ts";
 
 /**
- * The adapter has one connection, so a plain write made during someone else's transaction would join it,
+ * There is one connection, so a plain write made during someone else's transaction would join it,
  * and vanish on its rollback. Here all work takes turns.
  * `home` is given for a home folder's own database, which is checked, and backed up before it is migrated.
  */
@@ -22,19 +21,29 @@ export async function openSqlite(file: string, unlock: Unlock, home?: string): P
     return explainFailure(error);
   };
   await prepareFile(file, unlock, home).catch(explain);
-  const { client, driver } = await connect(file);
+  const driver = new Sqlite(file).defaultSafeIntegers();
   driver.pragma("journal_mode = WAL");
   // In WAL mode the default acknowledges a commit before it is on disk.
   driver.pragma("synchronous = FULL");
+  const tables = sqliteTables(driver);
   const inTurn = pLimit(1);
+  async function atomically<T>(work: (tables: Tables) => Promise<T>): Promise<T> {
+    driver.exec("BEGIN");
+    try {
+      const result = await work(tables);
+      driver.exec("COMMIT");
+      return result;
+    } finally {
+      // A full disk rolls back by itself.
+      if (driver.inTransaction) driver.exec("ROLLBACK");
+    }
+  }
   return {
     provider: "sqlite",
     hasOldTraces: hasTable(driver, "OldTrace"),
-    run: (work) => inTurn(() => work(client)).catch(explain),
-    transaction: (work, { maxMs = TRANSACTION_MAX_MS } = {}) =>
-      inTurn(() => client.$transaction(work, { timeout: maxMs })).catch(explain),
-    // Prisma closes the connection only if it has used it.
-    close: () => inTurn(() => client.$disconnect().then(() => void driver.close())),
+    run: (work) => inTurn(work, tables).catch(explain),
+    transaction: (work) => inTurn(() => atomically(work)).catch(explain),
+    close: () => inTurn(() => void driver.close()),
   };
 }
 
@@ -66,22 +75,4 @@ function createFile(file: string, migrations: readonly Migration[]): void {
   // SQLite would play the log of a database that was moved away into this one.
   for (const suffix of SQLITE_SUFFIXES) rmSync(file + suffix, { force: true });
   renameSync(draft, file);
-}
-
-/**
- * Prisma turns the parameters of raw SQL into JSON and back, which for a batch of traces takes as long as storing it.
- * So `$executeRaw` and `$prepare` go straight to the adapter's one connection, where they are part of any open transaction.
- */
-async function connect(file: string): Promise<{ client: PrismaClient; driver: Sqlite.Database }> {
-  const factory = new PrismaBetterSqlite3({ url: file });
-  const connection = await factory.connect();
-  const driver = (connection as unknown as { client: Sqlite.Database }).client;
-  const statements = new Map<string, Sqlite.Statement>();
-  const $prepare = (sql: string): Sqlite.Statement =>
-    statements.get(sql) ?? (statements.set(sql, driver.prepare(sql)).get(sql) as Sqlite.Statement);
-  const $executeRaw = async (strings: TemplateStringsArray, ...args: (string | number | bigint)[]): Promise<number> =>
-    $prepare(strings.join("?")).run(...args).changes;
-  const adapter = Object.assign(factory, { connect: async () => connection });
-  const client = new PrismaClient({ adapter }).$extends({ client: { $executeRaw, $prepare } });
-  return { client: client as unknown as PrismaClient, driver };
 }

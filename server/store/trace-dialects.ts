@@ -1,5 +1,6 @@
 import type { Usage } from "../domain/traces.ts";
 import { type Database, prepared, PROCESS_LOCKS, type Tables } from "./database.ts";
+import { quoted } from "./plain-sql.ts";
 import { INTO_TRACE, insertIntoSqlite, TRACE_COLUMNS, type TraceRow, valuesOf } from "./trace-columns.ts";
 import { postgresqlTraceIndex } from "./trace-index-postgresql.ts";
 import { sqliteTraceIndex } from "./trace-index-sqlite.ts";
@@ -28,11 +29,10 @@ const storable = (text: string): string => text.toWellFormed().replaceAll("\0", 
 
 const USAGE_KEY = ["userId", "scopeId", "hour", "server", "tool"];
 const USAGE_SUMS = ["calls", "errors", "totalMs", "keptOutChars"];
-const columns = (names: string[]): string => names.map((name) => `"${name}"`).join(", ");
 const usageUpsert = (
   select: string,
-): string => `INSERT INTO "Usage" (${columns([...USAGE_KEY, ...USAGE_SUMS])}) ${select}
-  ON CONFLICT (${columns(USAGE_KEY)}) DO UPDATE SET ${USAGE_SUMS.map((sum) => `"${sum}" = "Usage"."${sum}" + excluded."${sum}"`).join(", ")}`;
+): string => `INSERT INTO "Usage" (${quoted([...USAGE_KEY, ...USAGE_SUMS])}) ${select}
+  ON CONFLICT (${quoted(USAGE_KEY)}) DO UPDATE SET ${USAGE_SUMS.map((sum) => `"${sum}" = "Usage"."${sum}" + excluded."${sum}"`).join(", ")}`;
 
 const sqlite: TraceDialect = {
   index: sqliteTraceIndex,
@@ -77,8 +77,8 @@ const postgresql: TraceDialect = {
   addUsage(tables, usage) {
     const json = JSON.stringify(usage, (_, value: unknown) => (typeof value === "string" ? storable(value) : value));
     // One order for all replicas, so that two of them cannot wait for each other's rows.
-    const select = `SELECT ${columns(USAGE_KEY)}, ${USAGE_SUMS.map((sum) => `sum("${sum}")`).join(", ")}
-      FROM json_populate_recordset(NULL::"Usage", $1::JSON) GROUP BY ${columns(USAGE_KEY)} ORDER BY ${columns(USAGE_KEY)}`;
+    const select = `SELECT ${quoted(USAGE_KEY)}, ${USAGE_SUMS.map((sum) => `sum("${sum}")`).join(", ")}
+      FROM json_populate_recordset(NULL::"Usage", $1::JSON) GROUP BY ${quoted(USAGE_KEY)} ORDER BY ${quoted(USAGE_KEY)}`;
     return tables.$executeRawUnsafe(usageUpsert(select), json);
   },
 };

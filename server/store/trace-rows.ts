@@ -94,8 +94,7 @@ export class TraceRows {
 
   /** One person's traces, oldest first, a step at a time. */
   oldestOf(userId: string): AsyncGenerator<TraceSize[]> {
-    const parameter = this.#database.provider === "sqlite" ? "?" : "$1";
-    return this.#steps((last) => `"userId" = ${parameter} AND "id" > ${last.id} ORDER BY "id"`, userId);
+    return this.#steps((last) => `"userId" = $1 AND "id" > ${last.id} ORDER BY "id"`, userId);
   }
 
   delete(ids: readonly number[]): Promise<void> {
@@ -116,17 +115,16 @@ export class TraceRows {
     ...parameters: string[]
   ): AsyncGenerator<TraceSize[]> {
     for (let last = { id: -1, startedAt: -1 }; ;) {
-      // Adding 0 hides the declared type, by which Prisma would take SQLite's id for 32 bits.
-      const query = `SELECT "id" + 0 AS "number", "userId", "startedAt", "bytes" FROM "Trace"
+      const query = `SELECT "id", "userId", "startedAt", "bytes" FROM "Trace"
         WHERE ${after(last)} LIMIT ${STEP_TRACES}`;
       const rows = await this.#database.run((tables) =>
-        tables.$queryRawUnsafe<{ number: bigint; userId: string; startedAt: bigint; bytes: number }[]>(
+        tables.$queryRawUnsafe<{ id: bigint; userId: string; startedAt: bigint; bytes: number }[]>(
           query,
           ...parameters,
         ),
       );
-      const step = rows.map(({ number, userId, startedAt, bytes }) => ({
-        id: Number(number),
+      const step = rows.map(({ id, userId, startedAt, bytes }) => ({
+        id: Number(id),
         userId,
         startedAt: Number(startedAt),
         bytes: Number(bytes),

@@ -7,6 +7,8 @@ import { describeTrace } from "./trace-terms.ts";
 /** A row's short columns and its index entries. */
 const ROW_BYTES = 250;
 
+const sqlList = (ids: readonly number[]): string => `(${ids.map(BigInt).join(", ")})`;
+
 export function traceRow(summary: TraceSummary, detail: TraceDetail, detailJson = JSON.stringify(detail)): TraceRow {
   const { item, terms } = describeTrace(summary, detail);
   const bytes = ROW_BYTES + Buffer.byteLength(detailJson) + terms.length + (item.preview?.length ?? 0);
@@ -35,9 +37,8 @@ export class TraceWrites {
 
   async remove(ids: readonly number[]): Promise<void> {
     if (ids.length === 0) return;
-    const removed = await this.#tables.$queryRawUnsafe<{ id: string; userId: string; bytes: bigint | number }[]>(
-      `DELETE FROM "Trace" WHERE "id" IN (${ids.map(BigInt).join(", ")})
-        RETURNING CAST("id" AS TEXT) AS "id", "userId", "bytes"`,
+    const removed = await this.#tables.$queryRawUnsafe<{ id: bigint; userId: string; bytes: bigint | number }[]>(
+      `DELETE FROM "Trace" WHERE "id" IN ${sqlList(ids)} RETURNING "id", "userId", "bytes"`,
     );
     if (removed.length === 0) return;
     await this.#dialect.index.remove(
@@ -50,14 +51,15 @@ export class TraceWrites {
   /** For traces that prove to be alive: a replica that loses its connection is taken for dead. */
   async removeInterrupted(ids: readonly number[]): Promise<void> {
     if (ids.length === 0) return;
-    const where = { id: { in: [...ids] }, outcome: "interrupted" };
-    const rows = await this.#tables.trace.findMany({ where, select: { id: true } });
+    const rows = await this.#tables.$queryRawUnsafe<{ id: bigint }[]>(
+      `SELECT "id" FROM "Trace" WHERE "id" IN ${sqlList(ids)} AND "outcome" = 'interrupted'`,
+    );
     await this.remove(rows.map(({ id }) => Number(id)));
   }
 
   async removeDrafts(ids: readonly number[]): Promise<void> {
     if (ids.length === 0) return;
-    await this.#tables.traceDraft.deleteMany({ where: { traceId: { in: [...ids] } } });
+    await this.#tables.$executeRawUnsafe(`DELETE FROM "TraceDraft" WHERE "traceId" IN ${sqlList(ids)}`);
   }
 
   async #count(rows: readonly { userId: string; bytes: bigint | number }[], sign: 1 | -1): Promise<void> {
