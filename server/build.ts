@@ -36,6 +36,13 @@ const answerSchemas: Plugin = {
     })),
 };
 
+/** zod's namespace holds its messages in every language, which is half of its code. Only English is used. */
+const zodInEnglish: Plugin = {
+  name: "zod-in-english",
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export { default as en } from "./en.js";' })),
+};
+
 if (only !== "backend") {
   const next = createRequire(import.meta.url).resolve("next/dist/bin/next");
   execFileSync(process.execPath, [next, "build"], {
@@ -67,7 +74,7 @@ if (only !== "pages") {
     metafile: true,
     mainFields: ["module", "main"],
     logLevel: "warning",
-    plugins: [answerSchemas, commonJsExports],
+    plugins: [answerSchemas, commonJsExports, zodInEnglish],
   });
   writeLibraryTypes();
   const bundled = Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));

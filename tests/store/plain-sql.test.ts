@@ -27,14 +27,16 @@ test("on SQLite, start-up, a call and its trace do not wait for Prisma", async (
   const toolyard = await startToolyard(scratch, { env: { NODE_OPTIONS: `--import=${pathToFileURL(hook)}` } });
   onTestFinished(() => toolyard.stop().then(() => {}));
   const client = await connectClient(`${toolyard.url}/mcp`, key);
-  expect(await client.callTool({ name: "echo__echo", arguments: { text: "hello" } })).toMatchObject({
+  expect(await client.call("echo__echo", { text: "hello" })).toMatchObject({
     content: [{ text: "hello" }],
   });
   await client.close();
   // An edit does need it, which shows that the hook works.
   await expect(toolyard.createKey()).rejects.toThrow();
   await toolyard.stop();
-  expect(JSON.parse((await runToolyard(scratch, ["traces", "--json"])).stdout)).toMatchObject([{ outcome: "ok" }]);
+  expect(JSON.parse((await runToolyard(scratch, ["traces", "--json"])).stdout).traces).toMatchObject([
+    { outcome: "ok" },
+  ]);
 });
 
 test("Prisma's nested write is whole or absent, alone and inside a transaction", async () => {
