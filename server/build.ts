@@ -43,6 +43,19 @@ const zodInEnglish: Plugin = {
     onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export { default as en } from "./en.js";' })),
 };
 
+/** To import one of these, Node reads every getter on it. Those of `http` load all of `fetch`, which takes 10 ms. */
+const builtinsOnDemand: Plugin = {
+  name: "builtins-on-demand",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^node:(http|process)$/ }, ({ kind, path }) =>
+      kind === "import-statement" ? { namespace: "builtin", path } : undefined,
+    );
+    onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule("${path}");`,
+    }));
+  },
+};
+
 if (only !== "backend") {
   const next = createRequire(import.meta.url).resolve("next/dist/bin/next");
   execFileSync(process.execPath, [next, "build"], {
@@ -69,12 +82,12 @@ if (only !== "pages") {
     // next-auth names Next.js on a path that Toolyard never takes.
     external: [...Object.keys(manifest.dependencies), "next"],
     // Bundled CommonJS still asks for Node's own modules, and for its place.
-    banner: { js: 'var require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+    banner: { js: 'var require = globalThis.process.getBuiltinModule("module").createRequire(import.meta.url);' },
     define: { __filename: "import.meta.filename", __dirname: "import.meta.dirname" },
     metafile: true,
     mainFields: ["module", "main"],
     logLevel: "warning",
-    plugins: [answerSchemas, commonJsExports, zodInEnglish],
+    plugins: [answerSchemas, commonJsExports, zodInEnglish, builtinsOnDemand],
   });
   writeLibraryTypes();
   const bundled = Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));
