@@ -6,6 +6,9 @@ import { note } from "./terminal.ts";
 export function runUntilStopped(toolyard: Toolyard): () => Promise<never> {
   // With much free memory V8 lets the heap reach four times what is live before it collects.
   setFlagsFromString("--heap-growing-percent=50");
+  // Traces wait to be written, so V8 takes the call path's objects for long-lived and allocates them in the old heap.
+  // Everything that they point to, whole requests included, then survives until a full collection.
+  setFlagsFromString("--no-allocation-site-pretenuring");
   // One request's stray failure must not end everybody's sessions.
   process.on("unhandledRejection", (err) => toolyard.services.log.error({ err }, "A failure was not handled"));
   // Next keeps timers of its own, so the process is ended here.

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ClientCapabilities } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { ToolyardError } from "../domain/errors.ts";
+import { InFlight } from "../domain/in-flight.ts";
 import type { RequestId } from "../domain/rpc-error.ts";
 import type { JsonObject } from "../domain/tools.ts";
 import { untilAborted } from "../upstream/pending-request.ts";
@@ -43,7 +44,7 @@ export class ClientSession {
   readonly id: string;
   readonly state: SessionState;
   /** The requests that are running, by the client's ids. */
-  readonly running = new Map<RequestId, AbortController>();
+  readonly running = new InFlight<RequestId, AbortController>();
   /** The functions that stop watching a resource, by its URI. */
   readonly watched = new Map<string, Promise<() => void>>();
   /** Carries what belongs to no request. */

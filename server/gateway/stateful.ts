@@ -139,7 +139,7 @@ export class StatefulProtocol {
     } catch (error) {
       channel.end(cancelledByClient() ? undefined : asRpcError(error).json(id));
     } finally {
-      session?.running.delete(id);
+      session?.running.take(id);
       this.#activity.remove(ongoing);
     }
   }

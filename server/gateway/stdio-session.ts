@@ -4,6 +4,7 @@ import {
   CLIENT_CAPABILITIES_META_KEY,
   PROTOCOL_VERSION_META_KEY,
 } from "@modelcontextprotocol/server";
+import { InFlight } from "../domain/in-flight.ts";
 import type { Caller } from "../domain/people.ts";
 import { FRAME, type FrameVerb } from "../domain/stdio-frames.ts";
 import { isJsonObject, type JsonObject } from "../domain/tools.ts";
@@ -40,7 +41,7 @@ export class StdioSession {
   readonly #parts: StdioSessionParts;
   readonly #serving = new Set<Promise<void>>();
   /** What cancels each open 2026-07-28 request. */
-  readonly #cancels = new Map<RequestId, () => void>();
+  readonly #cancels = new InFlight<RequestId, () => void>();
   #handshake: { session: ClientSession; detach(): void } | undefined;
   #linesRead = 0;
   #isLeaving = false;
@@ -153,7 +154,7 @@ export class StdioSession {
   ): Promise<void> {
     const over = Promise.withResolvers<"answered" | "cancelled">();
     const finish = (how: "answered" | "cancelled", json?: string): void => {
-      if (this.#cancels.get(id) === cancel) this.#cancels.delete(id);
+      if (this.#cancels.get(id) === cancel) this.#cancels.take(id);
       if (isOpen) channel.end(json);
       isOpen = false;
       over.resolve(how);

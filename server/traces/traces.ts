@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import { ToolyardError } from "../domain/errors.ts";
+import { InFlight } from "../domain/in-flight.ts";
 import type { Masker } from "../domain/masker.ts";
 import { REPLICAS_MAX } from "../domain/settings.ts";
 import {
@@ -39,7 +40,7 @@ export class Traces {
   readonly #store: Store;
   readonly #masker: Masker;
   readonly #writer: TraceWriter;
-  readonly #running = new Map<number, OpenTrace>();
+  readonly #running = new InFlight<number, OpenTrace>();
   readonly #log: Logger;
   readonly #keeper: TraceKeeper;
   readonly #ticker = setInterval(() => this.#tick(), TICK_MS).unref();
@@ -179,7 +180,7 @@ export class Traces {
   }
 
   #onFinish(trace: OpenTrace): void {
-    if (!this.#running.delete(trace.summary.id)) return;
+    if (!this.#running.take(trace.summary.id)) return;
     this.#writer.add(trace);
     for (const listener of this.#listeners) listener(trace);
   }

@@ -5,6 +5,7 @@ import {
   SdkErrorCode,
   type Transport,
 } from "@modelcontextprotocol/client";
+import { InFlight } from "../domain/in-flight.ts";
 import { isJsonObject, type JsonObject } from "../domain/tools.ts";
 import type { PendingRequest } from "./pending-request.ts";
 
@@ -20,7 +21,7 @@ type Waiting = Omit<PromiseWithResolvers<JsonObject>, "promise">;
  */
 export class LocalCalls {
   readonly #transport: Transport;
-  readonly #waiting = new Map<number, Waiting>();
+  readonly #waiting = new InFlight<number, Waiting>();
   #count = 0;
 
   /** The SDK's client must have connected already. It still gets every other message. */
@@ -31,7 +32,7 @@ export class LocalCalls {
     transport.onclose = () => {
       onclose?.();
       for (const id of this.#waiting.keys())
-        this.#take(id)?.reject(new SdkError(SdkErrorCode.ConnectionClosed, "Connection closed"));
+        this.#waiting.take(id)?.reject(new SdkError(SdkErrorCode.ConnectionClosed, "Connection closed"));
     };
   }
 
@@ -40,33 +41,29 @@ export class LocalCalls {
       const id = FIRST_ID + (this.#count++ % IDS);
       this.#waiting.set(id, { resolve, reject });
       pending.onAbort = (reason) => {
-        if (!this.#take(id)) return;
+        if (!this.#waiting.take(id)) return;
         const cancelled = { requestId: id, reason: reason.message };
         this.#transport.send({ jsonrpc: "2.0", method: "notifications/cancelled", params: cancelled }).catch(() => {});
         reject(reason);
       };
       this.#transport
         .send({ jsonrpc: "2.0", id, method: "tools/call", params })
-        .catch((error: unknown) => this.#take(id)?.reject(error));
+        .catch((error: unknown) => this.#waiting.take(id)?.reject(error));
     });
   }
 
   /** False for a message that is no answer to one of these calls. */
   #settle(message: JSONRPCMessage): boolean {
     const { id, method, result, error } = message as JsonObject;
-    if (method !== undefined || !this.#waiting.has(Number(id))) return false;
+    if (method !== undefined || !this.#waiting.get(Number(id))) return false;
     if (isJsonObject(result)) {
       // It means nothing in these revisions, and must not pass for a question.
       if ("resultType" in result) delete result.resultType;
-      this.#take(Number(id))?.resolve(result);
+      this.#waiting.take(Number(id))?.resolve(result);
     } else if (isJsonObject(error))
-      this.#take(Number(id))?.reject(ProtocolError.fromError(Number(error.code), String(error.message), error.data));
+      this.#waiting
+        .take(Number(id))
+        ?.reject(ProtocolError.fromError(Number(error.code), String(error.message), error.data));
     return true;
-  }
-
-  #take(id: number): Waiting | undefined {
-    const waiting = this.#waiting.get(id);
-    this.#waiting.delete(id);
-    return waiting;
   }
 }

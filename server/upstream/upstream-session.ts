@@ -8,6 +8,7 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import { ToolyardError } from "../domain/errors.ts";
+import { InFlight } from "../domain/in-flight.ts";
 import { PRODUCT } from "../domain/product.ts";
 import { MODERN_PROTOCOL } from "../domain/server-entry.ts";
 import { isJsonObject, type JsonObject } from "../domain/tools.ts";
@@ -51,7 +52,7 @@ export class UpstreamSession {
   readonly modern: boolean;
   readonly #parts: SessionParts;
   /** By progress token, which is ours: two callers may well have chosen the same one. */
-  readonly #pending = new Map<number, PendingRequest>();
+  readonly #pending = new InFlight<number, PendingRequest>();
   #lastToken = 0;
   #localCalls: LocalCalls | undefined;
   #listening: AbortController | undefined;
@@ -100,7 +101,7 @@ export class UpstreamSession {
       throw pending.signal.aborted ? pending.signal.reason : (pending.refusal ?? error);
     } finally {
       pending.end();
-      this.#pending.delete(progressToken);
+      this.#pending.take(progressToken);
     }
   }
 

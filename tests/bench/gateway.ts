@@ -5,7 +5,19 @@ import { createScratch, readJson, ROOT } from "../support/scratch.ts";
 import { echoServer } from "../support/servers.ts";
 import { apiClient, runToolyard, TOOLYARD_BIN } from "../support/toolyard.ts";
 import { type LeanClient, leanClient } from "./lean-client.ts";
-import { atLeast, atMost, check, cpuMs, interleaved, median, medianTime, memoryMb, table } from "./measure.ts";
+import {
+  atLeast,
+  atMost,
+  check,
+  cpuMs,
+  interleaved,
+  median,
+  medianTime,
+  memoryMb,
+  ROUNDS,
+  table,
+  timed,
+} from "./measure.ts";
 
 const NAMES = ["floor", "supergateway", "toolyard"] as const;
 const CALLERS = 32;
@@ -127,12 +139,14 @@ export async function benchGateway() {
     await gateway.stop();
     return gateway.firstResultMs;
   };
-  report("Launch to first result, ms", await interleaved(forEach(coldStart)), 1);
+  report("Launch to first result, ms", await interleaved(forEach(coldStart)), 2);
 
   const all = await launchAll(4);
   await sleep(1000);
   const idle = forEach((name) => all[name].memory());
   row("Memory when idle, MB", ...NAMES.map((name) => idle[name]), "", atMost(idle.toolyard, 200, " MB"));
+  const afterPause = (name: Name) => () => timed(() => all[name].echoOnce());
+  report("One of the first calls, after a pause, ms", await interleaved(forEach(afterPause), 3 * ROUNDS));
   for (const name of NAMES) await all[name].burst();
   report(
     "One call at a time, ms",
@@ -143,8 +157,8 @@ export async function benchGateway() {
     forEach((name) => () => all[name].burst().then(({ cpu, perSecond }) => (rates[name].push(perSecond), cpu))),
   );
   const rate = forEach((name) => median(rates[name]));
-  report(`CPU per call at ${CALLERS} callers, ms`, cpu, 2);
-  report(`Calls a second at ${CALLERS} callers`, rate, 2, rate.toolyard / rate.supergateway);
+  report(`CPU per call at ${CALLERS} callers, ms`, cpu, 3);
+  report(`Calls a second at ${CALLERS} callers`, rate, 2.3, rate.toolyard / rate.supergateway);
   report(
     "Memory after that load, MB",
     forEach((name) => all[name].memory()),

@@ -9,6 +9,8 @@ import { leanClient } from "./lean-client.ts";
 import { atLeast, atMost, check, interleaved, medianTime, memoryMb, table, timed } from "./measure.ts";
 
 const WARM_UP_SCRIPTS = 300;
+const EARLIER_RUNS = 3;
+const PAUSE_MS = 30;
 const waitFor = (ms: number) => `return (await tools.mcp__echo__sleep({ ms: ${ms}, text: "woke" })).content[0].text`;
 const TRIVIAL = { code: "return 6 * 7", answer: "42" };
 
@@ -95,6 +97,24 @@ export async function benchScripts() {
     return both;
   }
 
+  /** As an agent runs them: on sandboxes that have just started, each script after a pause. */
+  async function compareCold({ name, code, answer }: (typeof CASES)[number], target: number) {
+    const fourthRun = (side: "pis" | "ours") => async () => {
+      const both = await contenders(14);
+      const times = [];
+      while (times.length <= EARLIER_RUNS) {
+        await sleep(PAUSE_MS);
+        times.push(await timed(() => both[side](code).then((got) => check(got === answer, got))));
+      }
+      await both.close();
+      return times[EARLIER_RUNS];
+    };
+    const { pi, toolyard } = await interleaved({ pi: fourthRun("pis"), toolyard: fourthRun("ours") });
+    row(`${name}, the fourth script after start-up`, pi, toolyard, ...atLeast(pi / toolyard, target));
+  }
+
+  await compareCold(CASES[0], 30);
+  await compareCold(CASES[2], 3);
   const large = await warmed(5000);
   await compare(large, { ...CASES[0], name: "Trivial script, 5,000 tools" });
   await large.close();

@@ -1,3 +1,4 @@
+import { InFlight } from "../../domain/in-flight.ts";
 import type { Keys } from "../accounts/keys.ts";
 import type { People } from "../accounts/people.ts";
 import { ToolyardError } from "../../domain/errors.ts";
@@ -12,12 +13,15 @@ export interface Ongoing {
   /** Shutdown waits for a request, but not for a stream. */
   kind: "request" | "stream";
   end(reason: ToolyardError): void;
+  /** Set when it is added. */
+  number?: number;
 }
 
 /** All that is under way for callers, so that a revocation ends it at once and a shutdown can wait for it. */
 export class Activity {
-  readonly #ongoing = new Set<Ongoing>();
+  readonly #ongoing = new InFlight<number, Ongoing>();
   readonly #countByPerson = new Map<string, number>();
+  #lastNumber = 0;
   #onQuiet: (() => void) | undefined;
 
   constructor(changes: Changes, people: People, keys: Keys, scopes: Scopes) {
@@ -32,7 +36,7 @@ export class Activity {
       );
     };
     changes.on(["keys", "people"], () => {
-      for (const ongoing of this.#ongoing)
+      for (const ongoing of this.#ongoing.values())
         if (!isAllowed(ongoing.caller))
           this.#end(ongoing, new ToolyardError("cancelled", "The caller's access was revoked."));
     });
@@ -48,12 +52,12 @@ export class Activity {
   }
 
   add(ongoing: Ongoing): void {
-    this.#ongoing.add(ongoing);
+    this.#ongoing.set((ongoing.number = ++this.#lastNumber), ongoing);
     this.#count(ongoing, 1);
   }
 
   remove(ongoing: Ongoing): void {
-    if (this.#ongoing.delete(ongoing)) this.#count(ongoing, -1);
+    if (this.#ongoing.take(ongoing.number ?? 0)) this.#count(ongoing, -1);
     if (this.#onQuiet && !this.#hasRequests()) this.#onQuiet();
   }
 
@@ -78,7 +82,7 @@ export class Activity {
         setTimeout(resolve, graceMs).unref();
       });
     }
-    for (const ongoing of this.#ongoing)
+    for (const ongoing of this.#ongoing.values())
       this.#end(ongoing, new ToolyardError("cancelled", "Toolyard is shutting down."));
   }
 

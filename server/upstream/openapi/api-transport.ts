@@ -1,5 +1,6 @@
 import type { JSONRPCMessage, JSONRPCRequest, Transport } from "@modelcontextprotocol/client";
 import { ToolyardError } from "../../domain/errors.ts";
+import { InFlight } from "../../domain/in-flight.ts";
 import { giveWay } from "../../domain/large-json.ts";
 import { servedAt } from "../../domain/rest-api.ts";
 import type { JsonObject, ToolDefinition } from "../../domain/tools.ts";
@@ -18,7 +19,7 @@ export class ApiTransport implements InProcessTransport {
   warnings: string[] = [];
   readonly #document: KeptDocument;
   readonly #client: ApiClient;
-  readonly #running = new Map<unknown, AbortController>();
+  readonly #running = new InFlight<unknown, AbortController>();
   /** Replaced only before the tools are listed, so that a call does what its listed definition says. */
   #edition: Edition | undefined;
   #operations = new Map<string, Operation>();
@@ -105,7 +106,7 @@ export class ApiTransport implements InProcessTransport {
       const received = await this.#client.send(request, running.signal);
       return { ...(await resultOf(operation, received, (text) => this.#client.withoutKeys(text))) };
     } finally {
-      this.#running.delete(id);
+      this.#running.take(id);
     }
   }
 }
