@@ -114,6 +114,16 @@ describe("2. only admins run programs and reach the host", () => {
     await toolyard.api.delete("/scopes/shop/servers/commanded");
   });
 
+  test("a member is told that a server runs on their own machine, unless it is hidden", async () => {
+    await toolyard.addServer("on-laptops", echoServer(), undefined, "shop");
+    await toolyard.addServer("unseen", { ...echoServer(), exposure: "hidden" }, undefined, "shop");
+    const answer = async (tool: string) =>
+      (await viewer.post("/scopes/shop/runs", { code: `await tools.${tool}()` })).content.at(-1).text;
+    expect(await answer("mcp__on_laptops__echo")).toContain(`"on-laptops" runs on each agent's own machine`);
+    expect(await answer("mcp__unseen__echo")).toMatch(/Unknown tool(?!.*machine)/s);
+    for (const name of ["on-laptops", "unseen"]) await toolyard.api.delete(`/scopes/shop/servers/${name}`);
+  });
+
   test("the host's variables resolve only for the owner", async () => {
     const upstream = await upstreamServer({ "the-hosts-own-value": "owner" });
     await allowPorts(upstream.port);

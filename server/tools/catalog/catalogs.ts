@@ -130,9 +130,10 @@ export class Catalogs {
     if (!person || !scope || !scopes.roleOf(person, scope)) return new ScopeView({}, [], []);
     const caller = { ...known, person };
     // A server that runs on the member's machine reaches them through their files, or their `toolyard stdio`.
-    const enabled = reach
-      .serversOf(caller)
-      .filter((server) => server.enabled && (server.runsHere || server.machine || caller.server !== undefined));
+    const { enabled = [], elsewhere = [] } = Object.groupBy(reach.serversOf(caller), (server) => {
+      if (!server.enabled) return "disabled";
+      return server.runsHere || server.machine || caller.server !== undefined ? "enabled" : "elsewhere";
+    });
     const namer = namesMayRunTogether(enabled) ? new ToolNamer() : undefined;
     const servers = enabled.map((reached) => {
       const connection = connections.for(caller, reached);
@@ -142,6 +143,7 @@ export class Catalogs {
       scope.settings,
       servers,
       this.#ownToolSources.flatMap((source) => source(caller, servers)),
+      elsewhere,
     );
   }
 

@@ -31,6 +31,12 @@ export function unknownTool(
       "unknown_tool",
       `${quoted} could mean several tools: ${list(matches)}. Use one of these names.`,
     );
+  const elsewhere = view.serverElsewhere(name);
+  if (elsewhere)
+    return new ToolyardError(
+      "unknown_tool",
+      `Unknown tool ${quoted}. Server "${elsewhere}" runs on each agent's own machine, so only an agent that uses toolyard stdio or the files from toolyard sync has it. An admin can also run it on the host.`,
+    );
   const nearest = view.catalog.nearest(name);
   const advice =
     nearest.length > 0

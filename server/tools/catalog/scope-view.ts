@@ -1,6 +1,7 @@
 import { readExposure } from "../../domain/exposure.ts";
 import type { Caller } from "../../domain/people.ts";
 import type { ScopeSettings } from "../../domain/scope.ts";
+import { namespaceOf } from "../../domain/tool-names.ts";
 import type { ReachedServer } from "../../team/scopes/reach.ts";
 import type { Connection } from "../../upstream/connection.ts";
 import type { OwnTool } from "./call-origin.ts";
@@ -20,10 +21,17 @@ export class ScopeView {
   readonly settings: ScopeSettings;
   readonly servers: readonly ViewedServer[];
   readonly catalog: Catalog;
+  readonly #elsewhere: readonly ReachedServer[];
   readonly #byName: Map<string, ViewedServer>;
   readonly #own = new Map<string, { tool: CatalogTool; own: OwnTool }>();
 
-  constructor(settings: ScopeSettings, servers: readonly ViewedServer[], ownTools: readonly OwnTool[]) {
+  constructor(
+    settings: ScopeSettings,
+    servers: readonly ViewedServer[],
+    ownTools: readonly OwnTool[],
+    elsewhere: readonly ReachedServer[] = [],
+  ) {
+    this.#elsewhere = elsewhere;
     this.settings = settings;
     this.servers = servers;
     this.#byName = new Map(servers.map((server) => [server.reached.name, server]));
@@ -68,6 +76,15 @@ export class ScopeView {
     return tool?.exposure === "hidden" ? undefined : tool;
   }
 
+  /** The server that this name points at, if it runs on the agent's machine and cannot be reached from here. */
+  serverElsewhere(spelling: string): string | undefined {
+    return this.#elsewhere.find(
+      (reached) =>
+        sharesExtras({ reached }) &&
+        [reached.name, namespaceOf(reached.name)].some((start) => spelling.startsWith(`${start}__`)),
+    )?.name;
+  }
+
   /** Why each server that could have tools to find has listed none. */
   unsearchable(): string[] {
     const unlisted = this.catalog.servers.filter(({ listed }) => !listed);
@@ -85,6 +102,6 @@ export class ScopeView {
 }
 
 /** Hiding a server hides its resources and prompts, whichever of its tools are let through. */
-export function sharesExtras({ reached: { entry, personal, narrowing } }: ViewedServer): boolean {
+export function sharesExtras({ reached: { entry, personal, narrowing } }: Pick<ViewedServer, "reached">): boolean {
   return [entry, personal, narrowing].every((layer) => readExposure(layer?.exposure) !== "hidden");
 }
