@@ -45,11 +45,12 @@ function rulesOf(
   action: ApprovalRule["action"],
   skipsWide: boolean,
 ): ApprovalRule[] {
+  const prefix = prefixOf(server);
   return patterns.flatMap((pattern) => {
     const [written = ""] = pattern.trim().split("(", 1);
-    const glob = `${written}__` === prefixOf(server) ? `${written}__*` : written;
+    const glob = `${written}__` === prefix ? `${written}__*` : written;
     // What also covers the script goes on holding in the agent.
-    return skipsWide && matchesGlob(glob, SCRIPT_TOOL) ? [] : rulesAfter(prefixOf(server), glob, action);
+    return skipsWide && matchesGlob(glob, SCRIPT_TOOL) ? [] : rulesAfter(prefix, glob, action);
   });
 }
 

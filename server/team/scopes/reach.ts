@@ -95,11 +95,12 @@ export class Reach {
     const own = this.#scopes.own(person);
     const scope = this.#scopes.get(scopeId);
     if (!scope || !this.#scopes.roleOf(person, scope)) return [];
-    const ownServers = this.ownServers(person);
+    const mayCount = ({ name }: StoredServer): boolean => only === undefined || sameServerName(name, only);
+    const ownServers = this.ownServers(person).filter(mayCount);
     const reached = new Map(
       ownServers.map((stored) => [stored.name, reachedServer(person, own, stored, stored.entry)]),
     );
-    for (const stored of scope === own ? [] : scope.servers) {
+    for (const stored of scope === own ? [] : scope.servers.filter(mayCount)) {
       const personal = ownServers.find(({ name }) => sameServerName(name, stored.name));
       // As in Pi, a name that differs from a personal one only in - and _ loses to it.
       if (personal && personal.name !== stored.name && !projectOnly) continue;

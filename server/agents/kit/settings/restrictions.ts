@@ -40,6 +40,9 @@ export const modelSpelling = (name: string): string => name.replace(/[^\w-]/g, "
 
 /** The rules about a server's own tool names that amount to a glob over whole names, which start with `prefix`. */
 export function rulesAfter(prefix: string, glob: string, action: ApprovalRule["action"]): ApprovalRule[] {
+  // Each of an agent's rules is tried on each of its servers, and nearly all of them name another.
+  const [start = ""] = glob.split("*", 1);
+  if (!start.startsWith(prefix) && !prefix.startsWith(start)) return [];
   const whole = glob.replace(/\*+/g, "*");
   const rests = [...whole].flatMap((char, at) => {
     // The prefix ends inside this star, or just before this character.
