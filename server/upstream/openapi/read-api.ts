@@ -28,7 +28,7 @@ export interface PartAnswer {
 
 const inTurn = pLimit(2);
 
-/** Reads a document in a worker of its own, whose memory is given back at the end. */
+/** Reads a document in a worker of its own, whose memory is given back at the end. It takes the bytes away. */
 export function readApi(source: Source, loadPart?: LoadPart): Promise<ReadApi> {
   return inTurn(async () => {
     const { promise, resolve, reject } = Promise.withResolvers<ReadApi>();
@@ -37,6 +37,9 @@ export function readApi(source: Source, loadPart?: LoadPart): Promise<ReadApi> {
     const timer = setTimeout(tooMuch, READ_MAX_SECONDS * 1000, `${READ_MAX_SECONDS} seconds`);
     const worker = new Worker(ENTRY, {
       workerData: source,
+      // A short buffer is a part of Node's pool, which cannot be given away.
+      transferList:
+        "bytes" in source && source.bytes.length > Buffer.poolSize ? [source.bytes.buffer as ArrayBuffer] : [],
       resourceLimits: { maxOldGenerationSizeMb: HEAP_MAX_MB, maxYoungGenerationSizeMb: 8 },
     });
     async function answer(address: string): Promise<PartAnswer> {
