@@ -7,6 +7,7 @@ import { MESSAGE_MAX_BYTES } from "../domain/settings.ts";
 import { isJsonObject } from "../domain/tools.ts";
 import { asLine, LineSplitter } from "./line-splitter.ts";
 import { oversizedId, localFailure, TOO_LARGE, TOO_LARGE_MESSAGE } from "./local-failures.ts";
+import { ownTurn } from "./own-turn.ts";
 import { ProcessGroup, type Program } from "./process-group.ts";
 
 const STDERR_LINE_MAX_BYTES = 16 * 1024;
@@ -39,6 +40,8 @@ export class StdioTransport implements Transport {
   }
 
   async start(): Promise<void> {
+    await ownTurn();
+    if (this.#closed) throw new ToolyardError("cancelled", "The server was stopped before it had started.");
     this.#group = new ProcessGroup(this.#program);
     const { child } = this.#group;
     await once(child, "spawn");

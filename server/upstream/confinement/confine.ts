@@ -9,6 +9,7 @@ import { ToolyardError } from "../../domain/errors.ts";
 import type { Settings } from "../../domain/settings.ts";
 import { Proxies } from "../network/proxies.ts";
 import { contains } from "../folders.ts";
+import { ownTurn } from "../own-turn.ts";
 import type { Program } from "../process-group.ts";
 import { certificateVariables } from "../safe-environment.ts";
 import { bubblewrapProblem, inBubblewrap, PROXY_PORT } from "./bubblewrap.ts";
@@ -68,6 +69,7 @@ export async function confine(program: Program, confinement: Confinement, settin
       "server_down",
       `${subject} cannot start: it has to be confined, and this host cannot do that, because ${found.problem}. An admin can also turn confinement off for one server, in its settings.`,
     );
+  await ownTurn();
   const layout = hostLayout(settings);
   const view = viewOf(wishesOf(program, confinement, layout, settings), layout);
   const inner = { ...program, cwd: realOf(program.cwd), env: environmentOf(program, own[0]) };

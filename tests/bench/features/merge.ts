@@ -4,7 +4,7 @@ import { counted, type Feature, many, until } from "./stage.ts";
 
 export const USUAL_SERVERS = 10;
 
-/** Entries with what people put in them. None is ever started. */
+/** Entries with what people put in them. Their program does not exist, so a page that opens only tries to start them. */
 export const entriesOf = (count: number, description = "As it came") =>
   Object.fromEntries(
     many(count, (n) => [
@@ -22,7 +22,7 @@ export const merge: Feature = {
   size: (scale) => counted(USUAL_SERVERS * scale, "servers"),
   async run({ scale, scratch, api, time, once, command, timePage }) {
     const count = USUAL_SERVERS * scale;
-    const [path, last] = ["/scopes/me/servers/server0", `server${count - 1}`];
+    const path = "/scopes/me/servers/server0";
     const inFile = () => readJson(scratch.mcpJson).mcpServers;
     const described = async (description: string) =>
       (await api.get("/scopes/me/servers")).servers.filter(({ entry }: any) => entry.description === description)
@@ -38,8 +38,8 @@ export const merge: Feature = {
       check(Object.keys(inFile()).length === count, inFile());
     });
     await time("File: one entry is edited, until Toolyard has it", async (round) => {
-      describeInFile([last], `One ${round}`);
-      await until(async () => (await api.get(`/scopes/me/servers/${last}`)).entry.description === `One ${round}`);
+      describeInFile(["server0"], `One ${round}`);
+      await until(async () => (await api.get(path)).entry.description === `One ${round}`);
     });
     const { revision } = await api.get(path);
     await once("Command: `sync`, after every entry was edited", async () => {

@@ -4,6 +4,7 @@ import * as fc from "fast-check";
 import { afterAll, expect, test, vi } from "vitest";
 import { isListedHost } from "../../../server/domain/confinement.ts";
 import { inBubblewrap } from "../../../server/upstream/confinement/bubblewrap.ts";
+import { confine } from "../../../server/upstream/confinement/confine.ts";
 import { hostLayout } from "../../../server/upstream/confinement/host-layout.ts";
 import { namedPaths } from "../../../server/upstream/confinement/named-paths.ts";
 import { trace } from "../../../server/upstream/confinement/paths.ts";
@@ -11,6 +12,7 @@ import { seatbeltProfile } from "../../../server/upstream/confinement/seatbelt.t
 import { viewOf } from "../../../server/upstream/confinement/view.ts";
 import { contains } from "../../../server/upstream/folders.ts";
 import { createScratch, writeFile } from "../../support/scratch.ts";
+import { hasBubblewrap } from "./yard.ts";
 
 const scratch = createScratch();
 const { root, home, toolyardHome, agentDir, shop } = scratch;
@@ -97,4 +99,29 @@ test("the Seatbelt profile denies by default, and allows the view and the proxy 
     '(allow network-outbound (remote ip "localhost:5000"))',
   ]);
   expect(seatbeltProfile(view)).toContain('(allow network-outbound (remote ip "*:*")');
+});
+
+test.skipIf(!hasBubblewrap)("of many servers that start at once, one looks at the host's files in a turn", async () => {
+  const settings = { home: toolyardHome, agentDir, environment: scratch.env } as never;
+  const program = { command: process.execPath, args: [], cwd: shop, env: {} };
+  const turns = new Set<number>();
+  let turn = 0;
+  let timer = setImmediate(function next() {
+    turn++;
+    timer = setImmediate(next);
+  });
+  const start = () =>
+    confine(
+      program,
+      {
+        ...{ subject: "It", naming: {}, folders: [], granted: [], hosts: ["*"], guardsCode: false, runMark: {} },
+        // A path that is withheld tells when the files are looked at.
+        ...{ own: [`${toolyardHome}-folders/someone`], listed: [toolyardHome], note: () => turns.add(turn) },
+      },
+      settings,
+    );
+  await start();
+  turns.clear();
+  await Promise.all(Array.from({ length: 5 }, start)).finally(() => clearImmediate(timer));
+  expect(turns.size).toBe(5);
 });
