@@ -1,6 +1,7 @@
-// Plain JavaScript: Next would otherwise load its compiler at run time, only to read this file.
 /** @type {import("next").NextConfig} */
 const config = {
+  // The built pages are plain files, so an installation needs no Next. server/api/built-pages.ts serves them.
+  ...(process.env.NODE_ENV === "production" && { output: "export", distDir: "dist/pages" }),
   // `npm run lint` runs tsc over the pages and the backend together.
   typescript: { ignoreBuildErrors: true },
   images: { unoptimized: true },

@@ -1,6 +1,6 @@
 // `npm run build` builds the pages, then bundles the backend into dist/. Name `pages` or `backend` to build only that.
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { build, type Plugin } from "esbuild";
@@ -10,13 +10,18 @@ import { licenceNotices } from "./licence-notices.ts";
 
 const root = join(import.meta.dirname, "..");
 const only = process.argv[2];
+/**
+ * All else is bundled. A library is a dependency only if it reads files of its own or loads through createRequire.
+ * Next itself runs only in development.
+ */
+const EXTERNAL = [...Object.keys(manifest.dependencies), "next"];
+
 /** For `import()` of a CommonJS package esbuild gives `default` alone. This adds the names that Node gives from source. */
 const commonJsExports: Plugin = {
   name: "common-js-exports",
   setup({ onResolve, onLoad }) {
     onResolve({ filter: /^[@\w][^:]*$/ }, async ({ kind, importer, path }) => {
-      if (kind !== "dynamic-import" || !importer.startsWith(import.meta.dirname) || path in manifest.dependencies)
-        return;
+      if (kind !== "dynamic-import" || !importer.startsWith(import.meta.dirname) || EXTERNAL.includes(path)) return;
       const { "module.exports": isCommonJs, ...exported } = (await import(path)) as Record<string, unknown>;
       if (!isCommonJs) return;
       const contents = `export { ${Object.keys(exported).join()} } from "${path}";`;
@@ -63,10 +68,11 @@ if (only !== "backend") {
     stdio: "inherit",
     env: { ...process.env, NEXT_TELEMETRY_DISABLED: "1" },
   });
+  writeFileSync(join(root, "dist/pages/LICENSES.txt"), licenceNotices(root, await packagesOfPages()));
 }
 
 if (only !== "pages") {
-  rmSync(join(root, "dist"), { recursive: true, force: true });
+  for (const path of globSync("dist/!(pages)", { cwd: root })) rmSync(join(root, path), { recursive: true });
   const { metafile } = await build({
     absWorkingDir: root,
     // A worker finds its file beside the code that starts it, so all of them land in one folder.
@@ -78,9 +84,7 @@ if (only !== "pages") {
     format: "esm",
     platform: "node",
     target: "node24",
-    // A library is a dependency only if it reads files of its own or loads through createRequire. The rest is bundled.
-    // next-auth names Next.js on a path that Toolyard never takes.
-    external: [...Object.keys(manifest.dependencies), "next"],
+    external: EXTERNAL,
     // Bundled CommonJS still asks for Node's own modules, and for its place.
     banner: { js: 'var require = globalThis.process.getBuiltinModule("module").createRequire(import.meta.url);' },
     define: { __filename: "import.meta.filename", __dirname: "import.meta.dirname" },
@@ -92,6 +96,23 @@ if (only !== "pages") {
   writeLibraryTypes();
   const bundled = Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));
   writeFileSync(join(root, "dist/LICENSES.txt"), licenceNotices(root, bundled));
+}
+
+/** Next does not tell what it bundled, so esbuild follows the same imports. */
+async function packagesOfPages(): Promise<string[]> {
+  const { metafile } = await build({
+    absWorkingDir: root,
+    entryPoints: ["app/**/page.tsx", "app/layout.tsx"],
+    outdir: "unwritten",
+    write: false,
+    bundle: true,
+    splitting: true,
+    format: "esm",
+    platform: "node",
+    loader: { ".woff2": "empty" },
+    metafile: true,
+  });
+  return Object.keys(metafile.inputs);
 }
 
 /** The declarations of the library entry and of all that they import, in dist/types. */

@@ -1,17 +1,14 @@
 "use client";
 import { QueryClient, QueryClientProvider } from "@tanstack/react-query";
 import { usePathname } from "next/navigation";
-import { type ReactNode, useEffect, useState } from "react";
+import { type ReactNode, Suspense, useEffect, useState } from "react";
 import { Toasts } from "../components/toast.tsx";
 import { Shell } from "../shell/shell.tsx";
 import { ChoicesDialog } from "./choices.tsx";
-import { NonceContext } from "./nonce.ts";
 import { isBarePath } from "./paths.ts";
 import { dropRepeatedInput } from "./repeated-input.ts";
 
-export function Providers({ nonce, children }: { nonce: string; children: ReactNode }): ReactNode {
-  // The policy in force is that of the document, whatever later requests were given.
-  const [documentNonce] = useState(nonce);
+export function Providers({ children }: { children: ReactNode }): ReactNode {
   const [client] = useState(
     () =>
       new QueryClient({
@@ -24,11 +21,9 @@ export function Providers({ nonce, children }: { nonce: string; children: ReactN
   );
   useEffect(() => dropRepeatedInput(), []);
   return (
-    <NonceContext value={documentNonce}>
-      <QueryClientProvider client={client}>
-        <Toasts>{isBarePath(usePathname()) ? children : <Shell>{children}</Shell>}</Toasts>
-        <ChoicesDialog />
-      </QueryClientProvider>
-    </NonceContext>
+    <QueryClientProvider client={client}>
+      <Toasts>{isBarePath(usePathname()) ? <Suspense>{children}</Suspense> : <Shell>{children}</Shell>}</Toasts>
+      <ChoicesDialog />
+    </QueryClientProvider>
   );
 }

@@ -1,12 +1,13 @@
-import { randomBytes } from "node:crypto";
 import type { IncomingMessage, Server, ServerResponse } from "node:http";
-import { createRequire } from "node:module";
-import type next from "next";
+import { join } from "node:path";
 import { PACKAGE_ROOT } from "../store/package-root.ts";
 
 type Handler = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
 
-/** Serves the Next.js pages. Next starts on the first request for one, so agents alone never pay for it. */
+/** Next's development server writes scripts and styles of its own into the pages. */
+const DEVELOPMENT_POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data:; frame-ancestors 'none'";
+
+/** Serves the pages: the built files, or Next itself in development. Agents alone never pay for either. */
 export class Pages {
   /** Next attaches its reload socket to it in development. */
   server: Server | undefined;
@@ -18,40 +19,25 @@ export class Pages {
   }
 
   async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const policy = contentSecurityPolicy(this.#dev);
-    // Next reads the nonce from the request, and puts it on its own scripts.
-    request.headers["content-security-policy"] = policy;
-    response
-      .setHeader("content-security-policy", policy)
-      .setHeader("x-content-type-options", "nosniff")
-      .setHeader("referrer-policy", "same-origin");
-    const handler = await (this.#handler ??= this.#start());
+    response.setHeader("x-content-type-options", "nosniff").setHeader("referrer-policy", "same-origin");
+    if (this.#dev) response.setHeader("content-security-policy", DEVELOPMENT_POLICY);
+    const handler = await (this.#handler ??= this.#dev ? this.#startNext() : this.#openBuilt());
     await handler(request, response);
   }
 
-  async #start(): Promise<Handler> {
-    Object.assign(process.env, { NEXT_TELEMETRY_DISABLED: "1", NODE_ENV: this.#dev ? "development" : "production" });
-    const app = (createRequire(import.meta.url)("next") as typeof next)({
-      dev: this.#dev,
-      dir: PACKAGE_ROOT,
-      httpServer: this.server,
-    });
+  async #openBuilt(): Promise<Handler> {
+    const [{ builtPages }, { getRequestListener }] = await Promise.all([
+      import("./built-pages.ts"),
+      import("@hono/node-server"),
+    ]);
+    const { fetch } = await builtPages(join(PACKAGE_ROOT, "dist/pages"));
+    return getRequestListener(fetch, { overrideGlobalObjects: false });
+  }
+
+  async #startNext(): Promise<Handler> {
+    Object.assign(process.env, { NEXT_TELEMETRY_DISABLED: "1", NODE_ENV: "development" });
+    const app = (await import("next")).default({ dev: true, dir: PACKAGE_ROOT, httpServer: this.server });
     await app.prepare();
     return app.getRequestHandler();
   }
-}
-
-function contentSecurityPolicy(dev: boolean): string {
-  const nonce = `'nonce-${randomBytes(16).toString("base64")}'`;
-  return [
-    "default-src 'self'",
-    `script-src ${nonce} 'strict-dynamic'${dev ? " 'unsafe-eval'" : ""}`,
-    `style-src 'self' ${dev ? "'unsafe-inline'" : nonce}`,
-    // Bars and time lines are sized by style attributes, which can run nothing.
-    "style-src-attr 'unsafe-inline'",
-    "img-src 'self' data:",
-    "object-src 'none'",
-    "base-uri 'none'",
-    "frame-ancestors 'none'",
-  ].join("; ");
 }

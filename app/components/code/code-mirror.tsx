@@ -7,7 +7,6 @@ import { classHighlighter } from "@lezer/highlight";
 import { useQueryClient } from "@tanstack/react-query";
 import { basicSetup } from "codemirror";
 import { type ReactNode, useEffect, useEffectEvent, useRef } from "react";
-import { useNonce } from "../../client/nonce.ts";
 import { ScriptHelp } from "./script-help.ts";
 import type { LineMarks } from "./source-view.tsx";
 
@@ -42,7 +41,6 @@ export function CodeMirror({
   const editor = useRef<EditorView>(undefined);
   /** What was typed and has not come back as `value` yet. By the time it does, more may have been typed. */
   const reported = useRef<string[]>([]);
-  const nonce = useNonce();
   const client = useQueryClient();
   const current = useEffectEvent(() => ({ value, onChange, argumentNames }));
 
@@ -52,7 +50,8 @@ export function CodeMirror({
       parent: parent.current ?? undefined,
       doc: current().value,
       extensions: [
-        EditorView.cspNonce.of(nonce),
+        // Its styles are made at run time, and pass the content security policy with the nonce of the page's scripts.
+        EditorView.cspNonce.of(document.querySelector<HTMLElement>("script[nonce]")?.nonce ?? ""),
         // The page runs the script on Mod-Enter, so the editor must not add a line for it.
         Prec.highest(
           keymap.of([
@@ -79,7 +78,7 @@ export function CodeMirror({
     });
     editor.current = view;
     return () => view.destroy();
-  }, [client, nonce, scope]);
+  }, [client, scope]);
 
   useEffect(() => {
     const view = editor.current;
