@@ -2,6 +2,7 @@ import { createInterface } from "node:readline/promises";
 import type { Command } from "commander";
 import { answerOf } from "../domain/api-answer.ts";
 import { ToolyardError } from "../domain/errors.ts";
+import { piecesOf } from "../domain/value-template.ts";
 import { withBackend } from "./backend.ts";
 import { note, print, readInput, scopeParam } from "./terminal.ts";
 
@@ -35,11 +36,24 @@ export function addSecretCommands(program: Command): void {
     .command("get")
     .description("print one of your own secrets")
     .argument("<name>")
-    .action((name) =>
-      withBackend(async ({ api }) =>
-        print((await answerOf(api.secrets[":name"].$get({ param: { name: encodeURIComponent(name) } }))).value),
-      ),
-    );
+    .action(async (name) => print(await ownSecret(name)));
+
+  // For the files that Toolyard writes on Windows, where Pi may have no shell that can join texts.
+  secret
+    .command("fill", { hidden: true })
+    .argument("<template>")
+    .action(async (template) => {
+      const pieces = piecesOf(template);
+      if (!pieces) throw new ToolyardError("invalid_input", "That is not a template that Toolyard wrote.");
+      let filled = "";
+      for (const piece of pieces) {
+        if ("text" in piece) filled += piece.text;
+        else if (piece.isStored) filled += await ownSecret(piece.name);
+        else if (process.env[piece.name]) filled += process.env[piece.name];
+        else throw new ToolyardError("not_found", `The variable ${piece.name} is not set.`);
+      }
+      print(filled);
+    });
 
   secret
     .command("list")
@@ -67,6 +81,11 @@ export function addSecretCommands(program: Command): void {
         note(`Deleted ${name}.`);
       }),
     );
+}
+
+function ownSecret(name: string): Promise<string> {
+  const param = { name: encodeURIComponent(name) };
+  return withBackend(async ({ api }) => (await answerOf(api.secrets[":name"].$get({ param }))).value);
 }
 
 /** With no output stream, readline echoes nothing. */

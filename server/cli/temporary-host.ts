@@ -1,5 +1,5 @@
 import { parse } from "node:path";
-import { claimHome, STEP_DOWN_SIGNAL } from "../host/home-claim.ts";
+import { claimHome } from "../host/home-claim.ts";
 import { readSettings } from "../host/read-settings.ts";
 import { runUntilStopped } from "./long-running.ts";
 import { print } from "./terminal.ts";
@@ -20,7 +20,6 @@ export async function serveTemporarily(): Promise<void> {
   if (!lock) return print("Another Toolyard came first.");
   const toolyard = await (await import("../host/main.ts")).openToolyard(settings, lock);
   const stop = runUntilStopped(toolyard);
-  process.on(STEP_DOWN_SIGNAL, () => void stop());
   const { stdio } = toolyard.site.gateway;
   stdio.onNoneLeft = stop;
   await toolyard.listen({ temporary: true });

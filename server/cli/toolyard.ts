@@ -1,4 +1,4 @@
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { ToolyardError } from "../domain/errors.ts";
 import { PRODUCT } from "../domain/product.ts";
 import { addApprovalCommands } from "./approvals.ts";
@@ -23,6 +23,9 @@ import { addWorkspaceCommands } from "./workspace.ts";
 const program = new Command("toolyard")
   .description("A control panel and host for MCP servers. With no command, it runs the server.")
   .version(PRODUCT.version)
+  // cmd.exe and bash have no common way to set a variable for one command.
+  .addOption(new Option("--home <folder>").hideHelp())
+  .on("option:home", (folder: string) => (process.env.TOOLYARD_HOME = folder))
   .enablePositionalOptions()
   .showHelpAfterError("Add --help to see how it is used.");
 

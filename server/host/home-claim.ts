@@ -7,9 +7,6 @@ const POLL_MS = 40;
 /** Longer than `mcp list` may hold the folder while servers start. */
 const WAIT_MAX_MS = 90_000;
 
-/** Asks a temporary host to give up the home folder. */
-export const STEP_DOWN_SIGNAL = "SIGUSR2";
-
 /** One process at a time opens a home folder. This gives either the folder, or the server that has it. */
 export async function claimHome(
   home: string,
@@ -34,13 +31,13 @@ export async function takeHome(home: string): Promise<HomeLock> {
   for (;;) {
     const { lock, running } = await claimHome(home);
     if (lock) return lock;
-    if (!running.temporary || process.platform === "win32") {
+    if (!running.temporary) {
       throw new ToolyardError(
         "conflict",
         `Toolyard is already running on ${home}, at ${running.url} (process ${running.pid}). Sign in to it with: toolyard open`,
       );
     }
-    process.kill(running.pid, STEP_DOWN_SIGNAL);
+    process.kill(running.pid);
     await sleep(100);
   }
 }

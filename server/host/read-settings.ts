@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
+import { delimiter, join, posix, resolve, win32 } from "node:path";
 import { ToolyardError } from "../domain/errors.ts";
 import { DEFAULT_HOST, DEFAULT_PORT, type Settings } from "../domain/settings.ts";
 import { expandHome } from "../upstream/folders.ts";
@@ -58,13 +58,18 @@ export function readSettings({ host = DEFAULT_HOST, port }: { host?: string; por
 }
 
 /** The environment as the person's shell had it. */
-export function personsEnvironment(variables: Record<string, string | undefined>): Record<string, string> {
+export function personsEnvironment(
+  variables: Record<string, string | undefined>,
+  platform: string = process.platform,
+): Record<string, string> {
+  const { delimiter } = platform === "win32" ? win32 : posix;
   const underNpm = variables.npm_lifecycle_event !== undefined;
   const kept = Object.entries(variables).flatMap(([name, value]): [string, string][] => {
     if (value === undefined || name.startsWith("TOOLYARD_") || (underNpm && NPM_VARIABLE.test(name))) return [];
-    if (!underNpm || !/^path$/i.test(name)) return [[name, value]];
-    const folders = value.split(delimiter).filter((folder) => !NPM_PATH.test(folder));
-    return [[name, folders.join(delimiter)]];
+    // Windows calls it Path, and unlike `process.env` this copy minds the case.
+    if ((platform === "win32" ? name.toUpperCase() : name) !== "PATH") return [[name, value]];
+    const folders = value.split(delimiter).filter((folder) => !(underNpm && NPM_PATH.test(folder)));
+    return [["PATH", folders.join(delimiter)]];
   });
   return Object.fromEntries(kept);
 }

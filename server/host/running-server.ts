@@ -20,7 +20,8 @@ export function readRunningServer(home: string): RunningServer | undefined {
     process.kill(running.pid, 0);
     return running;
   } catch (error) {
-    if (systemCode(error) === "ENOENT" || systemCode(error) === "ESRCH") return undefined;
+    // With EPERM, another user's process has taken the id since.
+    if (["ENOENT", "ESRCH", "EPERM"].includes(systemCode(error) ?? "")) return undefined;
     throw error;
   }
 }

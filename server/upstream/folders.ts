@@ -4,9 +4,9 @@ import { isAbsolute, join, relative, resolve, sep } from "node:path";
 import type { Settings } from "../domain/settings.ts";
 import { foldersRoot } from "./server-folders.ts";
 
-/** Pi expands a leading `~/` in a command, an argument and a `cwd`. */
+/** Pi expands a leading `~/`, and on Windows `~\`, in a command, an argument and a `cwd`. */
 export function expandHome(path: string): string {
-  return path === "~" || path.startsWith("~/") ? join(homedir(), path.slice(1)) : path;
+  return ["~", "~/", `~${sep}`].includes(path.slice(0, 2)) ? join(homedir(), path.slice(1)) : path;
 }
 
 export function contains(folder: string, path: string): boolean {

@@ -14,6 +14,7 @@ export interface Program {
   args: string[];
   cwd: string;
   env: Record<string, string>;
+  windowsVerbatimArguments?: boolean;
   /** Set when `command` confines another program. It is called for each start. */
   enclose?(): Enclosure;
 }
@@ -32,8 +33,14 @@ export class ProcessGroup {
   #innerGroup: number | undefined;
   #stopped: Promise<void> | undefined;
 
-  constructor({ command, args, cwd, env, enclose }: Program) {
-    const options = { cwd, env: env as NodeJS.ProcessEnv, detached: !IS_WINDOWS, windowsHide: true };
+  constructor({ command, args, cwd, env, windowsVerbatimArguments, enclose }: Program) {
+    const options = {
+      cwd,
+      env: env as NodeJS.ProcessEnv,
+      detached: !IS_WINDOWS,
+      windowsHide: true,
+      windowsVerbatimArguments,
+    };
     const enclosure = enclose?.();
     let child: ChildProcess | undefined;
     try {
@@ -76,7 +83,8 @@ export class ProcessGroup {
     if (signal === "SIGTERM" && this.#innerGroup && exitCode === null && signalQuietly(-this.#innerGroup, signal))
       return true;
     if (!IS_WINDOWS) return signalQuietly(-pid, signal);
-    if (signal !== 0 && exitCode === null) execFile("taskkill", ["/pid", String(pid), "/t", "/f"], () => {});
+    if (signal !== 0 && exitCode === null)
+      execFile("taskkill", ["/pid", String(pid), "/t", "/f"], { windowsHide: true }, () => {});
     return exitCode === null;
   }
 }

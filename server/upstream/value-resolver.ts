@@ -10,6 +10,7 @@ import type { ReachedServer } from "../team/scopes/reach.ts";
 import type { Secrets } from "../team/scopes/secrets.ts";
 import { ProcessGroup, type Program } from "./process-group.ts";
 import type { SharedSecrets } from "./shared-secrets.ts";
+import { type ShellCommand, valueShell } from "./shells.ts";
 
 const COMMAND_MAX_MS = 10_000;
 const COMMAND_OUTPUT_MAX_BYTES = 1024 * 1024;
@@ -20,7 +21,7 @@ export type NamedValue =
 
 type Hold = (secrets: string[], whose?: { isPersons?: boolean }) => void;
 /** Gives a `!command` its folder, its environment and its confinement. */
-type Shell = (program: Pick<Program, "command" | "args">) => Promise<Program>;
+type Shell = (program: ShellCommand) => Promise<Program>;
 
 /** Fills in `${NAME}` and `!command` values as Pi does, under the trust rules. */
 export class ValueResolver {
@@ -148,11 +149,7 @@ function withInnerSecrets(secret: string): string[] {
 }
 
 export async function runCommand(command: string, surround: Shell, fail: (problem: string) => Error): Promise<string> {
-  const shell =
-    process.platform === "win32"
-      ? { command: "cmd.exe", args: ["/d", "/s", "/c", command] }
-      : { command: "/bin/sh", args: ["-c", command] };
-  const group = new ProcessGroup(await surround(shell));
+  const group = new ProcessGroup(await surround(valueShell(command)));
   const { child } = group;
   const giveUp = Promise.withResolvers<never>();
   const timer = setTimeout(() => giveUp.reject(fail(`took over ${COMMAND_MAX_MS / 1000} s`)), COMMAND_MAX_MS);

@@ -3,6 +3,7 @@ import which from "which";
 import type { ServerEntry } from "../../domain/server-entry.ts";
 import type { Settings } from "../../domain/settings.ts";
 import { interpolate, interpolatedValues, mapInterpolated, storedSecretOf, variablesIn } from "../../domain/values.ts";
+import { templateOf, valueOfTemplate } from "../../domain/value-template.ts";
 
 /** How Pi's shell starts Toolyard. It is kept while its files exist, so that another PATH rewrites nothing. */
 export interface Launch {
@@ -12,6 +13,15 @@ export interface Launch {
 
 const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
 
+/** On Windows Pi runs a command in bash if it finds one, and otherwise in cmd.exe. Both read a path written like this. */
+const quotedForWindows = (path: string): string => `"${path.replaceAll("\\", "/").replace(/[$`]/g, "\\$&")}"`;
+
+export function commandByPaths(files: string[], home: string, platform: string = process.platform): string {
+  return platform === "win32"
+    ? `${files.map(quotedForWindows).join(" ")} --home ${quotedForWindows(home)}`
+    : `TOOLYARD_HOME=${quoted(home)} ${files.map(quoted).join(" ")}`;
+}
+
 /** Plain `toolyard` when it is installed; otherwise this very program, by its whole path. */
 export function launchFor({ environment, home }: Settings, known: Launch | undefined): Launch {
   if (known?.files.every((file) => existsSync(file))) return known;
@@ -19,11 +29,16 @@ export function launchFor({ environment, home }: Settings, known: Launch | undef
   // npx and npm start put it on the PATH for their own run only.
   if (onPath && !onPath.includes("node_modules")) return { command: "toolyard", files: [onPath] };
   const files = [process.execPath, ...process.argv.slice(1, 2)];
-  return { command: `TOOLYARD_HOME=${quoted(home)} ${files.map(quoted).join(" ")}`, files };
+  return { command: commandByPaths(files, home), files };
 }
 
 /** Pi runs a command only as a whole value, so `Bearer ${NAME}` becomes a line of shell that fails when a part does. */
-function commandFor(value: string, isStored: (name: string) => boolean, launch: () => string): string {
+function commandFor(
+  value: string,
+  isStored: (name: string) => boolean,
+  launch: () => string,
+  platform: string,
+): string {
   const get = (name: string): string => `${launch()} secret get ${name}`;
   const alone = storedSecretOf(value);
   if (alone) return `!${get(alone)}`;
@@ -33,6 +48,7 @@ function commandFor(value: string, isStored: (name: string) => boolean, launch: 
   if (first === undefined) return value;
   const literals = interpolate(value, () => "\0").split("\0");
   if (variables.length === 1 && literals.join("") === "") return `!${get(first)}`;
+  if (platform === "win32") return `!${launch()} secret fill -- "${templateOf(value, isStored)}"`;
   const text = literals.map(
     (literal, index) => literal.replace(/["$\\`]/g, "\\$&") + (variables[index] ? `\${${variables[index]}:?}` : ""),
   );
@@ -41,6 +57,8 @@ function commandFor(value: string, isStored: (name: string) => boolean, launch: 
 
 /** The reference that such a command was made from. */
 function referenceIn(command: string): string | undefined {
+  const template = / secret fill -- "(.*)"$/.exec(command)?.[1];
+  if (template) return valueOfTemplate(template);
   const name = / secret get (\w+)$/.exec(command)?.[1];
   const restore = (_: string, escaped?: string, variable?: string): string =>
     escaped === undefined ? `\${${variable}}` : escaped.replace("$", "$$$$");
@@ -54,8 +72,12 @@ export interface Speller {
   source(entry: ServerEntry, stored?: ServerEntry): ServerEntry;
 }
 
-export function spellerFor(isStored: (name: string) => boolean, launch: () => string): Speller {
-  const write = (value: string): string => commandFor(value, isStored, launch);
+export function spellerFor(
+  isStored: (name: string) => boolean,
+  launch: () => string,
+  platform: string = process.platform,
+): Speller {
+  const write = (value: string): string => commandFor(value, isStored, launch, platform);
   return {
     written: (entry) => mapInterpolated(entry, write),
     source: (entry, stored = {}) =>

@@ -6,6 +6,7 @@ import { tailOf } from "../../domain/text.ts";
 import { textResult, type ToolResult } from "../../domain/tools.ts";
 import { untilAborted } from "../../upstream/pending-request.ts";
 import { ProcessGroup, type Program } from "../../upstream/process-group.ts";
+import { bashShell } from "../../upstream/shells.ts";
 
 export const DEFAULT_TIMEOUT_SECONDS = 600;
 /** Kept of the start of the output, and as much again of its end. */
@@ -24,7 +25,7 @@ export async function bash(
   signal: AbortSignal,
 ): Promise<ToolResult> {
   const startedAt = performance.now();
-  const group = new ProcessGroup(await surround({ command: "bash", args: ["-c", command] }));
+  const group = new ProcessGroup(await surround(bashShell(command)));
   const { child } = group;
   const output = new BoundedOutput();
   const deadline = AbortSignal.timeout(Math.ceil(timeout * 1000));
