@@ -66,7 +66,7 @@ if (only !== "backend") {
   execFileSync(process.execPath, [next, "build"], {
     cwd: root,
     stdio: "inherit",
-    env: { ...process.env, NEXT_TELEMETRY_DISABLED: "1" },
+    env: { ...process.env, NEXT_TELEMETRY_DISABLED: "1", NODE_ENV: "production" },
   });
   writeFileSync(join(root, "dist/pages/LICENSES.txt"), licenceNotices(root, await packagesOfPages()));
 }
