@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-// The newer client is bundled, and its stdio transport would then be given our cross-spawn in place of its own.
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import type { AgentStatus } from "../agents/connect/agent-status.ts";
