@@ -7,10 +7,15 @@ import { expect, expectAccessible, test } from "./fixtures.ts";
 const ECHO = "/scopes/me/servers/echo";
 const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 const toast = (page: Page) => page.getByRole("status", { name: "Notifications" });
-const row = (page: Page, index: number) => page.getByRole("list", { name: "Changes" }).getByRole("listitem").nth(index);
-const revert = (page: Page, index: number) => row(page, index).getByRole("button", { name: "Revert" }).click();
+const rows = (page: Page) => page.getByRole("list", { name: "Changes" }).getByRole("listitem");
 const question = (page: Page) => page.getByRole("dialog", { name: /^This was changed/ });
 const editorOf = (page: Page) => page.locator(".cm-content").first();
+
+/** A revert adds a row at the top, so an index means nothing until the list has all of them. */
+async function revert(page: Page, index: number, of: number) {
+  await expect(rows(page)).toHaveCount(of);
+  await rows(page).nth(index).getByRole("button", { name: "Revert" }).click();
+}
 
 async function choose(page: Page, sides: Record<string, string>, confirm = "Save") {
   for (const [name, side] of Object.entries(sides))
@@ -35,19 +40,19 @@ test("Revert undoes only its own row, asks before it removes, and never reports 
   await api.patch(path, { entry: { toolExposure: { "read_*": "direct" } } });
   await api.patch(path, { entry: { toolExposure: { "read_*": "direct", "write_*": "hidden" } } });
   await page.goto("/s/me/history");
-  await revert(page, 1);
+  await revert(page, 1, 3);
   await expect(toast(page)).toContainText("Reverted the change to files.");
   expect((await api.get(path)).entry.toolExposure).toEqual({ "write_*": "hidden" });
-  await revert(page, 2);
+  await revert(page, 2, 4);
   await expect(toast(page)).toContainText("nothing of it is left to undo");
 
-  await revert(page, 3);
+  await revert(page, 3, 4);
   await page.getByRole("dialog", { name: "Remove files?" }).getByRole("button", { name: "Remove" }).click();
   await expect(question(page)).toContainText('"write_*": "hidden"');
   expect((await api.request("GET", path)).status).toBe(200);
   await choose(page, { "The whole server": "As before that change" }, "Revert");
   await expect(toast(page)).toContainText("Removed files.");
-  await revert(page, 2);
+  await revert(page, 2, 5);
   await expect(toast(page)).toContainText("has been removed since");
   expect((await api.request("GET", path)).status).toBe(404);
 });
@@ -249,12 +254,12 @@ test("Revert on Added names the server as it is called now, and cancelling is no
   await toolyard.addServer("echo", echoServer());
   await toolyard.api.patch(ECHO, { name: "parrot", entry: { timeout: 5 } });
   await page.goto("/s/me/history");
-  await revert(page, 1);
+  await revert(page, 1, 2);
   await page.getByRole("dialog", { name: "Remove parrot?" }).getByRole("button", { name: "Remove" }).click();
   await expect(question(page)).toContainText("goes, with all its edits");
   await expect(question(page)).not.toContainText("kept");
   await button(page, "Cancel").click();
-  await expect(row(page, 1).getByRole("button", { name: "Revert" })).not.toHaveAttribute("aria-busy", "true");
+  await expect(rows(page).nth(1).getByRole("button", { name: "Revert" })).not.toHaveAttribute("aria-busy", "true");
   await expect(toast(page)).toBeHidden();
   expect((await toolyard.api.get("/scopes/me/servers/parrot")).entry.timeout).toBe(5);
 });

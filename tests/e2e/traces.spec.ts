@@ -114,6 +114,7 @@ test("folder, session and key are columns and filters, and a session shows one r
   await page.getByLabel("Key", { exact: true }).selectOption("nightly");
   await expect(rowsOf(page)).toHaveText([/other/]);
   const sessions = page.getByLabel("Session", { exact: true });
+  await expect(sessions.getByRole("option")).toHaveCount(3);
   const whileFiltered = await sessions.getByRole("option").allTextContents();
   await page.getByRole("button", { name: "Clear filters" }).click();
   await expect(rowsOf(page)).toHaveCount(3);

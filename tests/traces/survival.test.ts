@@ -88,6 +88,8 @@ test("an approved call is on disk before it is sent, and the audit log names the
   const pay = () =>
     killed.api.request("POST", "/scopes/me/calls", { name: "bank__pay", arguments: { pid: killed.child.pid } });
   const [, denied] = await Promise.all([pay(), answerNext(killed, "deny")]);
+  // Reading stores the denied call's end. Otherwise the kill may leave its draft, as a second interrupted trace.
+  await onlyTrace(killed);
   const [, approved] = await Promise.all([pay().catch(() => {}), answerNext(killed, "once")]);
   await killed.ended;
 
