@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "@playwright/test";
 import { CHROMIUM, NO_CHROMIUM } from "./e2e/chromium.ts";
 import { shareCompileCache } from "./support/scratch.ts";
@@ -19,7 +20,7 @@ export default defineConfig({
   timeout: 120_000,
   expect: { timeout: 20_000 },
   fullyParallel: true,
-  workers: "100%",
+  workers: availableParallelism() + 1,
   use: {
     viewport: { width: 1440, height: 900 },
     actionTimeout: 20_000,

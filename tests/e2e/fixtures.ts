@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { test as base, expect, type Page } from "@playwright/test";
 import type { RunOptions } from "axe-core";
+import { freePort } from "../support/processes.ts";
 import { createScratch, type Scratch } from "../support/scratch.ts";
 import { tokenOf } from "../support/team.ts";
 import { type RunningToolyard, startToolyard } from "../support/toolyard.ts";
@@ -69,7 +70,7 @@ export const test = base.extend<Fixtures>({
     scratch.remove();
   },
   toolyard: async ({ scratch }, use) => {
-    const toolyard = await startToolyard(scratch);
+    const toolyard = await startToolyard(scratch, { port: await freePort() });
     await use(toolyard);
     await toolyard.stop();
   },

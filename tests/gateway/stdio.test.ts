@@ -11,7 +11,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import Sqlite from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
 import { freshScratch, freshToolyard } from "../support/fresh.ts";
-import { isRunning, startNode } from "../support/processes.ts";
+import { freePort, isRunning, startNode } from "../support/processes.ts";
 import { ENVELOPE } from "../support/raw-routes.ts";
 import { readJson, type Scratch, writeFile } from "../support/scratch.ts";
 import { scripted } from "../support/scripted-server.ts";
@@ -289,7 +289,7 @@ test("toolyard serve takes over, and the client carries on through that, a resta
   const { scratch, host } = await machineWithServer();
   const { serverPid } = await overStdio(scratch);
   const pids = [await serverPid()];
-  const first = await freshToolyard(scratch);
+  const first = await freshToolyard(scratch, { port: await freePort() });
   pids.push(await serverPid());
   expect(host().pid).toBe(first.child.pid);
   await first.stop();

@@ -1,7 +1,8 @@
 import { spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
+import { createServer } from "node:net";
 import type { Scratch } from "./scratch.ts";
 
 export interface RunOptions {
@@ -52,12 +53,22 @@ export function isRunning(pid: number) {
   }
 }
 
-export async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), "close");
-  return port;
+const PORTS_A_WORKER = 500;
+const WORKER = Number(process.env.VITEST_POOL_ID ?? process.env.TEST_PARALLEL_INDEX ?? 0);
+const FIRST_PORT = 20_000 + (WORKER % 24) * PORTS_A_WORKER;
+let nextPort = randomInt(PORTS_A_WORKER);
+
+/**
+ * A port that stays free until it is used, and between a stop and a restart. It lies below those that the system
+ * gives to whoever asks for port 0, in a range of this test worker's own.
+ */
+export async function freePort(): Promise<number> {
+  for (let tries = 0; tries < PORTS_A_WORKER; tries++) {
+    const port = FIRST_PORT + (nextPort++ % PORTS_A_WORKER);
+    const probe = createServer().listen(port, "127.0.0.1");
+    if (await once(probe, "listening").catch(() => false)) return once(probe.close(), "close").then(() => port);
+  }
+  throw new Error(`None of the ${PORTS_A_WORKER} ports from ${FIRST_PORT} is free.`);
 }
 
 /** The processes that work in a folder, on Linux. A confined one knows itself by another id, so it cannot say its own. */

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { freshScratch, freshToolyard } from "../support/fresh.ts";
 import { connectClient } from "../support/mcp-client.ts";
-import { isRunning } from "../support/processes.ts";
+import { freePort, isRunning } from "../support/processes.ts";
 import { sharedToolyard, unruly } from "../support/shared-toolyard.ts";
 import type { RunningToolyard } from "../support/toolyard.ts";
 
@@ -106,7 +106,7 @@ test("after a restart a known server is listed from its stored catalog, and a se
   const scratch = freshScratch();
   const GATE = join(scratch.root, "gate");
   writeFileSync(GATE, "");
-  const first = await freshToolyard(scratch);
+  const first = await freshToolyard(scratch, { port: await freePort() });
   await first.addServer("known", {
     ...unruly(),
     env: { GATE },

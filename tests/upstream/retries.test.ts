@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { freePort } from "../support/processes.ts";
 import { SERVER_KINDS, sharedToolyard, unruly } from "../support/shared-toolyard.ts";
 
 const yard = sharedToolyard();
@@ -99,11 +100,12 @@ test.each([false, true])("a response stream that breaks fails its call at once (
 });
 
 test("a 2026-07-28 server is listened to again after it turned the stream down for a while", async () => {
-  const { url, stop } = await yard.remote(["--modern"]);
+  const port = String(await freePort());
+  const { url, stop } = await yard.remote(["--modern", "--port", port]);
   const server = await yard.add({ url });
   await server.call("about");
   await stop();
-  await yard.remote(["--modern", "--port", new URL(url).port, "--refuse-first-listen"]);
+  await yard.remote(["--modern", "--port", port, "--refuse-first-listen"]);
   await server.call("add_tool", { name: "late" });
   await expect.poll(async () => (await server.report()).tools.at(-1).definition.name).toBe("late");
 });

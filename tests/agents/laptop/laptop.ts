@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { freshScratch, freshToolyard } from "../../support/fresh.ts";
-import { type RunOptions, startNode } from "../../support/processes.ts";
+import { freePort, type RunOptions, startNode } from "../../support/processes.ts";
 import { readJson } from "../../support/scratch.ts";
 import { type CookieClient, join as joinTeam } from "../../support/team.ts";
 import { runToolyard, TOOLYARD_BIN } from "../../support/toolyard.ts";
@@ -34,7 +34,7 @@ export function freshLaptop() {
 
 /** A host with the project `shop`, and a viewer whose laptop is signed in and has a folder linked to it. */
 export async function freshTeam() {
-  const host = await freshToolyard();
+  const host = await freshToolyard(freshScratch(), { port: await freePort() });
   await host.api.post("/scopes", { slug: "shop", name: "Shop" });
   const mate = await joinTeam(host, "mate@example.com", { project: "shop", projectRole: "viewer" });
   const laptop = freshLaptop();

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { freshScratch, freshToolyard } from "../../support/fresh.ts";
 import { connectClient } from "../../support/mcp-client.ts";
+import { freePort } from "../../support/processes.ts";
 import { createScratch } from "../../support/scratch.ts";
 import { echoServer, filesystemServer } from "../../support/servers.ts";
 import { join as joinTeam } from "../../support/team.ts";
@@ -195,7 +196,7 @@ test("mode only puts direct tools behind scripts, and inlineBudget declares some
 
 test("stored values belong to the session, or to the key, or to a name, and survive a restart", async () => {
   const machine = freshScratch();
-  const first = await freshToolyard(machine);
+  const first = await freshToolyard(machine, { port: await freePort() });
   const [key, otherKey] = [await first.createKey(), await first.createKey()];
   const url = `${first.url}/mcp`;
   const clients = await Promise.all([

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { serveInvented } from "../../bench/tasks/invented-server.ts";
 import { billing } from "../../bench/tasks/tuning-servers.ts";
 import { connectClient } from "../../support/mcp-client.ts";
+import { freePort } from "../../support/processes.ts";
 import { createScratch } from "../../support/scratch.ts";
 import { filesystemServer } from "../../support/servers.ts";
 import { join } from "../../support/team.ts";
@@ -23,7 +24,7 @@ let projects = 0;
 
 beforeAll(async () => {
   [toolyard, shop] = await Promise.all([
-    startToolyard(scratch),
+    startToolyard(scratch, { port: await freePort() }),
     serveInvented([{ name: "shop", description: "A shop", tools }, billing().server]),
   ]);
   await toolyard.api.patch("/preferences", { allowedHosts: [new URL(shop.mcpServers.shop.url).host] });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { createBrowser } from "../../fixtures/oauth-browser.ts";
-import { freePort } from "../../fixtures/oauth-servers.ts";
+import { freePort } from "../../support/processes.ts";
 import { sharedToolyard } from "../../support/shared-toolyard.ts";
 import { addShop, freshServers, rewrite } from "./sign-in-kit.ts";
 
