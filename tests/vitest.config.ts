@@ -10,8 +10,8 @@ export default defineConfig({
     root: join(import.meta.dirname, ".."),
     include: ["tests/**/*.test.ts"],
     // Most tests start real processes, which a busy machine makes slow.
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
+    testTimeout: 180_000,
+    hookTimeout: 180_000,
     expect: { poll: { timeout: 20_000 } },
     // Tests spend much of their time waiting for those processes.
     maxWorkers: availableParallelism() + 2,

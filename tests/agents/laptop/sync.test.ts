@@ -2,7 +2,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import which from "which";
 import { startHeaderServer } from "../../api/header-server.ts";
 import { converseWithPi } from "../../support/pi.ts";
@@ -10,8 +10,6 @@ import { writeFile } from "../../support/scratch.ts";
 import { echoServer, filesystemServer } from "../../support/servers.ts";
 import { TOOLYARD_BIN } from "../../support/toolyard.ts";
 import { freshLaptop, freshTeam } from "./laptop.ts";
-
-vi.setConfig({ testTimeout: 180_000 });
 
 test("new or changed transport fields need a yes, while other changes apply", async () => {
   const { laptop, add, edit } = await freshTeam();

@@ -1,12 +1,10 @@
 import { readFileSync } from "node:fs";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { createBrowser } from "../../fixtures/oauth-browser.ts";
 import { startOAuthServers } from "../../fixtures/oauth-servers.ts";
 import { freshToolyard } from "../../support/fresh.ts";
 import { readJson, writeFile } from "../../support/scratch.ts";
 import { freshTeam } from "./laptop.ts";
-
-vi.setConfig({ testTimeout: 180_000 });
 
 test("--watch follows the server across a restart, approves nothing, and stops when revoked", async () => {
   const { laptop, add, edit, host, mate } = await freshTeam();
