@@ -226,16 +226,16 @@ export class ScopeEndpoint implements Endpoint {
     args: unknown,
     isDeclared: boolean,
   ): Promise<ToolResult> {
-    const { tool, result, trace } = await this.#parts.calls.call(origin, name, args);
-    if (asksForInput(result)) return result;
-    if (origin.app || fitsModel(result)) return request.modern ? result : forOlderClient(result);
-    const fitted = await this.#fitted(request, result, {
-      server: tool.server,
-      outputSchema: isDeclared ? declaration(tool).outputSchema : undefined,
-      isForApp: isDeclared && origin.caller.apps && appUriOf(tool.definition) !== undefined,
-    });
-    trace.detail.output = fitted.content;
-    return request.modern ? fitted : forOlderClient(fitted);
+    const { result } = await this.#parts.calls.call(origin, name, args, ({ tool, result }) =>
+      origin.app || asksForInput(result) || fitsModel(result)
+        ? undefined
+        : this.#fitted(request, result, {
+            server: tool.server,
+            outputSchema: isDeclared ? declaration(tool).outputSchema : undefined,
+            isForApp: isDeclared && origin.caller.apps && appUriOf(tool.definition) !== undefined,
+          }),
+    );
+    return request.modern || asksForInput(result) ? result : forOlderClient(result);
   }
 
   async #search(request: ClientRequest, origin: CallOrigin, args: JsonObject): Promise<ToolResult> {

@@ -27,6 +27,9 @@ export interface FinishedCall {
   trace: OpenTrace;
 }
 
+/** What a model gets in place of a result that does not suit it. It is the trace's output, so the trace waits for it. */
+type Fit = (call: FinishedCall) => Promise<ToolResult> | undefined;
+
 /**
  * The one call path. Whether a call comes from a client, a script, the command line or the browser,
  * its exposure, arguments, hooks, approval, deadline, cancellation and trace are dealt with here.
@@ -51,8 +54,10 @@ export class ToolCalls {
   }
 
   /** Rejects only with a `ToolyardError`. A result with `isError` resolves. */
-  call(origin: CallOrigin, name: string, args: unknown): Promise<FinishedCall> {
-    return this.#traced(origin, name, args, undefined, (trace, traced) => this.#run(origin, name, args, trace, traced));
+  call(origin: CallOrigin, name: string, args: unknown, fit?: Fit): Promise<FinishedCall> {
+    return this.#traced(origin, name, args, undefined, (trace, traced) =>
+      this.#run(origin, name, args, trace, traced, fit),
+    );
   }
 
   /** The same path for what is not a tool. */
@@ -101,6 +106,7 @@ export class ToolCalls {
     given: unknown,
     trace: OpenTrace,
     traced: TracedCall<unknown>,
+    fit: Fit | undefined,
   ): Promise<FinishedCall> {
     let view = this.#catalogs.view(origin.caller);
     let tool = find(view, origin, name);
@@ -168,7 +174,11 @@ export class ToolCalls {
         stderr: connection?.log.stderrAfter(firstLogLine, connection),
       };
     else if (connection && !asksForInput(result)) for (const listener of this.#listeners) listener(origin, finished);
-    return finished;
+    const fitting = fit?.(finished);
+    if (!fitting) return finished;
+    const fitted = await fitting;
+    trace.detail.output = fitted.content;
+    return { ...finished, result: fitted };
   }
 
   /** The servers that must be connected before the name can be trusted to mean this tool, or none. */
