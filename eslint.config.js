@@ -87,9 +87,9 @@ export default tseslint.config(
       "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
     },
   },
-  // Hono infers the API's types from these functions' results.
+  // The API's types and each area's are inferred from these functions' results.
   {
-    files: ["server/api/routes/**", "server/api/api.ts"],
+    files: ["server/api/routes/**", "server/api/api.ts", "server/*/assemble-*.ts"],
     rules: { "@typescript-eslint/explicit-function-return-type": "off" },
   },
   { files: ["tests/**"], rules: { "@typescript-eslint/no-explicit-any": "off" } },

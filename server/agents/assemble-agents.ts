@@ -1,6 +1,5 @@
-import type { TeamArea } from "../team/assemble-team.ts";
 import type { Traces } from "../traces/traces.ts";
-import type { UpstreamArea } from "../upstream/assemble-upstream.ts";
+import type { UpstreamParts } from "../upstream/assemble-upstream.ts";
 import { AgentLogs } from "./logs/agent-logs.ts";
 import { Connector } from "./connect/connector.ts";
 import { LINKS } from "./sync/link-state.ts";
@@ -8,18 +7,14 @@ import type { LinksParts } from "./sync/linked-file.ts";
 import { Links } from "./sync/links.ts";
 
 /** What Toolyard keeps in the agents' own files, and reads from them. */
-export interface AgentsArea {
-  links: Links;
-  agentLogs: AgentLogs;
-  connector: Connector;
-}
+export type AgentsArea = Awaited<ReturnType<typeof assembleAgents>>;
 
-interface Needs extends Omit<LinksParts, "linkStates">, Pick<TeamArea, "reach">, Pick<UpstreamArea, "connections"> {
+interface Needs extends Omit<LinksParts, "linkStates">, UpstreamParts<"reach" | "connections"> {
   traces: Traces;
   isOwnGateway(url: string): boolean;
 }
 
-export async function assembleAgents(needs: Needs): Promise<AgentsArea> {
+export async function assembleAgents(needs: Needs) {
   const links = new Links({ ...needs, linkStates: await needs.store.cachedDocuments(LINKS) });
   // Pi's file names a read-only server's allowed tools, and a project's file may do so for a personal server.
   needs.connections.onListChanged(({ target: { server } }, kind) => {

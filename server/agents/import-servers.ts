@@ -1,35 +1,34 @@
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
+import { z } from "zod";
 import { invalidFields, messageOf, ToolyardError } from "../domain/errors.ts";
 import type { Caller } from "../domain/people.ts";
 import type { Scope } from "../domain/scope.ts";
 import { maskEntry } from "../domain/secrets.ts";
 import { sameServerName, type ServerConfig } from "../domain/server-entry.ts";
 import type { Settings } from "../domain/settings.ts";
-import type { Addresses } from "../team/addresses.ts";
+import type { TeamParts } from "../team/assemble-team.ts";
 import type { ServerEdit } from "../team/scopes/identity.ts";
-import type { Scopes } from "../team/scopes/scopes.ts";
 import type { Acceptance, ServerEditor } from "../team/scopes/server-editor.ts";
 import { droppedSettings, replacing } from "../team/scopes/server-merges.ts";
 import { assertMaySave } from "../team/scopes/server-rules.ts";
 import type { Agent } from "./kit/agent.ts";
-import { type AgentId, AGENTS } from "./agents.ts";
+import { AGENT_IDS, type AgentId, AGENTS } from "./agents.ts";
 import { importConfig, type ImportedServer, type ImportResult } from "./formats/import-config.ts";
 import { Machine } from "./kit/machine.ts";
 
-interface ImportParts {
+interface ImportParts extends TeamParts<"scopes" | "settings" | "addresses"> {
   editor: ServerEditor;
-  scopes: Scopes;
-  settings: Settings;
-  addresses: Addresses;
 }
 
 /** Pasted text, or a client's own file on the host. */
-interface Source {
-  text?: string;
-  file?: string;
-  from?: AgentId;
-}
+export const importSource = z.object({
+  text: z.string().optional(),
+  /** One of the files that `otherClientsFiles` lists. */
+  file: z.string().optional(),
+  from: z.enum(AGENT_IDS).optional(),
+});
+type Source = z.infer<typeof importSource>;
 
 export interface ImportPreview extends Omit<ImportResult, "servers"> {
   servers: (ImportedServer & { exists: boolean; refusal?: string })[];

@@ -1,4 +1,4 @@
-import type { Context, MiddlewareHandler } from "hono";
+import { type Context, Hono, type MiddlewareHandler } from "hono";
 import { routePath } from "hono/route";
 import { ToolyardError } from "../domain/errors.ts";
 import { type Caller, hasProjectRole, mayRunPrograms, type ProjectRole } from "../domain/people.ts";
@@ -40,7 +40,9 @@ export interface ApiEnv {
  * The one middleware that every route starts with. The summary goes into the OpenAPI document. `audit` is the route's
  * line in the audit log (see `sentenceOf`), or false for a route that changes nothing though it is no GET.
  */
-export type Allow = (need: Need, summary: string, options?: { audit: string | false }) => MiddlewareHandler<ApiEnv>;
+export type Allow = (need: Need, summary: string, audit?: string | false) => MiddlewareHandler<ApiEnv>;
+
+export const router = (): Hono<ApiEnv> => new Hono<ApiEnv>();
 
 /** All that `api.ts` can hand to a route file. */
 export interface ApiParts extends Services {
@@ -74,7 +76,7 @@ export function createAllow(parts: Pick<ApiParts, "credentials" | "browser" | "s
     if (refusal) throw new ToolyardError("forbidden", refusal);
   }
 
-  return (need, summary, options) => {
+  return (need, summary, audit) => {
     const middleware: MiddlewareHandler<ApiEnv> = async (context, next) => {
       let thrown: unknown;
       try {
@@ -84,11 +86,11 @@ export function createAllow(parts: Pick<ApiParts, "credentials" | "browser" | "s
         throw (thrown = error);
       } finally {
         // A change is logged even where its route has no sentence. Calls are traced instead.
-        const line = options?.audit ?? (!isRead(context) && need !== "use" && summary);
+        const line = audit ?? (!isRead(context) && need !== "use" && summary);
         if (line) await auditRequest(parts, context, line, thrown ?? context.error);
       }
     };
-    ROUTE_RULES.set(middleware, { need, summary, ...options });
+    ROUTE_RULES.set(middleware, { need, summary, audit });
     return middleware;
   };
 }

@@ -1,8 +1,7 @@
-import { Hono } from "hono";
 import type { ExtractSchema } from "hono/types";
 import type { ErrorCode } from "../domain/errors.ts";
 import type { Conflict } from "../domain/merge.ts";
-import type { ApiEnv, ApiParts } from "./access.ts";
+import { type ApiParts, router } from "./access.ts";
 import { accountRoutes } from "./routes/account.ts";
 import { agentRoutes } from "./routes/agents.ts";
 import { auditRoutes } from "./routes/audit.ts";
@@ -33,7 +32,7 @@ import { workspaceRoutes } from "./routes/workspace.ts";
 
 /** Everything under `/api/v1`. */
 export function createApi(parts: ApiParts) {
-  return new Hono<ApiEnv>()
+  return router()
     .route("/", accountRoutes(parts))
     .route("/", agentRoutes(parts))
     .route("/", auditRoutes(parts))

@@ -10,30 +10,19 @@ import { SESSION_LIFETIME_SECONDS } from "../team/accounts/sessions.ts";
 import { randomToken } from "../team/accounts/tokens.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import type { Identity, Person } from "../domain/people.ts";
+import type { TeamParts } from "../team/assemble-team.ts";
+import type { UpstreamParts } from "../upstream/assemble-upstream.ts";
 import { PASSWORD_MAX_CHARS } from "./account-fields.ts";
 import { clientAddress } from "./client-address.ts";
 import { nextAuthProvider, PROVIDER_WAIT_MS } from "./outside-providers.ts";
-import type { Services } from "./services.ts";
 
 /** next-auth 4 is loaded when a browser first comes. It is CommonJS, so its default export lies one level down. */
 const defaultOf = <T>(loaded: { default: unknown }): T => (loaded.default as { default: T }).default;
 
 const KNOWN_BROWSER_SECONDS = 365 * 24 * 3600;
 
-type SignInParts = Pick<
-  Services,
-  | "store"
-  | "sessions"
-  | "passwords"
-  | "providers"
-  | "invitations"
-  | "people"
-  | "audit"
-  | "addresses"
-  | "settings"
-  | "log"
-  | "outbound"
->;
+type SignInParts = TeamParts<"store" | "settings" | "log" | "sessions" | "passwords" | "providers" | "invitations"> &
+  UpstreamParts<"people" | "audit" | "addresses" | "outbound">;
 
 /** Signs browsers in through next-auth. Its cookie names a session of ours, so a sign-in can be revoked. */
 export class BrowserSignIn {

@@ -3,7 +3,14 @@ import type { FieldErrors } from "./errors.ts";
 import { EXPOSURES } from "./exposure.ts";
 import { UPLOADED } from "./rest-api.ts";
 import { secretsInText } from "./secrets.ts";
-import { isLoopbackHost, isOverride, MODERN_PROTOCOL, OVERRIDE_FIELDS, type ServerEntry } from "./server-entry.ts";
+import {
+  isLoopbackHost,
+  isOverride,
+  isSecureUrl,
+  MODERN_PROTOCOL,
+  OVERRIDE_FIELDS,
+  type ServerEntry,
+} from "./server-entry.ts";
 import { isJsonObject } from "./tools.ts";
 
 const NAME_MAX_CHARS = 100;
@@ -12,11 +19,6 @@ const ENTRY_MAX_CHARS = 1024 * 1024;
 function webUrl(text: string): URL | undefined {
   const url = URL.parse(text);
   return url && /^https?:$/.test(url.protocol) ? url : undefined;
-}
-
-function isPrivateChannel(text: string): boolean {
-  const url = webUrl(text);
-  return url !== undefined && (url.protocol === "https:" || isLoopbackHost(url.hostname));
 }
 
 function isCallbackUrl(text: string): boolean {
@@ -28,7 +30,7 @@ const text = z.string("Must be text, in quotes.");
 const filledText = text.refine((value) => value.trim() !== "", "Must not be empty.");
 const textMap = z.record(z.string(), text, "Must be an object of names and values.");
 export const exposureSchema = z.enum([...EXPOSURES, "codemode-deferred"], `Choose one of ${EXPOSURES.join(", ")}.`);
-const privateChannel = text.refine(isPrivateChannel, "Enter an https URL, or an http one on localhost.");
+const privateChannel = text.refine(isSecureUrl, "Enter an https URL, or an http one on localhost.");
 const PORT_MESSAGE = "Enter a port from 1 to 65535.";
 const TIMEOUT_MESSAGE = "Enter a number of seconds above 0.";
 
@@ -120,7 +122,7 @@ function remoteProblems({ type, auth, oauth = {}, openapi }: ServerEntry, url: s
     return { type: 'An entry with a document needs the type "openapi".' };
   if (oauth.authorizationUrl && !oauth.tokenUrl) return { "oauth.tokenUrl": "Enter the token URL as well." };
   if (type === "stdio") return { url: "A stdio server has no URL. Remove the url or the type." };
-  if (auth && !isPrivateChannel(url)) return { url: "A provider's credential needs https, or http on localhost." };
+  if (auth && !isSecureUrl(url)) return { url: "A provider's credential needs https, or http on localhost." };
   const callback = oauth.callbackUrl === undefined ? undefined : new URL(oauth.callbackUrl);
   if (callback?.port && oauth.callbackPort && Number(callback.port) !== oauth.callbackPort) {
     return { "oauth.callbackPort": "Must be the port of the callback URL." };

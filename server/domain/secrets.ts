@@ -1,4 +1,5 @@
 import { invalidFields } from "./errors.ts";
+import { mapValues } from "./objects.ts";
 import { OVERRIDE_FIELDS, type ServerEntry, TRANSPORT_FIELDS } from "./server-entry.ts";
 import { commandOf, interpolate, interpolatedValues, variablesIn } from "./values.ts";
 
@@ -208,13 +209,6 @@ export function hideAll(text: string, secrets: readonly string[]): string {
   return secrets
     .toSorted((a, b) => b.length - a.length)
     .reduce((masked, secret) => masked.replaceAll(secret, MASK), text);
-}
-
-function mapValues(
-  values: Record<string, string>,
-  change: (value: string, name: string) => string,
-): Record<string, string> {
-  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, change(value, name)]));
 }
 
 /** An entry fit to show. References such as `${TOKEN}` stay readable. */

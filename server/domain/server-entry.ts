@@ -177,3 +177,9 @@ export function withChanges<T extends object>(value: T, changes: object): T {
   const removed = new Set(Object.entries(changes).flatMap(([key, change]) => (change === null ? [key] : [])));
   return Object.fromEntries(Object.entries({ ...value, ...changes }).filter(([key]) => !removed.has(key))) as T;
 }
+
+/** Nothing sent there travels in the clear. */
+export function isSecureUrl(text: string): boolean {
+  const url = URL.parse(text);
+  return url?.protocol === "https:" || (url?.protocol === "http:" && isLoopbackHost(url.hostname));
+}

@@ -1,11 +1,9 @@
 import { type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
 import { lineAt, NESTING_MAX_LEVELS } from "./config-syntax.ts";
-import { ToolyardError } from "../domain/errors.ts";
+import { attempt, ToolyardError } from "../domain/errors.ts";
 import { sameValue } from "../domain/merge.ts";
-import { isJsonObject } from "../domain/tools.ts";
+import { isJsonObject, type JsonObject } from "../domain/tools.ts";
 import { nestsDeeperThan } from "../domain/json-nesting.ts";
-
-export type JsonObject = Record<string, unknown>;
 
 const BOM = /^\uFEFF/;
 
@@ -14,13 +12,9 @@ export function parseJsonObject(text: string): JsonObject {
   const body = text.replace(BOM, "");
   if (body.trim() === "") throw new ToolyardError("invalid_input", "is empty.");
   assertShallow(body);
-  let value: unknown;
-  try {
-    value = JSON.parse(body);
-  } catch {
-    // The engine's own message quotes the text, which may hold a secret.
-    throw new ToolyardError("invalid_input", syntaxProblem(body));
-  }
+  // The engine's own message quotes the text, which may hold a secret.
+  const value: unknown = attempt(() => JSON.parse(body));
+  if (value === undefined) throw new ToolyardError("invalid_input", syntaxProblem(body));
   if (!isJsonObject(value)) throw new ToolyardError("invalid_input", "must hold an object, in { and }.");
   return value;
 }
@@ -66,7 +60,7 @@ type Indent = string | undefined;
  */
 export function rewriteJson(text: string | undefined, value: JsonObject, earlier?: string): string {
   if (text === undefined) return `${JSON.stringify(value, null, 2)}\n`;
-  const layout = { newline: text.includes("\r\n") ? "\r\n" : "\n", step: /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  " };
+  const layout = { newline: newlineOf(text), step: stepOf(text) };
   const root = rootOf(text);
   const body = rewrite(layout, earlier === undefined ? [root] : [root, rootOf(earlier)], value, "");
   return text.slice(0, root.node.offset) + body + text.slice(endOf(root.node));
@@ -76,9 +70,9 @@ function rootOf(text: string): Written {
   return { text, node: parseTree(text.replace(BOM, " ")) as Node, value: JSON.parse(text.replace(BOM, "")) };
 }
 
-function endOf(node: Node): number {
-  return node.offset + node.length;
-}
+export const endOf = ({ offset, length }: Node): number => offset + length;
+export const newlineOf = (text: string): string => (text.includes("\r\n") ? "\r\n" : "\n");
+export const stepOf = (text: string): string => /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
 
 const textOf = ({ text, node }: Written): string => text.slice(node.offset, endOf(node));
 

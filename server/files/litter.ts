@@ -2,7 +2,7 @@ import { hash, randomBytes } from "node:crypto";
 import { lstatSync, mkdirSync, readdirSync, realpathSync, rmdirSync, rmSync, type Stats, utimesSync } from "node:fs";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
-import { systemCode } from "../domain/errors.ts";
+import { attempt, systemCode } from "../domain/errors.ts";
 
 const DRAFT_NAME = /\.toolyard-(\d+)-[0-9a-f]{8}\.tmp$/;
 /** No write takes this long, whoever the draft names. */
@@ -36,13 +36,9 @@ export function touchLock(path: string, modified: Date): void {
  * A draft may hold secrets, and a lock would hold up Pi and us until it went stale.
  */
 export function clearLitterBeside(file: string): void {
-  for (const folderOf of [() => dirname(file), () => dirname(realpathSync(file))]) {
-    try {
-      clearFolder(folderOf());
-    } catch {
-      // A folder that is missing or cannot be written is reported by whoever uses it next.
-    }
-  }
+  // A folder that is missing or cannot be written is reported by whoever uses it next.
+  attempt(() => clearFolder(dirname(file)));
+  attempt(() => clearFolder(dirname(realpathSync(file))));
 }
 
 function clearFolder(folder: string): void {

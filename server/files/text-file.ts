@@ -75,3 +75,13 @@ export async function replaceTextFile(
     if (existsSync(draft)) await rm(draft);
   }
 }
+
+/** Differs whenever the file may have changed. */
+export function stampOf(path: string): string {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
+  } catch (error) {
+    return String(systemCode(error));
+  }
+}

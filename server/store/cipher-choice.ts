@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ToolyardError } from "../domain/errors.ts";
+import { attempt, ToolyardError } from "../domain/errors.ts";
 import type { Settings } from "../domain/settings.ts";
 import { Cipher } from "./cipher.ts";
 
@@ -20,10 +20,6 @@ export function chooseCipher({ home, secret, databaseUrl }: StoreSettings, seale
     writeFileSync(keyFile, `${randomBytes(32).toString("base64url")}\n`, { mode: 0o600, flush: true });
   }
   const cipher = new Cipher(secret ?? readFileSync(keyFile, "utf8").trim());
-  try {
-    if (sealedSample !== undefined) cipher.open(sealedSample);
-    return cipher;
-  } catch {
-    throw refuse(`${secret ? "TOOLYARD_SECRET" : keyFile} is not the secret that this database was encrypted with.`);
-  }
+  if (sealedSample === undefined || attempt(() => cipher.open(sealedSample)) !== undefined) return cipher;
+  throw refuse(`${secret ? "TOOLYARD_SECRET" : keyFile} is not the secret that this database was encrypted with.`);
 }

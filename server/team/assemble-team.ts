@@ -6,39 +6,26 @@ import { Keys } from "./accounts/keys.ts";
 import { MachineLogins } from "./accounts/machine-logins.ts";
 import { Passwords } from "./accounts/passwords.ts";
 import { People } from "./accounts/people.ts";
-import { Providers } from "./accounts/providers.ts";
+import { Providers, PROVIDERS } from "./accounts/providers.ts";
 import { Sessions } from "./accounts/sessions.ts";
 import { Addresses } from "./addresses.ts";
 import { Activity } from "./scopes/activity.ts";
 import { maskKnownSecrets } from "./scopes/known-secrets.ts";
-import { Preferences } from "./scopes/preferences.ts";
-import { Reach } from "./scopes/reach.ts";
+import { Preferences, PREFERENCES } from "./scopes/preferences.ts";
+import { NARROWINGS, Reach } from "./scopes/reach.ts";
 import { Scopes } from "./scopes/scopes.ts";
 import { Secrets } from "./scopes/secrets.ts";
 
 /** Who is calling, and the servers and secrets that they have. */
-export interface TeamArea {
-  addresses: Addresses;
-  people: People;
-  keys: Keys;
-  sessions: Sessions;
-  passwords: Passwords;
-  invitations: Invitations;
-  providers: Providers;
-  machineLogins: MachineLogins;
-  clientGrants: ClientGrants;
-  audit: AuditLog;
-  preferences: Preferences;
-  scopes: Scopes;
-  secrets: Secrets;
-  reach: Reach;
-  activity: Activity;
-}
+export type TeamArea = Awaited<ReturnType<typeof assembleTeam>>;
 
-export async function assembleTeam({ settings, store, masker, log }: Foundation): Promise<TeamArea> {
+/** The parts that something in a higher area names, of this area and those below it. */
+export type TeamParts<Name extends keyof (Foundation & TeamArea)> = Pick<Foundation & TeamArea, Name>;
+
+export async function assembleTeam({ settings, store, masker, log }: Foundation) {
   const people = await People.load(store);
   const keys = await Keys.load(store, people, log);
-  const scopes = await Scopes.load(store);
+  const scopes = new Scopes(store, await store.scopes.load());
   maskKnownSecrets(masker, settings, people, scopes);
   return {
     people,
@@ -48,13 +35,13 @@ export async function assembleTeam({ settings, store, masker, log }: Foundation)
     sessions: new Sessions(store, people),
     passwords: new Passwords(store, people),
     invitations: new Invitations(store, people),
-    providers: await Providers.load(store, people, masker),
+    providers: new Providers(store, people, masker, await store.cachedDocuments(PROVIDERS)),
     machineLogins: new MachineLogins(store, keys),
     clientGrants: new ClientGrants(store, keys),
     audit: new AuditLog(store, log, masker),
-    preferences: await Preferences.load(store),
+    preferences: new Preferences(await store.cachedDocuments(PREFERENCES)),
     secrets: await Secrets.load(store, masker),
-    reach: await Reach.load(store, scopes),
+    reach: new Reach(store, scopes, await store.cachedDocuments(NARROWINGS)),
     activity: new Activity(store.changes, people, keys, scopes),
   };
 }

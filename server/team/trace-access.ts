@@ -10,14 +10,11 @@ import {
   withoutWhereabouts,
 } from "../domain/traces.ts";
 import { defineKind } from "../store/kind.ts";
-import type { Store } from "../store/store.ts";
 import type { Traces } from "../traces/traces.ts";
-import type { Scopes } from "./scopes/scopes.ts";
+import type { TeamParts } from "./assemble-team.ts";
 
-export interface TraceParts {
-  store: Store;
+export interface TraceParts extends TeamParts<"store" | "scopes"> {
   traces: Traces;
-  scopes: Scopes;
 }
 
 export interface SeenTrace {

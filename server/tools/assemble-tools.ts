@@ -1,10 +1,8 @@
 import { join } from "node:path";
-import { openBlobs, type Blobs } from "../store/blobs.ts";
-import type { Foundation } from "../store/foundation.ts";
-import type { TeamArea } from "../team/assemble-team.ts";
-import type { ServerEditor } from "../team/scopes/server-editor.ts";
+import { openBlobs } from "../store/blobs.ts";
 import type { Traces } from "../traces/traces.ts";
-import type { UpstreamArea } from "../upstream/assemble-upstream.ts";
+import type { UpstreamParts } from "../upstream/assemble-upstream.ts";
+import type { ModelParts } from "./ai-providers/model-access.ts";
 import { Catalogs } from "./catalog/catalogs.ts";
 import { resourceTools } from "./catalog/resource-tools.ts";
 import { SavedResults } from "./catalog/saved-results.ts";
@@ -16,47 +14,26 @@ import { LearnedShapes } from "./codemode/learned-shapes.ts";
 import { SavedScripts } from "./codemode/saved-scripts.ts";
 import { ScriptRunner } from "./codemode/script-runner.ts";
 import { ScriptStore } from "./codemode/script-store.ts";
-import { Guardrails } from "./guardrails/guardrails.ts";
+import { Guardrails, type GuardrailsParts } from "./guardrails/guardrails.ts";
 import { ToolSearch } from "./search/tool-search.ts";
 import { ToolUsage } from "./usage/tool-usage.ts";
-import { Workspaces } from "./workspace/workspaces.ts";
+import { Workspaces, WORKSPACES, type WorkspacesParts } from "./workspace/workspaces.ts";
 
 /** Each caller's tools, the one path that calls them, and the scripts that use it. */
-export interface ToolsArea {
-  search: ToolSearch;
-  usage: ToolUsage;
-  catalogs: Catalogs;
-  guardrails: Guardrails;
-  calls: ToolCalls;
-  extras: ServerExtras;
-  blobs: Blobs;
-  savedResults: SavedResults;
-  runner: ScriptRunner;
-  shapes: LearnedShapes;
-  codemode: Codemode;
-  savedScripts: SavedScripts;
-  workspaces: Workspaces;
-}
+export type ToolsArea = Awaited<ReturnType<typeof assembleTools>>;
 
 interface Needs
-  extends
-    Foundation,
-    Pick<TeamArea, "people" | "audit" | "preferences" | "scopes" | "secrets" | "reach">,
-    Pick<UpstreamArea, "outbound" | "surroundings" | "connections" | "machines"> {
+  extends GuardrailsParts, ModelParts, WorkspacesParts, UpstreamParts<"preferences" | "connections" | "machines"> {
   traces: Traces;
-  editor: ServerEditor;
-  baseUrl(): string;
-  hasInbox(): boolean;
-  hasPanel(): boolean;
 }
 
-export async function assembleTools(needs: Needs): Promise<ToolsArea> {
+export async function assembleTools(needs: Needs) {
   const { settings, store, masker, log, traces, people, preferences, outbound } = needs;
   const search = new ToolSearch();
   followEmbeddingsPreference(search, preferences, store, masker, outbound.client({ guarded: false }));
   const usage = await ToolUsage.load(store, log);
   const catalogs = new Catalogs({ ...needs, changes: store.changes, search, usage });
-  const guardrails = await Guardrails.load({ ...needs, hookModules: settings.hookModules });
+  const guardrails = await Guardrails.load(needs);
   const calls = new ToolCalls(catalogs, guardrails, traces, masker);
   calls.onResult(({ caller }, { tool, trace }) => usage.called(caller, tool, trace.summary.id));
   const extras = new ServerExtras(catalogs, calls);
@@ -78,7 +55,7 @@ export async function assembleTools(needs: Needs): Promise<ToolsArea> {
     cipher: store.cipher,
   });
   const savedScripts = await SavedScripts.load(store, codemode, runner);
-  const workspaces = await Workspaces.load(needs);
+  const workspaces = new Workspaces(needs, await store.cachedDocuments(WORKSPACES));
 
   catalogs.addOwnTools((caller) => [savedResults.tool, ...savedScripts.toolsFor(caller)]);
   catalogs.addOwnTools((_, servers) => resourceTools(extras, servers));

@@ -1,5 +1,5 @@
 import type { Foundation } from "../store/foundation.ts";
-import type { TeamArea } from "../team/assemble-team.ts";
+import type { TeamArea, TeamParts } from "../team/assemble-team.ts";
 import { AgentMachines } from "./agent-machines.ts";
 import { Connections } from "./connections.ts";
 import { KnownServers } from "./known-servers.ts";
@@ -16,25 +16,19 @@ import { Surroundings } from "./surroundings.ts";
 import { ValueResolver } from "./value-resolver.ts";
 
 /** The connections to servers, and what it takes to make them. */
-export interface UpstreamArea {
-  outbound: Outbound;
-  oauth: OAuth;
-  values: ValueResolver;
-  leftovers: Leftovers;
-  surroundings: Surroundings;
-  apiDocuments: ApiDocuments;
-  machines: AgentMachines;
-  launcher: Launcher;
-  known: KnownServers;
-  connections: Connections;
-}
+export type UpstreamArea = Awaited<ReturnType<typeof assembleUpstream>>;
 
-interface Needs extends Foundation, Pick<TeamArea, "people" | "keys" | "preferences" | "scopes" | "secrets" | "reach"> {
+type SoFar = Foundation & TeamArea & UpstreamArea;
+export type UpstreamParts<Name extends keyof SoFar> = Pick<SoFar, Name>;
+
+interface Needs extends TeamParts<
+  "settings" | "log" | "masker" | "store" | "people" | "keys" | "preferences" | "scopes" | "secrets" | "reach"
+> {
   credentialFile: CredentialFile;
   baseUrl(): string;
 }
 
-export async function assembleUpstream(needs: Needs): Promise<UpstreamArea> {
+export async function assembleUpstream(needs: Needs) {
   const { settings, store, masker, log, people, keys, preferences, scopes, secrets } = needs;
   const { changes } = store;
   const leftovers = await Leftovers.clear(settings.home);

@@ -7,7 +7,7 @@ import type { JsonObject } from "../domain/tools.ts";
 import { explain, isPassing, neverArrived } from "./failures.ts";
 import { RETRY_DELAYS_MS, shakeHands } from "./handshake.ts";
 import { explainProgram } from "./program-failures.ts";
-import type { Launcher, Target } from "./launcher.ts";
+import type { Launcher } from "./launcher.ts";
 import { type Listing, listingOf } from "./listing.ts";
 import { abortError, type RequestContext, TIMER_MAX_MS, untilAborted } from "./pending-request.ts";
 import { ResourceWatchers } from "./resource-watchers.ts";
@@ -15,6 +15,7 @@ import type { ServerLog } from "./server-log.ts";
 import { ServerRequests } from "./server-requests.ts";
 import { causeIn, errorIn } from "./stderr-cause.ts";
 import { StdioTransport } from "./stdio-transport.ts";
+import type { Target } from "./surroundings.ts";
 import { UpstreamSession } from "./upstream-session.ts";
 
 const BACK_OFF_START_MS = 1000;
@@ -265,12 +266,7 @@ export class Connection {
       transport,
       modern,
       shared: this.#parts.shared,
-      serverRequests: new ServerRequests(
-        this.name,
-        launcher.rootsPolicy(this.target),
-        this.target.server.stored.options.sampling === true,
-        this.target.apps,
-      ),
+      serverRequests: new ServerRequests(this.target, launcher.rootsPolicy(this.target)),
       timeoutSeconds: () => this.#timeoutSeconds(),
       onNotification: (method, params) => this.#notified(method, params),
       onClose: () =>

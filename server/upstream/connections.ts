@@ -1,41 +1,31 @@
 import { hash } from "node:crypto";
-import type { Logger } from "pino";
-import type { People } from "../team/accounts/people.ts";
-import type { Masker } from "../domain/masker.ts";
 import type { Caller } from "../domain/people.ts";
 import { hashAhead } from "../domain/pins.ts";
 import { identityOf } from "../domain/scope.ts";
 import { transportKind } from "../domain/server-entry.ts";
-import type { Preferences } from "../team/scopes/preferences.ts";
-import type { Reach, ReachedServer } from "../team/scopes/reach.ts";
-import type { Scopes } from "../team/scopes/scopes.ts";
+import type { TeamParts } from "../team/assemble-team.ts";
+import type { ReachedServer } from "../team/scopes/reach.ts";
 import { destinationOf, secretNamesIn } from "../team/scopes/secrets.ts";
 import { runsProgram } from "../team/scopes/server-rules.ts";
 import type { Changes } from "../store/changes.ts";
 import type { AgentMachines } from "./agent-machines.ts";
 import { Connection, type ConnectionParts } from "./connection.ts";
 import type { KnownServers } from "./known-servers.ts";
-import type { Launcher, Target } from "./launcher.ts";
+import type { Launcher } from "./launcher.ts";
 import type { Listing } from "./listing.ts";
 import { LogFile, ServerLog } from "./server-log.ts";
 import { SessionProcesses } from "./session-processes.ts";
-import type { Surroundings } from "./surroundings.ts";
+import type { Surroundings, Target } from "./surroundings.ts";
 import type { ValueResolver } from "./value-resolver.ts";
 
-export interface ConnectionsParts {
+export interface ConnectionsParts extends TeamParts<"people" | "scopes" | "reach" | "preferences" | "masker" | "log"> {
   home: string;
   changes: Changes;
-  people: People;
-  scopes: Scopes;
-  reach: Reach;
-  preferences: Preferences;
   launcher: Launcher;
   machines: AgentMachines;
   surroundings: Surroundings;
   values: ValueResolver;
   known: KnownServers;
-  masker: Masker;
-  log: Logger;
 }
 
 interface Held {

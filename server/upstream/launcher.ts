@@ -2,18 +2,19 @@ import { statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Transport } from "@modelcontextprotocol/client";
-import { ToolyardError } from "../domain/errors.ts";
+import { attempt, ToolyardError } from "../domain/errors.ts";
 import { mayRunPrograms } from "../domain/people.ts";
 import { digestOf } from "../domain/pins.ts";
 import { type ServerEntry, transportKind, transportOf } from "../domain/server-entry.ts";
 import type { Settings } from "../domain/settings.ts";
 import { secretNamesIn } from "../team/scopes/secrets.ts";
 import { exchangeThrough } from "./network/download.ts";
-import type { OAuth, OAuthTarget } from "./oauth/oauth.ts";
+import type { OAuth } from "./oauth/oauth.ts";
 import type { Outbound } from "./network/outbound.ts";
 import type { AgentMachines } from "./agent-machines.ts";
 import { expandHome, isSafeRoot } from "./folders.ts";
 import { legacySseTransport, streamableHttpTransport } from "./http-transport.ts";
+import type { OAuthTarget } from "./oauth/target.ts";
 import type { ApiDocuments, DocumentPlace } from "./openapi/api-documents.ts";
 import type { Program } from "./process-group.ts";
 import type { RootsPolicy } from "./server-requests.ts";
@@ -21,8 +22,6 @@ import { SharedSecrets } from "./shared-secrets.ts";
 import { type OutputLog, StdioTransport } from "./stdio-transport.ts";
 import type { Surroundings, Target } from "./surroundings.ts";
 import type { ValueResolver } from "./value-resolver.ts";
-
-export type { Target };
 
 export interface LauncherParts {
   settings: Settings;
@@ -105,16 +104,8 @@ export class Launcher {
     if (folder !== undefined)
       return isSafe(folder) ? { own: [{ uri: pathToFileURL(folder).href, name: basename(folder) }] } : undefined;
     if (transportKind(server.entry) === "stdio") return undefined;
-    return {
-      allowFromClient(uri) {
-        try {
-          return isSafe(fileURLToPath(uri));
-        } catch {
-          // Not the URL of a local path.
-          return false;
-        }
-      },
-    };
+    // A URL that names no local path is refused.
+    return { allowFromClient: (uri) => attempt(() => isSafe(fileURLToPath(uri))) ?? false };
   }
 
   #onMachine(machine: string, { person, server }: Target, log: OutputLog): () => Transport {

@@ -2,6 +2,7 @@ import { type ChildProcess, type ChildProcessWithoutNullStreams, execFile } from
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { spawn } from "cross-spawn";
+import { attempt } from "../domain/errors.ts";
 
 const AFTER_STDIN_MS = 500;
 const AFTER_SIGTERM_MS = 1500;
@@ -90,9 +91,5 @@ export class ProcessGroup {
 }
 
 export function signalQuietly(pid: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(pid, signal);
-  } catch {
-    return false;
-  }
+  return attempt(() => process.kill(pid, signal)) ?? false;
 }

@@ -2,6 +2,7 @@ import type { ClientCapabilities } from "@modelcontextprotocol/client";
 import { APPS_CAPABILITY } from "../domain/apps.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import { isJsonObject, type JsonObject } from "../domain/tools.ts";
+import type { Target } from "./surroundings.ts";
 
 /** Something that a server asks for in the middle of a request: elicitation, sampling or roots. */
 export interface InputRequest {
@@ -39,11 +40,11 @@ export class ServerRequests {
   readonly #sampling: boolean;
   readonly #apps: boolean;
 
-  constructor(server: string, roots: RootsPolicy | undefined, sampling: boolean, apps = false) {
+  constructor({ server, apps = false }: Target, roots: RootsPolicy | undefined) {
     this.#apps = apps;
-    this.#server = server;
+    this.#server = server.name;
     this.#roots = roots;
-    this.#sampling = sampling;
+    this.#sampling = server.stored.options.sampling === true;
   }
 
   /** What to declare. A handshake is made before any client is known, so it declares all that some client might answer. */

@@ -3,9 +3,8 @@ import { ANY_HOST, confinementOf } from "../domain/confinement.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import type { Person } from "../domain/people.ts";
 import { addressOf } from "../domain/scope.ts";
-import type { Settings } from "../domain/settings.ts";
 import { commandOf, variablesIn } from "../domain/values.ts";
-import type { Preferences } from "../team/scopes/preferences.ts";
+import type { TeamParts } from "../team/assemble-team.ts";
 import type { ReachedServer } from "../team/scopes/reach.ts";
 import type { Confinement } from "./confinement/confine.ts";
 import { expandHome } from "./folders.ts";
@@ -24,9 +23,7 @@ export interface Target {
   apps?: boolean;
 }
 
-export interface SurroundingsParts {
-  settings: Settings;
-  preferences: Preferences;
+export interface SurroundingsParts extends TeamParts<"settings" | "preferences"> {
   /** Lets a later start find the children of this run. */
   runMark: Record<string, string>;
 }

@@ -1,13 +1,12 @@
 import type { Caller } from "../domain/people.ts";
-import type { Settings } from "../domain/settings.ts";
-import type { Secrets } from "../team/scopes/secrets.ts";
+import type { TeamParts } from "../team/assemble-team.ts";
 
 /**
  * A name for a new server's secret that nothing has yet. The server's maker chose the wanted one, and with a name such
  * as GITHUB_TOKEN they would be sent a secret that was meant for somebody else.
  */
 export function unusedSecretName(
-  { secrets, settings }: { secrets: Secrets; settings: Settings },
+  { secrets, settings }: TeamParts<"secrets" | "settings">,
   { person, scopeId }: Caller,
   wanted: string,
 ): string {

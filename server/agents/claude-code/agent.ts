@@ -19,7 +19,6 @@ export const claudeCode: Agent<"claude-code"> = {
   files: (machine) => [machine.under("CLAUDE_CONFIG_DIR", "", ".claude.json")],
   snippets: (gateway) => httpSnippets("claude", "~/.claude.json", gateway),
   config: {
-    containers: [["mcpServers"]],
     // Only with `alwaysLoad` does its first request wait for a server that is still starting.
     entry: (program) => ({ type: "stdio", ...program, alwaysLoad: true }),
     ownFields: ["alwaysLoad"],

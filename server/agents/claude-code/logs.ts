@@ -5,6 +5,7 @@ import { ANY_NAME, JSON_LINES, type LogFormat, type LoggedWork } from "../kit/lo
 import { AS_THE_MODEL_GOT_IT, loggedCall, resultOf } from "../kit/logs/logged-call.ts";
 import { peekAt, projectFiles, splitMcpName } from "../kit/logs/native-servers.ts";
 import type { Machine } from "../kit/machine.ts";
+import { prefixOf } from "./rules.ts";
 
 const NOTES = [AS_THE_MODEL_GOT_IT, "The duration includes any wait for your permission."];
 /** Such a result may go on with what the person typed. */
@@ -36,8 +37,6 @@ const answer = z.object({
   toolDenialKind: z.string().optional(),
   mcpMeta: z.object({ structuredContent: z.unknown().optional() }).optional(),
 });
-
-const prefixOf = (server: string): string => `mcp__${server.replace(/[^\w-]/g, "_")}__`;
 
 /** Each call of a turn has a line of its own, and so has each result. */
 class Transcript implements LineParser {

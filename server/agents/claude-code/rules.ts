@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { ApprovalRule } from "../../domain/approvals.ts";
+import { attempt } from "../../domain/errors.ts";
 import { matchesGlob } from "../../domain/exposure.ts";
 import type { ServerEntry } from "../../domain/server-entry.ts";
 import type { AgentConfig } from "../kit/agent.ts";
@@ -34,7 +35,7 @@ const MANAGED_FOLDERS: Record<string, string> = {
 };
 const SCRIPT_TOOL = `mcp__${ENTRY_NAME}__codemode`;
 
-const prefixOf = (server: string): string => `mcp__${modelSpelling(server)}__`;
+export const prefixOf = (server: string): string => `mcp__${modelSpelling(server)}__`;
 
 export const settingsFile = (machine: Machine): string =>
   machine.under("CLAUDE_CONFIG_DIR", ".claude", "settings.json");
@@ -110,12 +111,8 @@ export function claudeRules(machine: Machine, own: ConfigFile[], linked: string[
   const folders = known.filter((folder) => isFolder(join(folder, ".claude")));
   const shared = known.flatMap((folder) => {
     const path = join(folder, ".mcp.json");
-    try {
-      return { path, folder, servers: objectAt(readConfigFile(path).document, "mcpServers") };
-    } catch {
-      // Claude Code starts nothing from such a file either.
-      return [];
-    }
+    // Claude Code starts nothing from a broken file either.
+    return { path, folder, servers: attempt(() => readConfigFile(path).document.mcpServers) };
   });
   return [
     () => (existsSync(exclusive) ? [{ file: exclusive, rules: OFF }] : []),

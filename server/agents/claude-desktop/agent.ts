@@ -36,7 +36,6 @@ export const claudeDesktop: Agent<"claude-desktop"> = {
     ];
   },
   config: {
-    containers: [["mcpServers"]],
     entry: (program) => ({ ...program }),
     withoutPermission:
       "Claude Desktop asks before each script, until you allow codemode there. It keeps its tool permissions inside the app, where Toolyard does not read them: set them again in Toolyard.",

@@ -4,7 +4,7 @@ import type { ToolResult } from "../../domain/tools.ts";
 import { type LineParser, lineReader, type LogHead, parseLine } from "../kit/logs/line-reader.ts";
 import { JSON_LINES, type LogFormat, type LoggedWork } from "../kit/logs/log-format.ts";
 import { loggedCall, resultOf } from "../kit/logs/logged-call.ts";
-import { peekAt, projectFiles } from "../kit/logs/native-servers.ts";
+import { projectFiles, serversIn } from "../kit/logs/native-servers.ts";
 import type { Machine } from "../kit/machine.ts";
 
 const DIGITS = /^\d+$/;
@@ -63,10 +63,6 @@ export function logFormat(machine: Machine): LogFormat {
     folders: async () => [{ path, levels: [/^sessions$/, DIGITS, DIGITS, DIGITS, JSON_LINES] }],
     read: lineReader(rollout),
     entries: (folder, ownFiles) =>
-      Promise.all(
-        [...ownFiles, ...projectFiles(folder, ".codex/config.toml")].map(
-          async (file) => (await peekAt(file, parseToml)).mcp_servers,
-        ),
-      ),
+      serversIn([...ownFiles, ...projectFiles(folder, ".codex/config.toml")], "mcp_servers", parseToml),
   };
 }

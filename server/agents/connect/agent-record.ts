@@ -1,12 +1,7 @@
 import { hash } from "node:crypto";
 import { z } from "zod";
 import { defineKind, type ValueOf } from "../../store/kind.ts";
-
-const step = z.object({
-  path: z.array(z.string()),
-  cut: z.object({ source: z.string(), next: z.string().optional() }).optional(),
-  item: z.string().optional(),
-});
+import { undoSchema } from "../kit/settings/file-edits.ts";
 
 /** What `connect` did to one agent, by the agent's id. It is the only copy of the entries that were cut out. */
 export const CONNECTED_AGENTS = defineKind({
@@ -25,15 +20,7 @@ export const CONNECTED_AGENTS = defineKind({
         failure: z.string().optional(),
       }),
     ),
-    files: z.record(
-      z.string(),
-      z.object({
-        wasMissing: z.boolean(),
-        wasPrivate: z.boolean(),
-        steps: z.array(step),
-        patches: z.array(z.string()),
-      }),
-    ),
+    files: z.record(z.string(), undoSchema.extend({ wasMissing: z.boolean(), wasPrivate: z.boolean() })),
   }),
   owner: "installation",
   topic: "servers",

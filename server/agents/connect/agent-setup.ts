@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
-import { messageOf, ToolyardError } from "../../domain/errors.ts";
+import { attempt, messageOf, ToolyardError } from "../../domain/errors.ts";
 import type { ServerEntry } from "../../domain/server-entry.ts";
 import type { JsonObject } from "../../domain/tools.ts";
 import type { Agent, AgentConfig } from "../kit/agent.ts";
@@ -31,7 +31,7 @@ export interface NativeServer extends Written {
 /** What an agent's settings say at one moment. */
 export interface AgentSetup {
   agent: Agent<AgentId>;
-  config: AgentConfig;
+  config: AgentConfig & Required<Pick<AgentConfig, "containers">>;
   machine: Machine;
   /** Where Toolyard's entry is, or goes. */
   file: ConfigFile;
@@ -64,18 +64,14 @@ function converted(written: Written, { id }: Agent<AgentId>, { ownFields = [] }:
 }
 
 function ownLimits({ file, raw }: Written, id: AgentId): Restriction {
-  try {
-    const limits = limitsOfEntry(raw, id);
-    return { file: file.path, rules: limits.enabled ? rulesOfExposure(limits) : OFF };
-  } catch {
-    return { file: file.path, rules: OFF };
-  }
+  const limits = attempt(() => limitsOfEntry(raw, id));
+  return { file: file.path, rules: limits?.enabled ? rulesOfExposure(limits) : OFF };
 }
 
 /** Reads settings files only, never the files or the keychain that hold an agent's tokens. */
 export function readSetup(agent: Agent<AgentId>, machine: Machine, linkedFolders: string[]): AgentSetup {
-  const { config } = agent;
-  if (!config) throw new ToolyardError("invalid_input", `${agent.label} needs no entry.`);
+  if (!agent.config) throw new ToolyardError("invalid_input", `${agent.label} needs no entry.`);
+  const config: AgentSetup["config"] = { containers: [["mcpServers"]], ...agent.config };
   const paths = agent.files(machine);
   const existing = paths.filter((path) => existsSync(path));
   const file = readConfigFile(

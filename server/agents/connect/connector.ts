@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
+import { z } from "zod";
 import { ToolyardError } from "../../domain/errors.ts";
 import type { Caller } from "../../domain/people.ts";
-import type { Settings } from "../../domain/settings.ts";
 import type { Documents } from "../../store/documents.ts";
-import type { Store } from "../../store/store.ts";
+import type { TeamParts } from "../../team/assemble-team.ts";
 import { type AgentId, agentOf, AGENTS } from "../agents.ts";
 import { folderVariables, Machine } from "../kit/machine.ts";
 import { stdioProgram } from "../kit/program.ts";
@@ -23,21 +23,20 @@ import {
 import { shownChange, undoingChanges, withUndo, writeChange } from "./file-change.ts";
 import { HeldServers, type HeldServersParts } from "./held-servers.ts";
 
-export interface ConnectorParts extends HeldServersParts {
-  settings: Settings;
-  store: Store;
+export interface ConnectorParts extends HeldServersParts, TeamParts<"settings" | "store"> {
   links: Links;
 }
 
-export interface AgentRequest {
+export const agentRequest = z.strictObject({
   /** Only say what would be done. Nothing is saved, written or started. */
-  dryRun?: boolean;
-  allowScripts?: boolean;
+  dryRun: z.boolean().optional(),
+  allowScripts: z.boolean().optional(),
   /** The `seen` of a dry run. */
-  seen?: string;
+  seen: z.string().optional(),
   /** The caller's variables that say where agents keep their files. */
-  places?: Record<string, string>;
-}
+  places: z.record(z.string(), z.string()).optional(),
+});
+type AgentRequest = z.infer<typeof agentRequest>;
 
 /** One request's view of the agents. */
 interface Round {

@@ -4,23 +4,16 @@ import { identityOf, type Scope } from "../../domain/scope.ts";
 import { type ServerConfig, usesOAuth } from "../../domain/server-entry.ts";
 import type { ToolDefinition } from "../../domain/tools.ts";
 import type { ServerEdit } from "../../team/scopes/identity.ts";
-import type { Reach } from "../../team/scopes/reach.ts";
-import type { Scopes } from "../../team/scopes/scopes.ts";
-import type { Secrets } from "../../team/scopes/secrets.ts";
 import type { ServerEditor } from "../../team/scopes/server-editor.ts";
+import type { UpstreamParts } from "../../upstream/assemble-upstream.ts";
 import { checkConnection } from "../../upstream/check.ts";
-import type { Connections } from "../../upstream/connections.ts";
 import { type AgentRecord, digestOf } from "./agent-record.ts";
 import { type Holdings, limitsOf, type Reachable, type ServerMoves, withLimits } from "./server-moves.ts";
 
 const TRIED_AT_ONCE = 4;
 
-export interface HeldServersParts {
-  scopes: Scopes;
-  secrets: Secrets;
-  reach: Reach;
+export interface HeldServersParts extends UpstreamParts<"scopes" | "secrets" | "reach" | "connections"> {
   editor: ServerEditor;
-  connections: Connections;
   isOwnGateway(url: string): boolean;
   toolsOf(person: Person, scope: Scope, server: string): readonly ToolDefinition[];
 }

@@ -1,5 +1,5 @@
 import type { Agent } from "../kit/agent.ts";
-import { headersOf, jsonSnippet } from "../kit/snippets.ts";
+import { urlSnippet } from "../kit/snippets.ts";
 import { isFolder, readConfigFile, textsAt } from "../kit/settings/config-file.ts";
 import { inFolder, type Restrictions, rulesAfter } from "../kit/settings/restrictions.ts";
 
@@ -18,11 +18,8 @@ export const cursor: Agent<"cursor"> = {
   id: "cursor",
   label: "Cursor",
   files: (machine) => [machine.inHome(".cursor/mcp.json")],
-  snippets: (gateway) => [
-    jsonSnippet("~/.cursor/mcp.json", "mcpServers", { url: gateway.url, headers: headersOf(gateway) }),
-  ],
+  snippets: (gateway) => [urlSnippet("~/.cursor/mcp.json", "mcpServers", gateway)],
   config: {
-    containers: [["mcpServers"]],
     entry: (program) => ({ type: "stdio", ...program }),
     otherRules: (machine, _own, linked) => [
       denialsIn(machine.under("CURSOR_CONFIG_DIR", ".cursor", "cli-config.json")),

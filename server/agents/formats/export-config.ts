@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { ToolyardError } from "../../domain/errors.ts";
+import { attempt } from "../../domain/errors.ts";
+import { mapValues } from "../../domain/objects.ts";
 import { MASK, maskEntry, secretExtrasOf } from "../../domain/secrets.ts";
 import { type ServerEntry, usesClientCredentials } from "../../domain/server-entry.ts";
 import { commandOf, interpolatedValues, storedSecretOf, variablesIn } from "../../domain/values.ts";
@@ -59,11 +60,8 @@ function withoutSecrets(
   };
   const ofServer = (suffix: string): string => `${name}_${suffix}`.toUpperCase();
   const references = (group: "env" | "headers", wanted: (key: string) => string): Record<string, string> =>
-    Object.fromEntries(
-      Object.entries(masked[group] ?? {}).map(([key, shown]) => [
-        key,
-        reference(`${group}.${key}`, wanted(key), shown, entry[group]?.[key]),
-      ]),
+    mapValues(masked[group] ?? {}, (shown, key) =>
+      reference(`${group}.${key}`, wanted(key), shown, entry[group]?.[key]),
     );
   const { args, env, headers, oauth, url } = masked;
   return {
@@ -92,15 +90,8 @@ function withoutSecrets(
 
 /** Would the entry come back the same if its reader did not know that the file is Pi's? */
 function meansTheSameAnywhere(entry: ServerEntry): boolean {
-  try {
-    return isDeepStrictEqual(
-      convertEntry({ raw: entry, format: "unknown" }, () => {}),
-      entry,
-    );
-  } catch (error) {
-    if (error instanceof ToolyardError) return false;
-    throw error;
-  }
+  const converted = attempt(() => convertEntry({ raw: entry, format: "unknown" }, () => {}));
+  return isDeepStrictEqual(converted, entry);
 }
 
 /** `mcpServers` JSON in Pi's format, with the secrets taken out. */

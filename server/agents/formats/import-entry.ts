@@ -1,5 +1,6 @@
 import { entryProblems } from "../../domain/entry-rules.ts";
 import { invalidFields } from "../../domain/errors.ts";
+import { filterValues } from "../../domain/objects.ts";
 import { DEFAULT_TIMEOUT_SECONDS, MODERN_PROTOCOL, type ServerEntry } from "../../domain/server-entry.ts";
 import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
 import { typingSlips } from "../../domain/typing-slips.ts";
@@ -38,8 +39,7 @@ const isEmpty = (value: unknown): boolean =>
   value === null ||
   value === "" ||
   (typeof value === "object" && Object.keys(value).length === 0);
-const withoutEmpty = (fields: JsonObject): JsonObject =>
-  Object.fromEntries(Object.entries(fields).filter(([, value]) => !isEmpty(value)));
+const withoutEmpty = (fields: JsonObject): JsonObject => filterValues(fields, (value) => !isEmpty(value));
 const asNumber = (value: unknown): unknown =>
   typeof value === "string" && /^[\d.e+]+$/i.test(value) ? Number(value) : value;
 

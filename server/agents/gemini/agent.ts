@@ -18,7 +18,6 @@ export const gemini: Agent<"gemini"> = {
   files: (machine) => [machine.join(geminiFolder(machine), "settings.json")],
   snippets: (gateway) => httpSnippets("gemini", "~/.gemini/settings.json", gateway),
   config: {
-    containers: [["mcpServers"]],
     entry(program, variables) {
       const env = { ...program.env, ...Object.fromEntries(variables.map((name) => [name, `\${${name}:-}`])) };
       return { ...program, ...(Object.keys(env).length > 0 && { env }) };

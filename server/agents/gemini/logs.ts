@@ -4,7 +4,7 @@ import { z } from "zod";
 import { type LineParser, lineReader, type LogHead, parseLine } from "../kit/logs/line-reader.ts";
 import { ANY_NAME, JSON_LINES, type LogFormat, type LoggedWork } from "../kit/logs/log-format.ts";
 import { AS_THE_MODEL_GOT_IT, loggedCall, resultOf } from "../kit/logs/logged-call.ts";
-import { peekAt, projectFiles } from "../kit/logs/native-servers.ts";
+import { projectFiles, serversIn } from "../kit/logs/native-servers.ts";
 import type { Machine } from "../kit/machine.ts";
 import { geminiFolder } from "./rules.ts";
 
@@ -68,10 +68,6 @@ export function logFormat(machine: Machine): LogFormat {
       return chat(head, (await readFile(join(project, ".project_root"), "utf8")).trim());
     }),
     entries: (folder, ownFiles) =>
-      Promise.all(
-        [...ownFiles, ...projectFiles(folder, ".gemini/settings.json")].map(
-          async (file) => (await peekAt(file)).mcpServers,
-        ),
-      ),
+      serversIn([...ownFiles, ...projectFiles(folder, ".gemini/settings.json")], "mcpServers"),
   };
 }

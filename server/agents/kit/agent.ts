@@ -56,8 +56,8 @@ export interface Dialect {
 
 /** How `toolyard connect` reads and edits an agent's settings. */
 export interface AgentConfig {
-  /** The keys that hold servers. Toolyard's entry goes into the first. */
-  containers: [KeyPath, ...KeyPath[]];
+  /** The keys that hold servers, if not `mcpServers`. Toolyard's entry goes into the first. */
+  containers?: [KeyPath, ...KeyPath[]];
   /** It reads all of its `files`, and not only the first that exists. */
   mergesFiles?: boolean;
   /** Toolyard's entry. An agent that withholds its environment from servers is told to pass `variables` on. */

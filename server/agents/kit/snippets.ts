@@ -38,14 +38,17 @@ export function jsonSnippet(file: string, container: string, entry: object): Sni
   return fileSnippet(file, "json", JSON.stringify({ [container]: { [ENTRY_NAME]: entry } }, null, 2));
 }
 
+/** The usual entry for a gateway's URL, after the fields that the agent adds. */
+export function urlSnippet(file: string, container: string, gateway: Gateway, more: object = {}): Snippet {
+  return jsonSnippet(file, container, { ...more, url: gateway.url, headers: headersOf(gateway) });
+}
+
 /** The command and the entry that Claude Code and Gemini CLI have in common. */
 export function httpSnippets(program: string, file: string, gateway: Gateway): Snippet[] {
-  const { url } = gateway;
-  const headers = headersOf(gateway);
-  const add = [program, "mcp", "add", "--transport", "http", "--scope", "user", ENTRY_NAME, url];
+  const add = [program, "mcp", "add", "--transport", "http", "--scope", "user", ENTRY_NAME, gateway.url];
   return [
     // --header takes several values, so it has to come last.
-    commandSnippet(...add, "--header", `Authorization: ${headers.Authorization}`),
-    jsonSnippet(file, "mcpServers", { type: "http", url, headers }),
+    commandSnippet(...add, "--header", `Authorization: ${headersOf(gateway).Authorization}`),
+    urlSnippet(file, "mcpServers", gateway, { type: "http" }),
   ];
 }

@@ -1,6 +1,7 @@
 import { type FSWatcher, watch } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
+import { attempt } from "../../domain/errors.ts";
 import type { LogFolder } from "../kit/logs/log-format.ts";
 
 /** Finds an agent's logs, and watches their folders so that nothing is polled while the agent is idle. */
@@ -25,12 +26,9 @@ export class LogFolders {
 
   /** Lasts until the next `list`. */
   watch(folder: string, onName: (name: string) => void): void {
-    try {
-      const watcher = watch(folder, { persistent: false }, (_event, name) => onName(name ?? ""));
-      this.#watchers.push(watcher.on("error", () => watcher.close()));
-    } catch {
-      // The folder is missing, or the system has no watcher left. The regular listing still finds its files.
-    }
+    // Where the folder is missing, or the system has no watcher left, the regular listing still finds its files.
+    const watcher = attempt(() => watch(folder, { persistent: false }, (_event, name) => onName(name ?? "")));
+    if (watcher) this.#watchers.push(watcher.on("error", () => watcher.close()));
   }
 
   close(): void {

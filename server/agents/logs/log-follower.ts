@@ -1,11 +1,8 @@
 import { stat } from "node:fs/promises";
 import type { LimitFunction } from "p-limit";
-import type { Logger } from "pino";
 import { messageOf, systemCode } from "../../domain/errors.ts";
-import type { Masker } from "../../domain/masker.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
-import type { People } from "../../team/accounts/people.ts";
-import type { Scopes } from "../../team/scopes/scopes.ts";
+import type { TeamParts } from "../../team/assemble-team.ts";
 import type { TraceRecord } from "../../traces/open-trace.ts";
 import type { Traces } from "../../traces/traces.ts";
 import type { Agent } from "../kit/agent.ts";
@@ -21,12 +18,8 @@ const SETTLE_MS = 250;
 const LIST_EVERY_MS = 60_000;
 const HISTORY_MS = 30 * 24 * 3_600_000;
 
-export interface FollowerParts {
-  people: People;
-  scopes: Scopes;
+export interface FollowerParts extends TeamParts<"people" | "scopes" | "masker" | "log"> {
   traces: Traces;
-  masker: Masker;
-  log: Logger;
   machine: Machine;
   isOwnGateway(url: string): boolean;
   /** By the agent's id, a space and the file's path. */

@@ -1,8 +1,9 @@
 import { appendFileSync, chownSync, existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
 import { renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { ToolyardError } from "../../domain/errors.ts";
+import { attempt, ToolyardError } from "../../domain/errors.ts";
 import { namespaceOf } from "../../domain/tool-names.ts";
+import { isJsonObject } from "../../domain/tools.ts";
 import { withFileLock } from "../../files/locks.ts";
 import { fileProblem } from "../../files/file-problem.ts";
 import { draftPathOf } from "../../files/litter.ts";
@@ -91,12 +92,9 @@ export class AuthFile {
   }
 
   #parse(text: string): AuthEntries {
-    try {
-      const entries: unknown = JSON.parse(text.trim() || "{}");
-      if (typeof entries === "object" && entries !== null && !Array.isArray(entries)) return entries as AuthEntries;
-    } catch {
-      // The parser's own message quotes the text, which holds tokens.
-    }
+    // The parser's own message quotes the text, which holds tokens.
+    const entries: unknown = attempt(() => JSON.parse(text.trim() || "{}"));
+    if (isJsonObject(entries)) return entries as AuthEntries;
     throw new ToolyardError("conflict", `${this.path} is not a JSON object, so it was left alone. Mend or delete it.`);
   }
 }

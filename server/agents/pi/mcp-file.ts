@@ -1,6 +1,6 @@
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
-import { isJsonObject } from "../../domain/tools.ts";
-import { type JsonObject, parseJsonObject, rewriteJson } from "../../files/json-text.ts";
+import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
+import { parseJsonObject, rewriteJson } from "../../files/json-text.ts";
 import { readTextFile } from "../../files/text-file.ts";
 
 /** One reading of a JSON file of Pi's. */

@@ -1,8 +1,9 @@
-import { statSync, unwatchFile, watchFile } from "node:fs";
-import { systemCode, ToolyardError } from "../../domain/errors.ts";
+import { unwatchFile, watchFile } from "node:fs";
+import { ToolyardError } from "../../domain/errors.ts";
 import { KEY_PREFIX } from "../../domain/settings.ts";
 import { clearLitterBeside } from "../../files/litter.ts";
 import { withRefreshLock } from "../../files/locks.ts";
+import { stampOf } from "../../files/text-file.ts";
 import type { CredentialFile } from "../../upstream/oauth/credential-file.ts";
 import { type Credential, readCredential } from "../../upstream/oauth/credential.ts";
 import type { ServerSignInTarget } from "../../upstream/oauth/target.ts";
@@ -25,14 +26,7 @@ export function openPiCredentials(agentDir: string): CredentialFile {
   }
 
   return {
-    stamp() {
-      try {
-        const stats = statSync(file.path, { throwIfNoEntry: false });
-        return `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
-      } catch (error) {
-        return String(systemCode(error));
-      }
-    },
+    stamp: () => stampOf(file.path),
     watch(onChange) {
       // Polling follows a symlink, and a folder that does not exist yet.
       watchFile(file.path, { interval: POLL_MS, persistent: false }, onChange);

@@ -1,28 +1,32 @@
 import { join } from "node:path";
+import { z } from "zod";
 import { ToolyardError } from "../../domain/errors.ts";
 import { sameValue } from "../../domain/merge.ts";
+import { filterValues } from "../../domain/objects.ts";
 import { withChanges } from "../../domain/server-entry.ts";
-import { isJsonObject, listOf } from "../../domain/tools.ts";
-import { type JsonObject, rewriteJson } from "../../files/json-text.ts";
+import { isJsonObject, type JsonObject, listOf } from "../../domain/tools.ts";
+import { rewriteJson } from "../../files/json-text.ts";
 import { readJsonFile } from "./mcp-file.ts";
 import { readLockedJson } from "./pi-trust.ts";
 import { replaceTextFile } from "../../files/text-file.ts";
 
 const TRIES_MAX = 5;
+const BUDGET_MESSAGE = "Enter a whole number of tokens, 0 or more.";
 
 /** Pi's settings that bear on MCP. Null where the file says nothing, so the user's setting or Pi's default holds. */
-export interface PiSettings {
+export const piSettings = z.strictObject({
   /** `codemode.mode`. */
-  codemodeMode: "on" | "only" | null;
+  codemodeMode: z.enum(["on", "only"]).nullable(),
   /** `codemode.inlineBudget`. */
-  inlineBudget: number | null;
+  inlineBudget: z.int(BUDGET_MESSAGE).min(0, BUDGET_MESSAGE).nullable(),
   /** `+codemode` or `-codemode` in `defaultTools`. */
-  codemodeTool: boolean | null;
+  codemodeTool: z.boolean().nullable(),
   /** `+builtin:mcp` or `-builtin:mcp` in `extensions`. */
-  builtinMcp: boolean | null;
+  builtinMcp: z.boolean().nullable(),
   /** The one that lives in `mcp.json`. */
-  autoEnableCodemode: boolean | null;
-}
+  autoEnableCodemode: z.boolean().nullable(),
+});
+export type PiSettings = z.infer<typeof piSettings>;
 
 const switches = (name: string) => (item: unknown) => item === name || item === `+${name}` || item === `-${name}`;
 
@@ -68,8 +72,7 @@ export async function readPiSettings(
 export async function writePiSettings(piFolder: string, changes: Partial<PiSettings>): Promise<void> {
   const { codemodeMode: mode, inlineBudget, codemodeTool, builtinMcp } = changes;
   if ([mode, inlineBudget, codemodeTool, builtinMcp].every((value) => value === undefined)) return;
-  const given = (values: JsonObject): JsonObject =>
-    Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined));
+  const given = (values: JsonObject): JsonObject => filterValues(values, (value) => value !== undefined);
   const path = join(piFolder, "settings.json");
   for (let tries = 0; tries < TRIES_MAX; tries++) {
     const { text, document, problem } = await readLockedJson(path);

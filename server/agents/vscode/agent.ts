@@ -1,5 +1,5 @@
 import type { Agent } from "../kit/agent.ts";
-import { headersOf, jsonSnippet } from "../kit/snippets.ts";
+import { urlSnippet } from "../kit/snippets.ts";
 import { objectAt, readConfigFile } from "../kit/settings/config-file.ts";
 import { type Restrictions, rulesAfter } from "../kit/settings/restrictions.ts";
 import type { Machine } from "../kit/machine.ts";
@@ -25,13 +25,7 @@ export const vsCode: Agent<"vscode"> = {
   dialect: { tellingKeys: ["servers", "mcp.servers"] },
   files: (machine) => [machine.inAppData("Code/User/mcp.json")],
   otherFiles: (machine) => [machine.under("COPILOT_HOME", ".copilot", "mcp-config.json"), settingsFile(machine)],
-  snippets: (gateway) => [
-    jsonSnippet("mcp.json in your user profile", "servers", {
-      type: "http",
-      url: gateway.url,
-      headers: headersOf(gateway),
-    }),
-  ],
+  snippets: (gateway) => [urlSnippet("mcp.json in your user profile", "servers", gateway, { type: "http" })],
   config: {
     containers: [["servers"]],
     entry: (program) => ({ type: "stdio", ...program }),

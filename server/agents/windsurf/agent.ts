@@ -21,7 +21,6 @@ export const windsurf: Agent<"windsurf"> = {
     }),
   ],
   config: {
-    containers: [["mcpServers"]],
     entry: (program) => ({ ...program }),
     otherRules(machine) {
       const settings = readConfigFile(inDevin(machine, "config.json"));

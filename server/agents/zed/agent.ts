@@ -1,5 +1,5 @@
 import type { Agent } from "../kit/agent.ts";
-import { ENTRY_NAME, headersOf, jsonSnippet, SCRIPT_WAIT_SECONDS } from "../kit/snippets.ts";
+import { ENTRY_NAME, SCRIPT_WAIT_SECONDS, urlSnippet } from "../kit/snippets.ts";
 import { isFolder, readConfigFile } from "../kit/settings/config-file.ts";
 import { rulesInZedFile } from "./rules.ts";
 
@@ -11,9 +11,7 @@ export const zed: Agent<"zed"> = {
     if (machine.platform === "darwin") return [machine.inHome(".config/zed/settings.json")];
     return [machine.inAppData(machine.platform === "win32" ? "Zed/settings.json" : "zed/settings.json")];
   },
-  snippets: (gateway) => [
-    jsonSnippet("~/.config/zed/settings.json", "context_servers", { url: gateway.url, headers: headersOf(gateway) }),
-  ],
+  snippets: (gateway) => [urlSnippet("~/.config/zed/settings.json", "context_servers", gateway)],
   config: {
     containers: [["context_servers"]],
     entry: (program) => ({ ...program, timeout: SCRIPT_WAIT_SECONDS }),

@@ -1,9 +1,8 @@
-import { Hono } from "hono";
 import { z } from "zod";
 import { ToolyardError } from "../../domain/errors.ts";
 import { PRODUCT } from "../../domain/product.ts";
 import { slugOf } from "../../domain/scope.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 import { displayName, emailAddress, newPassword, PASSWORD_MAX_CHARS } from "../account-fields.ts";
 import { input } from "../input.ts";
 
@@ -11,7 +10,7 @@ export function accountRoutes(
   parts: RouteParts<"roster" | "addresses" | "people" | "sessions" | "passwords" | "providers">,
 ) {
   const { allow, roster, addresses, people, sessions, passwords, providers } = parts;
-  return new Hono<ApiEnv>()
+  return router()
     .get("/me", allow("key", "Who is calling"), (context) => {
       const { caller, scope } = context.var;
       return context.json({
@@ -23,9 +22,11 @@ export function accountRoutes(
     })
     .patch(
       "/me",
-      allow("browser", "Edit one's own account. A member's new email waits for an admin", {
-        audit: "Changed/change their own account[: {fields}]",
-      }),
+      allow(
+        "browser",
+        "Edit one's own account. A member's new email waits for an admin",
+        "Changed/change their own account[: {fields}]",
+      ),
       input("json", z.object({ name: displayName, email: emailAddress }).partial()),
       async (context) =>
         context.json({ person: await roster.editOwn(context.var.caller.person, context.req.valid("json")) }),
@@ -44,9 +45,7 @@ export function accountRoutes(
     })
     .put(
       "/me/password",
-      allow("browser", "Set one's own password. Other browsers are signed out", {
-        audit: "Set/set their own password",
-      }),
+      allow("browser", "Set one's own password. Other browsers are signed out", "Set/set their own password"),
       input("json", z.object({ current: z.string().max(PASSWORD_MAX_CHARS).default(""), password: newPassword })),
       async (context) => {
         await roster.setOwnPassword(context.var.identity, context.req.valid("json"));
@@ -55,9 +54,11 @@ export function accountRoutes(
     )
     .delete(
       "/me/providers/:id",
-      allow("browser", "Unlink a sign-in provider from one's own account", {
-        audit: "Unlinked/unlink the sign-in provider {id} from their account",
-      }),
+      allow(
+        "browser",
+        "Unlink a sign-in provider from one's own account",
+        "Unlinked/unlink the sign-in provider {id} from their account",
+      ),
       async (context) => {
         const provider = providers.all().find(({ id }) => id === context.req.param("id"));
         if (!provider) throw new ToolyardError("not_found", "There is no such sign-in provider.");
@@ -67,9 +68,11 @@ export function accountRoutes(
     )
     .post(
       "/sign-in-links",
-      allow("local", "Make a one-time link that signs the owner in", {
-        audit: "Made/make a one-time link that signs the owner in",
-      }),
+      allow(
+        "local",
+        "Make a one-time link that signs the owner in",
+        "Made/make a one-time link that signs the owner in",
+      ),
       async (context) =>
         context.json({ url: addresses.signInUrl(await sessions.createSignInToken(context.var.caller.person.id)) }),
     );

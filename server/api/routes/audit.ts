@@ -1,6 +1,5 @@
-import { Hono } from "hono";
 import { z } from "zod";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 import { input, pageLimit } from "../input.ts";
 
 const page = z.object({
@@ -14,7 +13,7 @@ const page = z.object({
 });
 
 export function auditRoutes({ allow, audit }: RouteParts<"audit">) {
-  return new Hono<ApiEnv>()
+  return router()
     .get("/audit", allow("admin", "The audit log, newest first"), input("query", page), async (context) =>
       context.json({ events: await audit.list(context.req.valid("query")) }),
     )

@@ -1,8 +1,7 @@
-import { Hono } from "hono";
 import { z } from "zod";
 import { MACHINE_LOGIN_SECONDS } from "../../team/accounts/machine-logins.ts";
 import { ConsentRequests, consentTarget } from "../../team/consent-requests.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 import { displayName } from "../account-fields.ts";
 import { clientAddress } from "../client-address.ts";
 import { input } from "../input.ts";
@@ -18,7 +17,7 @@ export function consentRoutes(
   const { allow, addresses, people, settings, clientGrants, machineLogins } = parts;
   const requests = new ConsentRequests(parts);
 
-  return new Hono<ApiEnv>()
+  return router()
     .get(
       "/consent",
       allow("browser", "What an OAuth client is asking for"),
@@ -37,9 +36,11 @@ export function consentRoutes(
     )
     .post(
       "/consent",
-      allow("browser", "Answer a client's sign-in. Returns where to send the browser", {
-        audit: "Answered/answer a client's sign-in",
-      }),
+      allow(
+        "browser",
+        "Answer a client's sign-in. Returns where to send the browser",
+        "Answered/answer a client's sign-in",
+      ),
       input("json", z.object({ request: z.string(), approve: z.boolean() })),
       async (context) => {
         const { person } = context.var.caller;
@@ -78,9 +79,11 @@ export function consentRoutes(
     )
     .post(
       "/machine-logins/poll",
-      allow("anyone", "Collect a machine's credential. It is returned once, after approval", {
-        audit: 'Signed/sign in on the machine "{machine}"',
-      }),
+      allow(
+        "anyone",
+        "Collect a machine's credential. It is returned once, after approval",
+        'Signed/sign in on the machine "{machine}"',
+      ),
       input("json", z.object({ pollToken: z.string().max(100) })),
       async (context) => {
         const login = await machineLogins.poll(context.req.valid("json").pollToken);
@@ -97,7 +100,7 @@ export function consentRoutes(
     })
     .put(
       "/machine-logins/:code",
-      allow("browser", "Answer a machine's sign-in", { audit: "Answered/answer a machine's sign-in" }),
+      allow("browser", "Answer a machine's sign-in", "Answered/answer a machine's sign-in"),
       input("json", z.object({ approve: z.boolean() })),
       async (context) => {
         const { approve } = context.req.valid("json");

@@ -1,38 +1,17 @@
 import { pi } from "../../agents/pi/agent.ts";
-import { Hono } from "hono";
 import { z } from "zod";
 import { agentCosts } from "../../agents/agent-costs.ts";
 import { alwaysLoaded, scopeInstructions } from "../../gateway/scope-instructions.ts";
 import { type AdviceParts, adviseOn } from "../../tools/cost/advice.ts";
 import { draftCost, scopeCost } from "../../tools/cost/cost-reports.ts";
-import { Meter, type MeterParts } from "../../tools/cost/meter.ts";
+import { draftSchema, Meter, type MeterParts } from "../../tools/cost/meter.ts";
 import { TokenCounter, TOKENIZER } from "../../tools/cost/token-counter.ts";
 import { traceTokens } from "../../tools/cost/trace-tokens.ts";
-import { exposureSchema } from "../../domain/entry-rules.ts";
 import { noSuchTrace, seenTrace } from "../../team/trace-access.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 import { input } from "../input.ts";
 import { scopeChanges } from "./projects.ts";
 
-const toolExposure = z.record(z.string(), exposureSchema);
-/** The body of an edit fits here. Fields that cost no tokens are passed over. */
-const draft = z.object({
-  entry: z
-    .object({
-      exposure: exposureSchema.nullish(),
-      toolExposure: toolExposure.nullish(),
-      description: z.string().nullish(),
-      enabled: z.boolean().nullish(),
-    })
-    .optional(),
-  options: z
-    .object({ descriptions: z.record(z.string(), z.string()).nullish(), throughToolyard: z.boolean().nullish() })
-    .optional(),
-  narrowing: z
-    .object({ exposure: exposureSchema, toolExposure, enabled: z.literal(false) })
-    .partial()
-    .optional(),
-});
 const costQuery = z.object({
   wait: z.stringbool().default(false),
   tools: z.stringbool().default(false),
@@ -48,7 +27,7 @@ export function costRoutes(parts: RouteParts<"store"> & MeterParts & AdviceParts
   const { allow, catalogs } = parts;
   const counter = new TokenCounter();
   const meter = new Meter(parts, counter, pi.requestModel);
-  return new Hono<ApiEnv>()
+  return router()
     .get(
       "/scopes/:scope/cost",
       allow(
@@ -77,8 +56,8 @@ export function costRoutes(parts: RouteParts<"store"> & MeterParts & AdviceParts
     )
     .post(
       "/scopes/:scope/servers/:name/cost",
-      allow("viewer", "The tokens of a server and its tools with changes that are not saved", { audit: false }),
-      input("json", draft),
+      allow("viewer", "The tokens of a server and its tools with changes that are not saved", false),
+      input("json", draftSchema),
       async (context) => {
         const scope = await meter.open(context.var.caller);
         return context.json(await draftCost(scope, context.req.param("name"), context.req.valid("json")));

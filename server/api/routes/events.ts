@@ -1,8 +1,7 @@
-import { Hono } from "hono";
 import { streamSSE } from "hono/streaming";
 import type { Change, Topic } from "../../store/changes.ts";
 import type { Ongoing } from "../../team/scopes/activity.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 import { described } from "../answers.ts";
 
 const GAP_MS = 150;
@@ -15,7 +14,7 @@ export function eventRoutes({
   activity,
   sessions,
 }: RouteParts<"store" | "scopes" | "activity" | "sessions">) {
-  return new Hono<ApiEnv>().get(
+  return router().get(
     "/events",
     allow("account", "A stream of events, each a JSON list of the topics that changed"),
     (context) => {

@@ -1,4 +1,3 @@
-import { Hono } from "hono";
 import { z } from "zod";
 import { describeAnswer } from "../../tools/guardrails/inbox.ts";
 import { approvalAnswer, approvalRules } from "../../domain/approval-rules.ts";
@@ -7,7 +6,7 @@ import { ToolyardError } from "../../domain/errors.ts";
 import { mergedRules } from "../../domain/merged-edits.ts";
 import { hashAhead } from "../../domain/pins.ts";
 import { latestListing } from "../../tools/servers/server-reports.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 import { input } from "../input.ts";
 import { auditNow } from "../request-audit.ts";
 
@@ -19,15 +18,17 @@ export function guardrailRoutes(
   const { allow, catalogs, guardrails, reach } = parts;
   const { approvals, pins } = guardrails;
 
-  return new Hono<ApiEnv>()
+  return router()
     .get("/approvals", allow("account", "The caller's calls that wait for approval, oldest first"), async (context) =>
       context.json({ approvals: await approvals.inbox.list(context.var.caller.person.id) }),
     )
     .post(
       "/approvals/:id",
-      allow("account", "Approve or deny one of the caller's calls. No key can", {
-        audit: "Answered/answer a call that waits for approval",
-      }),
+      allow(
+        "account",
+        "Approve or deny one of the caller's calls. No key can",
+        "Answered/answer a call that waits for approval",
+      ),
       input("json", approvalAnswer),
       async (context) => {
         const { caller, identity } = context.var;
@@ -49,9 +50,11 @@ export function guardrailRoutes(
     )
     .put(
       "/scopes/:scope/approval-rules",
-      allow("editor", "Set the approval rules for Toolyard's own tools. With base, merge them", {
-        audit: "Set/set the approval rules for Toolyard's own tools in {scope}",
-      }),
+      allow(
+        "editor",
+        "Set the approval rules for Toolyard's own tools. With base, merge them",
+        "Set/set the approval rules for Toolyard's own tools in {scope}",
+      ),
       input("json", z.object({ rules: approvalRules, base: approvalRules.optional(), ...resolutionFields })),
       async (context) => {
         const { rules, base, ...resolution } = context.req.valid("json");
@@ -82,7 +85,7 @@ export function guardrailRoutes(
       allow(
         "viewer",
         "Pin a server, accepting the definitions with these hashes. It takes the right to edit that server",
-        { audit: "Pinned/pin the tools of the server {name}" },
+        "Pinned/pin the tools of the server {name}",
       ),
       input("json", acceptance),
       async (context) => {
@@ -95,9 +98,11 @@ export function guardrailRoutes(
     )
     .delete(
       "/scopes/:scope/servers/:name/pin",
-      allow("viewer", "Unpin a server, in the lockfile too. It takes the right to edit that server", {
-        audit: "Unpinned/unpin the tools of the server {name}",
-      }),
+      allow(
+        "viewer",
+        "Unpin a server, in the lockfile too. It takes the right to edit that server",
+        "Unpinned/unpin the tools of the server {name}",
+      ),
       async (context) => {
         const { caller } = context.var;
         await pins.unpin(caller.person, reach.require(caller, context.req.param("name")));

@@ -1,4 +1,3 @@
-import { Hono } from "hono";
 import { z } from "zod";
 import { slugOf } from "../../domain/scope.ts";
 import { nameAndEmail } from "../../team/accounts/audit-log.ts";
@@ -6,7 +5,7 @@ import type { Key } from "../../team/accounts/keys.ts";
 import { connectSnippets } from "../../agents/agents.ts";
 import { ToolyardError } from "../../domain/errors.ts";
 import { issueKey, visibleKeys } from "../../team/key-access.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 import { input } from "../input.ts";
 
 const newKey = z.object({
@@ -35,15 +34,17 @@ export function keyRoutes(parts: RouteParts<"keys" | "people" | "scopes" | "reac
     scope: scopes.get(key.scopeId),
   });
 
-  return new Hono<ApiEnv>()
+  return router()
     .get("/keys", allow("manage", "List keys"), (context) =>
       context.json({ keys: visibleKeys(parts, context.var.identity).map(describe) }),
     )
     .post(
       "/scopes/:scope/keys",
-      allow("viewer", "Make a key. Its secret is returned this once", {
-        audit: 'Made/make a key[ called "{label}"][ for {holder}][, which may manage{manage}]',
-      }),
+      allow(
+        "viewer",
+        "Make a key. Its secret is returned this once",
+        'Made/make a key[ called "{label}"][ for {holder}][, which may manage{manage}]',
+      ),
       input("json", newKey),
       async (context) => {
         const { key, secret } = await issueKey(
@@ -63,9 +64,7 @@ export function keyRoutes(parts: RouteParts<"keys" | "people" | "scopes" | "reac
     )
     .delete(
       "/keys/:id",
-      allow("manage", "Revoke a key. What it is doing ends", {
-        audit: 'Revoked/revoke a key[ called "{label}"][ of {holder}]',
-      }),
+      allow("manage", "Revoke a key. What it is doing ends", 'Revoked/revoke a key[ called "{label}"][ of {holder}]'),
       async (context) => {
         const key = visibleKeys(parts, context.var.identity).find(({ id }) => id === context.req.param("id"));
         if (!key)

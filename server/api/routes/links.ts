@@ -1,13 +1,12 @@
-import { type Context, Hono } from "hono";
+import type { Context } from "hono";
 import { z } from "zod";
-import { readPiSettings } from "../../agents/pi/pi-settings.ts";
+import { piSettings, readPiSettings } from "../../agents/pi/pi-settings.ts";
 import type { Link } from "../../agents/sync/link.ts";
 import { resolutionFields } from "../../domain/conflicts.ts";
 import { describeLink } from "../../agents/sync/link-view.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type ApiEnv, type RouteParts, router } from "../access.ts";
 import { input } from "../input.ts";
 
-const BUDGET_MESSAGE = "Enter a whole number of tokens, 0 or more.";
 const folderToLink = z.object({ folder: z.string().min(1, "Enter a folder."), project: z.string().optional() });
 const { choices } = resolutionFields;
 const settlement = z
@@ -16,20 +15,11 @@ const settlement = z
     ({ ids, keep, choices }) => (choices ? !keep && ids.length === 1 : keep),
     "Give keep, or choices for one id.",
   );
-const piSettings = z
-  .strictObject({
-    codemodeMode: z.enum(["on", "only"]).nullable(),
-    inlineBudget: z.int(BUDGET_MESSAGE).min(0, BUDGET_MESSAGE).nullable(),
-    codemodeTool: z.boolean().nullable(),
-    builtinMcp: z.boolean().nullable(),
-    autoEnableCodemode: z.boolean().nullable(),
-  })
-  .partial();
 
 export function linkRoutes({ allow, links, scopes }: RouteParts<"links" | "scopes">) {
   const shown = ({ var: { caller } }: Context<ApiEnv>, link: Link) => describeLink(scopes, caller.person, link);
 
-  return new Hono<ApiEnv>()
+  return router()
     .get("/links", allow("account", "The linked files of the caller's scopes"), (context) => {
       const { person } = context.var.caller;
       const reachable = links.all().filter(({ scopeId }) => scopes.roleOf(person, scopes.require(scopeId)));
@@ -37,9 +27,11 @@ export function linkRoutes({ allow, links, scopes }: RouteParts<"links" | "scope
     })
     .post(
       "/links",
-      allow("owner", "Link a folder on the host to a project, which is made if need be", {
-        audit: "Linked/link a folder[ to the project {project}][: {folder}]",
-      }),
+      allow(
+        "owner",
+        "Link a folder on the host to a project, which is made if need be",
+        "Linked/link a folder[ to the project {project}][: {folder}]",
+      ),
       input("json", folderToLink),
       async (context) => {
         const { folder, project } = context.req.valid("json");
@@ -48,9 +40,11 @@ export function linkRoutes({ allow, links, scopes }: RouteParts<"links" | "scope
     )
     .post(
       "/links/agent",
-      allow("owner", "Link the owner's own servers to Pi's agent folder", {
-        audit: "Linked/link the owner's servers to Pi's agent folder",
-      }),
+      allow(
+        "owner",
+        "Link the owner's own servers to Pi's agent folder",
+        "Linked/link the owner's servers to Pi's agent folder",
+      ),
       async (context) => {
         await links.linkOwnFile();
         return context.json(shown(context, links.require(context.var.scope)));
@@ -58,9 +52,11 @@ export function linkRoutes({ allow, links, scopes }: RouteParts<"links" | "scope
     )
     .post(
       "/links/sync",
-      allow("owner", "Bring every linked file into step; with check, write nothing that is not due anyway", {
-        audit: "Brought/bring the linked files into step",
-      }),
+      allow(
+        "owner",
+        "Bring every linked file into step; with check, write nothing that is not due anyway",
+        "Brought/bring the linked files into step",
+      ),
       input("json", z.object({ check: z.boolean().default(false) })),
       async (context) => {
         for (const link of links.all()) await link.sync({ write: !context.req.valid("json").check });
@@ -74,9 +70,11 @@ export function linkRoutes({ allow, links, scopes }: RouteParts<"links" | "scope
     })
     .patch(
       "/scopes/:scope/link",
-      allow("owner", "Hold native entries in the file, or one entry for the gateway", {
-        audit: "Switched/switch the linked file of {scope}[ to {mode} entries]",
-      }),
+      allow(
+        "owner",
+        "Hold native entries in the file, or one entry for the gateway",
+        "Switched/switch the linked file of {scope}[ to {mode} entries]",
+      ),
       input("json", z.object({ mode: z.enum(["native", "gateway"]) })),
       async (context) => {
         const link = links.require(context.var.scope);
@@ -86,9 +84,7 @@ export function linkRoutes({ allow, links, scopes }: RouteParts<"links" | "scope
     )
     .delete(
       "/scopes/:scope/link",
-      allow("owner", "Put the native entries back, and stop following the file", {
-        audit: "Unlinked/unlink the file of {scope}",
-      }),
+      allow("owner", "Put the native entries back, and stop following the file", "Unlinked/unlink the file of {scope}"),
       async (context) => {
         const { path } = links.require(context.var.scope);
         await links.unlink(context.var.scope);
@@ -97,9 +93,11 @@ export function linkRoutes({ allow, links, scopes }: RouteParts<"links" | "scope
     )
     .post(
       "/scopes/:scope/link/write",
-      allow("owner", "Write the file now; with rewrite, also over a lost or broken file and broken entries", {
-        audit: "Wrote/write the linked file of {scope}",
-      }),
+      allow(
+        "owner",
+        "Write the file now; with rewrite, also over a lost or broken file and broken entries",
+        "Wrote/write the linked file of {scope}",
+      ),
       input("json", z.object({ rewrite: z.boolean().default(false) })),
       async (context) => {
         const link = links.require(context.var.scope);
@@ -109,9 +107,11 @@ export function linkRoutes({ allow, links, scopes }: RouteParts<"links" | "scope
     )
     .post(
       "/scopes/:scope/link/settle",
-      allow("editor", "Settle conflicts and proposals, by the ids of the versions that were shown", {
-        audit: "Settled/settle differences between {scope} and the linked file",
-      }),
+      allow(
+        "editor",
+        "Settle conflicts and proposals, by the ids of the versions that were shown",
+        "Settled/settle differences between {scope} and the linked file",
+      ),
       input("json", settlement),
       async (context) => {
         const { caller, scope } = context.var;
@@ -126,7 +126,7 @@ export function linkRoutes({ allow, links, scopes }: RouteParts<"links" | "scope
     )
     .post(
       "/scopes/:scope/link/writes/:number/undo",
-      allow("owner", "Undo one of the file's writes", { audit: "Undid/undo a write to the linked file of {scope}" }),
+      allow("owner", "Undo one of the file's writes", "Undid/undo a write to the linked file of {scope}"),
       input("json", z.object(resolutionFields)),
       async (context) => {
         const link = links.require(context.var.scope);
@@ -139,10 +139,12 @@ export function linkRoutes({ allow, links, scopes }: RouteParts<"links" | "scope
     )
     .patch(
       "/scopes/:scope/link/pi-settings",
-      allow("owner", "Change Pi's settings; null takes one out of its file", {
-        audit: "Changed/change Pi's settings for {scope}[: {fields}]",
-      }),
-      input("json", piSettings),
+      allow(
+        "owner",
+        "Change Pi's settings; null takes one out of its file",
+        "Changed/change Pi's settings for {scope}[: {fields}]",
+      ),
+      input("json", piSettings.partial()),
       async (context) => {
         const link = links.require(context.var.scope);
         await link.changePiSettings(context.req.valid("json"));

@@ -1,22 +1,23 @@
-import { Hono } from "hono";
 import { z } from "zod";
 import { ToolyardError } from "../../domain/errors.ts";
 import { PROJECT_ROLES } from "../../domain/people.ts";
 import { slugOf } from "../../domain/scope.ts";
 import { nameAndEmail } from "../../team/accounts/audit-log.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 import { input } from "../input.ts";
 
 export function memberRoutes({ allow, people, scopes, roster }: RouteParts<"people" | "scopes" | "roster">) {
-  return new Hono<ApiEnv>()
+  return router()
     .get("/scopes/:scope/members", allow("viewer", "A project's members"), async (context) =>
       context.json({ members: await roster.membersOf(context.var.scope) }),
     )
     .put(
       "/scopes/:scope/members/:person",
-      allow("manager", "Add a member or change their role. The person is named by id or email. With isNew, only add", {
-        audit: "Gave/give {person} a role in {scope}",
-      }),
+      allow(
+        "manager",
+        "Add a member or change their role. The person is named by id or email. With isNew, only add",
+        "Gave/give {person} a role in {scope}",
+      ),
       input("json", z.object({ role: z.enum(PROJECT_ROLES), isNew: z.boolean().default(false) })),
       async (context) => {
         const person = people.require(context.req.param("person"));
@@ -30,9 +31,11 @@ export function memberRoutes({ allow, people, scopes, roster }: RouteParts<"peop
     )
     .delete(
       "/scopes/:scope/members/:person",
-      allow("viewer", "Remove a member. Managers remove anybody, and others only themselves", {
-        audit: "Removed/remove {person} from {scope}",
-      }),
+      allow(
+        "viewer",
+        "Remove a member. Managers remove anybody, and others only themselves",
+        "Removed/remove {person} from {scope}",
+      ),
       async (context) => {
         const { caller, scope } = context.var;
         const named = context.req.param("person");

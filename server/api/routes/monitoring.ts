@@ -1,10 +1,8 @@
-import { Hono } from "hono";
-
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 
 /** These two are served beside `/api/v1`, not under it. */
 export function monitoringRoutes(parts: RouteParts<"store" | "monitoring">) {
-  return new Hono<ApiEnv>()
+  return router()
     .get("/healthz", parts.allow("anyone", "Whether this process can serve"), (context) =>
       parts.store.replicas?.problem
         ? context.json({ status: "database unreachable" }, 503)

@@ -4,7 +4,7 @@ import { isLoopbackHost } from "../../domain/server-entry.ts";
 import { type CallersSignInParts, CallersSignIns } from "../../tools/servers/callers-sign-ins.ts";
 import { callbackPage, type Outcome } from "../../upstream/oauth/callback-page.ts";
 import { CALLBACK_PATH, CLIENT_DOCUMENT_PATH, clientDocument } from "../../upstream/oauth/clients.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 import { described } from "../answers.ts";
 import { input } from "../input.ts";
 import type { Services } from "../services.ts";
@@ -36,7 +36,7 @@ export function oauthRoutes(parts: RouteParts<"addresses" | "browser"> & Callers
     return described<"text/html", string, 200 | 400>(new Response(body, init));
   };
 
-  return new Hono<ApiEnv>()
+  return router()
     .get(
       "/scopes/:scope/sign-ins",
       allow("viewer", "The caller's sign-in to each server that can use OAuth"),
@@ -47,9 +47,11 @@ export function oauthRoutes(parts: RouteParts<"addresses" | "browser"> & Callers
     )
     .post(
       "/scopes/:scope/servers/:name/sign-in",
-      allow("viewer", "Begin a sign-in, and get the page to approve it on", {
-        audit: "Began/begin a sign-in to the server {name}",
-      }),
+      allow(
+        "viewer",
+        "Begin a sign-in, and get the page to approve it on",
+        "Began/begin a sign-in to the server {name}",
+      ),
       input("query", z.object({ from: z.enum(["panel", "command"]).default("panel") })),
       async (context) => {
         const { caller, identity } = context.var;
@@ -63,9 +65,7 @@ export function oauthRoutes(parts: RouteParts<"addresses" | "browser"> & Callers
     )
     .delete(
       "/scopes/:scope/servers/:name/sign-in/attempt",
-      allow("viewer", "Give up a sign-in that waits for approval", {
-        audit: "Gave/give up a sign-in to the server {name}",
-      }),
+      allow("viewer", "Give up a sign-in that waits for approval", "Gave/give up a sign-in to the server {name}"),
       async (context) => {
         await oauth.flow.cancel(signIns.targetOf(context.var.caller, context.req.param("name")));
         return context.json({ cancelled: true });
@@ -73,14 +73,16 @@ export function oauthRoutes(parts: RouteParts<"addresses" | "browser"> & Callers
     )
     .delete(
       "/scopes/:scope/servers/:name/sign-in",
-      allow("viewer", "Sign out of a server, and revoke the tokens", { audit: "Signed/sign out of the server {name}" }),
+      allow("viewer", "Sign out of a server, and revoke the tokens", "Signed/sign out of the server {name}"),
       async (context) => context.json(await signIns.signOut(context.var.caller, context.req.param("name"))),
     )
     .post(
       "/oauth/finish",
-      allow("manage", "Finish a sign-in with the address that the browser was sent to", {
-        audit: "Finished/finish a sign-in[ to the server {server}]",
-      }),
+      allow(
+        "manage",
+        "Finish a sign-in with the address that the browser was sent to",
+        "Finished/finish a sign-in[ to the server {server}]",
+      ),
       input("json", pasted),
       async (context) => {
         const answer = new URL(context.req.valid("json").url).searchParams;

@@ -1,9 +1,9 @@
-import { type Context, Hono } from "hono";
+import type { Context } from "hono";
 import { z } from "zod";
 import { ToolyardError } from "../../domain/errors.ts";
 import { type Person, PROJECT_ROLES } from "../../domain/people.ts";
 import { nameAndEmail } from "../../team/accounts/audit-log.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type ApiEnv, type RouteParts, router } from "../access.ts";
 import { displayName, emailAddress, newPassword } from "../account-fields.ts";
 import { input } from "../input.ts";
 
@@ -28,15 +28,17 @@ export function peopleRoutes(parts: RouteParts<"roster" | "people" | "invitation
     return person;
   };
 
-  return new Hono<ApiEnv>()
+  return router()
     .get("/people", allow("admin", "Everybody, with their projects and open links"), async (context) =>
       context.json({ people: await roster.list() }),
     )
     .post(
       "/people",
-      allow("admin", "Invite a person. The account exists at once, and the link lets them in", {
-        audit: "Invited/invite[ {person}] to the team[ as {role}][, and to the project {project} as {projectRole}]",
-      }),
+      allow(
+        "admin",
+        "Invite a person. The account exists at once, and the link lets them in",
+        "Invited/invite[ {person}] to the team[ as {role}][, and to the project {project} as {projectRole}]",
+      ),
       input("json", newPerson),
       async (context) => {
         const { project, ...invitation } = await roster.invite(context.var.caller.person, context.req.valid("json"));
@@ -46,9 +48,11 @@ export function peopleRoutes(parts: RouteParts<"roster" | "people" | "invitation
     )
     .patch(
       "/people/:person",
-      allow("admin", "Change a person's role or email", {
-        audit: "Changed/change the account of {person}[, making them {role}][, with the email {email}]",
-      }),
+      allow(
+        "admin",
+        "Change a person's role or email",
+        "Changed/change the account of {person}[, making them {role}][, with the email {email}]",
+      ),
       input("json", z.object({ role: accountRole, email: emailAddress }).partial()),
       async (context) => {
         const change = context.req.valid("json");
@@ -57,9 +61,11 @@ export function peopleRoutes(parts: RouteParts<"roster" | "people" | "invitation
     )
     .delete(
       "/people/:person",
-      allow("admin", "Remove a person. Their servers, secrets and keys go with them", {
-        audit: "Removed/remove {person} from the team",
-      }),
+      allow(
+        "admin",
+        "Remove a person. Their servers, secrets and keys go with them",
+        "Removed/remove {person} from the team",
+      ),
       async (context) => {
         const person = subjectOf(context);
         const projects = await roster.remove(person, context.var.caller.person);
@@ -69,16 +75,20 @@ export function peopleRoutes(parts: RouteParts<"roster" | "people" | "invitation
     )
     .post(
       "/people/:person/link",
-      allow("admin", "Make a link that resets a person's password. It replaces their earlier link", {
-        audit: "Made/make a link that lets {person} choose a password",
-      }),
+      allow(
+        "admin",
+        "Make a link that resets a person's password. It replaces their earlier link",
+        "Made/make a link that lets {person} choose a password",
+      ),
       async (context) => context.json(await roster.inviteAgain(subjectOf(context), context.var.identity)),
     )
     .delete(
       "/people/:person/link",
-      allow("admin", "Cancel a person's invitation or reset link", {
-        audit: "Cancelled/cancel the link that let {person} choose a password",
-      }),
+      allow(
+        "admin",
+        "Cancel a person's invitation or reset link",
+        "Cancelled/cancel the link that let {person} choose a password",
+      ),
       async (context) => {
         await parts.invitations.cancel(subjectOf(context).id);
         return context.json({ cancelled: true });
@@ -98,7 +108,7 @@ export function peopleRoutes(parts: RouteParts<"roster" | "people" | "invitation
       allow(
         "anyone",
         "Use an invitation or reset link. A reset revokes keys and machines unless told not to. Returns a one-time token that signs the browser in",
-        { audit: "Accepted/accept their invitation" },
+        "Accepted/accept their invitation",
       ),
       input(
         "json",

@@ -1,8 +1,7 @@
-import { Hono } from "hono";
 import { z } from "zod";
 import { hostPaths } from "../../domain/confinement-rules.ts";
 import { MASK } from "../../domain/secrets.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 import { input } from "../input.ts";
 
 const above0 = (max: number) =>
@@ -41,7 +40,7 @@ export function preferenceRoutes({
   traces,
   settings,
 }: RouteParts<"preferences" | "search" | "traces" | "settings">) {
-  return new Hono<ApiEnv>()
+  return router()
     .get("/preferences", allow("admin", "The installation's settings"), async (context) => {
       const embeddings = preferences.get("embeddings");
       return context.json({
@@ -61,7 +60,7 @@ export function preferenceRoutes({
       allow(
         "admin",
         "Change the installation's settings. `deletes` is what the retention takes, and `dryRun` only asks that",
-        { audit: "Changed/change the installation's settings[: {fields}]" },
+        "Changed/change the installation's settings[: {fields}]",
       ),
       input("json", changes),
       async (context) => {

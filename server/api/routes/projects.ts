@@ -1,11 +1,10 @@
-import { Hono } from "hono";
 import { z } from "zod";
 import { resolutionFields } from "../../domain/conflicts.ts";
 import { ToolyardError } from "../../domain/errors.ts";
 import { mergedScope } from "../../domain/merged-edits.ts";
 import type { Person } from "../../domain/people.ts";
 import { addressOf, type Scope, slugOf } from "../../domain/scope.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 import { input } from "../input.ts";
 
 const name = z.string().trim().min(1, "Enter a name.").max(100, "Use at most 100 characters.");
@@ -34,7 +33,7 @@ export function projectRoutes({
     gatewayUrl: addresses.gatewayUrl(slugOf(scope)),
   });
 
-  return new Hono<ApiEnv>()
+  return router()
     .get("/scopes", allow("account", "The caller's own scope, then their projects"), (context) => {
       const { person } = context.var.caller;
       const reachable = [scopes.own(person), ...scopes.projects().filter((project) => scopes.roleOf(person, project))];
@@ -42,9 +41,7 @@ export function projectRoutes({
     })
     .post(
       "/scopes",
-      allow("account", "Create a project. Its creator manages it", {
-        audit: "Created/create a project[ called {slug}]",
-      }),
+      allow("account", "Create a project. Its creator manages it", "Created/create a project[ called {slug}]"),
       input("json", z.object({ slug: z.string(), name: name.optional() })),
       async (context) => {
         const { person } = context.var.caller;
@@ -59,9 +56,11 @@ export function projectRoutes({
     )
     .patch(
       "/scopes/:scope",
-      allow("editor", "Rename a scope, or change how it presents codemode. With base, merge the change", {
-        audit: "Changed/change the settings of {scope}[: {fields}]",
-      }),
+      allow(
+        "editor",
+        "Rename a scope, or change how it presents codemode. With base, merge the change",
+        "Changed/change the settings of {scope}[: {fields}]",
+      ),
       input("json", scopeChanges.extend({ base: scopeChanges.optional(), ...resolutionFields })),
       async (context) => {
         const scope = await scopes.configure(context.var.scope.id, (now) =>
@@ -72,9 +71,7 @@ export function projectRoutes({
     )
     .delete(
       "/scopes/:scope",
-      allow("manager", "Delete a project with its servers, keys and shared secrets", {
-        audit: "Deleted/delete {scope}",
-      }),
+      allow("manager", "Delete a project with its servers, keys and shared secrets", "Deleted/delete {scope}"),
       async (context) => {
         const { scope } = context.var;
         if (scope.kind === "personal") throw new ToolyardError("forbidden", "Your own scope cannot be deleted.");

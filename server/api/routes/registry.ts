@@ -1,9 +1,8 @@
-import { Hono } from "hono";
 import { z } from "zod";
 import { requireServer } from "../../team/scopes/server-editor.ts";
 import { registryServer, searchRegistry } from "../../upstream/registry/registry.ts";
 import { checkForUpdate } from "../../upstream/registry/updates.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 import { input } from "../input.ts";
 
 const search = z.object({
@@ -13,7 +12,7 @@ const search = z.object({
 
 export function registryRoutes(parts: RouteParts<"settings" | "outbound" | "secrets">) {
   const { allow } = parts;
-  return new Hono<ApiEnv>()
+  return router()
     .get(
       "/scopes/:scope/registry",
       allow("editor", "Search the MCP registry"),

@@ -1,11 +1,10 @@
-import { Hono } from "hono";
 import { stream } from "hono/streaming";
 import { z } from "zod";
 import { messageOf } from "../../domain/errors.ts";
 import { savedScriptSchema } from "../../domain/saved-script.ts";
 import type { JsonObject } from "../../domain/tools.ts";
 import { refuseMask, requestedRun } from "../../tools/codemode/requested-run.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 import { described } from "../answers.ts";
 import { anyObject, input } from "../input.ts";
 import { withOrigin } from "../panel-origin.ts";
@@ -33,7 +32,7 @@ export function scriptRoutes(
   parts: RouteParts<"codemode" | "savedScripts" | "masker" | "store" | "traces" | "scopes" | "activity" | "addresses">,
 ) {
   const { allow, codemode, savedScripts, masker } = parts;
-  return new Hono<ApiEnv>()
+  return router()
     .post(
       "/scopes/:scope/runs",
       allow("use", "Run a script, or replay a trace. Closing the request stops it"),
@@ -65,9 +64,11 @@ export function scriptRoutes(
     )
     .post(
       "/scopes/:scope/scripts",
-      allow("editor", "Save a script as a tool. With a revision, replace or rename it", {
-        audit: "Saved/save a script[ called {name}][, which was called {renames}]",
-      }),
+      allow(
+        "editor",
+        "Save a script as a tool. With a revision, replace or rename it",
+        "Saved/save a script[ called {name}][, which was called {renames}]",
+      ),
       input("json", scriptEdit),
       async (context) => {
         const script = context.req.valid("json");
@@ -77,7 +78,7 @@ export function scriptRoutes(
     )
     .delete(
       "/scopes/:scope/scripts/:name",
-      allow("editor", "Remove a saved script", { audit: "Removed/remove the saved script {name}" }),
+      allow("editor", "Remove a saved script", "Removed/remove the saved script {name}"),
       async (context) => {
         await savedScripts.remove(context.var.scope.id, context.req.param("name"));
         return context.json({ removed: true });

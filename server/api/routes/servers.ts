@@ -1,4 +1,3 @@
-import { Hono } from "hono";
 import { z } from "zod";
 import { approvalRules } from "../../domain/approval-rules.ts";
 import { confineOption } from "../../domain/confinement-rules.ts";
@@ -16,7 +15,7 @@ import {
   setOwnChoices,
 } from "../../tools/servers/server-actions.ts";
 import { listServers, type ReportParts, wholeReport } from "../../tools/servers/server-reports.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 import { anyObject, input, pageLimit } from "../input.ts";
 
 const shortText = z.string().max(2000);
@@ -82,29 +81,23 @@ export function serverRoutes(parts: RouteParts<"editor" | "links"> & ReportParts
   /** An edit can be saved while its file cannot be written, and whoever made it must hear of that. */
   const saved = (scope: EditedScope) => ({ ...links.status(scope), changeId: scope.changeId });
 
-  return new Hono<ApiEnv>()
+  return router()
     .get("/scopes/:scope/servers", allow("viewer", "List servers. It starts none"), (context) => {
       const { caller, scope } = context.var;
       return context.json({ ...listServers(parts, caller), ...links.status(scope) });
     })
-    .post(
-      "/scopes/:scope/open",
-      allow("viewer", "Connect the servers in the background", { audit: false }),
-      (context) => {
-        catalogs.warm(context.var.caller);
-        return context.json({ opened: true });
-      },
-    )
+    .post("/scopes/:scope/open", allow("viewer", "Connect the servers in the background", false), (context) => {
+      catalogs.warm(context.var.caller);
+      return context.json({ opened: true });
+    })
     .post(
       "/scopes/:scope/check",
-      allow("viewer", "Connect every server, wait, and report on each with its tools", { audit: false }),
+      allow("viewer", "Connect every server, wait, and report on each with its tools", false),
       async (context) => context.json(await checkServers(parts, context.var.caller)),
     )
     .post(
       "/scopes/:scope/servers",
-      allow("editor", "Add a server", {
-        audit: "Added/add a server[ called {name}][, in place of the old one{replaced}]",
-      }),
+      allow("editor", "Add a server", "Added/add a server[ called {name}][, in place of the old one{replaced}]"),
       input("json", newServer),
       async (context) => {
         const { caller, scope } = context.var;
@@ -127,9 +120,11 @@ export function serverRoutes(parts: RouteParts<"editor" | "links"> & ReportParts
     )
     .patch(
       "/scopes/:scope/servers/:name",
-      allow("editor", "Change fields of a server, or its name. null removes a field. With revision, merge the change", {
-        audit: "Changed/change the server {name}[, now called {newName}][: {fields}]",
-      }),
+      allow(
+        "editor",
+        "Change fields of a server, or its name. null removes a field. With revision, merge the change",
+        "Changed/change the server {name}[, now called {newName}][: {fields}]",
+      ),
       input("json", serverChanges),
       async (context) => {
         const { caller, scope } = context.var;
@@ -142,7 +137,7 @@ export function serverRoutes(parts: RouteParts<"editor" | "links"> & ReportParts
     )
     .delete(
       "/scopes/:scope/servers/:name",
-      allow("editor", "Remove a server", { audit: "Removed/remove the server {name}" }),
+      allow("editor", "Remove a server", "Removed/remove the server {name}"),
       async (context) => {
         const { caller, scope } = context.var;
         return context.json(saved(await editor.remove(caller, scope.id, context.req.param("name"))));
@@ -150,9 +145,11 @@ export function serverRoutes(parts: RouteParts<"editor" | "links"> & ReportParts
     )
     .put(
       "/scopes/:scope/servers/:name/narrowing",
-      allow("viewer", "Set the caller's own choices for a project's server", {
-        audit: "Changed/change their own choices for the server {name}",
-      }),
+      allow(
+        "viewer",
+        "Set the caller's own choices for a project's server",
+        "Changed/change their own choices for the server {name}",
+      ),
       input("json", ownChoices),
       async (context) => {
         await setOwnChoices(parts, context.var.caller, context.req.param("name"), context.req.valid("json"));
@@ -161,9 +158,11 @@ export function serverRoutes(parts: RouteParts<"editor" | "links"> & ReportParts
     )
     .post(
       "/scopes/:scope/servers/:name/reconnect",
-      allow("viewer", "Restart the caller's connections to a server, and wait", {
-        audit: "Restarted/restart their connections to the server {name}",
-      }),
+      allow(
+        "viewer",
+        "Restart the caller's connections to a server, and wait",
+        "Restarted/restart their connections to the server {name}",
+      ),
       async (context) => context.json(await reconnectServer(parts, context.var.caller, context.req.param("name"))),
     )
     .get(
@@ -189,9 +188,7 @@ export function serverRoutes(parts: RouteParts<"editor" | "links"> & ReportParts
     )
     .post(
       "/scopes/:scope/history/:id/revert",
-      allow("editor", "Undo one change, and keep later ones", {
-        audit: "Undid/undo a change[ to the server {server}]",
-      }),
+      allow("editor", "Undo one change, and keep later ones", "Undid/undo a change[ to the server {server}]"),
       input("json", z.object({ ...resolutionFields, ...acceptedField })),
       async (context) => {
         const { caller, scope } = context.var;

@@ -1,9 +1,8 @@
-import { Hono } from "hono";
 import { z } from "zod";
 import type { Provider } from "../../team/accounts/providers.ts";
 import { invalidFields, ToolyardError } from "../../domain/errors.ts";
-import { isLoopbackHost } from "../../domain/server-entry.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { isSecureUrl } from "../../domain/server-entry.ts";
+import { type RouteParts, router } from "../access.ts";
 import { displayName } from "../account-fields.ts";
 import { input } from "../input.ts";
 
@@ -18,7 +17,7 @@ const providerFields = z.object({
     .trim()
     .max(500)
     .overwrite((url) => url.replace(/(\/\.well-known\/openid-configuration)?\/?$/, ""))
-    .refine(isProviderUrl, "Enter an https address, with no query."),
+    .refine((url) => !/[\s?#@]/.test(url) && isSecureUrl(url), "Enter an https address, with no query."),
   clientId: z.string().trim().min(1, "Enter the client ID.").max(500),
   clientSecret: z.string().trim().min(1, "Enter the client secret.").max(2000).optional(),
 });
@@ -29,15 +28,13 @@ export function signInProviderRoutes({ allow, addresses, providers }: RouteParts
     callbackUrl: `${addresses.baseUrl}/api/auth/callback/${provider.id}`,
   });
 
-  return new Hono<ApiEnv>()
+  return router()
     .get("/sign-in-providers", allow("admin", "The sign-in providers, without their secrets"), (context) =>
       context.json({ providers: providers.all().map(describe) }),
     )
     .put(
       "/sign-in-providers/:id",
-      allow("admin", "Set up a sign-in provider: GitHub or OIDC", {
-        audit: "Set/set up the sign-in provider {id}[ at {url}]",
-      }),
+      allow("admin", "Set up a sign-in provider: GitHub or OIDC", "Set/set up the sign-in provider {id}[ at {url}]"),
       input("json", providerFields),
       async (context) => {
         const id = context.req.param("id");
@@ -49,17 +46,11 @@ export function signInProviderRoutes({ allow, addresses, providers }: RouteParts
     )
     .delete(
       "/sign-in-providers/:id",
-      allow("admin", "Remove a sign-in provider", { audit: "Removed/remove the sign-in provider {id}" }),
+      allow("admin", "Remove a sign-in provider", "Removed/remove the sign-in provider {id}"),
       async (context) => {
         if (!(await providers.remove(context.req.param("id"))))
           throw new ToolyardError("not_found", "There is no such sign-in provider.");
         return context.json({ deleted: true });
       },
     );
-}
-
-function isProviderUrl(text: string): boolean {
-  const url = URL.parse(text);
-  if (!url || /[\s?#@]/.test(text)) return false;
-  return url.protocol === "https:" || (url.protocol === "http:" && isLoopbackHost(url.hostname));
 }

@@ -1,18 +1,19 @@
-import { Hono } from "hono";
 import { membersFile, type ServedFilesParts, teamFile } from "../../agents/sync/laptop/served-files.ts";
 import { entryDigest } from "../../agents/sync/laptop/team-file.ts";
 import { ToolyardError } from "../../domain/errors.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 
 /** What `toolyard sync` reads on a member's machine. */
 export function syncRoutes(parts: RouteParts & ServedFilesParts) {
   const { allow } = parts;
-  return new Hono<ApiEnv>()
+  return router()
     .get(
       "/scopes/:scope/sync",
-      allow("machine", "Read a scope's entries and the caller's access tokens, for a machine's files", {
-        audit: "Fetched/fetch the entries and access tokens for {scope}",
-      }),
+      allow(
+        "machine",
+        "Read a scope's entries and the caller's access tokens, for a machine's files",
+        "Fetched/fetch the entries and access tokens for {scope}",
+      ),
       async (context) => {
         const file = await membersFile(parts, context.var.caller.person, context.var.scope);
         return context.json({ file, version: entryDigest(file) });
@@ -20,7 +21,7 @@ export function syncRoutes(parts: RouteParts & ServedFilesParts) {
     )
     .get(
       "/scopes/:scope/sync/version",
-      allow("machine", "Whether a machine's files need reading again. It holds no secret", { audit: false }),
+      allow("machine", "Whether a machine's files need reading again. It holds no secret", false),
       async (context) => {
         const file = await membersFile(parts, context.var.caller.person, context.var.scope);
         return context.json({ version: entryDigest(file) });

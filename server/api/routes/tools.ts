@@ -1,4 +1,3 @@
-import { Hono } from "hono";
 import { z } from "zod";
 import { summaryOf } from "../../domain/declarations.ts";
 import { ToolyardError } from "../../domain/errors.ts";
@@ -7,7 +6,7 @@ import { sharesExtras } from "../../tools/catalog/scope-view.ts";
 import { SEARCH_DEFAULT_LIMIT, SEARCH_MAX_LIMIT, tracedSearch } from "../../tools/catalog/traced-search.ts";
 import { declareForScript } from "../../tools/codemode/tool-declarations.ts";
 import { searchAnswer } from "../../tools/presentation/gateway-tools.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 import { described, largeJson } from "../answers.ts";
 import { anyObject, input, pageLimit } from "../input.ts";
 import { withOrigin } from "../panel-origin.ts";
@@ -33,7 +32,7 @@ export function toolRoutes(
   parts: RouteParts<"catalogs" | "calls" | "shapes" | "savedResults" | "extras" | "traces" | "activity" | "addresses">,
 ) {
   const { allow, catalogs, calls, shapes, savedResults } = parts;
-  return new Hono<ApiEnv>()
+  return router()
     .get(
       "/scopes/:scope/tools",
       allow("use", "The names of the tools that the caller can call, or those of one server by any spelling"),
@@ -114,7 +113,7 @@ export function toolRoutes(
     .post(
       "/scopes/:scope/servers/:name/browse",
       // Not for a key that only calls tools: it would get round the rules on `read_mcp_resource`.
-      allow("viewer", "List or read a server's resources and prompts", { audit: false }),
+      allow("viewer", "List or read a server's resources and prompts", false),
       input("json", browseRequest, { exact: "params" }),
       async (context) => {
         const server = catalogs.view(context.var.caller).server(context.req.param("name"));

@@ -1,10 +1,9 @@
-import { Hono } from "hono";
 import { z } from "zod";
 import { AGENTS } from "../../agents/agents.ts";
 import { OWN_SCOPE, slugOf } from "../../domain/scope.ts";
 import { OUTCOMES, TRACE_KINDS, type TraceListItem } from "../../domain/traces.ts";
 import { deleteTrace, listTraces, seenTrace, shareTrace } from "../../team/trace-access.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 import { input, pageLimit } from "../input.ts";
 
 const text = z.string().max(500).optional();
@@ -35,7 +34,7 @@ export function traceRoutes(parts: RouteParts<"traces" | "scopes" | "people" | "
     };
   };
 
-  return new Hono<ApiEnv>()
+  return router()
     .get("/traces", allow("manage", "List traces, newest first"), input("query", traceQuery), async (context) => {
       const { caller, identity } = context.var;
       const { scope, ...filter } = context.req.valid("query");
@@ -54,9 +53,11 @@ export function traceRoutes(parts: RouteParts<"traces" | "scopes" | "people" | "
     )
     .delete(
       "/traces/:id",
-      allow("manage", "Delete one of the caller's traces", {
-        audit: "Deleted/delete the trace {id}[ of a {kind}][ that used {tools}]",
-      }),
+      allow(
+        "manage",
+        "Delete one of the caller's traces",
+        "Deleted/delete the trace {id}[ of a {kind}][ that used {tools}]",
+      ),
       async (context) => {
         const item = await deleteTrace(parts, context.var.identity, context.req.param("id"));
         // A project's managers see its traces, so they should see that one went.
@@ -67,9 +68,7 @@ export function traceRoutes(parts: RouteParts<"traces" | "scopes" | "people" | "
     )
     .put(
       "/traces/:id/shared",
-      allow("manage", "Let the trace's project read it, or stop that", {
-        audit: "Shared/share the trace {id} with its project",
-      }),
+      allow("manage", "Let the trace's project read it, or stop that", "Shared/share the trace {id} with its project"),
       input("json", z.object({ shared: z.boolean() })),
       async (context) => {
         const { shared } = context.req.valid("json");

@@ -1,10 +1,9 @@
-import { Hono } from "hono";
 import { stream } from "hono/streaming";
 import { z } from "zod";
 import { confineOption } from "../../domain/confinement-rules.ts";
 import type { ServerEntry } from "../../domain/server-entry.ts";
 import { prepareTrial, type TrialEvent, type TrialParts } from "../../tools/servers/trial.ts";
-import type { ApiEnv, RouteParts } from "../access.ts";
+import { type RouteParts, router } from "../access.ts";
 import { described } from "../answers.ts";
 import { anyObject, input } from "../input.ts";
 
@@ -13,11 +12,13 @@ const UNSENT_LOG_MAX_CHARS = 1024 * 1024;
 
 export function trialRoutes(parts: RouteParts<"activity"> & TrialParts) {
   const { allow, activity } = parts;
-  return new Hono<ApiEnv>().post(
+  return router().post(
     "/scopes/:scope/trials",
-    allow("editor", "Connect to a server without saving it. The answer is JSON lines: its log, then the outcome", {
-      audit: "Tested/test a server[ called {name}] without saving it",
-    }),
+    allow(
+      "editor",
+      "Connect to a server without saving it. The answer is JSON lines: its log, then the outcome",
+      "Tested/test a server[ called {name}] without saving it",
+    ),
     input("json", z.object({ name: z.string(), entry: anyObject<ServerEntry>(), confine: confineOption.optional() })),
     (context) => {
       const { caller } = context.var;

@@ -8,7 +8,7 @@ import type { Store } from "../../store/store.ts";
 import type { People } from "./people.ts";
 
 /** An outside service that people sign in with. `url` is an OIDC issuer, or the address of a GitHub. */
-const PROVIDERS = defineKind({
+export const PROVIDERS = defineKind({
   name: "sign-in-provider",
   schema: z.object({
     id: z.string(),
@@ -43,16 +43,12 @@ export class Providers {
   readonly #providers: CachedDocuments<typeof PROVIDERS>;
   readonly #identities: Documents<typeof OUTSIDE_IDENTITIES>;
 
-  private constructor(store: Store, people: People, masker: Masker, providers: CachedDocuments<typeof PROVIDERS>) {
+  constructor(store: Store, people: People, masker: Masker, providers: CachedDocuments<typeof PROVIDERS>) {
     this.#people = people;
     this.#masker = masker;
     this.#providers = providers;
     this.#identities = store.documents(OUTSIDE_IDENTITIES);
     masker.add(...this.all().map(({ clientSecret }) => clientSecret));
-  }
-
-  static async load(store: Store, people: People, masker: Masker): Promise<Providers> {
-    return new Providers(store, people, masker, await store.cachedDocuments(PROVIDERS));
   }
 
   all(): Provider[] {

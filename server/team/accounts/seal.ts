@@ -1,3 +1,4 @@
+import { attempt } from "../../domain/errors.ts";
 import { Cipher } from "../../store/cipher.ts";
 
 /** Hands a value to a stranger and gets it back unread and unchanged, so that nothing need be stored for them. */
@@ -13,10 +14,6 @@ export class Seal<T> {
   }
 
   open(sealed: string): T | undefined {
-    try {
-      return this.#cipher.open<T>(sealed);
-    } catch {
-      return undefined;
-    }
+    return attempt(() => this.#cipher.open<T>(sealed));
   }
 }

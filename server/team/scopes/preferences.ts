@@ -3,7 +3,6 @@ import { invalidFields } from "../../domain/errors.ts";
 import { MASK } from "../../domain/secrets.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
 import { defineKind } from "../../store/kind.ts";
-import type { Store } from "../../store/store.ts";
 
 /** The settings of the whole installation, which admins edit. */
 const preferencesSchema = z.object({
@@ -21,7 +20,7 @@ const preferencesSchema = z.object({
 
 export type PreferenceValues = z.infer<typeof preferencesSchema>;
 
-const PREFERENCES = defineKind({
+export const PREFERENCES = defineKind({
   name: "preference",
   schema: z.unknown(),
   schemaById: preferencesSchema.shape,
@@ -41,12 +40,8 @@ const DEFAULTS: PreferenceValues = {
 export class Preferences {
   readonly #values: CachedDocuments<typeof PREFERENCES>;
 
-  private constructor(values: CachedDocuments<typeof PREFERENCES>) {
+  constructor(values: CachedDocuments<typeof PREFERENCES>) {
     this.#values = values;
-  }
-
-  static async load(store: Store): Promise<Preferences> {
-    return new Preferences(await store.cachedDocuments(PREFERENCES));
   }
 
   get<Name extends keyof PreferenceValues>(name: Name): PreferenceValues[Name] {

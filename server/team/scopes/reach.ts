@@ -16,7 +16,7 @@ import type { Rename, Scopes } from "./scopes.ts";
 import { requireServer } from "./server-editor.ts";
 import { runsProgram } from "./server-rules.ts";
 
-const NARROWINGS = defineKind({
+export const NARROWINGS = defineKind({
   name: "narrowing",
   schema: z.object({
     exposure: exposureSchema.optional(),
@@ -61,15 +61,11 @@ export class Reach {
   readonly #registered = new Map<string, Map<string, StoredServer>>();
   #pinOf: PinSource | undefined;
 
-  private constructor(store: Store, scopes: Scopes, narrowings: CachedDocuments<typeof NARROWINGS>) {
+  constructor(store: Store, scopes: Scopes, narrowings: CachedDocuments<typeof NARROWINGS>) {
     this.#store = store;
     this.#scopes = scopes;
     this.#narrowings = narrowings;
     scopes.onRename((renames) => this.#followRenames(renames));
-  }
-
-  static async load(store: Store, scopes: Scopes): Promise<Reach> {
-    return new Reach(store, scopes, await store.cachedDocuments(NARROWINGS));
   }
 
   pinWith(source: PinSource): void {

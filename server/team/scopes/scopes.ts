@@ -63,7 +63,7 @@ export class Scopes {
   readonly #departed: Documents<typeof DEPARTED_SERVERS>;
   readonly #renameListeners: RenameListener[] = [];
 
-  private constructor(store: Store, scopes: Scope[]) {
+  constructor(store: Store, scopes: Scope[]) {
     this.#store = store;
     this.#departed = store.documents(DEPARTED_SERVERS);
     this.#byId = new Map(scopes.map((scope) => [scope.id, scope]));
@@ -73,10 +73,6 @@ export class Scopes {
       store.changes.announceHere({ topic: "people" });
       store.changes.announceHere({ topic: "servers", scopeId: id });
     });
-  }
-
-  static async load(store: Store): Promise<Scopes> {
-    return new Scopes(store, await store.scopes.load());
   }
 
   get(id: string): Scope | undefined {

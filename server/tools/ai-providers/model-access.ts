@@ -4,22 +4,15 @@ import { ToolyardError } from "../../domain/errors.ts";
 import type { Masker } from "../../domain/masker.ts";
 import { type Caller, mayRunPrograms } from "../../domain/people.ts";
 import { isSecretName } from "../../domain/secrets.ts";
-import { MESSAGE_MAX_BYTES, type Settings } from "../../domain/settings.ts";
-import type { Fetch, Outbound } from "../../upstream/network/outbound.ts";
-import type { Scopes } from "../../team/scopes/scopes.ts";
-import type { Secrets } from "../../team/scopes/secrets.ts";
+import { MESSAGE_MAX_BYTES } from "../../domain/settings.ts";
+import type { UpstreamParts } from "../../upstream/assemble-upstream.ts";
+import type { Fetch } from "../../upstream/network/outbound.ts";
 import type { ModelRequest } from "./model-requests.ts";
 import { providersWith, type Variables } from "./pi-ai.ts";
 
 const REQUEST_MAX_MS = 10 * 60_000;
 
-export interface ModelParts {
-  settings: Settings;
-  scopes: Scopes;
-  secrets: Secrets;
-  outbound: Outbound;
-  masker: Masker;
-}
+export type ModelParts = UpstreamParts<"settings" | "scopes" | "secrets" | "outbound" | "masker">;
 
 /** As in Pi, a provider's failure is a result. */
 export type ModelResult = Pick<ClassifierResult, "provider" | "model" | "stopReason" | "errorMessage" | "usage"> &

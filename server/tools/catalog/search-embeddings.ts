@@ -2,7 +2,8 @@ import { z } from "zod";
 import type { Masker } from "../../domain/masker.ts";
 import type { Fetch } from "../../upstream/network/outbound.ts";
 import type { Preferences, PreferenceValues } from "../../team/scopes/preferences.ts";
-import type { ToolSearch, VectorCache } from "../search/tool-search.ts";
+import type { VectorCache } from "../search/embeddings.ts";
+import type { ToolSearch } from "../search/tool-search.ts";
 import { defineKind } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 

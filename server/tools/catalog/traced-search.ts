@@ -1,5 +1,5 @@
 import { asToolyardError } from "../../domain/errors.ts";
-import type { SearchHit, SearchOptions } from "../search/tool-search.ts";
+import type { SearchHit, SearchOptions } from "../search/searchable.ts";
 import type { Traces } from "../../traces/traces.ts";
 import { untilAborted } from "../../upstream/pending-request.ts";
 import { type CallOrigin, traceStart } from "./call-origin.ts";

@@ -1,3 +1,6 @@
+import { z } from "zod";
+import { exposureSchema } from "../../domain/entry-rules.ts";
+import type { UpstreamParts } from "../../upstream/assemble-upstream.ts";
 import type { CatalogTool } from "../catalog/catalog.ts";
 import type { Catalogs } from "../catalog/catalogs.ts";
 import { RESOURCE_TOOL_NAMES, resourceTools } from "../catalog/resource-tools.ts";
@@ -7,15 +10,12 @@ import { whyWithheld } from "../catalog/server-tools.ts";
 import { serverSummary } from "../presentation/codemode-description.ts";
 import { directOutsideScripts, discoveryTools, namedServers, type Offer } from "../presentation/gateway-tools.ts";
 import { goesThroughToolyard } from "../../domain/confinement.ts";
-import { type ExposureSettings, possibleExposures } from "../../domain/exposure.ts";
-import type { Narrowing } from "../../domain/layers.ts";
+import { possibleExposures } from "../../domain/exposure.ts";
 import type { Caller } from "../../domain/people.ts";
 import { PRODUCT } from "../../domain/product.ts";
 import type { ScopeSettings } from "../../domain/scope.ts";
-import { beyondPi, type ServerEntry, type ServerOptions, withChanges } from "../../domain/server-entry.ts";
-import type { Reach, ReachedServer } from "../../team/scopes/reach.ts";
-import type { Connections } from "../../upstream/connections.ts";
-import type { Launcher } from "../../upstream/launcher.ts";
+import { beyondPi, withChanges } from "../../domain/server-entry.ts";
+import type { ReachedServer } from "../../team/scopes/reach.ts";
 import type { Listing } from "../../upstream/listing.ts";
 import { AgentListings } from "./agent-listings.ts";
 import { PriceList } from "./price-list.ts";
@@ -30,15 +30,28 @@ export interface Tokens {
   gateway: number;
 }
 
-type Changes<T> = { [Field in keyof T]?: T[Field] | null };
+const toolExposure = z.record(z.string(), exposureSchema);
 
-/** Unsaved changes to a server. As in an edit, `null` removes a field. */
-export interface Draft {
-  entry?: Changes<Pick<ServerEntry, keyof ExposureSettings | "description" | "enabled">>;
-  options?: Changes<Pick<ServerOptions, "descriptions" | "throughToolyard">>;
+/** Unsaved changes to a server. The body of an edit fits here, less what costs no tokens. `null` removes a field. */
+export const draftSchema = z.object({
+  entry: z
+    .object({
+      exposure: exposureSchema.nullish(),
+      toolExposure: toolExposure.nullish(),
+      description: z.string().nullish(),
+      enabled: z.boolean().nullish(),
+    })
+    .optional(),
+  options: z
+    .object({ descriptions: z.record(z.string(), z.string()).nullish(), throughToolyard: z.boolean().nullish() })
+    .optional(),
   /** Replaces the caller's own choices for a project's server. */
-  narrowing?: Narrowing;
-}
+  narrowing: z
+    .object({ exposure: exposureSchema, toolExposure, enabled: z.literal(false) })
+    .partial()
+    .optional(),
+});
+export type Draft = z.infer<typeof draftSchema>;
 
 export type Reading = Record<keyof Tokens, RequestCost>;
 
@@ -65,11 +78,8 @@ export function difference(after: Tokens, before: Tokens): Tokens {
   return { pi: after.pi - before.pi, gateway: after.gateway - before.gateway };
 }
 
-export interface MeterParts {
+export interface MeterParts extends UpstreamParts<"reach" | "connections" | "launcher"> {
   catalogs: Catalogs;
-  reach: Reach;
-  connections: Connections;
-  launcher: Launcher;
 }
 
 /** Works out what a scope adds to a model's requests. */

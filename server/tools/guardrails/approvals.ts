@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { Logger } from "pino";
-import type { AuditLog } from "../../team/accounts/audit-log.ts";
+import type { TeamParts } from "../../team/assemble-team.ts";
 import type { GuardedCall } from "../catalog/call-guard.ts";
 import { approvalAnswer } from "../../domain/approval-rules.ts";
 import {
@@ -13,14 +12,11 @@ import {
 } from "../../domain/approvals.ts";
 import { shownArguments } from "../../domain/credentials.ts";
 import { ToolyardError } from "../../domain/errors.ts";
-import type { Masker } from "../../domain/masker.ts";
 import type { Caller } from "../../domain/people.ts";
 import { digestOf } from "../../domain/pins.ts";
 import { forProgram } from "../../domain/program-values.ts";
 import { OWN_SCOPE, slugOf } from "../../domain/scope.ts";
 import type { JsonObject } from "../../domain/tools.ts";
-import type { Scopes } from "../../team/scopes/scopes.ts";
-import type { Store } from "../../store/store.ts";
 import { abortError, untilAborted } from "../../upstream/pending-request.ts";
 import { canElicit, elicitApproval } from "./elicit-approval.ts";
 import { type Answered, describeAnswer, Inbox } from "./inbox.ts";
@@ -31,12 +27,8 @@ const PROGRESS_EVERY_MS = 2000;
 /** Progress must rise, and the server's own reports follow ours, so ours stay close to zero. */
 const PROGRESS_STEP = 1e-6;
 
-export interface ApprovalsParts {
-  store: Store;
-  audit: AuditLog;
-  scopes: Scopes;
-  masker: Masker;
-  log: Logger;
+export interface ApprovalsParts extends TeamParts<"store" | "audit" | "scopes" | "masker" | "log"> {
+  /** Whether anybody could open the inbox. Not so for a command that found no server running. */
   hasInbox(): boolean;
   /** False too for the Toolyard that `toolyard stdio` started, which is not at the base URL. */
   hasPanel(): boolean;
@@ -65,18 +57,12 @@ export class Approvals {
   readonly #asking = new Set<Promise<unknown>>();
   readonly #waitListeners = new Set<WaitListener>();
 
-  private constructor(parts: ApprovalsParts) {
+  constructor(parts: ApprovalsParts) {
     this.#parts = parts;
     this.inbox = new Inbox(parts.store);
     parts.store.changes.on(["approvals"], ({ userId }) => {
       for (const [id, waiters] of this.#waiting) if ((userId ?? id) === id) this.#wake([...waiters]);
     });
-  }
-
-  static async load(parts: ApprovalsParts): Promise<Approvals> {
-    const approvals = new Approvals(parts);
-    if (!parts.store.isShared) await approvals.inbox.clear();
-    return approvals;
   }
 
   onWaiting(listener: WaitListener): void {

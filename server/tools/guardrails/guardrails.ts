@@ -1,23 +1,18 @@
-import type { Logger } from "pino";
-import type { AuditLog } from "../../team/accounts/audit-log.ts";
+import type { TeamParts } from "../../team/assemble-team.ts";
 import type { CallGuard, GuardedCall } from "../catalog/call-guard.ts";
 import type { CatalogTool } from "../catalog/catalog.ts";
 import { storedApprovalRules } from "../../domain/approval-rules.ts";
 import { type ApprovalRule, describeVerdict, type RuleSet, type Verdict, verdictOn } from "../../domain/approvals.ts";
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
-import type { Masker } from "../../domain/masker.ts";
 import type { Caller } from "../../domain/people.ts";
 import type { JsonObject, ToolResult } from "../../domain/tools.ts";
-import type { Reach } from "../../team/scopes/reach.ts";
-import type { Scopes } from "../../team/scopes/scopes.ts";
-import type { ServerEditor } from "../../team/scopes/server-editor.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
 import { defineKind } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
-import { Approvals } from "./approvals.ts";
+import { Approvals, type ApprovalsParts } from "./approvals.ts";
 import { HookChain } from "./hook-chain.ts";
 import { loadHookModules } from "./hook-modules.ts";
-import { Pins } from "./pins.ts";
+import { Pins, PINS, type PinsParts } from "./pins.ts";
 
 /** The rules for Toolyard's own tools, by scope. */
 const OWN_TOOL_RULES = defineKind({
@@ -27,21 +22,7 @@ const OWN_TOOL_RULES = defineKind({
   topic: "approvals",
 });
 
-export interface GuardrailsParts {
-  store: Store;
-  audit: AuditLog;
-  scopes: Scopes;
-  reach: Reach;
-  editor: ServerEditor;
-  masker: Masker;
-  log: Logger;
-  /** The files that `TOOLYARD_HOOKS` names. */
-  hookModules?: readonly string[];
-  /** Whether anybody could open the inbox. Not so for a command that found no server running. */
-  hasInbox(): boolean;
-  hasPanel(): boolean;
-  baseUrl(): string;
-}
+export type GuardrailsParts = ApprovalsParts & PinsParts & TeamParts<"settings" | "reach">;
 
 /** Hooks, approvals and pins, on the one call path. */
 export class Guardrails implements CallGuard {
@@ -51,14 +32,9 @@ export class Guardrails implements CallGuard {
   readonly #store: Store;
   readonly #ownToolRules: CachedDocuments<typeof OWN_TOOL_RULES>;
 
-  private constructor(
-    parts: GuardrailsParts,
-    approvals: Approvals,
-    pins: Pins,
-    rules: CachedDocuments<typeof OWN_TOOL_RULES>,
-  ) {
+  private constructor(parts: GuardrailsParts, pins: Pins, rules: CachedDocuments<typeof OWN_TOOL_RULES>) {
     this.hooks = new HookChain(parts);
-    this.approvals = approvals;
+    this.approvals = new Approvals(parts);
     this.pins = pins;
     this.#store = parts.store;
     this.#ownToolRules = rules;
@@ -66,9 +42,10 @@ export class Guardrails implements CallGuard {
 
   /** Rejects when a hook module does not load: running without it would let through what it is there to stop. */
   static async load(parts: GuardrailsParts): Promise<Guardrails> {
-    const modules = await loadHookModules(parts.hookModules ?? []);
-    const [approvals, pins] = [await Approvals.load(parts), await Pins.load(parts)];
-    const guardrails = new Guardrails(parts, approvals, pins, await parts.store.cachedDocuments(OWN_TOOL_RULES));
+    const modules = await loadHookModules(parts.settings.hookModules ?? []);
+    const pins = new Pins(parts, await parts.store.cachedDocuments(PINS));
+    const guardrails = new Guardrails(parts, pins, await parts.store.cachedDocuments(OWN_TOOL_RULES));
+    if (!parts.store.isShared) await guardrails.approvals.inbox.clear();
     for (const [name, hooks] of modules) guardrails.hooks.add(name, hooks);
     parts.reach.pinWith((scope, server) => pins.pinOf(scope, server));
     return guardrails;

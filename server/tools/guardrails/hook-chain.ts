@@ -1,15 +1,13 @@
-import type { Logger } from "pino";
 import { z } from "zod";
 import { slugOf } from "../../domain/scope.ts";
+import type { TeamParts } from "../../team/assemble-team.ts";
 import { checkArguments } from "../catalog/arguments.ts";
 import type { GuardedCall } from "../catalog/call-guard.ts";
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import type { Hooks, ToolCallEvent } from "../../domain/hooks.ts";
-import type { Masker } from "../../domain/masker.ts";
 import { forProgram, fromProgram } from "../../domain/program-values.ts";
 import type { JsonObject, ToolResult } from "../../domain/tools.ts";
 import type { TracedCall } from "../../domain/traces.ts";
-import type { Scopes } from "../../team/scopes/scopes.ts";
 import { abortError, TIMER_MAX_MS, untilAborted } from "../../upstream/pending-request.ts";
 
 const DEFAULT_TIMEOUT_MS = 30_000;
@@ -46,10 +44,10 @@ export function assertHooks({ tool_call, tool_result, timeoutMs = DEFAULT_TIMEOU
 
 /** The owner's hooks, run in the order that they were added. Whatever goes wrong in one blocks the call. */
 export class HookChain {
-  readonly #parts: { scopes: Scopes; masker: Masker; log: Logger };
+  readonly #parts: TeamParts<"scopes" | "masker" | "log">;
   #chain: readonly Named[] = [];
 
-  constructor(parts: { scopes: Scopes; masker: Masker; log: Logger }) {
+  constructor(parts: TeamParts<"scopes" | "masker" | "log">) {
     this.#parts = parts;
   }
 

@@ -1,8 +1,7 @@
-import { statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { z } from "zod";
-import { readTextFile, realTarget, replaceTextFile } from "../../files/text-file.ts";
-import { messageOf, systemCode, ToolyardError } from "../../domain/errors.ts";
+import { readTextFile, realTarget, replaceTextFile, stampOf } from "../../files/text-file.ts";
+import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import type { Hashes } from "../../domain/pins.ts";
 import type { Scope } from "../../domain/scope.ts";
 import type { Scopes } from "../../team/scopes/scopes.ts";
@@ -87,15 +86,6 @@ function pathOf(scope: Scope | undefined): string | undefined {
   return scope?.kind === "project" && scope.settings.folder
     ? join(scope.settings.folder, ".pi", "mcp.lock.json")
     : undefined;
-}
-
-function stampOf(path: string): string {
-  try {
-    const { ino, size, ctimeMs } = statSync(path);
-    return `${ino} ${size} ${ctimeMs}`;
-  } catch (error) {
-    return String(systemCode(error));
-  }
 }
 
 function read(path: string): Lockfile {

@@ -14,21 +14,19 @@ import {
 } from "../../domain/pins.ts";
 import { identityOf, type Scope, type StoredServer } from "../../domain/scope.ts";
 import type { ToolDefinition } from "../../domain/tools.ts";
+import type { TeamParts } from "../../team/assemble-team.ts";
 import type { ReachedServer } from "../../team/scopes/reach.ts";
-import type { Rename, Scopes } from "../../team/scopes/scopes.ts";
+import type { Rename } from "../../team/scopes/scopes.ts";
 import type { ServerEditor } from "../../team/scopes/server-editor.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
 import { anyObject, defineKind, type ValueOf } from "../../store/kind.ts";
-import type { Store } from "../../store/store.ts";
 import { Lockfiles } from "./lockfiles.ts";
 
-export interface PinsParts {
-  store: Store;
-  scopes: Scopes;
+export interface PinsParts extends TeamParts<"store" | "scopes"> {
   editor: ServerEditor;
 }
 
-const PINS = defineKind({
+export const PINS = defineKind({
   name: "pin",
   schema: z.object({
     tools: z.array(anyObject<ToolDefinition>()),
@@ -72,15 +70,11 @@ export class Pins {
   readonly #lockfiles: Lockfiles;
   readonly #hashed = new WeakMap<Accepted, Pin>();
 
-  private constructor(parts: PinsParts, accepted: CachedDocuments<typeof PINS>) {
+  constructor(parts: PinsParts, accepted: CachedDocuments<typeof PINS>) {
     this.#parts = parts;
     this.#accepted = accepted;
     this.#lockfiles = new Lockfiles(parts.scopes, parts.store.changes);
     parts.scopes.onRename((renames) => this.#followRenames(renames));
-  }
-
-  static async load(parts: PinsParts): Promise<Pins> {
-    return new Pins(parts, await parts.store.cachedDocuments(PINS));
   }
 
   /** A lockfile only adds to a pin, so a `git pull` cannot accept anything for the team. */

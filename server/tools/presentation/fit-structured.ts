@@ -1,4 +1,5 @@
 import { runInNewContext } from "node:vm";
+import { attempt } from "../../domain/errors.ts";
 import { isRoughlyOver } from "../../domain/json-writer.ts";
 import { rounded } from "../../domain/json.ts";
 import { headWithin } from "../../domain/text.ts";
@@ -42,11 +43,7 @@ export async function shortenWithin(
     const check = new AjvJsonSchemaValidator().getValidator(rounded(schema) as JsonObject);
     return candidates.find((candidate) => check(rounded(candidate)).valid);
   };
-  try {
-    return runInNewContext("choose()", { choose }, { timeout: CHECK_MAX_MS }) as JsonObject | undefined;
-  } catch {
-    return undefined;
-  }
+  return attempt(() => runInNewContext("choose()", { choose }, { timeout: CHECK_MAX_MS }) as JsonObject | undefined);
 }
 
 /** Texts and lists lose their ends. Whatever fits stays as it is. */

@@ -9,9 +9,6 @@ import type { SearchableServer, SearchableTool, SearchHit, SearchOptions } from 
 import { indexServer, nameKey, type ServerIndex, spellingsOf } from "./server-index.ts";
 import { TimeSlicer } from "./time-slicer.ts";
 
-export type { EmbeddingsEndpoint, EmbeddingsStatus, VectorCache };
-export type { SearchableServer, SearchableTool, SearchHit, SearchOptions, SearchReason } from "./searchable.ts";
-
 /** The rest of a longer query is ignored. */
 export const QUERY_MAX_CHARS = 2000;
 /** What a script or a client writes in front of a name: `tools.mcp__shop__read`, `mcp__gateway__shop__read`. */

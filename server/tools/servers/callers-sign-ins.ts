@@ -1,8 +1,8 @@
 import { ToolyardError } from "../../domain/errors.ts";
 import type { Caller } from "../../domain/people.ts";
 import { usesClientCredentials, usesOAuth } from "../../domain/server-entry.ts";
-import type { Reach, ReachedServer } from "../../team/scopes/reach.ts";
-import type { UpstreamArea } from "../../upstream/assemble-upstream.ts";
+import type { ReachedServer } from "../../team/scopes/reach.ts";
+import type { UpstreamParts } from "../../upstream/assemble-upstream.ts";
 import type { Connection } from "../../upstream/connection.ts";
 import type { Launcher } from "../../upstream/launcher.ts";
 import type { OAuth, ServerSignInStatus } from "../../upstream/oauth/oauth.ts";
@@ -10,8 +10,7 @@ import type { Bearer, ServerSignInFlow } from "../../upstream/oauth/server-sign-
 import { serverSignInId, type ServerSignInTarget, signInTarget } from "../../upstream/oauth/target.ts";
 import type { Catalogs } from "../catalog/catalogs.ts";
 
-export interface CallersSignInParts extends Pick<UpstreamArea, "oauth" | "connections" | "launcher"> {
-  reach: Reach;
+export interface CallersSignInParts extends UpstreamParts<"oauth" | "connections" | "launcher" | "reach"> {
   catalogs: Catalogs;
 }
 

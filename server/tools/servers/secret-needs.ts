@@ -3,14 +3,12 @@ import type { Caller } from "../../domain/people.ts";
 import { addressOf } from "../../domain/scope.ts";
 import { maskEntry } from "../../domain/secrets.ts";
 import { type ServerEntry, transportOf } from "../../domain/server-entry.ts";
-import type { TeamArea } from "../../team/assemble-team.ts";
 import { destinationOf, secretNamesIn } from "../../team/scopes/secrets.ts";
 import { requireServer } from "../../team/scopes/server-editor.ts";
+import type { UpstreamParts } from "../../upstream/assemble-upstream.ts";
 import type { ValueResolver } from "../../upstream/value-resolver.ts";
 
-export interface SecretParts extends Pick<TeamArea, "secrets" | "scopes" | "reach"> {
-  values: ValueResolver;
-}
+export type SecretParts = UpstreamParts<"secrets" | "scopes" | "reach" | "values">;
 
 export interface SecretNeeds {
   server: string;

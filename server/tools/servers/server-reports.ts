@@ -16,9 +16,8 @@ import {
 import type { ToolNames } from "../../domain/tool-names.ts";
 import type { ToolDefinition } from "../../domain/tools.ts";
 import type { Withheld } from "../../domain/withheld.ts";
-import type { TeamArea } from "../../team/assemble-team.ts";
 import type { ReachedServer } from "../../team/scopes/reach.ts";
-import type { UpstreamArea } from "../../upstream/assemble-upstream.ts";
+import type { UpstreamParts } from "../../upstream/assemble-upstream.ts";
 import type { ConnectionState } from "../../upstream/connection.ts";
 import type { Listing } from "../../upstream/listing.ts";
 import { signInTarget } from "../../upstream/oauth/target.ts";
@@ -81,8 +80,7 @@ export interface ServerReport extends ServerSummary {
   about?: Omit<Listing, "tools">;
 }
 
-export interface ReportParts
-  extends Pick<TeamArea, "reach" | "scopes" | "addresses">, Pick<UpstreamArea, "connections" | "oauth"> {
+export interface ReportParts extends UpstreamParts<"reach" | "scopes" | "addresses" | "connections" | "oauth"> {
   catalogs: Catalogs;
   shapes: LearnedShapes;
 }

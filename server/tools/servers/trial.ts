@@ -1,12 +1,10 @@
 import { type ErrorCode, ToolyardError } from "../../domain/errors.ts";
-import type { Masker } from "../../domain/masker.ts";
 import { type Caller, mayRunPrograms } from "../../domain/people.ts";
 import { unmaskEntry } from "../../domain/secrets.ts";
 import type { ServerEntry, ServerOptions } from "../../domain/server-entry.ts";
-import type { TeamArea } from "../../team/assemble-team.ts";
 import { assertMaySave } from "../../team/scopes/server-rules.ts";
+import type { UpstreamParts } from "../../upstream/assemble-upstream.ts";
 import { Connection } from "../../upstream/connection.ts";
-import type { Launcher } from "../../upstream/launcher.ts";
 import { type LogLine, ServerLog } from "../../upstream/server-log.ts";
 
 const IDLE_MS = 60_000;
@@ -22,10 +20,7 @@ export type TrialEvent =
       };
     };
 
-export interface TrialParts extends Pick<TeamArea, "scopes" | "addresses"> {
-  launcher: Launcher;
-  masker: Masker;
-}
+export type TrialParts = UpstreamParts<"scopes" | "addresses" | "launcher" | "masker">;
 
 /** Throws unless the caller could save that server. The function that it returns connects once, and saves nothing. */
 export function prepareTrial(

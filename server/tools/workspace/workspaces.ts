@@ -1,24 +1,14 @@
-import type { Logger } from "pino";
 import { z } from "zod";
-import type { People } from "../../team/accounts/people.ts";
+import type { UpstreamParts } from "../../upstream/assemble-upstream.ts";
 import type { OwnTool } from "../catalog/call-origin.ts";
 import { type Caller, mayRunPrograms } from "../../domain/people.ts";
-import type { Settings } from "../../domain/settings.ts";
-import type { Surroundings } from "../../upstream/surroundings.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
 import { defineKind } from "../../store/kind.ts";
-import type { Store } from "../../store/store.ts";
 import { checkFolder, Workspace } from "./workspace.ts";
 
-export interface WorkspacesParts {
-  settings: Settings;
-  store: Store;
-  people: People;
-  log: Logger;
-  surroundings: Surroundings;
-}
+export type WorkspacesParts = UpstreamParts<"settings" | "store" | "people" | "log" | "surroundings">;
 
-const WORKSPACES = defineKind({
+export const WORKSPACES = defineKind({
   name: "workspace",
   schema: z.object({ userId: z.string(), folder: z.string() }),
   owner: "person in a scope",
@@ -34,7 +24,7 @@ export class Workspaces {
   readonly #open = new Map<string, Workspace>();
   readonly #closing = new Set<Promise<void>>();
 
-  private constructor(parts: WorkspacesParts, enabled: CachedDocuments<typeof WORKSPACES>) {
+  constructor(parts: WorkspacesParts, enabled: CachedDocuments<typeof WORKSPACES>) {
     this.#parts = parts;
     this.#enabled = enabled;
     const { changes } = parts.store;
@@ -42,10 +32,6 @@ export class Workspaces {
     changes.on(["people"], () => {
       this.#forgetDemoted().catch((err: unknown) => parts.log.error({ err }, "A workspace could not be removed"));
     });
-  }
-
-  static async load(parts: WorkspacesParts): Promise<Workspaces> {
-    return new Workspaces(parts, await parts.store.cachedDocuments(WORKSPACES));
   }
 
   folderOf(caller: Caller): string | undefined {

@@ -4,7 +4,7 @@ import type { Server } from "node:net";
 import type { Readable, Writable } from "node:stream";
 import { json } from "node:stream/consumers";
 import { promisify } from "node:util";
-import { ToolyardError } from "../../domain/errors.ts";
+import { attempt, ToolyardError } from "../../domain/errors.ts";
 import type { Enclosure, Program } from "../process-group.ts";
 import type { HostFilter } from "./host-filter.ts";
 import type { View } from "./view.ts";
@@ -92,12 +92,10 @@ export function inBubblewrap(
 function openMounts({ mounts }: View): number[] {
   const descriptors: number[] = [];
   for (const { path } of mounts) {
-    try {
-      descriptors.push(openSync(path, O_PATH));
-      if (readlinkSync(`/proc/self/fd/${descriptors.at(-1)}`) === path) continue;
-    } catch {
-      // It is gone, which is the same refusal.
-    }
+    // One that is gone gets the same refusal.
+    const opened = attempt(() => openSync(path, O_PATH));
+    if (opened !== undefined) descriptors.push(opened);
+    if (attempt(() => readlinkSync(`/proc/self/fd/${opened}`)) === path) continue;
     for (const descriptor of descriptors) closeSync(descriptor);
     throw new ToolyardError("server_down", `${path} changed while a confined program was starting. Try again.`);
   }

@@ -1,5 +1,6 @@
 import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { attempt } from "../../domain/errors.ts";
 
 const SYMLINKS_MAX = 40;
 
@@ -43,12 +44,4 @@ export const childrenOf = (folder: string): string[] =>
 /** From the parent up to `/`. */
 export function parentsOf(path: string): string[] {
   return path === "/" ? [] : [dirname(path), ...parentsOf(dirname(path))];
-}
-
-export function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }

@@ -1,7 +1,8 @@
 import { closeSync, existsSync, openSync, readSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { attempt } from "../../domain/errors.ts";
 import type { HostLayout } from "./host-layout.ts";
-import { attempt, parentsOf, realOf, statOf } from "./paths.ts";
+import { parentsOf, realOf, statOf } from "./paths.ts";
 import { whyWithheld } from "./view.ts";
 
 const MANIFESTS = ["package.json", "pyproject.toml", "deno.json", "Gemfile", "composer.json"];

@@ -1,8 +1,9 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, extname } from "node:path";
+import { attempt } from "../../domain/errors.ts";
 import { contains } from "../folders.ts";
 import type { HostLayout } from "./host-layout.ts";
-import { attempt, childrenOf, parentsOf, realOf, statOf } from "./paths.ts";
+import { childrenOf, parentsOf, realOf, statOf } from "./paths.ts";
 import { isWithin } from "./view.ts";
 
 const DATABASE_FILE = /\.(db|sqlite3?|duckdb|jsonl)$/;

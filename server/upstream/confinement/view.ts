@@ -1,8 +1,9 @@
 import { lstatSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { attempt } from "../../domain/errors.ts";
 import { contains } from "../folders.ts";
 import type { HostLayout } from "./host-layout.ts";
-import { attempt, childrenOf, type Symlink, parentsOf, realOf, statOf, trace } from "./paths.ts";
+import { childrenOf, parentsOf, realOf, statOf, type Symlink, trace } from "./paths.ts";
 
 /** In a project's folder, what git, Pi, npx and uv run for whoever works there next. */
 const RUN_LATER = [".git/hooks", ".git/config", ".pi", ".npmrc", "node_modules", ".venv"];

@@ -1,6 +1,6 @@
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import { MESSAGE_MAX_BYTES } from "../../domain/settings.ts";
-import { ANSWER_TOO_LARGE, type Exchange } from "./exchange.ts";
+import { answerTooLarge, type Exchange } from "./exchange.ts";
 import type { Fetch } from "./outbound.ts";
 
 const DOWNLOAD_MAX_SECONDS = 20;
@@ -11,7 +11,9 @@ export async function download(fetch: Fetch, url: string, maxBytes: number): Pro
   const signal = AbortSignal.timeout(DOWNLOAD_MAX_SECONDS * 1000);
   try {
     const response = await fetch(url, { signal, headers: { accept: "application/json, */*;q=0.5" } });
-    if (response.ok) return await bytesWithin(response, maxBytes, `${host} sent over ${maxBytes / 1024 / 1024} MiB.`);
+    const tooLarge = (): Error =>
+      new ToolyardError("limit_exceeded", `${host} sent over ${maxBytes / 1024 / 1024} MiB.`);
+    if (response.ok) return await bytesWithin(response, maxBytes, tooLarge);
     await response.body?.cancel();
     const { status } = response;
     const advice = status === 401 || status === 403 ? " It wants a sign-in, and none is sent for this." : "";
@@ -20,8 +22,12 @@ export async function download(fetch: Fetch, url: string, maxBytes: number): Pro
     if (error instanceof ToolyardError) throw error;
     if (signal.aborted)
       throw new ToolyardError("timed_out", `${host} did not answer within ${DOWNLOAD_MAX_SECONDS} s.`);
-    throw new ToolyardError("server_down", `${host} cannot be reached: ${messageOf((error as Error).cause ?? error)}.`);
+    throw unreachable(host, error);
   }
+}
+
+export function unreachable(host: string, error: unknown): ToolyardError {
+  return new ToolyardError("server_down", `${host} cannot be reached: ${messageOf((error as Error).cause ?? error)}.`);
 }
 
 /** For a `fetch` that does more than send, such as one that signs in. */
@@ -29,17 +35,17 @@ export function exchangeThrough(fetch: Fetch): Exchange {
   return async (url, sent) => {
     const response = await fetch(url, { ...sent, body: sent.body as BodyInit, redirect: "manual" });
     const { status, statusText, headers } = response;
-    const bytes = await bytesWithin(response, MESSAGE_MAX_BYTES, ANSWER_TOO_LARGE);
+    const bytes = await bytesWithin(response, MESSAGE_MAX_BYTES, answerTooLarge);
     return { status, statusText, headers: Object.fromEntries(headers), bytes };
   };
 }
 
-/** A response's body. Past the limit it stops reading, and refuses with this message. */
-async function bytesWithin({ body }: Response, maxBytes: number, refusal: string): Promise<Buffer> {
+/** A response's body. Past the limit it stops reading, and refuses. */
+export async function bytesWithin({ body }: Response, maxBytes: number, refusal: () => Error): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of body ?? []) {
-    if ((bytes += chunk.length) > maxBytes) throw new ToolyardError("limit_exceeded", refusal);
+    if ((bytes += chunk.length) > maxBytes) throw refusal();
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);

@@ -22,9 +22,8 @@ export interface Received {
 /** One request and its whole answer. No redirect is followed. */
 export type Exchange = (url: URL, sent: Sent) => Promise<Received>;
 
-export const ANSWER_TOO_LARGE = `The answer is over the limit of ${MESSAGE_MAX_BYTES / 1024 / 1024} MiB. Ask for less at a time.`;
-
-const tooLarge = (): Error => new ToolyardError("limit_exceeded", ANSWER_TOO_LARGE);
+const TOO_LARGE = `The answer is over the limit of ${MESSAGE_MAX_BYTES / 1024 / 1024} MiB. Ask for less at a time.`;
+export const answerTooLarge = (): Error => new ToolyardError("limit_exceeded", TOO_LARGE);
 
 /** It takes a fraction of the time that `fetch` spends on streams and on its own objects. */
 export async function exchangeOver(dispatcher: Dispatcher, url: URL, { signal, ...sent }: Sent): Promise<Received> {
@@ -45,7 +44,7 @@ export async function exchangeOver(dispatcher: Dispatcher, url: URL, { signal, .
           head = { status, statusText, headers: Object.fromEntries(joined) };
         },
         onResponseData: (request, chunk) =>
-          (size += chunk.length) > MESSAGE_MAX_BYTES ? request.abort(tooLarge()) : void chunks.push(chunk),
+          (size += chunk.length) > MESSAGE_MAX_BYTES ? request.abort(answerTooLarge()) : void chunks.push(chunk),
         onResponseEnd: () => resolve({ ...head, bytes: Buffer.concat(chunks) }),
         // As with `fetch`, a failure of the network is the cause of the error.
         onResponseError: (_, cause) =>
@@ -55,7 +54,7 @@ export async function exchangeOver(dispatcher: Dispatcher, url: URL, { signal, .
   });
   if (received.headers["content-encoding"] !== "gzip" || received.bytes.length === 0) return received;
   const bytes = await promisify(gunzip)(received.bytes, { maxOutputLength: MESSAGE_MAX_BYTES }).catch(
-    (error: unknown) => Promise.reject(systemCode(error) === "ERR_BUFFER_TOO_LARGE" ? tooLarge() : error),
+    (error: unknown) => Promise.reject(systemCode(error) === "ERR_BUFFER_TOO_LARGE" ? answerTooLarge() : error),
   );
   return { ...received, bytes };
 }

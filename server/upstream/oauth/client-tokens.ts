@@ -6,7 +6,7 @@ import {
   fetchToken,
 } from "@modelcontextprotocol/client";
 import { z } from "zod";
-import { ToolyardError } from "../../domain/errors.ts";
+import { attempt, ToolyardError } from "../../domain/errors.ts";
 import type { Masker } from "../../domain/masker.ts";
 import type { Documents } from "../../store/documents.ts";
 import { defineKind } from "../../store/kind.ts";
@@ -112,14 +112,10 @@ async function requestToken(
 /** A secret that is a private key is never sent. It signs an assertion instead (RFC 7523). */
 function signedAssertion(clientId: string, secret: string): ReturnType<typeof createPrivateKeyJwtAuth> | undefined {
   if (!secret.includes("PRIVATE KEY-----")) return undefined;
-  try {
-    const privateKey = createPrivateKey(secret).export({ format: "jwk" });
-    const alg = ALGORITHMS[privateKey.crv ?? privateKey.kty ?? ""];
-    if (alg)
-      return createPrivateKeyJwtAuth({ issuer: clientId, subject: clientId, privateKey: { ...privateKey }, alg });
-  } catch {
-    // OpenSSL's words would help nobody.
-  }
+  // OpenSSL's words would help nobody.
+  const privateKey = attempt(() => createPrivateKey(secret).export({ format: "jwk" }));
+  const alg = ALGORITHMS[privateKey?.crv ?? privateKey?.kty ?? ""];
+  if (alg) return createPrivateKeyJwtAuth({ issuer: clientId, subject: clientId, privateKey: { ...privateKey }, alg });
   throw new ToolyardError(
     "server_error",
     "Its private key must be an RSA or EC key in PEM, with its line breaks and no passphrase.",

@@ -3,13 +3,16 @@ import { destinationOf } from "../../team/scopes/secrets.ts";
 import { requireServer } from "../../team/scopes/server-editor.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
 import { defineKind } from "../../store/kind.ts";
-import type { Store } from "../../store/store.ts";
 import type { ServerSignInTarget } from "./target.ts";
 
 export const WITHHELD =
   "Your sign-in was made outside this project, or its connection settings here are not the ones that you signed in with.";
 
-const SIGN_IN_DESTINATIONS = defineKind({ name: "oauth-destination", schema: z.string(), owner: "person in a scope" });
+export const SIGN_IN_DESTINATIONS = defineKind({
+  name: "oauth-destination",
+  schema: z.string(),
+  owner: "person in a scope",
+});
 
 /**
  * A project's server gets a person's sign-in only after they have connected there, and for the transport fields that it
@@ -18,12 +21,8 @@ const SIGN_IN_DESTINATIONS = defineKind({ name: "oauth-destination", schema: z.s
 export class Destinations {
   readonly #allowed: CachedDocuments<typeof SIGN_IN_DESTINATIONS>;
 
-  private constructor(allowed: CachedDocuments<typeof SIGN_IN_DESTINATIONS>) {
+  constructor(allowed: CachedDocuments<typeof SIGN_IN_DESTINATIONS>) {
     this.#allowed = allowed;
-  }
-
-  static async load(store: Store): Promise<Destinations> {
-    return new Destinations(await store.cachedDocuments(SIGN_IN_DESTINATIONS));
   }
 
   allows(target: ServerSignInTarget): boolean {

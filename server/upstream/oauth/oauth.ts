@@ -1,33 +1,27 @@
-import type { Logger } from "pino";
 import type { ToolyardError } from "../../domain/errors.ts";
-import type { Masker } from "../../domain/masker.ts";
 import { usesClientCredentials, usesOAuth } from "../../domain/server-entry.ts";
-import type { Store } from "../../store/store.ts";
 import { Attempts, type Started } from "./attempts.ts";
 import { bearerFetch } from "./bearer-fetch.ts";
 import { CLIENT_ISSUERS, type ClientTokenParts, clientTokens } from "./client-tokens.ts";
 import { withCookies } from "../network/cookies.ts";
-import type { CredentialFile } from "./credential-file.ts";
 import { missingScopes, scopeList } from "./credential.ts";
-import { Destinations, WITHHELD } from "./destinations.ts";
+import { Destinations, SIGN_IN_DESTINATIONS, WITHHELD } from "./destinations.ts";
 import type { Fetch } from "../network/outbound.ts";
 import { personsTokens } from "./persons-tokens.ts";
 import { Refresher } from "./refresher.ts";
 import { oauthFailure } from "./requests.ts";
 import { revoke } from "./revocation.ts";
 import { type FlowParts, ServerSignInFlow } from "./server-sign-in-flow.ts";
-import { neededWithout, NO_SERVER_SIGN_IN, ServerSignIns } from "./server-sign-ins.ts";
+import {
+  neededWithout,
+  NO_SERVER_SIGN_IN,
+  SERVER_SIGN_INS,
+  ServerSignIns,
+  type ServerSignInsParts,
+} from "./server-sign-ins.ts";
 import { type OAuthTarget, serverSignInId, signInNeeded, type ServerSignInTarget } from "./target.ts";
 
-export type { OAuthTarget };
-
-export interface OAuthParts {
-  credentialFile: CredentialFile;
-  store: Store;
-  masker: Masker;
-  log: Logger;
-  baseUrl(): string;
-}
+type OAuthParts = ServerSignInsParts & Pick<FlowParts, "baseUrl">;
 
 /** A sign-in as its holder is shown it. It holds no token. */
 export interface ServerSignInStatus {
@@ -56,7 +50,7 @@ export class OAuth {
   private constructor({ store, masker, baseUrl }: OAuthParts, signIns: ServerSignIns, destinations: Destinations) {
     const { changes } = store;
     const attempts = new Attempts(store);
-    const refresher = new Refresher(signIns, changes, masker);
+    const refresher = new Refresher(signIns, { store, masker });
     const issuers = store.documents(CLIENT_ISSUERS);
     this.#parts = {
       ...{ signIns, refresher, destinations, challenges: new Map() },
@@ -66,8 +60,8 @@ export class OAuth {
   }
 
   static async load(parts: OAuthParts): Promise<OAuth> {
-    const destinations = await Destinations.load(parts.store);
-    return new OAuth(parts, await ServerSignIns.load(parts), destinations);
+    const destinations = new Destinations(await parts.store.cachedDocuments(SIGN_IN_DESTINATIONS));
+    return new OAuth(parts, new ServerSignIns(parts, await parts.store.cachedDocuments(SERVER_SIGN_INS)), destinations);
   }
 
   /** Waits for any refresh that is under way. */

@@ -1,7 +1,6 @@
 import { OAuthError, refreshAuthorization } from "@modelcontextprotocol/client";
 import { ToolyardError } from "../../domain/errors.ts";
-import type { Masker } from "../../domain/masker.ts";
-import type { Changes } from "../../store/changes.ts";
+import type { TeamParts } from "../../team/assemble-team.ts";
 import { clientOf, configuredClient } from "./clients.ts";
 import { type Credential, type Discovery, isDue, issuedTokens } from "./credential.ts";
 import { resourceFor } from "./dialects.ts";
@@ -18,16 +17,14 @@ const CLIENT_ERRORS = new Set(["invalid_client", "unauthorized_client"]);
 /** Renews access tokens. A rotating refresh token works once, so each is spent by one request and its successor saved at once. */
 export class Refresher {
   readonly #signIns: ServerSignIns;
-  readonly #changes: Changes;
-  readonly #masker: Masker;
+  readonly #parts: TeamParts<"store" | "masker">;
   /** By sign-in and the access token being replaced. */
   readonly #running = new Map<string, Promise<ServerSignIn>>();
   readonly #pausedUntil = new Map<string, number>();
 
-  constructor(signIns: ServerSignIns, changes: Changes, masker: Masker) {
+  constructor(signIns: ServerSignIns, parts: TeamParts<"store" | "masker">) {
     this.#signIns = signIns;
-    this.#changes = changes;
-    this.#masker = masker;
+    this.#parts = parts;
   }
 
   /** The sign-in, refreshed first if it is about to expire. When that fails the old token may still be taken. */
@@ -68,7 +65,7 @@ export class Refresher {
       (now) => (now.credential?.tokens?.access_token === accessToken ? changed : undefined),
       { isIrreversible: true },
     );
-    this.#changes.announce({ topic: "status", userId: target.person.id });
+    this.#parts.store.changes.announce({ topic: "status", userId: target.person.id });
     return saved;
   }
 
@@ -102,7 +99,7 @@ export class Refresher {
     return {
       credential: { discovery: credential.discovery, clientInformation },
       needed: {},
-      endedBecause: this.#masker.mask(message.replace(/\.?$/, ".")),
+      endedBecause: this.#parts.masker.mask(message.replace(/\.?$/, ".")),
     };
   }
 }

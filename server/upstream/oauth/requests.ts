@@ -1,9 +1,11 @@
 import { IssuerMismatchError, OAuthError } from "@modelcontextprotocol/client";
 import { z } from "zod";
-import { messageOf, ToolyardError } from "../../domain/errors.ts";
-import { isLoopbackHost } from "../../domain/server-entry.ts";
+import { attempt, messageOf, ToolyardError } from "../../domain/errors.ts";
+import { filterValues } from "../../domain/objects.ts";
+import { isSecureUrl } from "../../domain/server-entry.ts";
 import { shorten } from "../../domain/text.ts";
 import { isJsonObject } from "../../domain/tools.ts";
+import { bytesWithin, unreachable } from "../network/download.ts";
 import type { Fetch } from "../network/outbound.ts";
 
 /** A refresh holds Pi's lock, which Pi waits 25 s for. */
@@ -28,7 +30,8 @@ export function oauthClient(fetch: Fetch): Fetch {
     try {
       const response = await fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_MAX_MS) });
       const { status, headers } = response;
-      const text = await limitedText(response, host);
+      const tooLarge = (): Error => new ToolyardError("server_error", `${host} answered with over 1 MiB.`);
+      const text = new TextDecoder().decode(await bytesWithin(response, ANSWER_MAX_BYTES, tooLarge));
       if (init?.method === "POST" && (status >= 500 || status === 408 || status === 429))
         throw new ToolyardError("server_down", `${host} answered with HTTP ${status}.`);
       return new Response(text ? withoutBlanks(text) : null, { status, headers: [...headers] });
@@ -36,39 +39,15 @@ export function oauthClient(fetch: Fetch): Fetch {
       if (error instanceof ToolyardError) throw error;
       if (error instanceof Error && error.name === "TimeoutError")
         throw new ToolyardError("server_down", `${host} did not answer within ${REQUEST_MAX_MS / 1000} s.`);
-      throw new ToolyardError(
-        "server_down",
-        `${host} cannot be reached: ${messageOf((error as Error).cause ?? error)}.`,
-      );
+      throw unreachable(host, error);
     }
   };
 }
 
-function limitedText({ body }: Response, host: string): Promise<string> {
-  let bytes = 0;
-  const limit = new TransformStream<Uint8Array, Uint8Array>({
-    transform: (chunk, output) =>
-      (bytes += chunk.length) > ANSWER_MAX_BYTES
-        ? output.error(new ToolyardError("server_error", `${host} answered with over 1 MiB.`))
-        : output.enqueue(chunk),
-  });
-  return new Response(body?.pipeThrough(limit)).text();
-}
-
 /** Servers write `null` or `""` for a field that they mean to leave out. */
 function withoutBlanks(text: string): string {
-  try {
-    const answer: unknown = JSON.parse(text);
-    if (!isJsonObject(answer)) return text;
-    return JSON.stringify(Object.fromEntries(Object.entries(answer).filter(([, value]) => (value ?? "") !== "")));
-  } catch {
-    return text;
-  }
-}
-
-export function isSecureUrl(text: string): boolean {
-  const url = URL.parse(text);
-  return url?.protocol === "https:" || (url?.protocol === "http:" && isLoopbackHost(url.hostname));
+  const answer: unknown = attempt(() => JSON.parse(text));
+  return isJsonObject(answer) ? JSON.stringify(filterValues(answer, (value) => (value ?? "") !== "")) : text;
 }
 
 /** Metadata is not trusted: a `javascript:` or `file:` URL must reach no browser, and no secret travels in the clear. */

@@ -5,6 +5,7 @@ import {
   startAuthorization,
   validateAuthorizationResponseIssuer,
 } from "@modelcontextprotocol/client";
+import { isSecureUrl } from "../../domain/server-entry.ts";
 import { randomToken } from "../../team/accounts/tokens.ts";
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import type { Masker } from "../../domain/masker.ts";
@@ -18,7 +19,7 @@ import { adaptSignInPage, resourceFor, scopeToApprove } from "./dialects.ts";
 import { type Challenge, discover, issuerIn } from "./discovery.ts";
 import type { TokenParts } from "./persons-tokens.ts";
 import { fixedPort, listenOnLoopback, loopbackUri, type Redirect } from "./redirects.ts";
-import { isSecureUrl, oauthClient, oauthFailure, secureUrl } from "./requests.ts";
+import { oauthClient, oauthFailure, secureUrl } from "./requests.ts";
 import { NO_SERVER_SIGN_IN, type ServerSignIn } from "./server-sign-ins.ts";
 import { type OAuthTarget, serverSignInId, type ServerSignInTarget } from "./target.ts";
 

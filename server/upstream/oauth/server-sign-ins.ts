@@ -1,12 +1,10 @@
 import { hash } from "node:crypto";
-import type { Logger } from "pino";
 import { z } from "zod";
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
-import type { Masker } from "../../domain/masker.ts";
 import type { CachedDocuments, Documents } from "../../store/documents.ts";
 import { anyObject, defineKind, type ValueOf } from "../../store/kind.ts";
 import { NamedLocks } from "../../store/named-locks.ts";
-import type { Store } from "../../store/store.ts";
+import type { TeamParts } from "../../team/assemble-team.ts";
 import type { CredentialFile } from "./credential-file.ts";
 import { type Credential, readCredential, secretsOf } from "./credential.ts";
 import { serverSignInId, type ServerSignInTarget } from "./target.ts";
@@ -15,7 +13,7 @@ const RETRY_AFTER_MS = 2000;
 
 const text = z.string().optional();
 
-const SERVER_SIGN_INS = defineKind({
+export const SERVER_SIGN_INS = defineKind({
   name: "oauth-sign-in",
   schema: z.object({
     credential: anyObject<Credential>().optional(),
@@ -53,11 +51,8 @@ export function neededWithout({ credential, needed }: ServerSignIn): ServerSignI
   return needed ?? (credential?.tokens && { resourceMetadataUrl: credential.discovery?.resourceMetadataUrl });
 }
 
-export interface ServerSignInsParts {
+export interface ServerSignInsParts extends TeamParts<"store" | "masker" | "log"> {
   credentialFile: CredentialFile;
-  store: Store;
-  masker: Masker;
-  log: Logger;
 }
 
 /**
@@ -81,17 +76,13 @@ export class ServerSignIns {
   readonly #known = new WeakSet<Stored>();
   #closed = false;
 
-  private constructor(parts: ServerSignInsParts, stored: CachedDocuments<typeof SERVER_SIGN_INS>) {
+  constructor(parts: ServerSignInsParts, stored: CachedDocuments<typeof SERVER_SIGN_INS>) {
     this.#parts = parts;
     this.#stored = stored;
     this.#latest = parts.store.documents(SERVER_SIGN_INS);
     this.#file = parts.credentialFile;
     for (const [, signIn] of stored.entries()) this.#masked(signIn);
     this.#stopWatching = this.#file.watch(this.#fileChanged);
-  }
-
-  static async load(parts: ServerSignInsParts): Promise<ServerSignIns> {
-    return new ServerSignIns(parts, await parts.store.cachedDocuments(SERVER_SIGN_INS));
   }
 
   /** For the owner this costs one `stat`, unless the file has changed. */

@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { MIMEType } from "node:util";
+import { attempt } from "../../domain/errors.ts";
 import { parseJson } from "../../domain/json.ts";
 import { LARGE_JSON_BYTES, parseLargeJson } from "../../domain/large-json.ts";
 import type { ContentBlock, ToolResult } from "../../domain/tools.ts";
@@ -53,7 +54,9 @@ async function bodyOf(
 ): Promise<{ block?: ContentBlock; data?: unknown }> {
   if (bytes.length === 0) return {};
   const mimeType = mediaType.replace(/;.*/, "").trim() || "application/octet-stream";
-  const text = /^(image|audio|video)\/(?!svg)|pdf|zip/.test(mimeType) ? undefined : textOf(bytes, mediaType);
+  const text = /^(image|audio|video)\/(?!svg)|pdf|zip/.test(mimeType)
+    ? undefined
+    : attempt(() => textOf(bytes, mediaType));
   if (text !== undefined) {
     const mayBeJson = isJsonType(mediaType) || /^\s*[[{]/.test(text.slice(0, 100));
     return { block: { type: "text", text }, data: mayBeJson ? await jsonOf(bytes, text) : undefined };
@@ -64,16 +67,12 @@ async function bodyOf(
   return { block: { type: "resource", resource: { uri: `answer:${tool}`, mimeType, blob: data } } };
 }
 
-/** Undefined where the bytes are not text, which then arrive unchanged. */
+/** It gives nothing, or throws, where the bytes are not text. They then arrive unchanged. */
 function textOf(bytes: Buffer, mediaType: string): string | undefined {
-  try {
-    const charset = mediaType.includes(";") && new MIMEType(mediaType).params.get("charset");
-    return charset || (isUtf8(bytes) && !bytes.includes(0))
-      ? new TextDecoder(charset || "utf-8", { fatal: true }).decode(bytes)
-      : undefined;
-  } catch {
-    return undefined;
-  }
+  const charset = mediaType.includes(";") && new MIMEType(mediaType).params.get("charset");
+  return charset || (isUtf8(bytes) && !bytes.includes(0))
+    ? new TextDecoder(charset || "utf-8", { fatal: true }).decode(bytes)
+    : undefined;
 }
 
 /** An answer that is not the JSON that it claims to be still arrives as text. */

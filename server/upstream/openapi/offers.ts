@@ -2,16 +2,16 @@ import { hash } from "node:crypto";
 import { documentProblem } from "../../domain/entry-rules.ts";
 import { invalidFields, ToolyardError } from "../../domain/errors.ts";
 import { giveWay } from "../../domain/large-json.ts";
+import { mapValues } from "../../domain/objects.ts";
 import { type Caller, mayRunPrograms } from "../../domain/people.ts";
 import { type ApiCredential, type Refreshed, servedAt, UPLOADED } from "../../domain/rest-api.ts";
 import type { Scope } from "../../domain/scope.ts";
 import type { ServerEntry } from "../../domain/server-entry.ts";
-import type { Settings } from "../../domain/settings.ts";
 import { shorten } from "../../domain/text.ts";
 import { variableName } from "../../domain/values.ts";
-import type { Secrets } from "../../team/scopes/secrets.ts";
-import type { Connections } from "../connections.ts";
-import { documentPlaceOf, type Target } from "../launcher.ts";
+import type { UpstreamParts } from "../assemble-upstream.ts";
+import { documentPlaceOf } from "../launcher.ts";
+import type { Target } from "../surroundings.ts";
 import { unusedSecretName } from "../unused-secret-name.ts";
 import { type Api, type Operation, toolsOn } from "./api.ts";
 import type { ApiDocuments } from "./api-documents.ts";
@@ -36,7 +36,7 @@ export interface ApiOffer {
 
 /** Reads a document, given whole or as its URL, and keeps it for the server that may follow. */
 export async function offerApi(
-  parts: { apiDocuments: ApiDocuments; secrets: Secrets; settings: Settings },
+  parts: UpstreamParts<"apiDocuments" | "secrets" | "settings">,
   caller: Caller,
   scope: Scope,
   document: string,
@@ -50,7 +50,10 @@ export async function offerApi(
     headers: mapValues(headers, (value) => value.replace(/\$\{(\w+)\}/g, unused)),
     oauth:
       oauth &&
-      mapValues(oauth, (value, field) => (/Url$/.test(field) && URL.parse(value, url || undefined)?.href) || value),
+      mapValues(
+        oauth as Record<string, string>,
+        (value, field) => (/Url$/.test(field) && URL.parse(value, url || undefined)?.href) || value,
+      ),
   }));
   const { name, title, version, warnings } = api;
   return {
@@ -64,7 +67,7 @@ export async function offerApi(
 
 /** Fetches a server's document again. Its connections list their tools anew, and a pin holds back what changed. */
 export async function refreshApi(
-  { apiDocuments, connections }: { apiDocuments: ApiDocuments; connections: Connections },
+  { apiDocuments, connections }: UpstreamParts<"apiDocuments" | "connections">,
   caller: Caller,
   server: Target["server"],
 ): Promise<Refreshed> {
@@ -117,8 +120,4 @@ async function definitionsOf(api: Api | undefined, { url = "" }: ServerEntry): P
       if (served.has(tool.name)) digests.set(tool.name, hash("sha256", JSON.stringify(tool)));
   }
   return digests;
-}
-
-function mapValues<T extends object>(values: T, change: (value: string, name: string) => string): T {
-  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, change(String(value), name)])) as T;
 }

@@ -1,5 +1,6 @@
 import { serializeArrayParam, serializeObjectParam } from "openapi-fetch";
 import qs from "qs";
+import { mapValues } from "../../domain/objects.ts";
 import { isJsonObject } from "../../domain/tools.ts";
 import type { Spelling } from "./api.ts";
 
@@ -41,5 +42,5 @@ export function joinPairs(pairs: string[]): string {
 function withTextLeaves(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withTextLeaves);
   if (!isJsonObject(value)) return value === null ? "" : leafOf(value);
-  return Object.fromEntries(Object.entries(value).map(([field, inner]) => [field, withTextLeaves(inner)]));
+  return mapValues(value, withTextLeaves);
 }

@@ -1,11 +1,10 @@
-import { messageOf, ToolyardError } from "../../domain/errors.ts";
+import { attempt, messageOf, ToolyardError } from "../../domain/errors.ts";
 import { revealInvisible } from "../../domain/invisible.ts";
 import type { Caller } from "../../domain/people.ts";
 import type { RegistryServer, Way } from "../../domain/registry.ts";
-import type { Settings } from "../../domain/settings.ts";
 import { shorten } from "../../domain/text.ts";
 import { variableName } from "../../domain/values.ts";
-import type { Secrets } from "../../team/scopes/secrets.ts";
+import type { TeamParts } from "../../team/assemble-team.ts";
 import { download } from "../network/download.ts";
 import type { Outbound } from "../network/outbound.ts";
 import { unusedSecretName } from "../unused-secret-name.ts";
@@ -19,10 +18,8 @@ const PAGE_SIZE = 30;
 const PAGES_MAX = 5;
 const TEXT_MAX_CHARS = 300;
 
-export interface RegistryParts {
-  settings: Settings;
+export interface RegistryParts extends TeamParts<"settings" | "secrets"> {
   outbound: Outbound;
-  secrets: Secrets;
 }
 
 /** The registry looks for one piece of text in names. The other words are looked for here, in descriptions too. */
@@ -83,11 +80,7 @@ async function ask(parts: RegistryParts, rest: string, whenMissing?: Error): Pro
           new ToolyardError("server_down", `The registry could not be asked. ${message}`),
       ),
   );
-  try {
-    return JSON.parse(bytes.toString());
-  } catch {
-    return notARegistry(parts);
-  }
+  return attempt(() => JSON.parse(bytes.toString()));
 }
 
 function notARegistry(parts: RegistryParts): never {
@@ -104,7 +97,7 @@ function describe(parts: RegistryParts, caller: Caller, { server, _meta }: Publi
   const nameSecret: SecretNamer = (key) =>
     unusedSecretName(parts, caller, variableName(key.toLowerCase().includes(shortName) ? key : `${shortName}_${key}`));
   const unusable: string[] = [];
-  const attempt = (what: string, make: () => Way): Way[] => {
+  const usable = (what: string, make: () => Way): Way[] => {
     try {
       return [make()];
     } catch (error) {
@@ -119,8 +112,8 @@ function describe(parts: RegistryParts, caller: Caller, { server, _meta }: Publi
     repository: plain(server.repository?.url) || undefined,
     deprecation: _meta?.status === "deprecated" ? plain(_meta.statusMessage) : undefined,
     ways: [
-      ...server.packages.flatMap((each) => attempt(each.identifier, () => packageWay(each, nameSecret))),
-      ...server.remotes.flatMap((each) => attempt(each.url, () => remoteWay(each, nameSecret))),
+      ...server.packages.flatMap((each) => usable(each.identifier, () => packageWay(each, nameSecret))),
+      ...server.remotes.flatMap((each) => usable(each.url, () => remoteWay(each, nameSecret))),
     ],
   };
 }

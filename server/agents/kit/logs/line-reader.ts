@@ -1,5 +1,6 @@
 import { createReadStream } from "node:fs";
 import { z } from "zod";
+import { attempt } from "../../../domain/errors.ts";
 import { parseJson } from "../../../domain/json.ts";
 import { LineSplitter } from "../../../upstream/line-splitter.ts";
 import type { LogFormat, LoggedWork } from "./log-format.ts";
@@ -31,11 +32,7 @@ export interface LineParser {
 
 /** Undefined for a line that is broken or of another shape. */
 export function parseLine<T>(schema: z.ZodType<T>, line: Buffer | string): T | undefined {
-  try {
-    return schema.safeParse(parseJson(line.toString())).data;
-  } catch {
-    return undefined;
-  }
+  return attempt(() => schema.safeParse(parseJson(line.toString())).data);
 }
 
 /** Reads logs of JSON lines that grow at their end, a chunk at a time. */

@@ -1,10 +1,12 @@
 import { readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { parse as parseJsonc } from "jsonc-parser";
+import { mapValues } from "../../../domain/objects.ts";
 import { secretsInEntry } from "../../../domain/secrets.ts";
 import { isLoopbackHost } from "../../../domain/server-entry.ts";
 import { KEY_PREFIX } from "../../../domain/settings.ts";
 import { isJsonObject, type JsonObject } from "../../../domain/tools.ts";
+import { objectAt } from "../settings/config-file.ts";
 import { ENTRY_NAME } from "../snippets.ts";
 import { isStdioCommand } from "../program.ts";
 
@@ -30,8 +32,7 @@ interface Transport {
   headers: Record<string, string>;
 }
 
-const textsIn = (value: unknown): Record<string, string> =>
-  Object.fromEntries(Object.entries(isJsonObject(value) ? value : {}).map(([name, text]) => [name, String(text)]));
+const textsIn = (value: unknown): Record<string, string> => mapValues(objectAt(value), String);
 
 function transportOf(entry: JsonObject): Transport {
   return {
@@ -89,4 +90,9 @@ export class NativeServers {
 export function splitMcpName(name: string): { server: string; tool: string } | undefined {
   const [, server, tool] = /^mcp__(.+?)__(.+)$/.exec(name) ?? [];
   return server && tool ? { server, tool } : undefined;
+}
+
+/** The servers under `key` in each of these files. */
+export function serversIn(paths: string[], key: string, parse?: (text: string) => unknown): Promise<unknown[]> {
+  return Promise.all(paths.map(async (path) => (await peekAt(path, parse))[key]));
 }

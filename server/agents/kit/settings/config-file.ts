@@ -1,6 +1,7 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, ToolyardError } from "../../../domain/errors.ts";
+import { attempt, messageOf, ToolyardError } from "../../../domain/errors.ts";
+import { ownMember } from "../../../domain/json-pointer.ts";
 import { isJsonObject, type JsonObject } from "../../../domain/tools.ts";
 import { readTextFile } from "../../../files/text-file.ts";
 import { jsonSyntax } from "./json-syntax.ts";
@@ -36,11 +37,7 @@ export function filesIn(folder: string, ending: string): string[] {
 }
 
 export function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
+  return attempt(() => statSync(path).isDirectory()) ?? false;
 }
 
 /** The front matter of each Markdown file in a folder, where agents define their subagents. */
@@ -52,10 +49,7 @@ export function frontMatterIn(folder: string): { path: string; text: string }[] 
 }
 
 export function valueAt(value: unknown, ...path: KeyPath): unknown {
-  return path.reduce(
-    (inner, key) => (isJsonObject(inner) && Object.hasOwn(inner, key) ? inner[key] : undefined),
-    value,
-  );
+  return path.reduce((inner, key) => (isJsonObject(inner) ? ownMember(inner, key) : undefined), value);
 }
 
 export function objectAt(value: unknown, ...path: KeyPath): JsonObject {

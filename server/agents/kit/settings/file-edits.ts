@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { applyPatch, createPatch } from "diff";
-import { messageOf, ToolyardError } from "../../../domain/errors.ts";
+import { z } from "zod";
+import { attempt, messageOf, ToolyardError } from "../../../domain/errors.ts";
 import { isJsonObject, type JsonObject } from "../../../domain/tools.ts";
 import { type ConfigFile, listAt, syntaxOf, valueAt } from "./config-file.ts";
 import { foldBulk } from "./json-bulk.ts";
 import { withItem, withoutItem } from "./json-syntax.ts";
-import type { Cutting, KeyPath } from "./syntax.ts";
+import type { KeyPath } from "./syntax.ts";
 
 /** Sets a member, adds an item to a list, or with neither removes the member. */
 export interface Edit {
@@ -15,18 +16,19 @@ export interface Edit {
 }
 
 /** A member that was cut out, an item that was added, or with neither a member that was added. */
-export interface Step {
-  path: KeyPath;
-  cut?: Cutting;
-  item?: string;
-}
+const step = z.object({
+  path: z.array(z.string()),
+  cut: z.object({ source: z.string(), next: z.string().optional() }).optional(),
+  item: z.string().optional(),
+});
 
 /** What it takes to undo the edits of one file. */
-export interface Undo {
-  steps: Step[];
+export const undoSchema = z.object({
+  steps: z.array(step),
   /** From each edited text back to the one before, the latest last. Both are without their bulk. */
-  patches: string[];
-}
+  patches: z.array(z.string()),
+});
+export type Undo = z.infer<typeof undoSchema>;
 
 /** What a document says, without the empty parents that an edit may make or leave. */
 function meaningOf(value: unknown): unknown {
@@ -43,11 +45,7 @@ function withValue(parent: unknown, [key, ...rest]: KeyPath, value: unknown): un
 }
 
 function says(path: string, text: string, document: unknown): boolean {
-  try {
-    return isDeepStrictEqual(meaningOf(syntaxOf(path).parse(text)), meaningOf(document));
-  } catch {
-    return false;
-  }
+  return attempt(() => isDeepStrictEqual(meaningOf(syntaxOf(path).parse(text)), meaningOf(document))) ?? false;
 }
 
 function explained<T>(path: string, work: () => T): T {
@@ -62,7 +60,7 @@ function explained<T>(path: string, work: () => T): T {
 /** The new text is parsed again, and refused unless it says exactly what the edits meant. */
 export function editFile({ path: file, text: before = "" }: ConfigFile, edits: Edit[]): Undo & { text: string } {
   const syntax = syntaxOf(file);
-  const steps: Step[] = [];
+  const steps: Undo["steps"] = [];
   const folded = foldBulk(before);
   let { text } = folded;
   let meant: unknown = syntax.parse(text);

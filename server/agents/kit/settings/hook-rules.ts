@@ -1,3 +1,4 @@
+import { attempt } from "../../../domain/errors.ts";
 import { ENTRY_NAME } from "../snippets.ts";
 import { type ConfigFile, listAt, objectAt, textsAt, valueAt } from "./config-file.ts";
 import { modelSpelling, OFF, type Restrictions, rulesAfter } from "./restrictions.ts";
@@ -7,11 +8,7 @@ const REGEX_PART = /(?:\([^)]*\)|\[[^\]]*\]|\\\w|\.)[*+?]?/g;
 
 /** A hook that names no tool, or matches the script's too, still runs for each script. */
 function singlesOut(matcher: string, prefixes: string[], scriptTool: string): boolean {
-  try {
-    if (new RegExp(matcher).test(scriptTool)) return false;
-  } catch {
-    return false;
-  }
+  if (attempt(() => new RegExp(matcher).test(scriptTool)) ?? true) return false;
   // In (Edit|Write) the group is the whole name, and no part of one.
   const globs = (/mcp|__/.test(matcher) ? matcher : matcher.replace(/[()]/g, ""))
     .replace(REGEX_PART, "*")

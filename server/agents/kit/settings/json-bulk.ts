@@ -1,3 +1,5 @@
+import { attempt } from "../../../domain/errors.ts";
+
 const BULK_MIN_CHARS = 32 * 1024;
 /** What holds servers or rules is edited, and read with its numbers and repeated names as written. */
 const NEVER_BULK = /mcp|servers|permission|agent/i;
@@ -20,11 +22,9 @@ export function foldBulk(whole: string): Folded {
   const member = new RegExp(String.raw`(?<=\n${indent})"(\w+)": (\{\r?\n[^]*?\n${indent}\})`, "g");
   const fold = (source: string, name: string, json: string): string => {
     if (json.length < BULK_MIN_CHARS || NEVER_BULK.test(name) || values.has(name)) return source;
-    try {
-      values.set(name, JSON.parse(json));
-    } catch {
-      return source;
-    }
+    const value: unknown = attempt(() => JSON.parse(json));
+    if (!value) return source;
+    values.set(name, value);
     const short = `"${name}": "… ${json.length} characters …"`;
     sources.set(short, source);
     return short;

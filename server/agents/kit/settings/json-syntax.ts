@@ -1,17 +1,16 @@
 import { createScanner, findNodeAtLocation, type Node, type ParseError, parseTree } from "jsonc-parser";
-import { ToolyardError } from "../../../domain/errors.ts";
+import { attempt, ToolyardError } from "../../../domain/errors.ts";
 import { isJsonObject, type JsonObject } from "../../../domain/tools.ts";
 import { lineAt, readJson } from "../../../files/config-syntax.ts";
+import { endOf, newlineOf, stepOf } from "../../../files/json-text.ts";
 import { foldBulk } from "./json-bulk.ts";
-import { type KeyPath, newlineOf, type Syntax } from "./syntax.ts";
+import type { KeyPath, Syntax } from "./syntax.ts";
 
-const endOf = ({ offset, length }: Node): number => offset + length;
 const splice = (text: string, from: number, to: number, part = ""): string =>
   text.slice(0, from) + part + text.slice(to);
 const lineStart = (text: string, offset: number): number => text.slice(0, offset).lastIndexOf("\n") + 1;
 const indentAt = (text: string, offset: number): string =>
   /^[ \t]*/.exec(text.slice(lineStart(text, offset)))?.[0] ?? "";
-const stepOf = (text: string): string => /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
 const nameOf = (property: Node | undefined): string | undefined => property?.children?.[0]?.value;
 
 function rootOf(text: string, errors: ParseError[] = []): Node | undefined {
@@ -92,12 +91,8 @@ function parse(text: string): JsonObject {
 export const jsonSyntax: Syntax = {
   parse(whole) {
     const { text, values } = foldBulk(whole);
-    try {
-      return { ...parse(text), ...Object.fromEntries(values) };
-    } catch {
-      // For the number of the line.
-      return parse(whole);
-    }
+    // A failure is met again in the whole text, for the number of its line.
+    return attempt(() => ({ ...parse(text), ...Object.fromEntries(values) })) ?? parse(whole);
   },
   cut(text, path) {
     const member = nodeAt(text, path)?.parent;

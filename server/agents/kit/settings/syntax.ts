@@ -18,5 +18,3 @@ export interface Syntax {
   paste(text: string, path: KeyPath, cutting: Cutting): string;
   add(text: string, path: KeyPath, value: unknown): string;
 }
-
-export const newlineOf = (text: string): string => (text.includes("\r\n") ? "\r\n" : "\n");

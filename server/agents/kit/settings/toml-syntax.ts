@@ -1,8 +1,9 @@
 import { stringify } from "smol-toml";
-import { ToolyardError } from "../../../domain/errors.ts";
+import { attempt, ToolyardError } from "../../../domain/errors.ts";
 import { isJsonObject, type JsonObject } from "../../../domain/tools.ts";
 import { readToml } from "../../../files/config-syntax.ts";
-import { type KeyPath, newlineOf, type Syntax } from "./syntax.ts";
+import { newlineOf } from "../../../files/json-text.ts";
+import type { KeyPath, Syntax } from "./syntax.ts";
 
 /** A table's header, a key with its value, or a line that says nothing. */
 interface Statement {
@@ -29,12 +30,8 @@ function statementsOf(source: string): Statement[] {
   let text = "";
   for (const line of source.split(/(?<=\n)/)) {
     text += line;
-    let keys: KeyPath;
-    try {
-      keys = keysOf(parse(text));
-    } catch {
-      continue;
-    }
+    const keys = attempt(() => keysOf(parse(text)));
+    if (!keys) continue;
     const isHeader = text.trimStart().startsWith("[");
     if (isHeader) table = keys;
     statements.push({ text, isHeader, path: keys.length === 0 ? undefined : isHeader ? keys : [...table, ...keys] });

@@ -1,7 +1,7 @@
 import { isAbsolute, join } from "node:path";
 import { lineReader } from "../../kit/logs/line-reader.ts";
 import { JSON_LINES, type LogFormat } from "../../kit/logs/log-format.ts";
-import { peekAt } from "../../kit/logs/native-servers.ts";
+import { peekAt, serversIn } from "../../kit/logs/native-servers.ts";
 import type { Machine } from "../../kit/machine.ts";
 import { PiExtension } from "./pi-extension.ts";
 import { PiSession } from "./pi-session.ts";
@@ -21,8 +21,7 @@ export function logFormat(machine: Machine): LogFormat {
       ];
     },
     read: lineReader((head) => new PiSession(head)),
-    entries: (folder, ownFiles) =>
-      Promise.all([...ownFiles, join(folder, ".pi/mcp.json")].map(async (file) => (await peekAt(file)).mcpServers)),
+    entries: (folder, ownFiles) => serversIn([...ownFiles, join(folder, ".pi/mcp.json")], "mcpServers"),
     extension: new PiExtension(agentDir),
   };
 }
