@@ -36,18 +36,18 @@ export async function runChecks(port?: number): Promise<Finding[]> {
     );
   }
   const confining = await confiningTool(settings);
-  const unavailable = "problem" in confining ? confining.problem : undefined;
+  const canConfine = "tool" in confining;
   findings.push(
-    "tool" in confining
+    canConfine
       ? { level: "ok", message: `Servers can be confined, with ${confining.tool}` }
-      : { level: "note", message: `Servers cannot be confined on this host, because ${unavailable}.` },
+      : { level: "note", message: `Servers cannot be confined on this host, because ${confining.problem}.` },
   );
   if (!settings.databaseUrl && existsSync(databaseFile(settings.home))) {
     const damage = damageIn(settings.home);
     if (damage) return [...findings, { level: "problem", message: damage.message }];
     findings.push({ level: "ok", message: "The database is whole" });
   }
-  const servers = await withBackend(({ api }) => checkServers(api, settings, !unavailable)).catch(
+  const servers = await withBackend(({ api }) => checkServers(api, settings, canConfine)).catch(
     (error: unknown): Finding[] => [{ level: "problem", message: messageOf(error) }],
   );
   return [...findings, ...servers, ...(await checkAgents(settings))];
@@ -85,14 +85,9 @@ function checkModes({ home, agentDir }: Settings): Finding[] {
   ];
   const open = paths.flatMap((path): Finding[] => {
     const stats = statSync(path, { throwIfNoEntry: false });
-    return stats && stats.mode & 0o077
-      ? [
-          {
-            level: "problem",
-            message: `${path} holds secrets, and others can read it. Run: chmod ${stats.isDirectory() ? 700 : 600} ${path}`,
-          },
-        ]
-      : [];
+    if (!stats || !(stats.mode & 0o077)) return [];
+    const message = `${path} holds secrets, and others can read it. Run: chmod ${stats.isDirectory() ? 700 : 600} ${path}`;
+    return [{ level: "problem", message }];
   });
   return open.length > 0 ? open : [{ level: "ok", message: "Files with secrets are private" }];
 }
@@ -104,12 +99,10 @@ async function checkServers(api: ApiClient, settings: Settings, canConfine: bool
     const param = { scope: slug };
     const listed = await answerOf(api.scopes[":scope"].servers.$get({ param }));
     const { needs } = await answerOf(api.scopes[":scope"].secrets.$get({ param }));
-    for (const problem of [
-      ...listed.problems,
-      ...(listed.servers as ServerSummary[]).flatMap((server) => programProblems(server, settings)),
-    ])
-      problems.add(problem);
-    for (const { name, definedIn, transport, state, options } of listed.servers as ServerSummary[]) {
+    const servers = listed.servers as ServerSummary[];
+    for (const problem of listed.problems) problems.add(problem);
+    for (const problem of servers.flatMap((server) => programProblems(server, settings))) problems.add(problem);
+    for (const { name, definedIn, transport, state, options } of servers) {
       if (definedIn !== slug || transport !== "stdio" || state === "disabled") continue;
       if (options.runsOn === "host" && options.confine === false)
         notes.push({

@@ -59,6 +59,11 @@ export function listOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
 }
 
+/** Anything but an object counts as an empty one. */
+export function objectOf(value: unknown): JsonObject {
+  return isJsonObject(value) ? value : {};
+}
+
 export function textResult(text: string): ToolResult {
   return { content: [{ type: "text", text }] };
 }

@@ -4,15 +4,7 @@ import type { Kind, LifetimeOf, ValueOf } from "./kind.ts";
 import { replaceChanged } from "./replace-changed.ts";
 
 /** The values of one kind, by id. A read that meets one which does not fit the kind rejects, and names it. */
-export class Documents<K extends Kind> {
-  readonly #values: KindValues<ValueOf<K>>;
-  readonly #hasTopic: boolean;
-
-  constructor(parts: KindParts, kind: K) {
-    this.#values = new KindValues(parts, kind);
-    this.#hasTopic = kind.topic !== undefined;
-  }
-
+export class Documents<K extends Kind> extends KindValues<ValueOf<K>> {
   async get(id: string): Promise<ValueOf<K> | undefined> {
     return (await this.getMany([id])).get(id);
   }
@@ -27,11 +19,11 @@ export class Documents<K extends Kind> {
 
   /** Also of those that cannot be read. */
   async ids(of: Owner = {}): Promise<string[]> {
-    return (await this.#values.rows.find(of)).map(({ id }) => id);
+    return (await this.rows.find(of)).map(({ id }) => id);
   }
 
   sizes(): ReturnType<KindRows["sizes"]> {
-    return this.#values.rows.sizes();
+    return this.rows.sizes();
   }
 
   put(id: string, value: ValueOf<K>, ...lifetime: LifetimeOf<K>): Promise<void> {
@@ -39,7 +31,7 @@ export class Documents<K extends Kind> {
   }
 
   async putMany(entries: Iterable<readonly [string, ValueOf<K>]>, ...[lifetime]: LifetimeOf<K>): Promise<void> {
-    this.#values.announce((await this.#values.write(entries, lifetime)).values(), "announce");
+    this.announce((await this.write(entries, lifetime)).values(), "announce");
   }
 
   /** True when there was such a document. */
@@ -48,9 +40,9 @@ export class Documents<K extends Kind> {
   }
 
   async deleteAll(filter: RowFilter): Promise<boolean> {
-    const leaving = this.#hasTopic ? await this.#values.rows.find(filter) : [];
-    const wasThere = await this.#values.rows.delete(filter);
-    this.#values.announce(leaving, "announce");
+    const leaving = this.kind.topic ? await this.rows.find(filter) : [];
+    const wasThere = await this.rows.delete(filter);
+    this.announce(leaving, "announce");
     return wasThere;
   }
 
@@ -61,7 +53,7 @@ export class Documents<K extends Kind> {
   }
 
   async #find(filter: RowFilter): Promise<Map<string, ValueOf<K>>> {
-    const readings = await this.#values.read(filter);
+    const readings = await this.read(filter);
     return new Map(readings.entries().map(([id, reading]) => [id, valueIn(reading) as ValueOf<K>]));
   }
 }
@@ -70,18 +62,12 @@ export class Documents<K extends Kind> {
  * Documents that the call path reads: all held in memory, and written through. Another replica hears of a write from
  * the database, and announces it once its own memory has the value.
  */
-export class CachedDocuments<K extends Kind> {
-  readonly #values: KindValues<ValueOf<K>>;
-  readonly #held: Map<string, Reading<ValueOf<K>>>;
-
-  private constructor(values: KindValues<ValueOf<K>>, held: Map<string, Reading<ValueOf<K>>>) {
-    this.#values = values;
-    this.#held = held;
-  }
+export class CachedDocuments<K extends Kind> extends KindValues<ValueOf<K>> {
+  #held = new Map<string, Reading<ValueOf<K>>>();
 
   static async load<K extends Kind>(parts: KindParts, kind: K): Promise<CachedDocuments<K>> {
-    const values = new KindValues<ValueOf<K>>(parts, kind);
-    const documents = new CachedDocuments<K>(values, await values.read({}));
+    const documents = new CachedDocuments<K>(parts, kind);
+    documents.#held = await documents.read({});
     parts.changes.onReload(`document ${kind.name}`, (id) => documents.#reload(id));
     return documents;
   }
@@ -105,24 +91,24 @@ export class CachedDocuments<K extends Kind> {
   }
 
   async putMany(entries: Iterable<readonly [string, ValueOf<K>]>, ...[owner]: LifetimeOf<K, Owner>): Promise<void> {
-    const written = await this.#values.write(entries, owner);
+    const written = await this.write(entries, owner);
     for (const [id, reading] of written) this.#held.set(id, reading);
-    this.#values.announce(written.values(), "announceHere");
+    this.announce(written.values(), "announceHere");
   }
 
   /** True when there was such a document. */
   async delete(id: string): Promise<boolean> {
-    const wasThere = await this.#values.rows.delete({ ids: [id] });
+    const wasThere = await this.rows.delete({ ids: [id] });
     const held = this.#held.get(id);
     this.#held.delete(id);
-    if (held) this.#values.announce([held], "announceHere");
+    if (held) this.announce([held], "announceHere");
     return wasThere;
   }
 
   /** Reads one document again, or all. */
   async #reload(id: string | undefined): Promise<void> {
-    const changed = replaceChanged(this.#held, await this.#values.read(id === undefined ? {} : { ids: [id] }), id);
-    this.#values.announce(
+    const changed = replaceChanged(this.#held, await this.read(id === undefined ? {} : { ids: [id] }), id);
+    this.announce(
       changed.flatMap(({ before, after }) => after ?? before ?? []),
       "announceHere",
     );

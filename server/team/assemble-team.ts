@@ -38,7 +38,7 @@ export async function assembleTeam({ settings, store, masker, log }: Foundation)
     providers: new Providers(store, people, masker, await store.cachedDocuments(PROVIDERS)),
     machineLogins: new MachineLogins(store, keys),
     clientGrants: new ClientGrants(store, keys),
-    audit: new AuditLog(store, log, masker),
+    audit: new AuditLog({ store, log, masker }),
     preferences: new Preferences(await store.cachedDocuments(PREFERENCES)),
     secrets: await Secrets.load(store, masker),
     reach: new Reach(store, scopes, await store.cachedDocuments(NARROWINGS)),

@@ -88,9 +88,7 @@ export async function shareTrace(parts: TraceParts, identity: Identity, id: stri
   const { item } = await ownTrace(parts, identity, id);
   if (parts.scopes.get(item.scopeId)?.kind !== "project")
     throw new ToolyardError("conflict", "Only a trace made in a project can be shared.");
-  if (shared)
-    await parts.store
-      .documents(TRACE_SHARES)
-      .put(String(item.id), true, { userId: item.userId, scopeId: item.scopeId });
-  else await parts.store.documents(TRACE_SHARES).delete(String(item.id));
+  const shares = parts.store.documents(TRACE_SHARES);
+  if (shared) await shares.put(String(item.id), true, { userId: item.userId, scopeId: item.scopeId });
+  else await shares.delete(String(item.id));
 }

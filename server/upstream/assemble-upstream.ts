@@ -4,7 +4,7 @@ import { AgentMachines } from "./agent-machines.ts";
 import { Connections } from "./connections.ts";
 import { KnownServers } from "./known-servers.ts";
 import { Launcher } from "./launcher.ts";
-import { Leftovers } from "./leftovers.ts";
+import { clearLeftovers } from "./leftovers.ts";
 import { Outbound } from "./network/outbound.ts";
 import { Proxies } from "./network/proxies.ts";
 import type { CredentialFile } from "./oauth/credential-file.ts";
@@ -29,27 +29,18 @@ interface Needs extends TeamParts<
 }
 
 export async function assembleUpstream(needs: Needs) {
-  const { settings, store, masker, log, people, keys, preferences, scopes, secrets } = needs;
+  const { settings, store, log, people, keys, preferences, scopes } = needs;
   const { changes } = store;
-  const leftovers = await Leftovers.clear(settings.home);
+  const leftovers = await clearLeftovers(settings.home);
   const outbound = new Outbound(new Proxies(settings.environment), () => preferences.get("allowedHosts"));
   const oauth = await OAuth.load(needs);
-  const values = new ValueResolver(secrets, masker, settings.environment);
+  const values = new ValueResolver(needs);
   const surroundings = new Surroundings({ settings, preferences, runMark: leftovers.environment });
   const apiDocuments = new ApiDocuments(store, outbound);
   const machines = new AgentMachines();
   const launcher = new Launcher({ settings, machines, values, oauth, outbound, surroundings, apiDocuments });
   const known = await KnownServers.load(store, log);
-  const connections = new Connections({
-    ...needs,
-    home: settings.home,
-    changes,
-    launcher,
-    machines,
-    surroundings,
-    values,
-    known,
-  });
+  const connections = new Connections({ ...needs, launcher, machines, surroundings, values, known });
 
   changes.on(["settings"], () => outbound.allowedHostsChanged());
   moveServerSignInsOnRename(oauth, scopes, people, log);

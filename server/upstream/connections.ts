@@ -7,7 +7,6 @@ import type { TeamParts } from "../team/assemble-team.ts";
 import type { ReachedServer } from "../team/scopes/reach.ts";
 import { destinationOf, secretNamesIn } from "../team/scopes/secrets.ts";
 import { runsProgram } from "../team/scopes/server-rules.ts";
-import type { Changes } from "../store/changes.ts";
 import type { AgentMachines } from "./agent-machines.ts";
 import { Connection, type ConnectionParts } from "./connection.ts";
 import type { KnownServers } from "./known-servers.ts";
@@ -18,9 +17,9 @@ import { SessionProcesses } from "./session-processes.ts";
 import type { Surroundings, Target } from "./surroundings.ts";
 import type { ValueResolver } from "./value-resolver.ts";
 
-export interface ConnectionsParts extends TeamParts<"people" | "scopes" | "reach" | "preferences" | "masker" | "log"> {
-  home: string;
-  changes: Changes;
+export interface ConnectionsParts extends TeamParts<
+  "settings" | "store" | "people" | "scopes" | "reach" | "preferences" | "masker" | "log"
+> {
   launcher: Launcher;
   machines: AgentMachines;
   surroundings: Surroundings;
@@ -55,14 +54,14 @@ export class Connections {
 
   constructor(parts: ConnectionsParts) {
     this.#parts = parts;
-    this.#logFile = new LogFile(parts.home, parts.log);
-    parts.changes.on(["servers", "people", "secrets", "settings"], () => this.#retireOutdated());
-    parts.changes.on(["settings"], () => this.all().forEach((connection) => connection.resetIdleTimer()));
+    this.#logFile = new LogFile(parts.settings.home, parts.log);
+    parts.store.changes.on(["servers", "people", "secrets", "settings"], () => this.#retireOutdated());
+    parts.store.changes.on(["settings"], () => this.all().forEach((connection) => connection.resetIdleTimer()));
     parts.machines.onChange((id) => {
       for (const [key, { connection }] of [...this.#held])
         if (connection.target.server.machine === id) void this.#retire(key);
     });
-    parts.changes.on(["sign-ins"], ({ userId }) => {
+    parts.store.changes.on(["sign-ins"], ({ userId }) => {
       for (const { connection } of this.#held.values()) {
         if (
           connection.state === "needs-auth" &&
@@ -183,7 +182,7 @@ export class Connections {
 
   #create(target: Target, listing?: Listing): Connection {
     const masker = this.#parts.masker.of(isShared(target.server) ? target.server.scope.id : target.person.id);
-    const { launcher, known, preferences, changes } = this.#parts;
+    const { launcher, known, preferences, store } = this.#parts;
     const id = serverId(target);
     const listingId = listingIdOf(target);
     const fingerprint = settingsFingerprint(target.server);
@@ -192,7 +191,7 @@ export class Connections {
       this.#servers.get(id)?.log ??
       new ServerLog(masker, (line) => {
         this.#logFile.append(target.server.name, line);
-        changes.announce({ topic: "log", ...audience });
+        store.changes.announce({ topic: "log", ...audience });
       });
     const connection: Connection = new Connection(
       target,
@@ -214,7 +213,7 @@ export class Connections {
         onChange: (what) => {
           if (what === "tools") this.#shareListing(connection);
           if (what !== "state") for (const listener of this.#listListeners) listener(connection, what);
-          changes.announce({ topic: "status", ...audience });
+          store.changes.announce({ topic: "status", ...audience });
         },
       },
     );

@@ -8,36 +8,24 @@ import { signalQuietly } from "./process-group.ts";
 
 const MARK_VARIABLE = "MCP_HOST_RUN";
 
+export interface Leftovers {
+  environment: Record<string, string>;
+  /** Called after every server has stopped. */
+  noneLeft(): Promise<void>;
+}
+
 /**
  * Ends the servers that a killed Toolyard left running. Every server inherits a mark that is new for each run:
  * unlike a recorded process id, it cannot come to mean somebody else's process.
  */
-export class Leftovers {
-  readonly environment: Record<string, string>;
-  readonly #file: string;
-
-  private constructor(file: string, mark: string) {
-    this.#file = file;
-    this.environment = { [MARK_VARIABLE]: mark };
-  }
-
-  static async clear(home: string): Promise<Leftovers> {
-    const file = join(home, "run-mark");
-    if (existsSync(file)) {
-      const oldMark = await readFile(file, "utf8");
-      for (const pid of oldMark ? await processesWith(`${MARK_VARIABLE}=${oldMark}`) : []) {
-        if (pid !== process.pid && !signalQuietly(-pid, "SIGKILL")) signalQuietly(pid, "SIGKILL");
-      }
-    }
-    const mark = randomUUID();
-    await writeFile(file, mark, { mode: 0o600 });
-    return new Leftovers(file, mark);
-  }
-
-  /** Called after every server has stopped. */
-  noneLeft(): Promise<void> {
-    return rm(this.#file, { force: true });
-  }
+export async function clearLeftovers(home: string): Promise<Leftovers> {
+  const file = join(home, "run-mark");
+  const oldMark = existsSync(file) && (await readFile(file, "utf8"));
+  for (const pid of oldMark ? await processesWith(`${MARK_VARIABLE}=${oldMark}`) : [])
+    if (pid !== process.pid && !signalQuietly(-pid, "SIGKILL")) signalQuietly(pid, "SIGKILL");
+  const mark = randomUUID();
+  await writeFile(file, mark, { mode: 0o600 });
+  return { environment: { [MARK_VARIABLE]: mark }, noneLeft: () => rm(file, { force: true }) };
 }
 
 async function processesWith(variable: string): Promise<number[]> {

@@ -1,7 +1,7 @@
 import type { ClientCapabilities } from "@modelcontextprotocol/client";
 import { APPS_CAPABILITY } from "../domain/apps.ts";
 import { ToolyardError } from "../domain/errors.ts";
-import { isJsonObject, type JsonObject } from "../domain/tools.ts";
+import { isJsonObject, type JsonObject, objectOf } from "../domain/tools.ts";
 import type { Target } from "./surroundings.ts";
 
 /** Something that a server asks for in the middle of a request: elicitation, sampling or roots. */
@@ -22,15 +22,12 @@ export type RootsPolicy = { own: { uri: string; name: string }[] } | { allowFrom
 
 /** To the server we are the client, so a field that an accepted form leaves out gets the form's default here. */
 function withDefaults({ params }: InputRequest, answer: JsonObject): JsonObject {
-  const fields = isJsonObject(params?.requestedSchema) ? params.requestedSchema.properties : undefined;
+  const fields = objectOf(params?.requestedSchema).properties;
   if (answer.action !== "accept" || !isJsonObject(fields)) return answer;
   const defaults = Object.entries(fields).flatMap(([name, field]) =>
     isJsonObject(field) && "default" in field ? [[name, field.default]] : [],
   );
-  return {
-    ...answer,
-    content: { ...Object.fromEntries(defaults), ...(isJsonObject(answer.content) && answer.content) },
-  };
+  return { ...answer, content: { ...Object.fromEntries(defaults), ...objectOf(answer.content) } };
 }
 
 /** Decides what one server may ask for, and who answers. */

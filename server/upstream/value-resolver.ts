@@ -1,13 +1,12 @@
 import { once } from "node:events";
 import { text as readText } from "node:stream/consumers";
 import { ToolyardError } from "../domain/errors.ts";
-import type { Masker } from "../domain/masker.ts";
 import type { Person } from "../domain/people.ts";
 import { hideAll, isSecretName, secretsInCommand, secretsInEntry, secretsInText } from "../domain/secrets.ts";
 import type { ServerEntry } from "../domain/server-entry.ts";
 import { commandOf, interpolate, interpolatedValues, storedSecretOf, variablesIn } from "../domain/values.ts";
+import type { TeamParts } from "../team/assemble-team.ts";
 import type { ReachedServer } from "../team/scopes/reach.ts";
-import type { Secrets } from "../team/scopes/secrets.ts";
 import { ProcessGroup, type Program } from "./process-group.ts";
 import type { SharedSecrets } from "./shared-secrets.ts";
 import { type ShellCommand, valueShell } from "./shells.ts";
@@ -25,37 +24,34 @@ type Shell = (program: ShellCommand) => Promise<Program>;
 
 /** Fills in `${NAME}` and `!command` values as Pi does, under the trust rules. */
 export class ValueResolver {
-  readonly #secrets: Secrets;
-  readonly #masker: Masker;
-  readonly #environment: Readonly<Record<string, string>>;
+  readonly #parts: TeamParts<"secrets" | "masker" | "settings">;
 
-  constructor(secrets: Secrets, masker: Masker, environment: Readonly<Record<string, string>>) {
-    this.#secrets = secrets;
-    this.#masker = masker;
-    this.#environment = environment;
+  constructor(parts: TeamParts<"secrets" | "masker" | "settings">) {
+    this.#parts = parts;
   }
 
   /** The host's variables are the owner's secrets. A shared connection carries nobody's own. */
   lookUp(person: Person, { scope, stored }: ReachedServer, name: string, { storedOnly = false } = {}): NamedValue {
+    const { secrets, settings } = this.#parts;
     const personal = !(scope.kind === "project" && stored.options.shared);
     const onOwnersMachine =
       person.role === "owner" && (scope.kind === "personal" || scope.settings.folder !== undefined);
     const variable =
-      personal && onOwnersMachine && !storedOnly && Object.hasOwn(this.#environment, name)
-        ? this.#environment[name]
+      personal && onOwnersMachine && !storedOnly && Object.hasOwn(settings.environment, name)
+        ? settings.environment[name]
         : undefined;
     const candidates = [
       { state: "environment", holderId: person.id, value: variable },
-      { state: "own", holderId: person.id, value: personal ? this.#secrets.get(person.id, name) : undefined },
+      { state: "own", holderId: person.id, value: personal ? secrets.get(person.id, name) : undefined },
       {
         state: "shared",
         holderId: scope.id,
-        value: scope.kind === "personal" ? undefined : this.#secrets.get(scope.id, name),
+        value: scope.kind === "personal" ? undefined : secrets.get(scope.id, name),
       },
     ] as const;
     const found = candidates.find(({ value }) => value);
     if (!found?.value) return { state: "missing" };
-    return this.#secrets.isGranted(found.holderId, scope, stored)
+    return secrets.isGranted(found.holderId, scope, stored)
       ? { state: found.state, value: found.value }
       : { state: "withheld" };
   }
@@ -66,7 +62,7 @@ export class ValueResolver {
   async resolve(person: Person, server: ReachedServer, shell: Shell, notOwn?: SharedSecrets): Promise<ServerEntry> {
     const { entry, scope, stored } = server;
     // Only admins define a shared connection, and all of its project reads its log.
-    const masker = stored.options.shared ? this.#masker : this.#masker.of(person.id);
+    const masker = stored.options.shared ? this.#parts.masker : this.#parts.masker.of(person.id);
     const hold: Hold = (secrets, { isPersons = false } = {}) => {
       masker.add(...secrets);
       if (scope.kind === "project" && !isPersons) notOwn?.add(...secrets);
@@ -96,7 +92,8 @@ export class ValueResolver {
     );
     const shared = uses.find(({ state }) => state === "shared");
     const replaced = uses.find(
-      ({ field, name, state }) => state === "own" && !isSecretName(field) && this.#secrets.get(server.scope.id, name),
+      ({ field, name, state }) =>
+        state === "own" && !isSecretName(field) && this.#parts.secrets.get(server.scope.id, name),
     );
     if (!replaced || (!shared && secretsInEntry(server.entry).length === 0)) return;
     throw new ToolyardError(

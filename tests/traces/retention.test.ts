@@ -85,7 +85,7 @@ onBothDatabases((openStore) => {
 
   async function withRecords() {
     const kit = await tracesOn(await openStore());
-    const audit = new AuditLog(kit.store, pino({ level: "silent" }), kit.masker);
+    const audit = new AuditLog({ ...kit, log: pino({ level: "silent" }) });
     kit.record();
     await audit.record({ person: undefined, via: "test", address: undefined, action: "Something" });
     async function tidy() {

@@ -3,7 +3,8 @@ import { attempt } from "../../domain/errors.ts";
 import { mapValues } from "../../domain/objects.ts";
 import { MASK, maskEntry, secretExtrasOf } from "../../domain/secrets.ts";
 import { type ServerEntry, usesClientCredentials } from "../../domain/server-entry.ts";
-import { commandOf, interpolatedValues, storedSecretOf, variablesIn } from "../../domain/values.ts";
+import { commandOf, storedSecretOf } from "../../domain/values.ts";
+import { secretNamesIn } from "../../team/scopes/secrets.ts";
 import { convertEntry } from "./import-entry.ts";
 import { variableNameFor } from "./import-values.ts";
 import type { Warn } from "./found-server.ts";
@@ -19,9 +20,7 @@ interface NamedEntry {
 
 /** Gives each different secret a variable of its own, so that one server never gets another's. */
 function variableNamer(servers: readonly NamedEntry[]): (wanted: string, secret: string) => string {
-  const referenced = servers.flatMap(({ entry }) =>
-    interpolatedValues(entry).flatMap(({ value }) => storedSecretOf(value) ?? variablesIn(value)),
-  );
+  const referenced = servers.flatMap(({ entry }) => secretNamesIn(entry));
   const secrets = new Map<string, string | undefined>(referenced.map((variable) => [variable, undefined]));
   return (wanted, secret) => {
     let variable = wanted;

@@ -36,8 +36,7 @@ export function projectRoutes({
   return router()
     .get("/scopes", allow("account", "The caller's own scope, then their projects"), (context) => {
       const { person } = context.var.caller;
-      const reachable = [scopes.own(person), ...scopes.projects().filter((project) => scopes.roleOf(person, project))];
-      return context.json({ scopes: reachable.map((scope) => describe(person, scope)) });
+      return context.json({ scopes: scopes.allOf(person).map((scope) => describe(person, scope)) });
     })
     .post(
       "/scopes",

@@ -1,10 +1,8 @@
-import type { Logger } from "pino";
-import type { Masker } from "../../domain/masker.ts";
 import type { Person } from "../../domain/people.ts";
 import { type Scope, slugOf } from "../../domain/scope.ts";
 import type { AuditRow } from "../../store/account-rows.ts";
+import type { Foundation } from "../../store/foundation.ts";
 import { readRecordClock } from "../../store/record-clock.ts";
-import type { Store } from "../../store/store.ts";
 
 const RETENTION_DAYS = 400;
 /** Counted apart, so that a stranger's failed attempts cannot push out what was done. */
@@ -34,20 +32,16 @@ export function nameAndEmail({ name, email }: Person): string {
  * gateway keys are masked in it: anybody could blank a name by storing that name as a secret of their own.
  */
 export class AuditLog {
-  readonly #store: Store;
-  readonly #log: Logger;
-  readonly #masker: Masker;
+  readonly #parts: Omit<Foundation, "settings">;
 
-  constructor(store: Store, log: Logger, masker: Masker) {
-    this.#store = store;
-    this.#log = log;
-    this.#masker = masker;
+  constructor(parts: Omit<Foundation, "settings">) {
+    this.#parts = parts;
   }
 
   /** Never rejects: what it records has already happened. */
   async record(entry: AuditEntry): Promise<void> {
     const { person, via, address, action, detail = "", refused = false, scope, isRoutine } = entry;
-    const masker = this.#masker.of("");
+    const masker = this.#parts.masker.of("");
     const event = {
       who: person ? nameAndEmail(person) : "Unknown",
       via,
@@ -58,18 +52,18 @@ export class AuditLog {
       scopeId: scope?.kind === "project" ? scope.id : null,
       project: slugOf(scope),
     };
-    await this.#store.accounts
+    await this.#parts.store.accounts
       .addAuditEvent(event, isRoutine ? new Date(Date.now() - ROUTINE_GAP_MS) : undefined)
-      .catch((err: unknown) => this.#log.error({ err, event }, "Could not write to the audit log"));
+      .catch((err: unknown) => this.#parts.log.error({ err, event }, "Could not write to the audit log"));
   }
 
   list(filter: { scopeId?: string; before?: number; limit: number }): Promise<AuditRow[]> {
-    return this.#store.accounts.auditEvents(filter);
+    return this.#parts.store.accounts.auditEvents(filter);
   }
 
   async prune({ days = RETENTION_DAYS, max = EVENTS_MAX } = {}): Promise<void> {
-    const since = new Date((await readRecordClock(this.#store))(days));
-    await this.#store.accounts.pruneAuditEvents({ refused: false, keep: max.done, since });
-    await this.#store.accounts.pruneAuditEvents({ refused: true, keep: max.refused, since });
+    const since = new Date((await readRecordClock(this.#parts.store))(days));
+    await this.#parts.store.accounts.pruneAuditEvents({ refused: false, keep: max.done, since });
+    await this.#parts.store.accounts.pruneAuditEvents({ refused: true, keep: max.refused, since });
   }
 }

@@ -1,3 +1,4 @@
+import type { OAuthTokens } from "@modelcontextprotocol/sdk/shared/auth.js";
 import { createHmac, timingSafeEqual } from "node:crypto";
 import { z } from "zod";
 import type { Caller } from "../../domain/people.ts";
@@ -49,13 +50,6 @@ const CLIENT_GRANTS = defineKind({
 
 type ClientGrant = ValueOf<typeof CLIENT_GRANTS>;
 
-export interface IssuedTokens {
-  access_token: string;
-  token_type: "Bearer";
-  expires_in: number;
-  refresh_token: string;
-}
-
 /**
  * What OAuth clients hold. Each grant is a key, and its tokens are signed statements that name the key: checking one
  * reads no database, a refresh keeps the key's id, and revoking the key ends them all.
@@ -96,7 +90,7 @@ export class ClientGrants {
   }
 
   /** A code that comes a second time was copied, so what it gave the first time is revoked. */
-  redeem(code: string): Promise<IssuedTokens | undefined> {
+  redeem(code: string): Promise<OAuthTokens | undefined> {
     return this.#inTurn(async () => {
       const consent = await this.#codes.take(hashToken(code));
       if (consent?.keyId) await this.#keys.revoke(consent.keyId);
@@ -108,7 +102,7 @@ export class ClientGrants {
   }
 
   /** A replaced refresh token that comes back later was copied, and ends the grant. */
-  refresh(refreshToken: string, clientId: string, resource: string | undefined): Promise<IssuedTokens | undefined> {
+  refresh(refreshToken: string, clientId: string, resource: string | undefined): Promise<OAuthTokens | undefined> {
     return this.#inTurn(async () => {
       const claim = this.#read(REFRESH_TOKEN_PREFIX, refreshToken);
       const grant = claim && this.#keys.get(claim.keyId) && (await this.#clientGrants.get(claim.keyId));
@@ -140,13 +134,13 @@ export class ClientGrants {
     return this.#codes.put(hashToken(code), consent, { userId, scopeId });
   }
 
-  async #rotate(keyId: string, before: Omit<ClientGrant, "rotatedAt">): Promise<IssuedTokens> {
+  async #rotate(keyId: string, before: Omit<ClientGrant, "rotatedAt">): Promise<OAuthTokens> {
     const grant = { ...before, generation: before.generation + 1, rotatedAt: Date.now() };
     await this.#clientGrants.put(keyId, grant);
     return this.#tokens(keyId, grant.generation);
   }
 
-  #tokens(keyId: string, generation: number): IssuedTokens {
+  #tokens(keyId: string, generation: number): OAuthTokens {
     const signed = (text: string): string => `${text}.${this.#signature(text)}`;
     return {
       access_token: signed(

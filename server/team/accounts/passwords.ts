@@ -1,4 +1,5 @@
-import { randomBytes, scrypt, timingSafeEqual } from "node:crypto";
+import { randomBytes, scrypt, type ScryptOptions, timingSafeEqual } from "node:crypto";
+import { promisify } from "node:util";
 import pLimit from "p-limit";
 import { z } from "zod";
 import { ToolyardError } from "../../domain/errors.ts";
@@ -37,6 +38,7 @@ export interface AttemptSource {
   knownBrowser?: { id: string; userId: string };
 }
 
+const derive = promisify<string, string, number, ScryptOptions, Buffer>(scrypt);
 const NO_PASSWORD: StoredPassword = { cost: COST, salt: "", hash: randomBytes(HASH_BYTES).toString("base64") };
 
 export class Passwords {
@@ -106,14 +108,7 @@ export class Passwords {
 
   #hash(password: string, { cost, salt }: Omit<StoredPassword, "hash">): Promise<Buffer> {
     const options = { ...cost, maxmem: 256 * cost.N * cost.r };
-    return this.#inTurn(
-      () =>
-        new Promise<Buffer>((resolve, reject) =>
-          scrypt(password.normalize("NFKC"), salt, HASH_BYTES, options, (error, hash) =>
-            error ? reject(error) : resolve(hash),
-          ),
-        ),
-    );
+    return this.#inTurn(() => derive(password.normalize("NFKC"), salt, HASH_BYTES, options));
   }
 }
 

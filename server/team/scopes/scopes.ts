@@ -87,20 +87,15 @@ export class Scopes {
 
   /** The scope of a person who was added after start-up begins empty. */
   own(person: Person): Scope {
-    let scope = this.#byId.get(person.id);
-    if (!scope)
-      this.#byId.set(
-        person.id,
-        (scope = {
-          kind: "personal",
-          id: person.id,
-          name: "My servers",
-          settings: {},
-          servers: [],
-          members: new Map(),
-        }),
-      );
-    return scope;
+    const { id } = person;
+    if (!this.#byId.has(id))
+      this.#byId.set(id, { kind: "personal", id, name: "My servers", settings: {}, servers: [], members: new Map() });
+    return this.require(id);
+  }
+
+  /** The person's own scope, then the projects that they reach. */
+  allOf(person: Person): Scope[] {
+    return [this.own(person), ...this.projects().filter((project) => this.roleOf(person, project))];
   }
 
   projects(): Project[] {

@@ -75,7 +75,7 @@ async function usageOf(
   ofEveryone: boolean,
 ): Promise<Usage[]> {
   const isOwn = scope.kind === "personal";
-  const places = isOwn ? [scope, ...scopes.projects().filter((project) => scopes.roleOf(person, project))] : [scope];
+  const places = isOwn ? scopes.allOf(person) : [scope];
   const userId = ofEveryone && !isOwn ? undefined : person.id;
   const lists = await Promise.all(
     places.map(({ id }) => traces.usage({ userId, scopeId: id, hours: EVIDENCE_DAYS * 24 })),

@@ -18,7 +18,7 @@ export class AgentListings {
   readonly #launcher: Launcher;
   readonly #capabilities: ClientCapabilities;
   readonly #limit = pLimit(AT_ONCE_MAX);
-  readonly #attempts = new WeakMap<Listing, Promise<void>>();
+  readonly #attempts = new WeakMap<Listing, Promise<unknown>>();
   readonly #learned = new WeakMap<Listing, Listing>();
 
   constructor(launcher: Launcher, capabilities: ClientCapabilities) {
@@ -35,16 +35,9 @@ export class AgentListings {
   async learn(connection: Connection): Promise<void> {
     const ours = connection.listing;
     if (!ours) return;
-    if (!this.#attempts.has(ours)) {
-      const attempt = this.#limit(
-        async () => void this.#learned.set(ours, { ...ours, ...(await this.#list(connection)) }),
-      );
-      this.#attempts.set(
-        ours,
-        attempt.catch(() => {}),
-      );
-    }
-    await this.#attempts.get(ours);
+    const learn = async (): Promise<unknown> => this.#learned.set(ours, { ...ours, ...(await this.#list(connection)) });
+    if (!this.#attempts.has(ours)) this.#attempts.set(ours, this.#limit(learn));
+    await this.#attempts.get(ours)?.catch(() => {});
   }
 
   async #list({ target }: Connection): ReturnType<typeof listTools> {

@@ -1,3 +1,4 @@
+import { mapValues } from "../../domain/objects.ts";
 import type { ScopeView } from "../catalog/scope-view.ts";
 import { ToolyardError } from "../../domain/errors.ts";
 import { type Exposure, EXPOSURES, readExposure } from "../../domain/exposure.ts";
@@ -61,8 +62,7 @@ async function underEach<T>(work: (exposure: Exposure) => Promise<T>): Promise<R
 }
 
 function figuresOf(now: Reading, under: Record<Exposure, Reading>, pick: (reading: Reading) => Tokens): Figures {
-  const entries = EXPOSURES.map((exposure) => [exposure, pick(under[exposure])]);
-  return { now: pick(now), under: Object.fromEntries(entries) as Figures["under"] };
+  return { now: pick(now), under: mapValues(under, pick) };
 }
 
 export async function scopeCost(scope: MeteredScope, view: ScopeView, withTools: boolean): Promise<ScopeCost> {

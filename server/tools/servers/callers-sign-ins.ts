@@ -23,11 +23,8 @@ export class CallersSignIns {
   }
 
   list(caller: Caller): Promise<(ServerSignInStatus & { server: string })[]> {
-    const status = async (target: ServerSignInTarget): Promise<ServerSignInStatus & { server: string }> => ({
-      server: target.name,
-      ...(await this.#parts.oauth.status(target)),
-    });
-    return Promise.all(this.#targetsOf(caller).map(status));
+    const { oauth } = this.#parts;
+    return Promise.all(this.#targetsOf(caller).map(async (it) => ({ server: it.name, ...(await oauth.status(it)) })));
   }
 
   targetOf(caller: Caller, name: string): ServerSignInTarget {

@@ -2,6 +2,7 @@ import {
   buildDiscoveryUrls,
   checkResourceAllowed,
   discoverOAuthProtectedResourceMetadata,
+  type extractWWWAuthenticateParams,
   type OAuthProtectedResourceMetadata,
   resourceUrlFromServerUrl,
 } from "@modelcontextprotocol/client";
@@ -13,11 +14,7 @@ import { oauthClient, secureUrl } from "./requests.ts";
 import type { OAuthTarget } from "./target.ts";
 
 /** What a server said in `WWW-Authenticate`. */
-export interface Challenge {
-  resourceMetadataUrl?: URL;
-  scope?: string;
-  error?: string;
-}
+export type Challenge = ReturnType<typeof extractWWWAuthenticateParams>;
 
 /** Finds the authorization server that a remote server names now. */
 export async function discover({ entry, fetch }: OAuthTarget, challenge: Challenge | undefined): Promise<Discovery> {

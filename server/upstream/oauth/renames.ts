@@ -20,8 +20,7 @@ export function moveServerSignInsOnRename(oauth: OAuth, scopes: Scopes, people: 
             (id !== scope.id || identityOf(other) !== identityOf(before)),
         );
       for (const person of people.all().filter((each) => scopes.roleOf(each, scope))) {
-        const theirScopes = [scopes.own(person), ...scopes.projects().filter((each) => scopes.roleOf(person, each))];
-        if (theirScopes.some(alsoUsesIt)) continue;
+        if (scopes.allOf(person).some(alsoUsesIt)) continue;
         // With the old entry on both sides, a rename grants no settings that the person did not sign in with.
         const targetOf = ({ name }: StoredServer): ServerSignInTarget => ({
           ...{ person, name, entry: { url } },

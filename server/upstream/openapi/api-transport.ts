@@ -3,13 +3,12 @@ import { ToolyardError } from "../../domain/errors.ts";
 import { InFlight } from "../../domain/in-flight.ts";
 import { giveWay } from "../../domain/large-json.ts";
 import { servedAt } from "../../domain/rest-api.ts";
-import type { JsonObject, ToolDefinition } from "../../domain/tools.ts";
+import { type JsonObject, objectOf, type ToolDefinition } from "../../domain/tools.ts";
 import type { InProcessTransport } from "../listing.ts";
 import { resultOf } from "./answer.ts";
 import { type Operation, SENT_AS, toolsOn } from "./api.ts";
 import { type ApiAccess, ApiClient } from "./api-client.ts";
 import type { Edition, KeptDocument } from "./api-documents.ts";
-import { objectOf } from "./references.ts";
 import { requestFor } from "./request.ts";
 
 /** Answers as an MCP server would, by calling a REST API. All that Toolyard does for a server then holds for it. */

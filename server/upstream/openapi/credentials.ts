@@ -1,8 +1,8 @@
 import type { ApiCredential } from "../../domain/rest-api.ts";
 import type { OAuthSettings } from "../../domain/server-entry.ts";
-import { type JsonObject, listOf } from "../../domain/tools.ts";
+import { type JsonObject, listOf, objectOf } from "../../domain/tools.ts";
 import { escapeValue, variableName } from "../../domain/values.ts";
-import { objectOf, wordsOf } from "./references.ts";
+import { wordsOf } from "./references.ts";
 
 const CHOICES_MAX = 10;
 

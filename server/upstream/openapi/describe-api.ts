@@ -1,11 +1,11 @@
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import { plural, shorten, withoutAccents } from "../../domain/text.ts";
-import { type JsonObject, listOf } from "../../domain/tools.ts";
+import { type JsonObject, listOf, objectOf } from "../../domain/tools.ts";
 import { pack } from "../packing.ts";
 import type { Api, Operation } from "./api.ts";
 import { credentialsOf } from "./credentials.ts";
 import { type Found, Operations, placeOf } from "./operations.ts";
-import { followed, objectOf, wordsOf } from "./references.ts";
+import { followed, wordsOf } from "./references.ts";
 
 const METHODS = ["get", "head", "post", "put", "patch", "delete", "options"];
 const OPERATIONS_MAX = 10_000;

@@ -1,9 +1,9 @@
 import { UNCHECKED } from "../../domain/rest-api.ts";
 import { shorten, withoutAccents } from "../../domain/text.ts";
-import { type JsonObject, listOf, type ToolDefinition } from "../../domain/tools.ts";
+import { type JsonObject, listOf, objectOf, type ToolDefinition } from "../../domain/tools.ts";
 import { type Body, type Field, type Operation, type Parameter, SENT_AS, type Spelling, type Style } from "./api.ts";
 import { isJsonType } from "./media-types.ts";
-import { followed, objectOf, wordsOf } from "./references.ts";
+import { followed, wordsOf } from "./references.ts";
 import { ToolSchemas } from "./tool-schemas.ts";
 
 const DESCRIPTION_MAX_CHARS = 1500;

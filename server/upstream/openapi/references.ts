@@ -1,5 +1,5 @@
 import { resolveLocalReference } from "../../domain/json-pointer.ts";
-import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
+import { isJsonObject, type JsonObject, objectOf } from "../../domain/tools.ts";
 
 const HOPS_MAX = 50;
 
@@ -13,5 +13,4 @@ export function followed(document: JsonObject, node: unknown): JsonObject {
   return objectOf(node);
 }
 
-export const objectOf = (value: unknown): JsonObject => (isJsonObject(value) ? value : {});
 export const wordsOf = (value: unknown): string => (typeof value === "string" ? value.trim() : "");

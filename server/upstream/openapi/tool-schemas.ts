@@ -1,6 +1,6 @@
 import { shorten } from "../../domain/text.ts";
-import { isJsonObject, type JsonObject, listOf } from "../../domain/tools.ts";
-import { followed, objectOf, wordsOf } from "./references.ts";
+import { isJsonObject, type JsonObject, listOf, objectOf } from "../../domain/tools.ts";
+import { followed, wordsOf } from "./references.ts";
 
 /** In a large API nearly every type leads to all the others, so a tool gets the nearest that fit. */
 const BUDGET_CHARS = { request: 16_000, response: 6000 };

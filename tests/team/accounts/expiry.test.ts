@@ -111,7 +111,7 @@ test("an access token lasts an hour, a replaced refresh token a moment, and an u
 
 test("the audit log is bounded, and refusals cannot push out what was done", async () => {
   const { store } = await openAccounts();
-  const audit = new AuditLog(store, log, new Masker());
+  const audit = new AuditLog({ store, log, masker: new Masker() });
   for (const action of ["done 1", "done 2", "done 3", "refused 1", "refused 2", "refused 3"])
     await audit.record({
       person: undefined,
@@ -130,7 +130,7 @@ test("the audit log is bounded, and refusals cannot push out what was done", asy
 });
 
 test("a routine read is logged again after a week, and at once from another address", async () => {
-  const audit = new AuditLog((await openAccounts()).store, log, new Masker());
+  const audit = new AuditLog({ ...(await openAccounts()), log, masker: new Masker() });
   const read = async (address: string) => {
     await audit.record({ person: undefined, via: "machine", address, action: "Read a secret", isRoutine: true });
     return (await audit.list({ limit: 10 })).length;

@@ -1,6 +1,6 @@
 import { isJsonObject, type JsonObject, textOf, type ToolResult } from "../../../domain/tools.ts";
 import type { TracedCall } from "../../../domain/traces.ts";
-import type { LoggedWork } from "./log-format.ts";
+import type { LoggedTrace, LoggedWork } from "./log-format.ts";
 import type { NativeServers } from "./native-servers.ts";
 
 export interface LoggedCall extends Omit<LoggedWork, "describe"> {
@@ -33,13 +33,20 @@ export function loggedCall({ name, target, args, result, durationMs, notes, ...w
     describe(servers) {
       const called = target(servers);
       if (!called || servers.isGateway(called.server)) return undefined;
-      const outcome = !result ? "cancelled" : result.isError ? "error" : "ok";
-      const call: TracedCall<unknown> = {
-        ...{ kind: "tool", name, ...called, args, outcome, startMs: 0, durationMs, result },
-        failure: result?.isError ? { code: "tool_error", message: textOf(result) } : undefined,
-      };
       const said = result ? notes : ["The call was refused or stopped in the agent."];
-      return { kind: "call", outcome, durationMs, detail: { calls: [call], notes: said } };
+      return callTrace({ name, ...called, args, durationMs, result }, result, said);
     },
   };
+}
+
+/** `answer` is what the model got. Without one, the call was cancelled. */
+export function callTrace(
+  about: Omit<TracedCall<unknown>, "kind" | "outcome">,
+  answer?: ToolResult,
+  notes?: string[],
+): LoggedTrace {
+  const outcome = !answer ? "cancelled" : answer.isError ? "error" : "ok";
+  const failure = answer?.isError ? ({ code: "tool_error", message: textOf(answer) } as const) : undefined;
+  const call = { kind: "tool", ...about, outcome, startMs: 0, failure } as const;
+  return { kind: "call", outcome, durationMs: about.durationMs, detail: { calls: [call], notes } };
 }

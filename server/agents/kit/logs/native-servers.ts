@@ -1,21 +1,19 @@
 import { readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { parse as parseJsonc } from "jsonc-parser";
+import { attempt } from "../../../domain/errors.ts";
 import { mapValues } from "../../../domain/objects.ts";
 import { secretsInEntry } from "../../../domain/secrets.ts";
 import { isLoopbackHost } from "../../../domain/server-entry.ts";
 import { KEY_PREFIX } from "../../../domain/settings.ts";
-import { isJsonObject, type JsonObject } from "../../../domain/tools.ts";
-import { objectAt } from "../settings/config-file.ts";
+import { isJsonObject, type JsonObject, objectOf } from "../../../domain/tools.ts";
 import { ENTRY_NAME } from "../snippets.ts";
 import { isStdioCommand } from "../program.ts";
 
 /** One of an agent's settings files, or nothing when it is missing or broken. */
 export async function peekAt(path: string, parse: (text: string) => unknown = parseJsonc): Promise<JsonObject> {
-  const value = await readFile(path, "utf8")
-    .then((text) => parse(text))
-    .catch(() => undefined);
-  return isJsonObject(value) ? value : {};
+  const text = await readFile(path, "utf8").catch(() => "");
+  return objectOf(attempt(() => parse(text)));
 }
 
 /** These files in a folder and in each one above it, the outermost first. */
@@ -32,7 +30,7 @@ interface Transport {
   headers: Record<string, string>;
 }
 
-const textsIn = (value: unknown): Record<string, string> => mapValues(objectAt(value), String);
+const textsIn = (value: unknown): Record<string, string> => mapValues(objectOf(value), String);
 
 function transportOf(entry: JsonObject): Transport {
   return {

@@ -2,7 +2,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { attempt, messageOf, ToolyardError } from "../../../domain/errors.ts";
 import { ownMember } from "../../../domain/json-pointer.ts";
-import { isJsonObject, type JsonObject } from "../../../domain/tools.ts";
+import { isJsonObject, type JsonObject, objectOf } from "../../../domain/tools.ts";
 import { readTextFile } from "../../../files/text-file.ts";
 import { jsonSyntax } from "./json-syntax.ts";
 import type { KeyPath, Syntax } from "./syntax.ts";
@@ -53,8 +53,7 @@ export function valueAt(value: unknown, ...path: KeyPath): unknown {
 }
 
 export function objectAt(value: unknown, ...path: KeyPath): JsonObject {
-  const found = valueAt(value, ...path);
-  return isJsonObject(found) ? found : {};
+  return objectOf(valueAt(value, ...path));
 }
 
 /** A single value counts as a list of one. */

@@ -1,8 +1,9 @@
 import { plural } from "../../../domain/text.ts";
 import { namespaceOf } from "../../../domain/tool-names.ts";
-import { isJsonObject, textOf } from "../../../domain/tools.ts";
+import { objectOf, textOf } from "../../../domain/tools.ts";
 import type { TracedCall, TraceFailure } from "../../../domain/traces.ts";
 import type { LoggedTrace, LoggedWork } from "../../kit/logs/log-format.ts";
+import { callTrace } from "../../kit/logs/logged-call.ts";
 import { type NativeServers, splitMcpName } from "../../kit/logs/native-servers.ts";
 import { isMcpTool, type PiNestedCall, type PiRun } from "./pi-run.ts";
 
@@ -38,15 +39,13 @@ function directCall(
 ): LoggedTrace | undefined {
   const { content, isError, details, durationMs } = result;
   const target = targetOf({ name, arguments: args, ...details }, servers);
-  if (servers.isGateway(target.server)) return undefined;
-  const outcome = isError ? "error" : "ok";
-  const call: TracedCall<unknown> = {
-    ...{ kind: "tool", name, ...target, args, outcome, startMs: 0, durationMs },
-    result: recorded?.whole ?? { content, isError },
-    failure: isError ? { code: "tool_error", message: textOf(result) } : undefined,
-  };
   const notes = recorded?.whole ? [] : ["The result is what Pi gave the model, without any structured content."];
-  return { kind: "call", outcome, detail: { calls: [call], notes } };
+  if (servers.isGateway(target.server)) return undefined;
+  return callTrace(
+    { name, ...target, args, durationMs, result: recorded?.whole ?? { content, isError } },
+    result,
+    notes,
+  );
 }
 
 function script(run: PiRun, servers: NativeServers): LoggedTrace {
@@ -130,8 +129,8 @@ function targetOf(
 ): { server?: string; tool: string } {
   const guess = servers.split(call.name, (server) => `${namespaceOf(server)}__`) ?? splitMcpName(call.name);
   // The resource tools take their server as an argument.
-  const named =
-    isJsonObject(call.arguments) && typeof call.arguments.server === "string" ? call.arguments.server : undefined;
+  const { server } = objectOf(call.arguments);
+  const named = typeof server === "string" ? server : undefined;
   return { server: call.server ?? guess?.server ?? named, tool: call.tool ?? guess?.tool ?? call.name };
 }
 
