@@ -5,7 +5,6 @@ import type { TokenCounter } from "../tools/cost/token-counter.ts";
 import { declaredTools } from "../tools/presentation/gateway-tools.ts";
 import { AGENTS } from "./agents.ts";
 import { ENTRY_NAME } from "./kit/snippets.ts";
-import { pi } from "./pi/agent.ts";
 import type { OfferedServer, RequestForm } from "./kit/request-form.ts";
 
 /** Counts are remembered by their text, so an edit recounts little. */
