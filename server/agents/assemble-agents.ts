@@ -2,8 +2,7 @@ import type { Traces } from "../traces/traces.ts";
 import type { UpstreamParts } from "../upstream/assemble-upstream.ts";
 import { AgentLogs } from "./logs/agent-logs.ts";
 import { Connector } from "./connect/connector.ts";
-import { LINKS } from "./sync/link-state.ts";
-import type { LinksParts } from "./sync/linked-file.ts";
+import { LINKS, type LinksParts } from "./sync/linked-file.ts";
 import { Links } from "./sync/links.ts";
 
 /** What Toolyard keeps in the agents' own files, and reads from them. */

@@ -1,6 +1,5 @@
-import type { FileOutcome } from "../agents/sync/laptop/laptop-file.ts";
-import type { Question } from "../agents/sync/laptop/laptop-sides.ts";
-import { variablesOf } from "../agents/sync/laptop/secret-advice.ts";
+import type { FileOutcome, Question } from "../agents/sync/laptop/laptop-sides.ts";
+import { variablesOf } from "../agents/sync/laptop/laptop-file.ts";
 import { entryProblems } from "../domain/entry-rules.ts";
 import { revealInvisible, visibleJson } from "../domain/invisible.ts";
 import { maskEntry } from "../domain/secrets.ts";

@@ -7,7 +7,7 @@ import { loginApi } from "./backend.ts";
 import { scopeParam } from "./terminal.ts";
 
 const ANSWER_MAX_MS = 20_000;
-const KEY_LABEL_MAX_CHARS = 60;
+const LABEL_MAX_CHARS = 60;
 
 /** A read of a scope carries access tokens, so one is repeated only when its version has changed. */
 export function teamServer(login: Login): TeamServer {
@@ -27,12 +27,9 @@ export function teamServer(login: Login): TeamServer {
     },
     keys: {
       list: async () => (await answerOf(api.keys.$get({}, inTime()))).keys,
-      async create({ scope: project, name, server }) {
-        const json = { server, label: shorten(`Pi's entry "${name}"`, KEY_LABEL_MAX_CHARS) };
-        const { key, secret } = await answerOf(keys.$post({ param: scopeParam({ project }), json }, inTime()));
-        return { id: key.id, secret };
-      },
-      revoke: async (id) => void (await answerOf(api.keys[":id"].$delete({ param: { id } }, inTime()))),
+      create: ({ scope, server }, label) =>
+        answerOf(keys.$post({ param: { scope }, json: { server, label: shorten(label, LABEL_MAX_CHARS) } }, inTime())),
+      revoke: (id) => answerOf(api.keys[":id"].$delete({ param: { id } }, inTime())),
     },
   };
 }

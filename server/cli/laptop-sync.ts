@@ -1,8 +1,7 @@
 import { readMcpFile } from "../agents/pi/mcp-file.ts";
-import type { FileOutcome } from "../agents/sync/laptop/laptop-file.ts";
 import type { Login } from "../agents/sync/laptop/laptop-home.ts";
-import { runLaptopRound, UNTOUCHED } from "../agents/sync/laptop/laptop-round.ts";
-import type { SyncOptions } from "../agents/sync/laptop/laptop-sides.ts";
+import { runLaptopRound } from "../agents/sync/laptop/laptop-round.ts";
+import { type FileOutcome, outcomeOf, type SyncOptions } from "../agents/sync/laptop/laptop-sides.ts";
 import { entryDigest } from "../agents/sync/laptop/team-file.ts";
 import { projectFileIn } from "../agents/sync/project-folder.ts";
 import { answerOf } from "../domain/api-answer.ts";
@@ -47,7 +46,7 @@ export async function checkFolder(api: ApiClient, flags: SyncFlags): Promise<voi
     return entryDigest(found.get(name)) === digests.get(name) ? [] : `"${name}" differs from the project's entry.`;
   });
   const problems = problem ? [problem] : differences;
-  finish([{ ...UNTOUCHED, file, inStep: problems.length === 0, problems }], flags);
+  finish([outcomeOf(file, { inStep: problems.length === 0, problems })], flags);
 }
 
 function finish(files: FileOutcome[], { check, json }: SyncFlags): void {

@@ -27,7 +27,7 @@ export function fromReadOnlyEntry(written: ServerEntry, own: ServerEntry): Serve
   const hidden = rules.filter(([, exposure]) => exposure === "hidden");
   const isExplained = ([tool, exposure]: (typeof rules)[number]): boolean =>
     exposure === "hidden" || (!tool.includes("*") && decide(tool).exposure === exposure);
-  if (!rules.every(isExplained)) return undefined;
+  if (written.exposure !== "hidden" || !rules.every(isExplained)) return undefined;
   const edited = hidden.length > 0 && { toolExposure: withChanges(own.toolExposure ?? {}, Object.fromEntries(hidden)) };
   return withFieldsOf({ ...own, ...edited }, ["exposure", "toolExposure"], written);
 }

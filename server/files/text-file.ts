@@ -35,7 +35,7 @@ export function realTarget(path: string): string {
   }
 }
 
-interface Replacement {
+export interface Replacement {
   /** The text that the change was based on. */
   expected: string | undefined;
   text: string;

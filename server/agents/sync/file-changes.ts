@@ -4,11 +4,10 @@ import { type Merged, mergeServer, sameValue, type Side } from "../../domain/mer
 import { fromReadOnlyEntry } from "../../domain/read-only.ts";
 import { identityOf, type StoredServer } from "../../domain/scope.ts";
 import { isOverride, type ServerEntry, transportOf, withChanges, withFieldsOf } from "../../domain/server-entry.ts";
-import { identify, type ServerEdit } from "../../team/scopes/identity.ts";
-import { gatewayEntryName, nativeEntry, type PlanInput, THROUGH_FIELDS } from "./file-plan.ts";
-import type { FileSide, Reading } from "./file-side.ts";
+import { identify, type ServerEdit, type ServerEdits } from "../../team/scopes/identity.ts";
+import { gatewayEntryName, nativeEntry, THROUGH_FIELDS } from "./file-plan.ts";
+import type { FileView } from "./file-view.ts";
 import type { Entries } from "./reconcile.ts";
-import type { Speller } from "./secret-commands.ts";
 
 type Entry = ServerEntry | undefined;
 
@@ -30,19 +29,14 @@ export interface FileChange {
   ends?: "through" | "gateway";
 }
 
-export interface FileView extends PlanInput, Reading {
-  side: FileSide;
-  speller: Speller;
-}
-
 export function fileChanges(view: FileView): FileChange[] {
-  const { scope, side, agreed, mode } = view;
+  const { scope, found, left, agreed, mode } = view;
   const stored = new Map(scope.servers.map((server) => [server.name, server]));
   const inProject = scope.kind === "project";
-  const names = new Set([...side.found.keys(), ...agreed.keys()]).difference(side.left);
-  const gone = [...agreed].filter(([name]) => names.has(name) && stored.has(name) && !side.found.has(name));
+  const names = new Set([...found.keys(), ...agreed.keys()]).difference(left);
+  const gone = [...agreed].filter(([name]) => names.has(name) && stored.has(name) && !found.has(name));
   const oldNames = new Map<string, string>();
-  for (const [name, entry] of side.found) {
+  for (const [name, entry] of found) {
     const isNew = !agreed.has(name) && !stored.has(name) && !isOverride(entry);
     const [old] =
       (isNew && gone.find(([old, was]) => names.has(old) && sameValue(transportOf(was), transportOf(entry)))) || [];
@@ -51,20 +45,17 @@ export function fileChanges(view: FileView): FileChange[] {
   const away = new Set(view.departed);
   return [...names].flatMap((name): FileChange[] => {
     const from = oldNames.get(name) ?? name;
-    const [server, was, inFile] = [stored.get(from), agreed.get(from), side.found.get(name)];
+    const [server, was, inFile] = [stored.get(from), agreed.get(from), found.get(name)];
     if (from === name && sameValue(was, inFile)) return [];
-    const [wasOutput, isOutput] = [side.isOutput(name, was), side.isOutput(name, inFile)];
+    const [wasOutput, isOutput] = [view.isOutput(name, was), view.isOutput(name, inFile)];
     const [returns, restored] = (!server && !was && inFile && returning(view, name, inFile, [...away])) || [];
     const change = (versions: FileChange["versions"], ends?: FileChange["ends"]): FileChange[] => {
       const merged = mergeServer(...versions);
-      const id = hash("sha256", JSON.stringify([scope.id, name, from, server?.entry, merged.theirs, ends])).slice(
-        0,
-        12,
-      );
+      const id = hash("sha256", JSON.stringify([scope.id, name, from, server?.entry, merged.theirs, ends]));
       // An entry in place of a stand-in has no base, and still only the file has changed.
       const isOneSided = inProject && (wasOutput ? ends !== undefined : !was && mode === "gateway");
       const kind = merged.conflicts.length > 0 && !isOneSided ? "conflict" : "proposal";
-      return [{ id, server: name, from, kind, versions, merged, inFile, returns, ends }];
+      return [{ id: id.slice(0, 12), server: name, from, kind, versions, merged, inFile, returns, ends }];
     };
     const ours = server && { entry: server.entry, options: server.options };
     const sideOf = (entry: Entry): Side => entry && { entry, options: server?.options ?? {} };
@@ -89,12 +80,12 @@ export function fileChanges(view: FileView): FileChange[] {
 
 /** The removed server that Toolyard made an entry from, and that server's own entry with what the file adds to it. */
 function returning(
-  { scope, side, speller }: FileView,
+  { scope, isOutput, speller }: FileView,
   name: string,
   inFile: ServerEntry,
   away: StoredServer[],
 ): [StoredServer, ServerEntry] | undefined {
-  if (side.isOutput(name, inFile)) {
+  if (isOutput(name, inFile)) {
     const server = away.find((it) => it.name === name);
     return server && [server, withFieldsOf(inFile, THROUGH_FIELDS, server.entry)];
   }
@@ -128,10 +119,16 @@ export function needsChoice({ server, from, versions: [, scope], merged, ends }:
   return ends !== undefined || from !== server || merged.conflicts.length > 0 || !sameValue(merged.theirs, scope);
 }
 
-/** The edit that gives the scope this version of a changed server. */
-export function editFor({ versions: [, stored], returns, ends }: FileChange, taken: Side): ServerEdit | undefined {
-  const options = withChanges((stored ?? returns)?.options ?? {}, ends ? { throughToolyard: null } : {});
-  return taken && { entry: taken.entry, options, identity: returns && identityOf(returns) };
+/** The edits that give the scope the version of each changed server that `take` picks. */
+export function editsFor(changes: FileChange[], take: (change: FileChange) => Side): ServerEdits {
+  const edits = new Map<string, ServerEdit | null>();
+  for (const change of changes) {
+    const [{ server, from, versions, returns, ends }, taken] = [change, take(change)];
+    const options = withChanges((versions[1] ?? returns)?.options ?? {}, ends ? { throughToolyard: null } : {});
+    const edit = taken && { ...taken, options, identity: returns && identityOf(returns) };
+    edits.set(from, null).set(server, edit ?? null);
+  }
+  return edits;
 }
 
 /** Once the file's version counts as agreed, Toolyard's is the only change, and is written. */

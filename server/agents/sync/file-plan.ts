@@ -2,7 +2,7 @@ import { goesThroughToolyard } from "../../domain/confinement.ts";
 import type { ExposureSettings } from "../../domain/exposure.ts";
 import { sameValue } from "../../domain/merge.ts";
 import { readOnlyEntry } from "../../domain/read-only.ts";
-import type { Scope, StoredServer } from "../../domain/scope.ts";
+import { addressOf, type Scope, type StoredServer } from "../../domain/scope.ts";
 import { secretsInEntry } from "../../domain/secrets.ts";
 import { beyondPi, isOverride, type ServerEntry, transportOf, withFieldsOf } from "../../domain/server-entry.ts";
 import type { ToolDefinition } from "../../domain/tools.ts";
@@ -15,6 +15,7 @@ export type LinkMode = "native" | "gateway";
 export interface WantedOutput {
   name: string;
   url: string;
+  scope: string;
   server?: string;
   /** The rules of a read-only server, for a file that still holds its native entry. */
   rules?: ExposureSettings;
@@ -56,19 +57,13 @@ export function canGoThrough(entry: ServerEntry): boolean {
   return !entry.auth && !isOverride(entry);
 }
 
-/** Why Pi can use a server only through Toolyard. */
-function onlyThroughToolyard({ entry, options }: StoredServer, known: ServerEntry[]): string | undefined {
-  if (options.confine) return "Pi would start it without its confinement.";
-  const beyond = beyondPi(entry);
-  return beyond && !known.some((it) => beyondPi(it) === beyond) ? `it ${beyond}, which Pi cannot do.` : undefined;
-}
-
 /** Why a server's own entry is not written. */
 function heldBackBecause({ scope, isGranted, ...input }: PlanInput, server: StoredServer): string | undefined {
-  const { entry, name } = server;
+  const { entry, name, options } = server;
   const known = input.known?.(name) ?? [];
-  const needsToolyard = onlyThroughToolyard(server, known);
-  if (needsToolyard) return `${needsToolyard} ${GO_THROUGH}`;
+  if (options.confine) return `Pi would start it without its confinement. ${GO_THROUGH}`;
+  const beyond = beyondPi(entry);
+  if (beyond && !known.some((it) => beyondPi(it) === beyond)) return `it ${beyond}, which Pi cannot do. ${GO_THROUGH}`;
   if (scope.kind === "personal" || known.some((it) => sameValue(transportOf(entry), transportOf(it)))) return undefined;
   // Pi would fill these in from the owner's environment, whoever chose where they go.
   if (secretNamesIn(entry).length > 0 && isGranted?.(server) === false)
@@ -119,9 +114,9 @@ export function planFile(input: PlanInput): FilePlan {
       plan.notices.push(...nativeNotices(input, server));
     } else if (!allThrough) {
       const url = `${gatewayUrl}/servers/${name}`;
-      const { exposure, toolExposure } = nativeEntry(input, server);
+      const rules = options.readOnly ? withFieldsOf(nativeEntry(input, server), ["exposure", "toolExposure"], {}) : {};
       plan.wanted.set(name, withFieldsOf(entry, THROUGH_FIELDS, { url }));
-      plan.outputs.push({ name, url, server: name, rules: options.readOnly ? { exposure, toolExposure } : undefined });
+      plan.outputs.push({ name, url, scope: addressOf(scope), server: name, rules });
     }
   }
   const name = gatewayEntryName(scope);
@@ -129,7 +124,7 @@ export function planFile(input: PlanInput): FilePlan {
     plan.notices.push(`Toolyard cannot add its own entry, because a server is called "${name}". Rename that server.`);
   else if (allThrough) {
     plan.wanted.set(name, { ...input.gatewayEntry, url: gatewayUrl, exposure: "direct" });
-    plan.outputs.push({ name, url: gatewayUrl });
+    plan.outputs.push({ name, url: gatewayUrl, scope: addressOf(scope) });
     plan.standIns.push(name);
   }
   return plan;

@@ -15,7 +15,7 @@ export interface Handed extends AuthServer {
 }
 
 /** Where one machine's keys come from, and where it notes what it has handed to Pi. */
-export interface Machine<Wanted> {
+export interface Machine {
   agentDir: string;
   handed: Handed[];
   /** Change nothing. */
@@ -23,8 +23,8 @@ export interface Machine<Wanted> {
   /** Take nothing back yet. */
   keepsOthers?: boolean;
   list(): Promise<{ id: string; server: string | null }[]>;
-  create(wanted: Wanted): Promise<{ id: string; secret: string }>;
-  revoke(id: string): Promise<void>;
+  create(wanted: WantedOutput, label: string): Promise<{ key: { id: string }; secret: string }>;
+  revoke(id: string): Promise<unknown>;
   save(handed: Handed[]): Promise<void>;
 }
 
@@ -47,9 +47,9 @@ export function takeBack(agentDir: string, handed: Handed): Promise<void> {
  * Brings mcp-auth.json into step, so that an mcp.json needs no key. It never gets a refresh token.
  * A new key is noted before Pi gets it, so that a crash leaves none behind.
  */
-export async function syncAuth<Wanted extends WantedOutput>(
-  machine: Machine<Wanted>,
-  wanted: readonly (AccessToken | Wanted)[],
+export async function syncAuth(
+  machine: Machine,
+  wanted: readonly (AccessToken | WantedOutput)[],
 ): Promise<{ isBehind: boolean; notices: string[] }> {
   const file = new AuthFile(machine.agentDir);
   const byKey = new Map(wanted.map((server) => [authKey(server), server]));
@@ -79,11 +79,11 @@ export async function syncAuth<Wanted extends WantedOutput>(
     if (isPersons(entry))
       outcome.notices.push(`Pi keeps its own sign-in for "${name}". To use Toolyard's, run: pi mcp logout ${name}`);
     if (isPersons(entry) || (handed && entry?.tokens && works) || !(await retire(handed))) continue;
-    const { id, secret } = "token" in server ? { id: undefined, secret: server.token } : await machine.create(server);
-    await machine.save([...all.set(key, { name, url, keyId: id }).values()]);
+    const made = "token" in server ? { secret: server.token } : await machine.create(server, `Pi's entry "${name}"`);
+    await machine.save([...all.set(key, { name, url, keyId: "key" in made ? made.key.id : undefined }).values()]);
     const { expiresAt, scope } = "token" in server ? server : {};
-    const tokens = { access_token: secret, token_type: "Bearer", scope };
-    const filled = { tokens, tokensExpireAt: expiresAt, toolyardSync: markOf(secret) };
+    const tokens = { access_token: made.secret, token_type: "Bearer", scope };
+    const filled = { tokens, tokensExpireAt: expiresAt, toolyardSync: markOf(made.secret) };
     await file.update(server, (found) => (isPersons(found) ? found : { ...found, ...filled }));
   }
   return outcome;

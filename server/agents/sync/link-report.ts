@@ -1,7 +1,7 @@
 import type { FolderTrust } from "../pi/pi-trust.ts";
 import { plural } from "../../domain/text.ts";
 import type { FileChange } from "./file-changes.ts";
-import type { HostSides } from "./linked-file.ts";
+import type { HostSides } from "./host-sides.ts";
 
 export type FileCondition = "in-step" | "not-written" | "needs-review" | "missing" | "unreadable" | "unwritable";
 
@@ -35,7 +35,7 @@ export function failedReport(condition: FileCondition, problem: string, canRewri
 }
 
 export function reportOf(path: string, { view, differences, notices }: HostSides, isBehind: boolean): LinkReport {
-  const { scope, side } = view;
+  const { scope, left } = view;
   const due = `${path} does not have Toolyard's latest changes yet. To write them, run: toolyard sync`;
   const review = "Decide under Agent files, or run: toolyard review";
   const conflicts = differences
@@ -45,12 +45,12 @@ export function reportOf(path: string, { view, differences, notices }: HostSides
   const proposals =
     proposed > 0 ? [`${path} has ${plural(proposed, "change")} that the project has not accepted yet. ${review}`] : [];
   const [invalid, loops]: [string[], string[]] = [[], []];
-  for (const [name, { fault, url }] of side.left)
+  for (const [name, { fault, url }] of left)
     if (fault) invalid.push(`Toolyard skips "${name}" in ${path}. ${fault}`);
     else if (url === `${view.gatewayUrl}/servers/${name}` && !scope.servers.some((server) => server.name === name))
       invalid.push(`"${name}" in ${path} points at a server that Toolyard does not have. ${BRING_BACK}`);
     else loops.push(`"${name}" in ${path} points at Toolyard itself, so it is not added as a server.`);
-  const canRewrite = scope.servers.some(({ name }) => side.left.has(name));
+  const canRewrite = scope.servers.some(({ name }) => left.has(name));
   return {
     condition: canRewrite || differences[0] || invalid[0] ? "needs-review" : isBehind ? "not-written" : "in-step",
     problems: [...invalid, ...conflicts],

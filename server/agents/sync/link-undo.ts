@@ -6,7 +6,8 @@ import { mergeFields, mergeServer, sameValue, type Side } from "../../domain/mer
 import { identityOf, type Scope, type StoredServer } from "../../domain/scope.ts";
 import type { ServerEntry } from "../../domain/server-entry.ts";
 import type { ServerEdits } from "../../team/scopes/identity.ts";
-import type { FileWrite, HostSides, LinkedFile } from "./linked-file.ts";
+import type { HostSides } from "./host-sides.ts";
+import type { FileWrite } from "./linked-file.ts";
 import { asSide } from "./reconcile.ts";
 
 const serversOf = (scope?: Scope): Map<string, StoredServer> => new Map(scope?.servers.map((it) => [it.name, it]));
@@ -17,19 +18,19 @@ function changedNames(before: McpFile, after: McpFile): string[] {
   return [...names].filter((name) => !sameValue(before.entries.get(name), after.entries.get(name)));
 }
 
-function refuse(why: string): never {
+export function refuse(why: string): never {
   throw new ToolyardError("conflict", why);
 }
 
 /** How a write that is about to happen could be undone. `last` is the round before this one. */
 export function causeOf(now: HostSides, before: McpFile, text: string, last?: HostSides): Partial<FileWrite> {
   const { view, wanted } = now;
-  const { found } = view.side;
+  const { found } = view;
   const names = changedNames(before, readMcpFile("", text));
   const source = (entry: ServerEntry | undefined): unknown => entry && view.speller.source(entry);
   const isPlain = (name: string): boolean =>
     ![now, last].some((round) => round?.standIns.includes(name)) &&
-    !view.side.isOutput(name, found.get(name)) &&
+    !view.isOutput(name, found.get(name)) &&
     !sameValue(source(found.get(name)), source(wanted.get(name)));
   const [was, is] = [serversOf(last?.view.scope), serversOf(view.scope)];
   const isEdit = (name: string): boolean =>
@@ -46,7 +47,7 @@ export function causeOf(now: HostSides, before: McpFile, text: string, last?: Ho
 export function planUndo(
   write: FileWrite,
   file: McpFile,
-  link: LinkedFile,
+  link: { scope: Scope; last?: HostSides },
   answer: Resolution = {},
 ): string | ServerEdits {
   const [before, after] = [readMcpFile("", write.before ?? "{}"), readMcpFile("", write.after)];
@@ -58,7 +59,7 @@ export function planUndo(
     refuse(
       "Something other than a server edit caused it, such as a stored secret or how Pi connects. Change that instead.",
     );
-  const [names, stored] = [changedNames(before, after), serversOf(link.parts.scopes.require(link.scopeId))];
+  const [names, stored] = [changedNames(before, after), serversOf(link.scope)];
   const standIn = write.reversible && names.find((name) => link.last?.standIns.includes(name));
   if (standIn)
     refuse(`The entry of "${standIn}" now follows from its settings in Toolyard. Revert the change under History.`);

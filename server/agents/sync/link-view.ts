@@ -2,7 +2,6 @@ import { goesThroughToolyard } from "../../domain/confinement.ts";
 import { hasProjectRole, type Person } from "../../domain/people.ts";
 import { addressOf } from "../../domain/scope.ts";
 import { isOverride } from "../../domain/server-entry.ts";
-import type { Scopes } from "../../team/scopes/scopes.ts";
 import { canGoThrough } from "./file-plan.ts";
 import type { Link } from "./link.ts";
 import { shownDifference } from "./shown-difference.ts";
@@ -20,9 +19,8 @@ export interface LinkView extends Omit<Link["report"], "differences"> {
 /** How the file holds a server. */
 type Place = "through" | "override" | "native" | "gateway" | "left-out";
 
-export function describeLink(scopes: Scopes, person: Person, { scopeId, path, report, state, last }: Link): LinkView {
-  const scope = scopes.require(scopeId);
-  const mayReview = hasProjectRole(scopes.roleOf(person, scope), "editor");
+export function describeLink(person: Person, { parts, scope, path, report, state, last }: Link): LinkView {
+  const mayReview = hasProjectRole(parts.scopes.roleOf(person, scope), "editor");
   const placeOf = (name: string, isPatch: boolean): Place => {
     if (last?.outputs.some((output) => output.name === name)) return "through";
     if (!last?.standIns.includes(name) || last.wanted.has(name)) return isPatch ? "override" : "native";

@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { z } from "zod";
 import { rewriteJson } from "../../files/json-text.ts";
 import { type McpFile, readMcpFile, textWithEntries } from "../pi/mcp-file.ts";
-import { replaceTextFile } from "../../files/text-file.ts";
+import type { Replacement } from "../../files/text-file.ts";
 import { entryProblems, serverNameProblem } from "../../domain/entry-rules.ts";
 import { invalidFields, ToolyardError } from "../../domain/errors.ts";
 import { type Choices, type Conflict, mergeServer, nextAgreed, sameValue, type Side } from "../../domain/merge.ts";
@@ -40,6 +40,8 @@ export interface Sides {
   outcomes: ReadonlyMap<string, Outcome>;
   /** The names under which the file does not get a server's own entry. */
   standIns: string[];
+  /** The file is not to be written now. */
+  isHeld: boolean;
 }
 
 /** All that differs between the owner's file, a project's file and the files on a laptop. */
@@ -54,8 +56,8 @@ export interface FilePolicy<S extends Sides> {
   remember(memory: FileMemory): Promise<void>;
   /** What it changes in `agreed` is remembered, whether or not the file is written. */
   sides(file: McpFile, agreed: Entries): S | Promise<S>;
-  mayWrite(sides: S, file: McpFile): boolean;
-  beforeWrite?(sides: S, file: McpFile, text: string): Promise<void>;
+  /** Resolves to false when the file is no longer as it was read. */
+  write(replacement: Replacement, sides: S, file: McpFile): Promise<boolean>;
 }
 
 export type Reconciled<S> =
@@ -100,7 +102,7 @@ export async function reconcile<S extends Sides>(policy: FilePolicy<S>): Promise
     const isBehind = Boolean(loss) || !sameValue(Object.fromEntries(entries), Object.fromEntries(file.entries));
     const reached = outcomes.filter(([name, { entry }]) => sameValue(entry, file.entries.get(name)));
     const unwritten = { agreed: withOutcomes(agreed, reached, "agreed"), next: undefined, layout };
-    if (!isBehind || !policy.mayWrite(sides, file)) {
+    if (!isBehind || sides.isHeld) {
       await policy.remember(unwritten);
       return { sides, entries, state: isBehind ? "behind" : "in-step" };
     }
@@ -110,9 +112,8 @@ export async function reconcile<S extends Sides>(policy: FilePolicy<S>): Promise
     const written = { agreed: withOutcomes(agreed, outcomes, "agreed"), layout: nextLayout(path, file, layout, sides) };
     const pending = { digest: hash("sha256", text), agreed: written.agreed };
     await policy.remember({ ...unwritten, next: pending, layout: written.layout ?? layout });
-    await policy.beforeWrite?.(sides, file, text);
     const isPrivate = outcomes.some(([, { agreed = {} }]) => secretsInEntry(agreed).length > 0);
-    if (!(await replaceTextFile(path, { expected: file.text, text, isPrivate }))) continue;
+    if (!(await policy.write({ expected: file.text, text, isPrivate }, sides, file))) continue;
     await policy.remember({ ...written, next: undefined });
     return { sides, entries, state: "written" };
   }
@@ -140,10 +141,10 @@ function isPlain(text: string | undefined): boolean {
   return text === undefined || text === rewriteJson(undefined, readMcpFile("", text).document);
 }
 
-function lossOf(path: string, { problem, document, text }: McpFile, agreed: Entries): string | undefined {
+function lossOf(path: string, { problem, document, text }: McpFile, agreed: Entries): string | false {
   const isMissing = agreed.size > 0 && !Object.hasOwn(document, "mcpServers");
   const cause = problem ?? (isMissing && `${path} ${text === undefined ? "is gone" : 'has no "mcpServers"'}.`);
-  if (cause)
-    return `${cause} No server was removed. Fix the file, or have it written again with: toolyard sync --rewrite`;
-  return undefined;
+  return (
+    cause && `${cause} No server was removed. Fix the file, or have it written again with: toolyard sync --rewrite`
+  );
 }

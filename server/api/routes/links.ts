@@ -17,12 +17,12 @@ const settlement = z
   );
 
 export function linkRoutes({ allow, links, scopes }: RouteParts<"links" | "scopes">) {
-  const shown = ({ var: { caller } }: Context<ApiEnv>, link: Link) => describeLink(scopes, caller.person, link);
+  const shown = ({ var: { caller } }: Context<ApiEnv>, link: Link) => describeLink(caller.person, link);
 
   return router()
     .get("/links", allow("account", "The linked files of the caller's scopes"), (context) => {
       const { person } = context.var.caller;
-      const reachable = links.all().filter(({ scopeId }) => scopes.roleOf(person, scopes.require(scopeId)));
+      const reachable = links.all().filter(({ scope }) => scopes.roleOf(person, scope));
       return context.json({ links: reachable.map((link) => shown(context, link)) });
     })
     .post(

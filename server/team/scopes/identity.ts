@@ -1,5 +1,6 @@
 import { hash, randomUUID } from "node:crypto";
 import { movedFields, sameValue } from "../../domain/merge.ts";
+import { fromReadOnlyEntry } from "../../domain/read-only.ts";
 import { identityOf, type StoredServer } from "../../domain/scope.ts";
 import { isOverride, type ServerConfig } from "../../domain/server-entry.ts";
 
@@ -32,6 +33,10 @@ export function sameAddress(a: ServerConfig, b: ServerConfig): boolean {
 /** An override names no program, so nothing but its name says which it is. */
 const sameDestination: Likeness = (a, b) => !isOverride(b.entry) && movedFields(a, b).length === 0;
 const sameEntry: Likeness = (a, b) => !isOverride(b.entry) && sameValue(a.entry, b.entry);
+/** A file shows a read-only server with rules that Toolyard works out, so a copy that is made there has those. */
+const isCopy: Likeness = (a, b) =>
+  sameEntry(a, b) ||
+  (Boolean(a.options.readOnly) && sameDestination(a, b) && sameValue(a.entry, fromReadOnlyEntry(b.entry, a.entry)));
 const sameNameAndAddress: Likeness = (a, b) => a.name === b.name && sameAddress(a, b);
 
 /**
@@ -85,7 +90,7 @@ export function identify(
     const { name, entry, options, identity } = arrival;
     const [earlier, holder] = [earlierOf.get(name), holders.get(name)];
     const isStated = identity !== undefined || (earlier !== undefined && earlier === holder);
-    const original = earlier ? undefined : guessing(staying)(arrival).find((server) => sameEntry(server, arrival));
+    const original = earlier ? undefined : guessing(staying)(arrival).find((server) => isCopy(server, arrival));
     const after = {
       name,
       revision: (earlier?.revision ?? 0) + 1,
@@ -137,10 +142,10 @@ export function nameMoves(
 
 /** A rename can arrive in two steps, the new name first. The original then takes the place of its untouched copy. */
 function removal(before: StoredServer, staying: readonly StoredServer[]): Succession[] {
-  const copy = staying.find((server) => server.copyOf === identityOf(before) && sameEntry(before, server));
+  const copy = staying.find((server) => server.copyOf === identityOf(before) && isCopy(before, server));
   if (!copy) return [{ before }];
-  const { options, revision } = before;
-  const after = { name: copy.name, revision: revision + 1, id: identityOf(before), entry: copy.entry, options };
+  const { entry, options, revision } = before;
+  const after = { name: copy.name, revision: revision + 1, id: identityOf(before), entry, options };
   return [{ before: copy }, { before, after }];
 }
 

@@ -233,11 +233,11 @@ describe("writing", () => {
   test("starts over when Pi writes between our read and our write", async () => {
     const yard = await withServers({ shop });
     const { link } = yard;
-    const record = link.record;
-    link.record = (...write) => {
-      link.record = record;
+    const { write } = link;
+    link.write = (...given) => {
+      link.write = write;
       writeFile(yard.link.path, { mcpServers: { shop, late: shop } });
-      return link.record(...write);
+      return link.write(...given);
     };
     await yard.add("docs", docs);
     expect([yard.inFile(), yard.inScope()]).toEqual(Array(2).fill({ shop, late: shop, docs }));

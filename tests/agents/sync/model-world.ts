@@ -91,7 +91,7 @@ export async function openWorld(kind: "own" | "project") {
       create: async ({ server = null }) => {
         const id = String(keys.length);
         keys.push({ id, server });
-        return { id, secret: `key-${id}` };
+        return { key: { id }, secret: `key-${id}` };
       },
       revoke: async () => {},
     },

@@ -80,7 +80,7 @@ describe("Undo under Writes", () => {
   test("lists and undoes the write of autoEnableCodemode", async () => {
     const yard = await withFile();
     const original = yard.text();
-    await yard.link.configure({ autoEnableCodemode: false });
+    await yard.link.changePiSettings({ autoEnableCodemode: false });
     expect((await yard.lastWrite()).diff).toContainEqual({ kind: "added", text: '  "autoEnableCodemode": false' });
     await yard.undoLast();
     expect(yard.text()).toBe(original);

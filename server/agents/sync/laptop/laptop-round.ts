@@ -6,17 +6,15 @@ import type { Settings } from "../../../domain/settings.ts";
 import type { WantedOutput } from "../file-plan.ts";
 import { type AccessToken, type Handed, type Machine, syncAuth } from "../link-keys.ts";
 import { ownFileIn, projectFileIn } from "../project-folder.ts";
-import { type FileOutcome, type LaptopLink, syncFile } from "./laptop-file.ts";
+import { type LaptopLink, syncFile } from "./laptop-file.ts";
 import { type LaptopState, withState } from "./laptop-home.ts";
-import type { SyncOptions } from "./laptop-sides.ts";
+import { type FileOutcome, outcomeOf, type SyncOptions } from "./laptop-sides.ts";
 import type { MembersFile } from "./team-file.ts";
-
-type WantedKey = WantedOutput & { scope: string };
 
 /** The team's server, as a round sees it. Nothing that is read on this machine goes there. */
 export interface TeamServer {
   url: string;
-  keys: Pick<Machine<WantedKey>, "list" | "create" | "revoke">;
+  keys: Pick<Machine, "list" | "create" | "revoke">;
   fileOf(scope: string): Promise<MembersFile>;
 }
 
@@ -29,7 +27,6 @@ export interface RoundOutcome {
 
 /** These say nothing about one file, and must not cost it its tokens. */
 const ENDS_ROUND = new Set(["unauthenticated", "server_down", "internal", "timed_out"]);
-export const UNTOUCHED = { written: false, questions: [], problems: [], notices: [] };
 
 export function linksOf({ agentDir }: Settings, { ownUnlinked, folders }: LaptopState): LaptopLink[] {
   return [
@@ -45,13 +42,12 @@ export function runLaptopRound(settings: Settings, server: TeamServer, options: 
     const save = async (): Promise<void> => (check ? undefined : store());
     const round = { ...options, settings, state, save };
     const files: FileOutcome[] = [];
-    const credentials: (AccessToken | WantedKey)[] = [];
+    const credentials: (AccessToken | WantedOutput)[] = [];
     for (const link of linksOf(settings, state)) {
       try {
         const served = await server.fileOf(link.scope);
         const { outcome, current } = await syncFile(round, link, served);
-        const keys = served.outputs.map((output) => ({ ...output, scope: link.scope }));
-        credentials.push(...[...served.tokens, ...keys].filter(({ name }) => current.has(name)));
+        credentials.push(...[...served.tokens, ...served.outputs].filter(({ name }) => current.has(name)));
         files.push(outcome);
       } catch (error) {
         files.push(failed(link.file, error));
@@ -66,10 +62,8 @@ export function runLaptopRound(settings: Settings, server: TeamServer, options: 
       return save();
     };
     const auth = await syncAuth({ ...server.keys, agentDir, check, handed, save: note }, credentials).then(
-      ({ isBehind, notices }) => {
-        const written = isBehind && !check;
-        return { ...UNTOUCHED, file, written, inStep: written || !isBehind, notices };
-      },
+      ({ isBehind, notices }) =>
+        outcomeOf(file, { written: isBehind && !check, inStep: !(isBehind && check), notices }),
       (error: unknown) => failed(file, error),
     );
     if (credentials.length > 0 || auth.written || !auth.inStep) files.push(auth);
@@ -80,5 +74,5 @@ export function runLaptopRound(settings: Settings, server: TeamServer, options: 
 
 function failed(file: string, error: unknown): FileOutcome {
   if (!(error instanceof ToolyardError) || ENDS_ROUND.has(error.code)) throw error;
-  return { ...UNTOUCHED, file, inStep: false, problems: [error.message] };
+  return outcomeOf(file, { problems: [error.message] });
 }

@@ -1,3 +1,4 @@
+import type { McpFile } from "../../pi/mcp-file.ts";
 import { conflictText, maskConflict } from "../../../domain/conflicts.ts";
 import { type Choices, sameValue } from "../../../domain/merge.ts";
 import { isOverride, type ServerEntry, transportOf, withTransportOf } from "../../../domain/server-entry.ts";
@@ -27,10 +28,20 @@ export interface Question {
   after: ServerEntry;
 }
 
-export interface Remarks {
+export interface FileOutcome {
+  file: string;
+  written: boolean;
+  inStep: boolean;
   questions: Question[];
   problems: string[];
   notices: string[];
+  /** Programs that need no change to the file, but that `toolyard stdio` starts only after a yes. */
+  offers?: Question[];
+}
+
+/** An outcome with nothing to say yet. */
+export function outcomeOf(file: string, known?: Partial<FileOutcome>): FileOutcome {
+  return { file, written: false, inStep: false, questions: [], problems: [], notices: [], ...known };
 }
 
 interface Reading extends SyncOptions {
@@ -39,7 +50,7 @@ interface Reading extends SyncOptions {
   served: MembersFile;
   wanted: Entries;
   agreed: Entries;
-  found: ReadonlyMap<string, unknown>;
+  file: McpFile;
   /** Which server each agreed entry is. */
   identities: ReadonlyMap<string, string>;
 }
@@ -55,8 +66,8 @@ const TAKE_THEIRS = "To take Toolyard's version, run: toolyard sync --rewrite";
 const MIXES = { destination: "both" } as const;
 
 /** A laptop's policy: nothing goes to the server, only sync's own entries change, and transport fields need a yes. */
-export function laptopSides(reading: Reading): Sides & Remarks & { identities: [string, string][] } {
-  const remarks: Remarks = { questions: [], problems: [], notices: [] };
+export function laptopSides(reading: Reading): Sides & { remarks: FileOutcome; identities: [string, string][] } {
+  const remarks = outcomeOf(reading.path);
   const steps: Step[] = pairsOf(reading).map((pair) => ({ ...pair, ...stepFor(reading, pair, remarks) }));
   const byOldName = new Map(steps.map((step) => [step.from, step]));
   // A name is not free while the server that had it waits, or stays for an edit.
@@ -74,19 +85,16 @@ export function laptopSides(reading: Reading): Sides & Remarks & { identities: [
   }
   const { standIns, identities } = reading.served;
   const arrived = new Set(steps.flatMap(({ name, outcome }) => (outcome ? name : [])));
-  return {
-    ...remarks,
-    outcomes,
-    standIns,
-    identities: [...new Map([...reading.identities, ...identities.filter(([name]) => arrived.has(name))])],
-  };
+  const now = new Map([...reading.identities, ...identities.filter(([name]) => arrived.has(name))]);
+  const isHeld = reading.check || (reading.file.problem !== undefined && remarks.questions.length > 0);
+  return { remarks, outcomes, standIns, isHeld, identities: [...now] };
 }
 
 /** A server is found by its identity, or else by its name. What git has brought under a name is taken to belong there. */
-function pairsOf({ served, wanted, agreed, found, identities }: Reading): Pair[] {
+function pairsOf({ served, wanted, agreed, file, identities }: Reading): Pair[] {
   const byIdentity = new Map([...agreed.keys()].map((name) => [identities.get(name) ?? name, name]));
   const hasArrived = (name: string): boolean =>
-    found.has(name) && (!agreed.has(name) || sameValue(found.get(name), wanted.get(name)));
+    file.entries.has(name) && (!agreed.has(name) || sameValue(file.entries.get(name), wanted.get(name)));
   const oldNames = new Map<string, string>();
   for (const [name, identity] of served.identities) {
     const old = identities.get(name) === identity ? name : byIdentity.get(identity);
@@ -106,14 +114,10 @@ function pairsOf({ served, wanted, agreed, found, identities }: Reading): Pair[]
   return [...pairs, ...[...removed].map((from) => ({ from }))];
 }
 
-function stepFor(reading: Reading, pair: Pair, remarks: Remarks): Pick<Step, "outcome" | "meanwhile"> {
-  const { path, inProject, served, rewrite, approved, choose } = reading;
+function stepFor(reading: Reading, pair: Pair, remarks: FileOutcome): Pick<Step, "outcome" | "meanwhile"> {
+  const { path, inProject, served, wanted, agreed, file, rewrite, approved, choose } = reading;
   const [{ from = "" }, name] = [pair, pair.name ?? pair.from];
-  const [entry, was, inFile] = [
-    reading.wanted.get(pair.name ?? ""),
-    reading.agreed.get(from),
-    pair.from && reading.found.get(from),
-  ];
+  const [entry, was, inFile] = [wanted.get(pair.name ?? ""), agreed.get(from), pair.from && file.entries.get(from)];
   const current = isJsonObject(inFile) ? inFile : undefined;
   const refuse = (problem: string): object => (remarks.problems.push(problem), {});
   if (entry && entryFault(name, entry, inProject))
