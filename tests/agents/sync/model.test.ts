@@ -87,7 +87,7 @@ class Play {
   #onLaptop: ReturnType<World["stored"]> = {};
   #oldNames: { name: string; id?: string }[] = [];
   /** While the file is broken: the editor's text, what has been typed into it, and the scope at the time. */
-  #draft?: { entries: Record<string, any>; keys: string[]; scope: ReturnType<World["stored"]> };
+  #draft?: { entries: Record<string, any>; keys: string[]; waiting: string[]; scope: ReturnType<World["stored"]> };
   /** What the step behind each write changed, in the scope or the file. */
   #writes = new Map<number, { keys: string[]; before: Record<string, Config>[] }>();
 
@@ -299,11 +299,14 @@ class Play {
   /** Breaks the file, so that both sides go on unseen by the other, or mends it. */
   async break(): Promise<Request> {
     const [draft, now] = [this.#draft, keysOf(this.world.stored())];
-    const keys = this.world.link.report.differences.map(({ server }) => server);
-    this.#draft = draft ? undefined : { entries: this.#entries(), keys, scope: this.world.stored() };
+    const waiting = this.world.link.report.differences.map(({ server }) => server);
+    this.#draft = draft ? undefined : { entries: this.#entries(), keys: waiting, waiting, scope: this.world.stored() };
     if (!draft) return (writeFile(this.world.link.path, "{ broken"), {});
+    // Toolyard's side of a conflict can also be taken back while the file is broken.
+    const agreed = keysOf(asConfigs(Object.fromEntries(this.world.link.state.agreed)));
+    const isTakenBack = (key: string) => covers(draft.waiting, key) && now.get(key) === agreed.get(key);
     const must = changedKeys(this.#keysNow(draft.scope), now).filter(
-      (key) => now.has(key) && !/readOnly|throughToolyard/.test(key),
+      (key) => now.has(key) && !isTakenBack(key) && !/readOnly|throughToolyard/.test(key),
     );
     return { ...this.#edit(draft.entries, draft.keys), must: new Map(must.map((key) => [key, now.get(key)])) };
   }
