@@ -52,7 +52,8 @@ test("a folder is linked, its proposal accepted, and unlinking restores native e
 
   await page.getByLabel("Codemode from the start").selectOption("On");
   await page.getByRole("button", { name: "Save settings" }).click();
-  await expect(page.getByRole("button", { name: "Save settings" })).toBeDisabled();
+  // `toBeDisabled` would also match while the save is pending.
+  await expect(page.getByRole("button", { name: "Save settings" })).toHaveAttribute("disabled");
   expect(readJson(join(scratch.shop, ".pi/settings.json"))).toEqual({ defaultTools: ["+codemode"] });
 
   await page.getByRole("button", { name: "Unlink" }).click();
