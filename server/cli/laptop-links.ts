@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import type { LinkMode } from "../agents/sync/file-plan.ts";
 import type { LaptopLink } from "../agents/sync/laptop/laptop-file.ts";
 import { type Login, withState } from "../agents/sync/laptop/laptop-home.ts";
 import { linksOf, runLaptopRound } from "../agents/sync/laptop/laptop-round.ts";
@@ -6,19 +7,17 @@ import { linkableFolder, ownFileIn, projectFileIn, realFolder } from "../agents/
 import { answerOf } from "../domain/api-answer.ts";
 import { messageOf, ToolyardError } from "../domain/errors.ts";
 import { OWN_SCOPE } from "../domain/scope.ts";
+import { readSettings } from "../host/read-settings.ts";
 import { loginApi } from "./backend.ts";
 import { outcomeText } from "./laptop-report.ts";
 import { teamServer } from "./laptop-server.ts";
-import type { LinkMode } from "../agents/sync/file-plan.ts";
+import { note, print } from "./terminal.ts";
 
 export interface LinkFlags {
   project?: string;
   agent?: boolean;
   mode?: LinkMode;
 }
-
-import { readSettings } from "../host/read-settings.ts";
-import { note, print } from "./terminal.ts";
 
 const invalid = (message: string): ToolyardError => new ToolyardError("invalid_input", message);
 

@@ -5,6 +5,8 @@ import { revealInvisible, visibleJson } from "../domain/invisible.ts";
 import { maskEntry } from "../domain/secrets.ts";
 import { indented } from "./terminal.ts";
 
+const APPROVE = "Run toolyard sync in a terminal, or add --yes.";
+
 /** Pi reads its tokens anew by itself. */
 export const needsReload = ({ file, written }: FileOutcome): boolean => written && file.endsWith("mcp.json");
 
@@ -24,14 +26,15 @@ export function questionText({ file, server, from = server, before, after }: Que
 
 export function offerText({ file, server, after }: Question): string {
   const lines = [visibleJson(after), "toolyard stdio would run this program as you, for your other agents."];
-  return `"${server}" has not had your yes in ${revealInvisible(file)}\n${indented(lines.join("\n"))}`;
+  return `"${server}" is already in ${revealInvisible(file)}\n${indented(lines.join("\n"))}`;
 }
 
-function fileText({ file, written, inStep, questions, problems, notices }: FileOutcome): string {
+function fileText({ file, written, inStep, questions, offers = [], problems, notices }: FileOutcome): string {
   const condition = inStep ? (written ? "written" : "in step") : written ? "written in part" : "not in step";
-  const held = questions.map(
-    ({ server }) => `"${server}" is held back until you approve it. Run toolyard sync in a terminal, or add --yes.`,
-  );
+  const held = [
+    ...questions.map(({ server }) => `"${server}" is held back until you approve it. ${APPROVE}`),
+    ...offers.map(({ server }) => `toolyard stdio does not start "${server}" until you approve it. ${APPROVE}`),
+  ];
   const lines = [...problems, ...held, ...notices].map((sentence) => indented(sentence));
   return revealInvisible([`${file}: ${condition}`, ...lines].join("\n"));
 }

@@ -68,6 +68,7 @@ async function answersTo(files: FileOutcome[], { yes, check }: SyncFlags): Promi
   for (const offer of yes || canAsk ? files.flatMap(({ offers = [] }) => offers) : []) {
     note(offerText(offer));
     if (yes || (await confirms(`Let toolyard stdio start "${offer.server}"?`))) approved.add(offer.id);
+    if (yes) note("Approved by --yes.");
   }
   return approved;
 }

@@ -170,6 +170,17 @@ test("link refuses what is no folder, and unlink drops only the file that is nam
   expect(await laptop.cli(["unlink"])).toMatchObject({ code: 1, stderr: expect.stringContaining("is not linked") });
 });
 
+test("a program that came by git is named until it has had a yes", async () => {
+  const { laptop, add } = await freshTeam();
+  await add("tool", { command: "first" });
+  writeFile(laptop.projectFile, { mcpServers: { tool: { command: "first" } } });
+  const waits = 'toolyard stdio does not start "tool"';
+  expect(await laptop.cli(["sync"])).toMatchObject({ code: 0, stdout: expect.stringContaining(waits) });
+  const { stdout, stderr } = await laptop.cli(["sync", "--yes"]);
+  expect(stderr).toMatch(/"command": ?"first".*Approved/s);
+  expect(stdout).not.toContain(waits);
+});
+
 test("conflicts are settled key by key, and a chosen command still needs a yes", async () => {
   const { laptop, add, edit } = await freshTeam();
   await add("tool", { command: "first" });
@@ -181,6 +192,8 @@ test("conflicts are settled key by key, and a chosen command still needs a yes",
   const partly = await laptop.cli(["sync", "--choose", choices[2]!]);
   expect(partly).toMatchObject({ code: 1, stdout: expect.stringContaining("'tool:entry.timeout=file|toolyard'") });
   expect((await laptop.cli(["sync", "--choose", "timeout=file"])).stderr).toContain("the server's name");
+  expect((await laptop.cli(["sync", "--choose", "toll:entry.timeout=file"])).stdout).toContain('names "toll"');
+  expect(partly.stdout).not.toContain("--choose names");
   expect(laptop.entries().tool).toEqual(mine);
 
   expect((await laptop.cli(["sync", "--choose", ...choices])).stdout).toContain("held back");

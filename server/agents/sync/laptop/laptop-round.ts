@@ -43,9 +43,12 @@ export function runLaptopRound(settings: Settings, server: TeamServer, options: 
     const round = { ...options, settings, state, save };
     const files: FileOutcome[] = [];
     const credentials: (AccessToken | WantedOutput)[] = [];
+    const unknown = new Set(options.choose?.keys());
     for (const link of linksOf(settings, state)) {
       try {
+        for (const [name] of state.files[link.file]?.agreed ?? []) unknown.delete(name);
         const served = await server.fileOf(link.scope);
+        for (const [name] of served.entries) unknown.delete(name);
         const { outcome, current } = await syncFile(round, link, served);
         credentials.push(...[...served.tokens, ...served.outputs].filter(({ name }) => current.has(name)));
         files.push(outcome);
@@ -53,6 +56,7 @@ export function runLaptopRound(settings: Settings, server: TeamServer, options: 
         files.push(failed(link.file, error));
       }
     }
+    for (const name of unknown) files[0]?.problems.push(`--choose names "${name}", which is in no linked file.`);
     const file = join(agentDir, AUTH_FILE_NAME);
     const { handed = [], elsewhere = [] } = Object.groupBy(state.handed, (it) =>
       it.agentDir === agentDir ? "handed" : "elsewhere",
