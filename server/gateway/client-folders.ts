@@ -4,16 +4,15 @@ import { isAbsolute } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Caller } from "../domain/people.ts";
 import { isLoopbackHost, transportKind } from "../domain/server-entry.ts";
-import type { Settings } from "../domain/settings.ts";
 import { shorten } from "../domain/text.ts";
 import { isJsonObject } from "../domain/tools.ts";
-import type { Catalogs } from "../tools/catalog/catalogs.ts";
 import type { ScopeView, ViewedServer } from "../tools/catalog/scope-view.ts";
 import { takesClientFolder } from "../upstream/connections.ts";
 import { expandHome, isSafeRoot } from "../upstream/folders.ts";
 import type { ClientSession } from "./client-session.ts";
 import type { Channel } from "./reply.ts";
 import type { Sender } from "./stateful.ts";
+import type { ToolsParts } from "../tools/assemble-tools.ts";
 
 const ROOTS_WAIT_MS = 5000;
 const NAMES_MAX_CHARS = 200;
@@ -45,11 +44,7 @@ export function folderNotice(caller: Caller, view: ScopeView): string | undefine
   return `This connection has no folder${unless}. These servers run in an empty one, where relative paths miss the user's files: ${namesOf(servers)}.`;
 }
 
-interface ClientFoldersParts {
-  catalogs: Catalogs;
-  settings: Settings;
-  tellOwner(text: string): void;
-}
+type ClientFoldersParts = ToolsParts<"catalogs" | "settings"> & { tellOwner(text: string): void };
 
 /** Finds a folder for a URL client whose key has none, or else tells the person that there is none. */
 export class ClientFolders {

@@ -45,7 +45,7 @@ export type Requester = Pick<ClientRequest, "caller" | "client" | "context" | "s
 
 /** For a request whose answer is never cut. */
 export function originOf({ caller, client, context }: Requester): CallOrigin {
-  return { caller, client, context, sessionId: caller.session, howToRead: String };
+  return { caller, client, context, howToRead: String };
 }
 
 /** A result, or its JSON text when that is cached. */
@@ -83,14 +83,16 @@ function isReserved(code: number): boolean {
 
 export function parseRequest(json: string): unknown {
   if (nestsDeeperThan(json, REQUEST_MAX_LEVELS))
-    throw new RpcError(INVALID_REQUEST, `The message is nested more than ${REQUEST_MAX_LEVELS} levels deep.`, {
-      status: 400,
-    });
+    throw invalidRequest(`The message is nested more than ${REQUEST_MAX_LEVELS} levels deep.`, 400);
   try {
     return parseMessage(json);
   } catch {
     throw new RpcError(PARSE_ERROR, "The message is not valid JSON.", { status: 400 });
   }
+}
+
+export function invalidRequest(message: string, status?: number): RpcError {
+  return new RpcError(INVALID_REQUEST, message, { status });
 }
 
 export function methodNotFound(method: string): RpcError {

@@ -59,7 +59,7 @@ export class ClientSession {
   #relisted: PromiseWithResolvers<boolean> | undefined;
   #followsListChanges = true;
 
-  constructor(id: string, state: SessionState, save: () => void) {
+  constructor(id: string, state: SessionState, save = (): void => {}) {
     this.id = id;
     this.state = state;
     this.#save = save;

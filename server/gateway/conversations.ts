@@ -1,23 +1,18 @@
 import { LRUCache } from "lru-cache";
-import type { Masker } from "../domain/masker.ts";
 import type { Caller } from "../domain/people.ts";
 import type { ScopeView } from "../tools/catalog/scope-view.ts";
-import type { LearnedShapes } from "../tools/codemode/learned-shapes.ts";
 import type { UsualTool } from "../tools/presentation/codemode-description.ts";
 import { type Offer, usualToolsThatFit } from "../tools/presentation/gateway-tools.ts";
-import type { ToolUsage } from "../tools/usage/tool-usage.ts";
 import type { ClientSession, SessionState } from "./client-session.ts";
+import type { ToolsParts } from "../tools/assemble-tools.ts";
+import { remembered } from "../domain/objects.ts";
 
 /** No provider keeps a prompt cached for longer. */
 const STATELESS_IDLE_MS = 3_600_000;
 const STATELESS_MAX = 2000;
 const CANDIDATES_MAX = 20;
 
-export interface ConversationParts {
-  usage: ToolUsage;
-  shapes: LearnedShapes;
-  masker: Masker;
-}
+export type ConversationParts = ToolsParts<"usage" | "shapes" | "masker">;
 
 type Chosen = NonNullable<SessionState["usualTools"]>;
 
@@ -63,12 +58,9 @@ export class Conversations {
 
   /** For a script to add to. Without a session, the next script may come from another conversation, so nothing is kept. */
   shownTools(caller: Caller, session: ClientSession | undefined): Map<string, string | undefined> {
-    let shown = session && this.#shown.get(session);
-    if (!shown) {
-      shown = new Map(this.#chosen(caller, session)?.map(({ name, resultType }) => [name, resultType]));
-      if (session) this.#shown.set(session, shown);
-    }
-    return shown;
+    const first = (): Map<string, string | undefined> =>
+      new Map(this.#chosen(caller, session)?.map(({ name, resultType }) => [name, resultType]));
+    return session ? remembered(this.#shown, session, first) : first();
   }
 
   #chosen(caller: Caller, session: ClientSession | undefined): Chosen | undefined {

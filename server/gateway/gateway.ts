@@ -1,20 +1,14 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { classifyInboundRequest, PROTOCOL_VERSION_META_KEY } from "@modelcontextprotocol/server";
-import type { Logger } from "pino";
+import { PROTOCOL_VERSION_META_KEY } from "@modelcontextprotocol/server";
 import { ToolyardError } from "../domain/errors.ts";
 import { MACHINE_HEADER, MACHINE_QUERY } from "../domain/machine-frames.ts";
 import type { Caller } from "../domain/people.ts";
 import { OWN_SCOPE } from "../domain/scope.ts";
 import { MODERN_PROTOCOL } from "../domain/server-entry.ts";
-import { MESSAGE_MAX_BYTES, type Settings } from "../domain/settings.ts";
+import { MESSAGE_MAX_BYTES } from "../domain/settings.ts";
 import { BRIDGE_HEADER } from "../domain/stdio-frames.ts";
-import type { Scopes } from "../team/scopes/scopes.ts";
-import type { Activity } from "../team/scopes/activity.ts";
-import type { Store } from "../store/store.ts";
-import type { Guardrails } from "../tools/guardrails/guardrails.ts";
-import type { Connections } from "../upstream/connections.ts";
-import { INTERNAL_ERROR, INVALID_REQUEST, RpcError } from "../domain/rpc-error.ts";
-import { type Endpoint, objectAt, parseRequest } from "./client-request.ts";
+import { INTERNAL_ERROR, RpcError } from "../domain/rpc-error.ts";
+import { type Endpoint, invalidRequest, objectAt, parseRequest } from "./client-request.ts";
 import { ClientFolders } from "./client-folders.ts";
 import type { ClientSession } from "./client-session.ts";
 import { ClientSessions } from "./client-sessions.ts";
@@ -24,10 +18,11 @@ import { type MachineChannelParts, serveMachineChannel } from "./machine-channel
 import { Reply, sendJson } from "./reply.ts";
 import { type EndpointParts, ScopeEndpoint } from "./scope-endpoint.ts";
 import { ServerEndpoint } from "./server-endpoint.ts";
-import { HANDSHAKE_VERSIONS, introducedClient, isRequest, type Sender, StatefulProtocol } from "./stateful.ts";
-import { StatelessProtocol } from "./stateless.ts";
+import { HANDSHAKE_VERSIONS, isRequest, newSession, type Sender, StatefulProtocol } from "./stateful.ts";
+import { StatelessProtocol, statelessRevision } from "./stateless.ts";
 import { bridgeSession, StdioSessions } from "./stdio-sessions.ts";
 import { UnreadAnswers } from "./unread-answers.ts";
+import type { ToolsParts } from "../tools/assemble-tools.ts";
 
 const ROUTE = /^\/mcp(?:\/projects\/([^/?]+))?(?:\/servers\/([^/?]+))?(\/sse)?\/?(?:\?(.*))?$/;
 const BATCH_MAX_MESSAGES = 100;
@@ -39,14 +34,11 @@ const REFUSAL_STATUS: Partial<Record<ToolyardError["code"], number>> = {
   invalid_input: 400,
 };
 
-export interface GatewayParts extends EndpointParts, MachineChannelParts {
-  settings: Settings;
-  store: Store;
-  activity: Activity;
-  connections: Connections;
-  guardrails: Guardrails;
-  scopes: Scopes;
-  log: Logger;
+export interface GatewayParts
+  extends
+    EndpointParts,
+    MachineChannelParts,
+    ToolsParts<"settings" | "store" | "connections" | "guardrails" | "scopes" | "log"> {
   /** Checks the request's bearer credential, and that it reaches the scope and server of the URL. */
   admit(request: IncomingMessage, slug: string | undefined, server: string | undefined): Caller;
   /** The `WWW-Authenticate` header of a 401. */
@@ -69,13 +61,13 @@ export class Gateway {
   readonly #folders: ClientFolders;
 
   constructor(parts: GatewayParts) {
-    const watchers = new ListWatchers(parts.catalogs, parts.connections);
+    const watchers = new ListWatchers(parts);
     this.#parts = parts;
     this.sessions = new ClientSessions(parts.store, parts.log);
     this.#scopeEndpoint = new ScopeEndpoint(parts);
     this.#serverEndpoint = new ServerEndpoint(parts);
-    this.#stateful = new StatefulProtocol(parts.activity, watchers, parts.connections.sessions);
-    this.#stateless = new StatelessProtocol(parts.activity, watchers);
+    this.#stateful = new StatefulProtocol({ ...parts, watchers });
+    this.#stateless = new StatelessProtocol({ ...parts, watchers });
     this.#legacySse = new LegacySse(this.#stateful, parts.connections.sessions);
     this.#unread = new UnreadAnswers(parts.log);
     this.#folders = new ClientFolders({ ...parts, tellOwner: (text) => this.tellOwner?.(text) });
@@ -94,10 +86,9 @@ export class Gateway {
     try {
       const route = ROUTE.exec(request.url ?? "");
       if (!route)
-        throw new RpcError(
-          INVALID_REQUEST,
+        throw invalidRequest(
           "The gateway is at /mcp or /mcp/projects/<slug>, each optionally followed by /servers/<name>.",
-          { status: 404 },
+          404,
         );
       const [, slug, server, sseSuffix, query] = route;
       const caller = this.#parts.admit(request, slug, server);
@@ -133,12 +124,7 @@ export class Gateway {
       if (claimsStateless(request, body) && (await this.#postStateless(sender, body, response))) return;
       assertHandshakeVersion(request);
       if (isRequest(body) && body.method === "initialize") {
-        sender.session = await this.sessions.open({
-          binding,
-          userId: caller.person.id,
-          loadedTools: [],
-          ...introducedClient(body, caller),
-        });
+        sender.session = await this.sessions.open(newSession(binding, body, caller));
         response.setHeader("mcp-session-id", sender.session.id);
       } else if (typeof sessionId === "string") {
         sender.session = this.sessions.get(sessionId, binding) ?? (await this.#restore(sessionId, binding));
@@ -165,7 +151,7 @@ export class Gateway {
     // Batches belong to 2025-03-26 alone.
     const messages: unknown[] = Array.isArray(body) ? body : [body];
     if (messages.length === 0 || messages.length > BATCH_MAX_MESSAGES)
-      throw new RpcError(INVALID_REQUEST, `A batch holds 1 to ${BATCH_MAX_MESSAGES} messages.`, { status: 400 });
+      throw invalidRequest(`A batch holds 1 to ${BATCH_MAX_MESSAGES} messages.`, 400);
     const requests = messages.filter(isRequest).filter(({ jsonrpc }) => jsonrpc === "2.0");
     for (const message of messages) if (!requests.includes(message as never)) this.#stateful.accept(sender, message);
     if (requests.length === 0) return void response.writeHead(202).end();
@@ -180,33 +166,21 @@ export class Gateway {
 
   /** False when the message turns out to belong to an earlier revision. */
   async #postStateless(sender: Sender, body: unknown, response: ServerResponse): Promise<boolean> {
-    const header = (name: string): string | undefined => response.req.headers[name] as string | undefined;
-    const route = classifyInboundRequest({
-      httpMethod: "POST",
-      protocolVersionHeader: header("mcp-protocol-version"),
-      mcpMethodHeader: header("mcp-method"),
-      body,
-    });
-    if (route.kind === "reject")
-      throw new RpcError(route.code, route.message, { status: route.httpStatus, data: route.data });
-    if (route.kind === "legacy") return false;
+    const { headers } = response.req;
+    const revision = statelessRevision(body, headers["mcp-protocol-version"], headers["mcp-method"]);
+    if (revision === undefined) return false;
     this.#folders.tellPerson(sender.caller);
-    if (!isRequest(body)) response.writeHead(202).end();
-    else
-      await this.#stateless.serve(
-        sender,
-        route.classification.revision ?? "unknown",
-        { id: body.id, method: body.method, params: objectAt(body, "params") },
-        {
-          channel: new Reply(response),
-          address: response.req.url ?? "",
-          headers: response.req.headers,
-          // In this revision, closing the response is how a client cancels.
-          over: new Promise((resolve) =>
-            response.once("close", () => resolve(response.writableEnded ? "answered" : "cancelled")),
-          ),
-        },
-      );
+    if (isRequest(body))
+      await this.#stateless.serve(sender, revision, body, {
+        channel: new Reply(response),
+        address: response.req.url ?? "",
+        headers,
+        // In this revision, closing the response is how a client cancels.
+        over: new Promise((resolve) =>
+          response.once("close", () => resolve(response.writableEnded ? "answered" : "cancelled")),
+        ),
+      });
+    else response.writeHead(202).end();
     return true;
   }
 
@@ -219,7 +193,7 @@ export class Gateway {
     const sessionId = request.headers["mcp-session-id"];
     if (typeof sessionId !== "string" || (request.method !== "GET" && request.method !== "DELETE")) {
       response.setHeader("allow", "POST");
-      throw new RpcError(INVALID_REQUEST, "Send MCP messages to this URL with POST.", { status: 405 });
+      throw invalidRequest("Send MCP messages to this URL with POST.", 405);
     }
     assertHandshakeVersion(request);
     const session = this.sessions.get(sessionId, binding) ?? (await this.#restore(sessionId, binding));
@@ -228,7 +202,7 @@ export class Gateway {
       return this.#endProcesses(session.id, response);
     }
     if (!/text\/event-stream|\*\/\*/.test(request.headers.accept ?? ""))
-      throw new RpcError(INVALID_REQUEST, "A stream needs Accept: text/event-stream.", { status: 406 });
+      throw invalidRequest("A stream needs Accept: text/event-stream.", 406);
     if (response.destroyed) return;
     const stream = new Reply(response);
     stream.open();
@@ -243,10 +217,7 @@ export class Gateway {
 
   async #restore(sessionId: string, binding: string): Promise<ClientSession> {
     const session = await this.sessions.restore(sessionId, binding);
-    if (!session)
-      throw new RpcError(INVALID_REQUEST, "That session has ended. Send initialize to start a new one.", {
-        status: 404,
-      });
+    if (!session) throw invalidRequest("That session has ended. Send initialize to start a new one.", 404);
     // What the client listed before the restart is not known, so it is told to list again.
     session.listedTools ??= "";
     return session;
@@ -260,7 +231,7 @@ export class Gateway {
       thrown instanceof RpcError
         ? thrown
         : status
-          ? new RpcError(INVALID_REQUEST, (thrown as Error).message, { status })
+          ? invalidRequest((thrown as Error).message, status)
           : new RpcError(INTERNAL_ERROR, "Toolyard failed. Its log has the cause.", { status: 500 });
     if (response.headersSent) return void response.end();
     if (status === 401) response.setHeader("www-authenticate", this.#parts.challenge(response.req));
@@ -279,20 +250,17 @@ function claimsStateless({ headers }: IncomingMessage, body: unknown): boolean {
 function assertHandshakeVersion({ headers }: IncomingMessage): void {
   const version = headers["mcp-protocol-version"];
   if (version === undefined || HANDSHAKE_VERSIONS.includes(version as string)) return;
-  throw new RpcError(
-    INVALID_REQUEST,
+  throw invalidRequest(
     `Unsupported protocol version ${String(version)}. Supported: ${[MODERN_PROTOCOL, ...HANDSHAKE_VERSIONS].join(", ")}.`,
-    { status: 400 },
+    400,
   );
 }
 
 function readJson(request: IncomingMessage): Promise<unknown> {
   const tooLarge = (): RpcError =>
-    new RpcError(INVALID_REQUEST, `The message is over the limit of ${MESSAGE_MAX_BYTES / 1024 / 1024} MiB.`, {
-      status: 413,
-    });
+    invalidRequest(`The message is over the limit of ${MESSAGE_MAX_BYTES / 1024 / 1024} MiB.`, 413);
   if (!/^application\/json\s*(;|$)/i.test(request.headers["content-type"] ?? ""))
-    throw new RpcError(INVALID_REQUEST, "Send Content-Type: application/json.", { status: 415 });
+    throw invalidRequest("Send Content-Type: application/json.", 415);
   if (Number(request.headers["content-length"]) > MESSAGE_MAX_BYTES) throw tooLarge();
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];

@@ -21,9 +21,9 @@ export class HeldRequest {
   readonly abort = new AbortController();
   /** The exchange of the present round. */
   channel: Channel;
+  work: Promise<Answer> | undefined;
   #questions: Map<string, Question> | undefined;
   #asked = 0;
-  #work: Promise<Answer> | undefined;
   #wake: (() => void) | undefined;
 
   constructor(channel: Channel) {
@@ -38,10 +38,6 @@ export class HeldRequest {
     // Questions that are asked together go out together.
     setImmediate(() => this.#wake?.());
     return question.promise;
-  }
-
-  start(work: Promise<Answer>): void {
-    this.#work = work;
   }
 
   give(responses: JsonObject): void {
@@ -61,7 +57,7 @@ export class HeldRequest {
             inputRequests: Object.fromEntries(this.#questions.entries().map(([key, { request }]) => [key, request])),
           });
       };
-      this.#work?.then((answer) => resolve({ answer }), reject);
+      this.work?.then((answer) => resolve({ answer }), reject);
       this.#wake();
     });
   }

@@ -1,9 +1,9 @@
 import type { ServerResponse } from "node:http";
 import type { SessionProcesses } from "../upstream/session-processes.ts";
-import { INVALID_REQUEST, RpcError } from "../domain/rpc-error.ts";
 import { ClientSession } from "./client-session.ts";
 import type { Channel } from "./reply.ts";
-import { introducedClient, isRequest, type Sender, type StatefulProtocol } from "./stateful.ts";
+import { introducedClient, isRequest, newSession, type Sender, type StatefulProtocol } from "./stateful.ts";
+import { invalidRequest } from "./client-request.ts";
 
 const KEEP_ALIVE_MS = 15_000;
 const UNREAD_MAX_BYTES = 128 * 1024 * 1024;
@@ -25,8 +25,7 @@ export class LegacySse {
     const { SSEServerTransport } = await import("@modelcontextprotocol/sdk/server/sse.js");
     if (response.destroyed) return;
     const transport = new SSEServerTransport(postPath, response.setHeader("x-accel-buffering", "no"));
-    const state = { binding, userId: sender.caller.person.id, loadedTools: [], ...introducedClient({}, sender.caller) };
-    const session = new ClientSession(transport.sessionId, state, () => {});
+    const session = new ClientSession(transport.sessionId, newSession(binding, {}, sender.caller));
     const write = (text: string): boolean => {
       if (response.writableLength > UNREAD_MAX_BYTES) response.destroy();
       if (response.destroyed || response.writableEnded) return false;
@@ -50,7 +49,7 @@ export class LegacySse {
   receive(sender: Sender, binding: string, sessionId: string, message: unknown): void {
     const stream = this.#streams.get(sessionId);
     if (stream?.session.state.binding !== binding)
-      throw new RpcError(INVALID_REQUEST, "That session has ended. Open the event stream again.", { status: 404 });
+      throw invalidRequest("That session has ended. Open the event stream again.", 404);
     const { session, channel } = stream;
     if (!isRequest(message)) return this.#protocol.accept({ ...sender, session }, message);
     if (message.method === "initialize") session.update(introducedClient(message, sender.caller));

@@ -1,5 +1,6 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { attempt } from "../domain/errors.ts";
 
 export interface LinkedCheckout {
   /** The linked folder that was found. */
@@ -27,13 +28,11 @@ function upwards(folder: string): string[] {
 
 /** The same for one folder in all worktrees of a repository. */
 function placeInRepository(folder: string): string | undefined {
-  try {
+  // Nothing for a folder that cannot be read, or a worktree whose repository has gone.
+  return attempt(() => {
     const top = upwards(folder).find((it) => statSync(join(it, ".git"), { throwIfNoEntry: false }));
     return top && `${repositoryOf(join(top, ".git"))}\0${relative(top, folder)}`;
-  } catch {
-    // A folder that cannot be read, or a worktree whose repository has gone.
-    return undefined;
-  }
+  });
 }
 
 function repositoryOf(dotGit: string): string {

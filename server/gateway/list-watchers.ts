@@ -1,7 +1,8 @@
 import type { Catalogs } from "../tools/catalog/catalogs.ts";
 import { type ScopeView, sharesExtras } from "../tools/catalog/scope-view.ts";
 import type { Caller } from "../domain/people.ts";
-import type { Connections, ListKind } from "../upstream/connections.ts";
+import type { ListKind } from "../upstream/connections.ts";
+import type { ToolsParts } from "../tools/assemble-tools.ts";
 
 /** Changes come in bursts, as when many servers connect. */
 const SETTLE_MS = 25;
@@ -25,7 +26,7 @@ export class ListWatchers {
   readonly #watchers = new Map<ListWatcher, string>();
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(catalogs: Catalogs, connections: Connections) {
+  constructor({ catalogs, connections }: ToolsParts<"catalogs" | "connections">) {
     this.#catalogs = catalogs;
     catalogs.onChange(() => this.#checkSoon());
     connections.onListChanged((connection, kind) => {

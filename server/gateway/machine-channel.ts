@@ -1,21 +1,16 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Caller } from "../domain/people.ts";
-import { INVALID_REQUEST, RpcError } from "../domain/rpc-error.ts";
 import { MESSAGE_MAX_BYTES } from "../domain/settings.ts";
-import type { Keys } from "../team/accounts/keys.ts";
-import type { Activity, Ongoing } from "../team/scopes/activity.ts";
-import type { AgentMachines } from "../upstream/agent-machines.ts";
+import type { Ongoing } from "../team/scopes/activity.ts";
 import { LineSplitter } from "../upstream/line-splitter.ts";
 import { Reply } from "./reply.ts";
+import type { UpstreamParts } from "../upstream/assemble-upstream.ts";
+import { invalidRequest } from "./client-request.ts";
 
 /** Room for what a frame puts before a message. */
 const FRAME_MAX_BYTES = MESSAGE_MAX_BYTES + 1024;
 
-export interface MachineChannelParts {
-  activity: Activity;
-  keys: Keys;
-  machines: AgentMachines;
-}
+export type MachineChannelParts = UpstreamParts<"activity" | "keys" | "machines">;
 
 /** Serves both directions of the channel that `domain/machine-frames.ts` describes. */
 export async function serveMachineChannel(
@@ -27,7 +22,7 @@ export async function serveMachineChannel(
   const { machine: id, key } = caller;
   // What a machine sends passes for a server's own words, so a key that only calls tools cannot be one.
   if (id === undefined || !key || keys.get(key.id)?.kind !== "machine")
-    throw new RpcError(INVALID_REQUEST, "That takes a machine signed in with: toolyard login", { status: 403 });
+    throw invalidRequest("That takes a machine signed in with: toolyard login", 403);
   if (request.method === "PUT") {
     await readFrames(request, (line) => machines.receive(id, line));
     return void response.writeHead(204).end();
@@ -47,6 +42,6 @@ async function readFrames(request: IncomingMessage, take: (line: Buffer) => Prom
   for await (const chunk of request) {
     splitter.push(chunk as Buffer);
     for (const line of lines.splice(0))
-      await take(line).catch(() => Promise.reject(new RpcError(INVALID_REQUEST, "That is no frame.", { status: 400 })));
+      await take(line).catch(() => Promise.reject(invalidRequest("That is no frame.", 400)));
   }
 }

@@ -1,7 +1,5 @@
 import type { CatalogTool } from "../tools/catalog/catalog.ts";
-import type { Catalogs } from "../tools/catalog/catalogs.ts";
 import { type ScopeView, sharesExtras, type ViewedServer } from "../tools/catalog/scope-view.ts";
-import type { ServerExtras } from "../tools/catalog/server-extras.ts";
 import { appUriOf, onlyFor, withAppUri } from "../domain/apps.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import { isJsonObject, type JsonObject, type ToolDefinition } from "../domain/tools.ts";
@@ -9,8 +7,12 @@ import { allPages } from "../upstream/listing.ts";
 import { RpcError } from "../domain/rpc-error.ts";
 import { type ClientRequest, methodNotFound, originOf, textParam } from "./client-request.ts";
 import { declaration } from "../tools/presentation/fit-definition.ts";
+import type { ToolsParts } from "../tools/assemble-tools.ts";
+import { remembered } from "../domain/objects.ts";
 
 const RESOURCE_NOT_FOUND = -32002;
+
+type AppParts = ToolsParts<"catalogs" | "extras">;
 
 interface Page {
   server: ViewedServer;
@@ -22,20 +24,18 @@ interface Page {
 const pagesByView = new WeakMap<ScopeView, Map<string, Page>>();
 
 function pagesOf(view: ScopeView): Map<string, Page> {
-  const known = pagesByView.get(view);
-  if (known) return known;
-  const claims = view.servers.filter(sharesExtras).flatMap((server) => {
-    const uris = new Set(server.visible.tools.flatMap(({ definition }) => appUriOf(definition) ?? []));
-    return [...uris].map((uri) => ({ server, uri }));
+  return remembered(pagesByView, view, () => {
+    const claims = view.servers.filter(sharesExtras).flatMap((server) => {
+      const uris = new Set(server.visible.tools.flatMap(({ definition }) => appUriOf(definition) ?? []));
+      return [...uris].map((uri) => ({ server, uri }));
+    });
+    // Servers built from one template use the same URI.
+    return new Map(
+      [...Map.groupBy(claims, ({ uri }) => uri)].flatMap(([uri, rivals]) =>
+        rivals.map((page) => [rivals.length > 1 ? qualified(uri, page.server.reached.name) : uri, page] as const),
+      ),
+    );
   });
-  // Servers built from one template use the same URI.
-  const pages = new Map(
-    [...Map.groupBy(claims, ({ uri }) => uri)].flatMap(([uri, rivals]) =>
-      rivals.map((page) => [rivals.length > 1 ? qualified(uri, page.server.reached.name) : uri, page] as const),
-    ),
-  );
-  pagesByView.set(view, pages);
-  return pages;
 }
 
 function qualified(uri: string, server: string): string {
@@ -92,54 +92,46 @@ export function toolCalledByApp(view: ScopeView, name: string): CatalogTool | un
   );
 }
 
-/** The resources of a scope's URL, which are there for apps alone. Models reach resources through tools. */
-export class ScopeApps {
-  readonly #catalogs: Catalogs;
-  readonly #extras: ServerExtras;
+/**
+ * A scope's URL has resources for apps alone, since models reach resources through tools.
+ * A client may read a page's security settings from this list.
+ */
+export async function listAppResources({ catalogs, extras }: AppParts, request: ClientRequest): Promise<JsonObject> {
+  const view = catalogs.view(request.caller);
+  const pagesAt = async (server: ViewedServer): Promise<JsonObject[]> => {
+    const { items } = await allPages(
+      (params) => extras.request(originOf(request), server, "resources/list", params),
+      "resources",
+      "uri",
+    );
+    return items
+      .filter(({ uri }) => String(uri).startsWith("ui://"))
+      .map((item) => ({ ...item, uri: publicUri(view, server.reached.name, String(item.uri)) }));
+  };
+  return { resources: (await Promise.all(appServers(view).map((server) => pagesAt(server).catch(() => [])))).flat() };
+}
 
-  constructor(catalogs: Catalogs, extras: ServerExtras) {
-    this.#catalogs = catalogs;
-    this.#extras = extras;
-  }
-
-  /** A client may read a page's security settings from here. */
-  async list(request: ClientRequest): Promise<JsonObject> {
-    const view = this.#catalogs.view(request.caller);
-    const pagesAt = async (server: ViewedServer): Promise<JsonObject[]> => {
-      const { items } = await allPages(
-        (params) => this.#extras.request(originOf(request), server, "resources/list", params),
-        "resources",
-        "uri",
+export async function readAppResource({ catalogs, extras }: AppParts, request: ClientRequest): Promise<JsonObject> {
+  const { caller, method, params } = request;
+  if (!caller.apps && !String(params.uri).startsWith("ui://")) throw methodNotFound(method);
+  const asked = textParam(params, "uri");
+  const isKnown = pagesOf(catalogs.view(caller)).has(asked);
+  const view = isKnown ? catalogs.view(caller) : await catalogs.waitForServers(caller);
+  const page = pagesOf(view).get(asked);
+  // An app also reads other resources of its server, and the request does not say which server that is.
+  const candidates = page ? [page] : appServers(view).map((server) => ({ server, uri: asked }));
+  let failure: unknown = new RpcError(RESOURCE_NOT_FOUND, `No app has the resource ${asked}.`);
+  for (const { server, uri } of candidates) {
+    try {
+      const answer = await extras.request(originOf(request), server, method, { uri });
+      if (uri === asked || !Array.isArray(answer.contents)) return answer;
+      const contents = answer.contents.map((item) =>
+        isJsonObject(item) && item.uri === uri ? { ...item, uri: asked } : item,
       );
-      return items
-        .filter(({ uri }) => String(uri).startsWith("ui://"))
-        .map((item) => ({ ...item, uri: publicUri(view, server.reached.name, String(item.uri)) }));
-    };
-    return { resources: (await Promise.all(appServers(view).map((server) => pagesAt(server).catch(() => [])))).flat() };
-  }
-
-  async read(request: ClientRequest): Promise<JsonObject> {
-    const { caller, method, params } = request;
-    if (!caller.apps && !String(params.uri).startsWith("ui://")) throw methodNotFound(method);
-    const asked = textParam(params, "uri");
-    const isKnown = pagesOf(this.#catalogs.view(caller)).has(asked);
-    const view = isKnown ? this.#catalogs.view(caller) : await this.#catalogs.waitForServers(caller);
-    const page = pagesOf(view).get(asked);
-    // An app also reads other resources of its server, and the request does not say which server that is.
-    const candidates = page ? [page] : appServers(view).map((server) => ({ server, uri: asked }));
-    let failure: unknown = new RpcError(RESOURCE_NOT_FOUND, `No app has the resource ${asked}.`);
-    for (const { server, uri } of candidates) {
-      try {
-        const answer = await this.#extras.request(originOf(request), server, method, { uri });
-        if (uri === asked || !Array.isArray(answer.contents)) return answer;
-        const contents = answer.contents.map((item) =>
-          isJsonObject(item) && item.uri === uri ? { ...item, uri: asked } : item,
-        );
-        return { ...answer, contents };
-      } catch (error) {
-        failure = error;
-      }
+      return { ...answer, contents };
+    } catch (error) {
+      failure = error;
     }
-    throw failure;
   }
+  throw failure;
 }

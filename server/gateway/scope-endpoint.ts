@@ -1,18 +1,14 @@
 import type { CallOrigin } from "../tools/catalog/call-origin.ts";
 import type { CatalogTool } from "../tools/catalog/catalog.ts";
-import type { Catalogs } from "../tools/catalog/catalogs.ts";
-import { READ_SAVED_RESULT, type SavedResults } from "../tools/catalog/saved-results.ts";
+import { READ_SAVED_RESULT } from "../tools/catalog/saved-results.ts";
 import type { ScopeView } from "../tools/catalog/scope-view.ts";
-import type { ServerExtras } from "../tools/catalog/server-extras.ts";
-import { asksForInput, type ToolCalls } from "../tools/catalog/tool-calls.ts";
+import { asksForInput } from "../tools/catalog/tool-calls.ts";
 import { SEARCH_DEFAULT_LIMIT, SEARCH_MAX_LIMIT, tracedSearch } from "../tools/catalog/traced-search.ts";
-import type { Codemode } from "../tools/codemode/codemode.ts";
 import { appUriOf, APPS_CAPABILITY } from "../domain/apps.ts";
 import { asToolyardError, ToolyardError } from "../domain/errors.ts";
 import { parseJson } from "../domain/json.ts";
 import type { Caller } from "../domain/people.ts";
 import { type JsonObject, textResult, type ToolDefinition, type ToolResult } from "../domain/tools.ts";
-import type { Traces } from "../traces/traces.ts";
 import { serverErrorOf, URL_ELICITATION_REQUIRED } from "../upstream/failures.ts";
 import {
   type Answer,
@@ -43,20 +39,17 @@ import {
 } from "../tools/presentation/gateway-tools.ts";
 import { type ConversationParts, Conversations } from "./conversations.ts";
 import { connectUnlisted } from "./list-watchers.ts";
-import { hasApps, listedForApps, ScopeApps, toolCalledByApp } from "./scope-apps.ts";
+import { hasApps, listAppResources, listedForApps, readAppResource, toolCalledByApp } from "./scope-apps.ts";
 import { alwaysLoaded, scopeInstructions } from "./scope-instructions.ts";
-import { FIRST_LISTING_WAIT_MS, isWorthWaitingFor, ScopePrompts } from "./scope-prompts.ts";
+import { completePrompt, FIRST_LISTING_WAIT_MS, getPrompt, isWorthWaitingFor, listPrompts } from "./scope-prompts.ts";
+import type { ToolsParts } from "../tools/assemble-tools.ts";
+import { remembered } from "../domain/objects.ts";
 
 /** A client lists its tools right after the handshake. Servers that were starting by then would hold that up. */
 const WARM_AFTER_MS = 50;
 
-export interface EndpointParts extends ConversationParts {
-  catalogs: Catalogs;
-  calls: ToolCalls;
-  extras: ServerExtras;
-  codemode: Codemode;
-  traces: Traces;
-  savedResults: SavedResults;
+export interface EndpointParts
+  extends ConversationParts, ToolsParts<"catalogs" | "calls" | "extras" | "codemode" | "traces" | "savedResults"> {
   baseUrl(): string;
 }
 
@@ -76,16 +69,12 @@ function offerOf({ settings, catalog, servers }: ScopeView): Offer {
 /** `/mcp` and `/mcp/projects/<slug>`: codemode, tool search, the direct tools and every server's prompts. */
 export class ScopeEndpoint implements Endpoint {
   readonly #parts: EndpointParts;
-  readonly #prompts: ScopePrompts;
-  readonly #apps: ScopeApps;
   readonly #conversations: Conversations;
   readonly #declared = new WeakMap<ScopeView, Declared>();
 
   constructor(parts: EndpointParts) {
     this.#parts = parts;
-    this.#prompts = new ScopePrompts(parts.catalogs, parts.extras);
     this.#conversations = new Conversations(parts);
-    this.#apps = new ScopeApps(parts.catalogs, parts.extras);
   }
 
   async introduce(caller: Caller): ReturnType<Endpoint["introduce"]> {
@@ -135,17 +124,17 @@ export class ScopeEndpoint implements Endpoint {
       case "tools/list":
         return this.#listTools(request);
       case "prompts/list":
-        return this.#prompts.list(request);
+        return listPrompts(this.#parts, request);
       case "prompts/get":
-        return this.#prompts.get(request);
+        return getPrompt(this.#parts, request);
       case "completion/complete":
-        return this.#prompts.complete(request);
+        return completePrompt(this.#parts, request);
       case "logging/setLevel":
         return {};
       case "resources/read":
-        return this.#apps.read(request);
+        return readAppResource(this.#parts, request);
       case "resources/list":
-        if (request.caller.apps) return this.#apps.list(request);
+        if (request.caller.apps) return listAppResources(this.#parts, request);
         break;
       case "resources/templates/list":
         if (request.caller.apps) return { resourceTemplates: [] };
@@ -155,15 +144,10 @@ export class ScopeEndpoint implements Endpoint {
 
   #declaredTo(caller: Caller): Declared {
     const view = this.#parts.catalogs.view(caller);
-    let declared = this.#declared.get(view);
-    if (!declared) {
+    return remembered(this.#declared, view, () => {
       const tools = declaredTools(offerOf(view)).map(alwaysLoaded);
-      this.#declared.set(
-        view,
-        (declared = { byName: new Map(tools.map((tool) => [tool.name, tool])), json: JSON.stringify({ tools }) }),
-      );
-    }
-    return declared;
+      return { byName: new Map(tools.map((tool) => [tool.name, tool])), json: JSON.stringify({ tools }) };
+    });
   }
 
   async #listTools({ caller, session }: ClientRequest): Promise<string> {
@@ -187,7 +171,6 @@ export class ScopeEndpoint implements Endpoint {
       caller,
       client,
       context: { ...context, onLog: undefined },
-      sessionId: caller.session,
       howToRead: (id) => this.#howToRead(request, id),
     };
     const args = objectAt(params, "arguments");
@@ -198,13 +181,7 @@ export class ScopeEndpoint implements Endpoint {
         });
       if (name === TOOL_SEARCH) return await this.#search(request, origin, args);
       if (name === TOOL_CALL)
-        return await this.#call(
-          request,
-          origin,
-          required(TOOL_CALL, args, "name"),
-          parsedIfText(args.arguments),
-          false,
-        );
+        return await this.#call(request, origin, required(name, args, "name"), parsedIfText(args.arguments), false);
       const app =
         caller.apps && !this.declaredTool(caller, name)
           ? toolCalledByApp(this.#parts.catalogs.view(caller), name)?.server

@@ -22,6 +22,7 @@ import { declaration, fitInstructions, isCut } from "../tools/presentation/fit-d
 import { errorResult, fitForModel, forOlderClient } from "../tools/presentation/fit-result.ts";
 import type { EndpointParts } from "./scope-endpoint.ts";
 import { FIRST_LISTING_WAIT_MS, isWorthWaitingFor } from "./scope-prompts.ts";
+import { remembered } from "../domain/objects.ts";
 
 /** The methods that go to the server as they are, each with the capability that it needs, and its answer when that is missing. */
 const PASSED_THROUGH = new Map<string, { needs: keyof ServerCapabilities; otherwise?: object }>([
@@ -76,9 +77,7 @@ export class ServerEndpoint implements Endpoint {
         ...visible.tools,
         ...forApps.values().filter(({ definition }) => !isVisibleTo("model", definition)),
       ]);
-    const list = this.#lists.get(visible) ?? listOf(visible.tools);
-    this.#lists.set(visible, list);
-    return list;
+    return remembered(this.#lists, visible, () => listOf(visible.tools));
   }
 
   declaredTool(caller: Caller, name: string): ToolDefinition | undefined {
@@ -130,18 +129,11 @@ export class ServerEndpoint implements Endpoint {
     return list;
   }
 
-  async #callTool({ caller, client, context, params, modern }: ClientRequest): Promise<Answer> {
+  async #callTool(request: ClientRequest): Promise<Answer> {
+    const { caller, params, modern } = request;
     const name = textParam(params, "name");
     const app = caller.apps && this.#parts.catalogs.view(caller).servers[0]?.forApps.get(name)?.server;
-    const origin = {
-      caller,
-      client,
-      context,
-      sessionId: caller.session,
-      ownNames: true,
-      app: app || undefined,
-      howToRead: String,
-    };
+    const origin = { ...originOf(request), ownNames: true, app: app || undefined };
     try {
       const { result } = await this.#parts.calls.call(origin, name, params.arguments);
       return modern || asksForInput(result) ? result : forOlderClient(result);

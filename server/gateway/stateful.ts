@@ -6,28 +6,32 @@ import { PRODUCT } from "../domain/product.ts";
 import { MODERN_PROTOCOL } from "../domain/server-entry.ts";
 import { shorten } from "../domain/text.ts";
 import { isJsonObject, type JsonObject } from "../domain/tools.ts";
-import type { Activity, Ongoing } from "../team/scopes/activity.ts";
-import type { SessionProcesses } from "../upstream/session-processes.ts";
-import { INVALID_PARAMS, INVALID_REQUEST, RpcError, type RequestId } from "../domain/rpc-error.ts";
+import type { Ongoing } from "../team/scopes/activity.ts";
+import { INVALID_PARAMS, RpcError, type RequestId } from "../domain/rpc-error.ts";
 import {
-  asRpcError,
   type Answer,
+  answerJson,
+  asRpcError,
   type ClientRequest,
   type Endpoint,
+  invalidRequest,
   isLogLevel,
   objectAt,
   relaysTo,
-  answerJson,
   textParam,
 } from "./client-request.ts";
 import type { ClientSession, SessionState } from "./client-session.ts";
 import type { ListWatchers } from "./list-watchers.ts";
 import { type Channel, notificationJson } from "./reply.ts";
+import type { UpstreamParts } from "../upstream/assemble-upstream.ts";
 
 export const HANDSHAKE_VERSIONS = SUPPORTED_PROTOCOL_VERSIONS.filter((version) => version < MODERN_PROTOCOL);
 const CLIENT_NAME_MAX_CHARS = 60;
 /** Resources that one session or stream may subscribe to. */
 export const WATCHED_MAX = 1000;
+
+export type RpcRequest = JsonObject & { id: RequestId; method: string };
+export type ProtocolParts = UpstreamParts<"activity" | "connections"> & { watchers: ListWatchers };
 
 /** Who a message is from, and which URL it came to. */
 export interface Sender {
@@ -58,7 +62,11 @@ export function introducedClient(
   };
 }
 
-export function isRequest(message: unknown): message is JsonObject & { id: RequestId; method: string } {
+export function newSession(binding: string, initialize: JsonObject, caller: Caller): SessionState {
+  return { binding, userId: caller.person.id, loadedTools: [], ...introducedClient(initialize, caller) };
+}
+
+export function isRequest(message: unknown): message is RpcRequest {
   return (
     isJsonObject(message) &&
     typeof message.method === "string" &&
@@ -68,14 +76,10 @@ export function isRequest(message: unknown): message is JsonObject & { id: Reque
 
 /** The revisions up to 2025-11-25, over any transport: a handshake, and questions sent to the client as requests. */
 export class StatefulProtocol {
-  readonly #activity: Activity;
-  readonly #watchers: ListWatchers;
-  readonly #processes: SessionProcesses;
+  readonly #parts: ProtocolParts;
 
-  constructor(activity: Activity, watchers: ListWatchers, processes: SessionProcesses) {
-    this.#processes = processes;
-    this.#activity = activity;
-    this.#watchers = watchers;
+  constructor(parts: ProtocolParts) {
+    this.#parts = parts;
   }
 
   /** Takes a notification, or the answer to one of our questions. Throws for anything else. */
@@ -85,7 +89,7 @@ export class StatefulProtocol {
       message.jsonrpc !== "2.0" ||
       !(typeof message.method === "string" ? !("id" in message) : "result" in message || "error" in message)
     ) {
-      throw new RpcError(INVALID_REQUEST, "That is not a JSON-RPC message.", { status: 400 });
+      throw invalidRequest("That is not a JSON-RPC message.", 400);
     }
     if (message.method === "notifications/cancelled")
       session?.running.get(objectAt(message, "params").requestId as RequestId)?.abort();
@@ -98,11 +102,7 @@ export class StatefulProtocol {
   }
 
   /** Never rejects. A dropped connection does not cancel the request; only the client's word does. */
-  async serve(
-    sender: Sender,
-    message: JsonObject & { id: RequestId; method: string },
-    channel: Channel,
-  ): Promise<void> {
+  async serve(sender: Sender, message: RpcRequest, channel: Channel): Promise<void> {
     const { endpoint, session } = sender;
     const caller = this.#callerOf(sender);
     const { id, method } = message;
@@ -131,7 +131,7 @@ export class StatefulProtocol {
     };
     const ongoing: Ongoing = { caller, kind: "request", end: (reason) => abort.abort(reason) };
     const cancelledByClient = (): boolean => signal.aborted && !(signal.reason instanceof ToolyardError);
-    this.#activity.add(ongoing);
+    this.#parts.activity.add(ongoing);
     session?.running.set(id, abort);
     try {
       const json = await answerJson(id, await this.#answer(endpoint, request));
@@ -140,7 +140,7 @@ export class StatefulProtocol {
       channel.end(cancelledByClient() ? undefined : asRpcError(error).json(id));
     } finally {
       session?.running.take(id);
-      this.#activity.remove(ongoing);
+      this.#parts.activity.remove(ongoing);
     }
   }
 
@@ -151,7 +151,7 @@ export class StatefulProtocol {
     session.stream?.end();
     session.stream = stream;
     const ongoing: Ongoing = { caller, kind: "stream", end: () => stream.end() };
-    const stopWatching = this.#watchers.add({
+    const stopWatching = this.#parts.watchers.add({
       caller,
       notify: (kind) =>
         (kind !== "resources" || caller.server !== undefined) && session.notify(`notifications/${kind}/list_changed`),
@@ -162,19 +162,19 @@ export class StatefulProtocol {
         return told !== undefined && told !== session.listedTools;
       },
     });
-    this.#activity.add(ongoing);
+    this.#parts.activity.add(ongoing);
     return () => {
       stopWatching();
-      this.#activity.remove(ongoing);
+      this.#parts.activity.remove(ongoing);
       if (session.stream !== stream) return;
       session.stream = undefined;
-      this.#processes.mayHaveLeft(session.id, () => session.running.size > 0);
+      this.#parts.connections.sessions.mayHaveLeft(session.id, () => session.running.size > 0);
     };
   }
 
   #callerOf({ caller, session }: Sender): Caller {
     if (!session) return caller;
-    this.#processes.isPresent(session.id);
+    this.#parts.connections.sessions.isPresent(session.id);
     return { ...caller, session: session.id, apps: session.state.apps, clientFolder: session.folder };
   }
 
@@ -208,12 +208,9 @@ export class StatefulProtocol {
   async #watch(endpoint: Endpoint, request: ClientRequest, uri: string): Promise<Answer> {
     const { session } = request;
     if (!session)
-      throw new RpcError(
-        INVALID_REQUEST,
-        "A subscription needs a session. Send initialize first, and then its Mcp-Session-Id.",
-      );
+      throw invalidRequest("A subscription needs a session. Send initialize first, and then its Mcp-Session-Id.");
     if (session.watched.size >= WATCHED_MAX)
-      throw new RpcError(INVALID_REQUEST, `A session can subscribe to at most ${WATCHED_MAX} resources.`);
+      throw invalidRequest(`A session can subscribe to at most ${WATCHED_MAX} resources.`);
     const watching =
       session.watched.get(uri) ??
       endpoint.watchResource(request, uri, () => session.notify("notifications/resources/updated", { uri }));

@@ -10,6 +10,7 @@ import {
 import { MODERN_PROTOCOL } from "../domain/server-entry.ts";
 import type { JsonObject, ToolDefinition } from "../domain/tools.ts";
 import { RpcError } from "../domain/rpc-error.ts";
+import { remembered } from "../domain/objects.ts";
 
 const HEADER_MISMATCH = -32020;
 const NAMED_BY = new Map([
@@ -39,9 +40,7 @@ export function checkHeaders(
     throw new RpcError(code, message, { status: 400, data });
   }
   if (!headers) return {};
-  if (tool && !headerParams.has(tool.inputSchema))
-    headerParams.set(tool.inputSchema, headerParamsOf(tool.inputSchema) ?? []);
-  const declared = (tool && headerParams.get(tool.inputSchema)) ?? [];
+  const declared = tool ? remembered(headerParams, tool.inputSchema, () => headerParamsOf(tool.inputSchema) ?? []) : [];
   const name = params[NAMED_BY.get(method) ?? ""];
   const expected = [
     ["mcp-protocol-version", revision],

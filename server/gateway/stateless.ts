@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
 import {
+  classifyInboundRequest,
   CLIENT_CAPABILITIES_META_KEY,
   CLIENT_INFO_META_KEY,
   LOG_LEVEL_META_KEY,
@@ -10,8 +11,8 @@ import { declaresApps } from "../domain/apps.ts";
 import { PRODUCT } from "../domain/product.ts";
 import { MODERN_PROTOCOL } from "../domain/server-entry.ts";
 import { isJsonObject, type JsonObject } from "../domain/tools.ts";
-import type { Activity, Ongoing } from "../team/scopes/activity.ts";
-import { INVALID_PARAMS, METHOD_NOT_FOUND, MISSING_CAPABILITY, RpcError, type RequestId } from "../domain/rpc-error.ts";
+import type { Ongoing } from "../team/scopes/activity.ts";
+import { INVALID_PARAMS, METHOD_NOT_FOUND, MISSING_CAPABILITY, RpcError } from "../domain/rpc-error.ts";
 import {
   asRpcError,
   type Answer,
@@ -23,9 +24,8 @@ import {
   resultJson,
 } from "./client-request.ts";
 import { HeldRequest, HeldRequests } from "./held-requests.ts";
-import type { ListWatchers } from "./list-watchers.ts";
 import { type Channel, notificationJson } from "./reply.ts";
-import { clientName, type Sender, WATCHED_MAX } from "./stateful.ts";
+import { clientName, type ProtocolParts, type RpcRequest, type Sender, WATCHED_MAX } from "./stateful.ts";
 import { checkHeaders } from "./stateless-headers.ts";
 
 const CACHEABLE = new Set([
@@ -39,11 +39,7 @@ const CACHEABLE = new Set([
 const REMOVED = new Set(["initialize", "ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe"]);
 const OLD_RESOURCE_NOT_FOUND = -32002;
 
-interface Message {
-  id: RequestId;
-  method: string;
-  params: JsonObject;
-}
+type Message = Pick<RpcRequest, "id" | "method"> & { params: JsonObject };
 
 /** One request's way back to its client. */
 interface Exchange {
@@ -55,19 +51,30 @@ interface Exchange {
   over: Promise<"answered" | "cancelled">;
 }
 
+/** Undefined for a message of a revision that has a handshake. `version` and `method` are what its headers claim. */
+export function statelessRevision(body: unknown, version: unknown, method: unknown): string | undefined {
+  const claims = {
+    protocolVersionHeader: version as string | undefined,
+    mcpMethodHeader: method as string | undefined,
+  };
+  const route = classifyInboundRequest({ httpMethod: "POST", ...claims, body });
+  if (route.kind === "reject")
+    throw new RpcError(route.code, route.message, { status: route.httpStatus, data: route.data });
+  return route.kind === "legacy" ? undefined : (route.classification.revision ?? "unknown");
+}
+
 /** Revision 2026-07-28: no handshake and no session. Each request says who the client is and what it can do. */
 export class StatelessProtocol {
-  readonly #activity: Activity;
-  readonly #watchers: ListWatchers;
+  readonly #parts: ProtocolParts;
   readonly #held = new HeldRequests();
 
-  constructor(activity: Activity, watchers: ListWatchers) {
-    this.#activity = activity;
-    this.#watchers = watchers;
+  constructor(parts: ProtocolParts) {
+    this.#parts = parts;
   }
 
   /** Never rejects. The envelope in `params._meta` has been validated. */
-  async serve(sender: Sender, revision: string, message: Message, exchange: Exchange): Promise<void> {
+  async serve(sender: Sender, revision: string, request: RpcRequest, exchange: Exchange): Promise<void> {
+    const message = { ...request, params: objectAt(request, "params") };
     const { id, method, params } = message;
     const { channel: reply } = exchange;
     if (declaresApps(objectAt(params._meta, CLIENT_CAPABILITIES_META_KEY)))
@@ -134,12 +141,10 @@ export class StatelessProtocol {
     };
     const ongoing: Ongoing = { caller, kind: "request", end: (reason) => held.abort.abort(reason) };
     const client = clientName(objectAt(meta, CLIENT_INFO_META_KEY), caller);
-    this.#activity.add(ongoing);
-    held.start(
-      endpoint
-        .answer({ caller, client, method, params, modern: true, context, notify })
-        .finally(() => this.#activity.remove(ongoing)),
-    );
+    this.#parts.activity.add(ongoing);
+    held.work = endpoint
+      .answer({ caller, client, method, params, modern: true, context, notify })
+      .finally(() => this.#parts.activity.remove(ongoing));
     return held;
   }
 
@@ -171,7 +176,7 @@ export class StatelessProtocol {
     notify("notifications/subscriptions/acknowledged", { notifications: honoured });
 
     let told = endpoint.toolList(caller);
-    const stopWatching = this.#watchers.add({
+    const stopWatching = this.#parts.watchers.add({
       caller,
       toolsChanged: () => told !== (told = endpoint.toolList(caller)),
       notify: (kind) => kinds.includes(kind) && notify(`notifications/${kind}/list_changed`),
@@ -181,7 +186,7 @@ export class StatelessProtocol {
       kind: "stream",
       end: () => reply.end(resultJson(id, stamped("subscriptions/listen", { _meta }))),
     };
-    this.#activity.add(ongoing);
+    this.#parts.activity.add(ongoing);
     const over = new AbortController();
     const client = clientName(objectAt(objectAt(params, "_meta"), CLIENT_INFO_META_KEY), caller);
     const requester = { caller, client, context: { signal: over.signal } };
@@ -193,7 +198,7 @@ export class StatelessProtocol {
     await closed;
     over.abort();
     stopWatching();
-    this.#activity.remove(ongoing);
+    this.#parts.activity.remove(ongoing);
     for (const watch of await watching) if (watch.status === "fulfilled") watch.value();
   }
 }

@@ -1,24 +1,18 @@
 import type { Duplex } from "node:stream";
-import {
-  classifyInboundRequest,
-  CLIENT_CAPABILITIES_META_KEY,
-  PROTOCOL_VERSION_META_KEY,
-} from "@modelcontextprotocol/server";
+import { CLIENT_CAPABILITIES_META_KEY, PROTOCOL_VERSION_META_KEY } from "@modelcontextprotocol/server";
 import { InFlight } from "../domain/in-flight.ts";
 import type { Caller } from "../domain/people.ts";
 import { FRAME, type FrameVerb } from "../domain/stdio-frames.ts";
 import { isJsonObject, type JsonObject } from "../domain/tools.ts";
 import { asLine } from "../upstream/line-splitter.ts";
-import { INVALID_REQUEST, type RequestId, RpcError } from "../domain/rpc-error.ts";
-import { asRpcError, type Endpoint, objectAt, parseRequest } from "./client-request.ts";
+import type { RequestId } from "../domain/rpc-error.ts";
+import { asRpcError, type Endpoint, invalidRequest, objectAt, parseRequest } from "./client-request.ts";
 import { ClientSession } from "./client-session.ts";
 import type { Channel } from "./reply.ts";
-import { introducedClient, isRequest, type StatefulProtocol } from "./stateful.ts";
-import type { StatelessProtocol } from "./stateless.ts";
+import { isRequest, newSession, type RpcRequest, type StatefulProtocol } from "./stateful.ts";
+import { type StatelessProtocol, statelessRevision } from "./stateless.ts";
 
 const UNREAD_MAX_BYTES = 128 * 1024 * 1024;
-
-type Request = JsonObject & { id: RequestId; method: string };
 
 export interface StdioSessionParts {
   id: string;
@@ -57,7 +51,7 @@ export class StdioSession {
     try {
       if (line.trim() === "") return void this.write(FRAME.done, number);
       message = parseRequest(line.trimStart());
-      if (!isJsonObject(message)) throw new RpcError(INVALID_REQUEST, "Send one JSON-RPC message a line.");
+      if (!isJsonObject(message)) throw invalidRequest("Send one JSON-RPC message a line.");
       if (isRequest(message)) {
         const serving = this.#serve(message, number);
         this.#serving.add(serving);
@@ -100,7 +94,7 @@ export class StdioSession {
     this.#parts.stateful.accept({ session: this.#handshake?.session }, message);
   }
 
-  #serve(request: Request, number: number): Promise<void> {
+  #serve(request: RpcRequest, number: number): Promise<void> {
     const { endpoint, stateful, resumes } = this.#parts;
     const caller = this.#parts.admit();
     if (caller.agent) caller.agent.hasRoots = this.#hasRoots(request);
@@ -108,8 +102,9 @@ export class StdioSession {
       send: (json) => this.write(FRAME.send, 0, json),
       end: (json) => void this.write(FRAME.done, number, json),
     };
-    if (request.jsonrpc !== "2.0") throw new RpcError(INVALID_REQUEST, "That is not a JSON-RPC message.");
-    const revision = statelessRevision(request);
+    if (request.jsonrpc !== "2.0") throw invalidRequest("That is not a JSON-RPC message.");
+    const claimed = objectAt(request.params, "_meta")[PROTOCOL_VERSION_META_KEY];
+    const revision = claimed === undefined ? undefined : statelessRevision(request, String(claimed), request.method);
     if (revision !== undefined) return this.#serveStateless(caller, revision, request, number, channel);
     if (request.method !== "initialize")
       return stateful.serve({ caller, endpoint, session: this.#handshake?.session }, request, channel);
@@ -121,7 +116,7 @@ export class StdioSession {
     return stateful.serve({ caller, endpoint, session }, request, { ...channel, end: () => channel.end() });
   }
 
-  #hasRoots({ method, params }: Request): boolean {
+  #hasRoots({ method, params }: RpcRequest): boolean {
     const declared =
       method === "initialize"
         ? objectAt(params, "capabilities")
@@ -130,11 +125,10 @@ export class StdioSession {
     return declared.roots !== undefined;
   }
 
-  #shakeHands(caller: Caller, initialize: Request, { send }: Channel): ClientSession {
+  #shakeHands(caller: Caller, initialize: RpcRequest, { send }: Channel): ClientSession {
     const { id, endpoint, stateful } = this.#parts;
     this.#endHandshake();
-    const state = { binding: id, userId: caller.person.id, loadedTools: [], ...introducedClient(initialize, caller) };
-    const session = new ClientSession(id, state, () => {});
+    const session = new ClientSession(id, newSession(id, initialize, caller));
     this.#handshake = { session, detach: stateful.attachStream({ caller, endpoint, session }, { send, end() {} }) };
     return session;
   }
@@ -148,10 +142,12 @@ export class StdioSession {
   async #serveStateless(
     caller: Caller,
     revision: string,
-    { id, method, ...request }: Request,
+    request: RpcRequest,
     number: number,
     channel: Channel,
   ): Promise<void> {
+    const { id, method } = request;
+    const { stateless, endpoint, id: address } = this.#parts;
     const over = Promise.withResolvers<"answered" | "cancelled">();
     const finish = (how: "answered" | "cancelled", json?: string): void => {
       if (this.#cancels.get(id) === cancel) this.#cancels.take(id);
@@ -163,29 +159,10 @@ export class StdioSession {
     let isOpen = true;
     this.#cancels.set(id, cancel);
     if (method === "subscriptions/listen") this.write(FRAME.endless, number);
-    await this.#parts.stateless.serve(
-      { caller, endpoint: this.#parts.endpoint },
-      revision,
-      { id, method, params: objectAt(request, "params") },
-      {
-        channel: { send: (json) => isOpen && channel.send(json), end: (json) => finish("answered", json) },
-        address: this.#parts.id,
-        over: over.promise,
-      },
-    );
+    await stateless.serve({ caller, endpoint }, revision, request, {
+      channel: { send: (json) => isOpen && channel.send(json), end: (json) => finish("answered", json) },
+      address,
+      over: over.promise,
+    });
   }
-}
-
-/** Undefined for a request of a revision that has a handshake. */
-function statelessRevision(request: Request): string | undefined {
-  const claimed = objectAt(objectAt(request, "params"), "_meta")[PROTOCOL_VERSION_META_KEY];
-  if (claimed === undefined) return undefined;
-  const route = classifyInboundRequest({
-    httpMethod: "POST",
-    protocolVersionHeader: String(claimed),
-    mcpMethodHeader: request.method,
-    body: request,
-  });
-  if (route.kind === "reject") throw new RpcError(route.code, route.message, { data: route.data });
-  return route.kind === "legacy" ? undefined : (route.classification.revision ?? "unknown");
 }

@@ -7,20 +7,17 @@ import type { Caller } from "../domain/people.ts";
 import { OWN_SCOPE } from "../domain/scope.ts";
 import { FOLDER_HEADER, MESSAGE_MAX_BYTES } from "../domain/settings.ts";
 import { BRIDGE_HEADER, FRAME, TARGET_HEADER } from "../domain/stdio-frames.ts";
-import type { Activity, Ongoing } from "../team/scopes/activity.ts";
-import type { Scopes } from "../team/scopes/scopes.ts";
-import type { Guardrails } from "../tools/guardrails/guardrails.ts";
-import type { Connections } from "../upstream/connections.ts";
+import type { Ongoing } from "../team/scopes/activity.ts";
 import { LineSplitter } from "../upstream/line-splitter.ts";
 import type { Endpoint } from "./client-request.ts";
 import { linkedCheckout } from "./linked-checkout.ts";
 import { frame, StdioSession, type StdioSessionParts } from "./stdio-session.ts";
+import type { ToolsParts } from "../tools/assemble-tools.ts";
 
-export interface StdioSessionsParts extends Pick<StdioSessionParts, "stateful" | "stateless"> {
-  activity: Activity;
-  connections: Connections;
-  guardrails: Guardrails;
-  scopes: Scopes;
+interface StdioSessionsParts
+  extends
+    ToolsParts<"activity" | "connections" | "guardrails" | "scopes">,
+    Pick<StdioSessionParts, "stateful" | "stateless"> {
   endpointFor(server: string | undefined): Endpoint;
   admit(request: IncomingMessage, slug: string | undefined, server: string | undefined): Caller;
 }

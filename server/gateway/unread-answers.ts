@@ -1,5 +1,6 @@
 import type { ServerResponse } from "node:http";
 import type { Logger } from "pino";
+import { remembered } from "../domain/objects.ts";
 
 /** A smaller answer fits into the system's socket buffer. */
 const WATCHED_MIN_BYTES = 64 * 1024;
@@ -18,8 +19,7 @@ export class UnreadAnswers {
 
   watch(personId: string, response: ServerResponse): void {
     if (!response.writableEnded || response.destroyed || response.writableLength < WATCHED_MIN_BYTES) return;
-    const stalled = this.#stalled.get(personId) ?? new Set();
-    this.#stalled.set(personId, stalled);
+    const stalled = remembered(this.#stalled, personId, () => new Set());
     response.once("close", () => stalled.delete(response));
     // Node starts this clock again while a write makes progress, so a slow reader does not count.
     response.setTimeout(STALLED_AFTER_MS, () => this.#trim(personId, stalled.add(response)));

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { openBlobs } from "../store/blobs.ts";
 import type { Traces } from "../traces/traces.ts";
-import type { UpstreamParts } from "../upstream/assemble-upstream.ts";
+import type { UpstreamArea, UpstreamParts } from "../upstream/assemble-upstream.ts";
 import type { ModelParts } from "./ai-providers/model-access.ts";
 import { Catalogs } from "./catalog/catalogs.ts";
 import { resourceTools } from "./catalog/resource-tools.ts";
@@ -13,14 +13,18 @@ import { Codemode } from "./codemode/codemode.ts";
 import { LearnedShapes } from "./codemode/learned-shapes.ts";
 import { SavedScripts } from "./codemode/saved-scripts.ts";
 import { ScriptRunner } from "./codemode/script-runner.ts";
-import { ScriptStore } from "./codemode/script-store.ts";
 import { Guardrails, type GuardrailsParts } from "./guardrails/guardrails.ts";
 import { ToolSearch } from "./search/tool-search.ts";
 import { ToolUsage } from "./usage/tool-usage.ts";
 import { Workspaces, WORKSPACES, type WorkspacesParts } from "./workspace/workspaces.ts";
+import type { TeamArea } from "../team/assemble-team.ts";
+import type { Foundation } from "../store/foundation.ts";
 
 /** Each caller's tools, the one path that calls them, and the scripts that use it. */
 export type ToolsArea = Awaited<ReturnType<typeof assembleTools>>;
+
+type SoFar = Foundation & TeamArea & UpstreamArea & ToolsArea & { traces: Traces };
+export type ToolsParts<Name extends keyof SoFar> = Pick<SoFar, Name>;
 
 interface Needs
   extends GuardrailsParts, ModelParts, WorkspacesParts, UpstreamParts<"preferences" | "connections" | "machines"> {
@@ -28,11 +32,11 @@ interface Needs
 }
 
 export async function assembleTools(needs: Needs) {
-  const { settings, store, masker, log, traces, people, preferences, outbound } = needs;
+  const { settings, store, masker, log, traces, people } = needs;
   const search = new ToolSearch();
-  followEmbeddingsPreference(search, preferences, store, masker, outbound.client({ guarded: false }));
+  followEmbeddingsPreference(search, needs);
   const usage = await ToolUsage.load(store, log);
-  const catalogs = new Catalogs({ ...needs, changes: store.changes, search, usage });
+  const catalogs = new Catalogs({ ...needs, search, usage });
   const guardrails = await Guardrails.load(needs);
   const calls = new ToolCalls(catalogs, guardrails, traces, masker);
   calls.onResult(({ caller }, { tool, trace }) => usage.called(caller, tool, trace.summary.id));
@@ -42,18 +46,7 @@ export async function assembleTools(needs: Needs) {
   const savedResults = new SavedResults(blobs, masker, (caller) => catalogs.view(caller).catalog);
   const runner = new ScriptRunner({}, () => people.count > 1);
   const shapes = await LearnedShapes.load(store, log);
-  const scriptStore = new ScriptStore(store);
-  const codemode = new Codemode({
-    runner,
-    catalogs,
-    calls,
-    traces,
-    scriptStore,
-    shapes,
-    savedResults,
-    models: needs,
-    cipher: store.cipher,
-  });
+  const codemode = new Codemode({ ...needs, runner, catalogs, calls, shapes, savedResults });
   const savedScripts = await SavedScripts.load(store, codemode, runner);
   const workspaces = new Workspaces(needs, await store.cachedDocuments(WORKSPACES));
 

@@ -1,6 +1,6 @@
-import type { CatalogTool } from "../catalog/catalog.ts";
 import type { Operation } from "../catalog/operation.ts";
 import type { ModelResult } from "./model-access.ts";
+import { ownCatalogTool } from "../catalog/catalog.ts";
 
 export type ModelRun = "classify" | "generateImages";
 
@@ -8,7 +8,7 @@ export type ModelRun = "classify" | "generateImages";
 export function modelOperation(method: ModelRun): Omit<Operation<ModelResult>, "send"> {
   const name = `models.${method}`;
   const definition = { name, inputSchema: { type: "object" }, annotations: { readOnlyHint: true } };
-  const tool: CatalogTool = { server: "", definition, scriptName: name, gatewayName: name, exposure: "codemode" };
+  const tool = ownCatalogTool({ definition, exposure: "codemode" });
   return {
     tool,
     toolIn: () => tool,

@@ -11,8 +11,6 @@ export interface CallOrigin {
   /** The client's name for itself, for the trace. */
   client: string;
   context: RequestContext;
-  /** Set in a stateful MCP session. */
-  sessionId?: string;
   /** The script that makes the call. Without one, the call gets a trace of its own. */
   script?: { trace: OpenTrace; line?: number };
   /** A project's saved script makes the call. Any editor may have written it, and must not gain a shell by that. */
@@ -25,9 +23,14 @@ export interface CallOrigin {
   howToRead(savedResultId: string): string;
 }
 
-export function traceStart(kind: TraceKind, { caller, client, sessionId }: CallOrigin): TraceStart {
-  const { person, scopeId, folder, key } = caller;
-  return { kind, userId: person.id, scopeId, client, folder, session: sessionId, keyLabel: key?.label };
+export function traceStart(kind: TraceKind, { caller, client }: CallOrigin): TraceStart {
+  const { person, scopeId, folder, key, session } = caller;
+  return { kind, userId: person.id, scopeId, client, folder, session, keyLabel: key?.label };
+}
+
+/** The same, for a call whose questions must be asked of the client and not handed back as its answer. */
+export function withoutRelay(origin: CallOrigin): CallOrigin {
+  return { ...origin, context: { ...origin.context, relay: undefined } };
 }
 
 /** A tool that Toolyard itself provides. It passes through the same call path as a server's. */

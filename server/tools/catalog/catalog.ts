@@ -4,6 +4,7 @@ import type { Exposure } from "../../domain/exposure.ts";
 import { looseName, type ToolNames } from "../../domain/tool-names.ts";
 import type { ToolDefinition } from "../../domain/tools.ts";
 import type { Withheld } from "../../domain/withheld.ts";
+import { remembered } from "../../domain/objects.ts";
 
 const SUGGESTIONS = 3;
 const SPELLING_MAX_CHARS = 256;
@@ -24,6 +25,11 @@ export interface CatalogTool extends ToolNames {
   withheld?: Withheld;
   /** The server's approval rule that asks about it, or denies it. */
   verdict?: Verdict;
+}
+
+/** One of Toolyard's own tools, which goes by its bare name everywhere. */
+export function ownCatalogTool({ definition, exposure }: Pick<CatalogTool, "definition" | "exposure">): CatalogTool {
+  return { server: "", definition, exposure, scriptName: definition.name, gatewayName: definition.name };
 }
 
 export interface CatalogServer {
@@ -117,17 +123,14 @@ export class Catalog {
     for (const tool of this.tools) {
       const bare = looseName(tool.definition.name);
       const qualified = looseName(tool.server) + bare;
-      for (const name of new Set([
+      const names = new Set([
         bare,
         qualified,
         `mcp${qualified}`,
         looseName(tool.scriptName),
         looseName(tool.gatewayName),
-      ])) {
-        const tools = index.get(name);
-        if (tools) tools.push(tool);
-        else if (name) index.set(name, [tool]);
-      }
+      ]);
+      for (const name of names) if (name) remembered(index, name, () => []).push(tool);
     }
     return (this.#byLooseName = index);
   }

@@ -1,36 +1,27 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
-import type { People } from "../../team/accounts/people.ts";
-import type { Masker } from "../../domain/masker.ts";
 import type { Caller } from "../../domain/people.ts";
 import { ToolNamer } from "../../domain/tool-names.ts";
-import type { Reach } from "../../team/scopes/reach.ts";
-import type { Scopes } from "../../team/scopes/scopes.ts";
 import type { SearchHit, SearchOptions } from "../search/searchable.ts";
 import type { ToolSearch } from "../search/tool-search.ts";
-import type { Change, Changes } from "../../store/changes.ts";
-import type { AgentMachines } from "../../upstream/agent-machines.ts";
+import type { Change } from "../../store/changes.ts";
 import type { Connection } from "../../upstream/connection.ts";
 import type { ToolUsage } from "../usage/tool-usage.ts";
-import { callerKey, type Connections } from "../../upstream/connections.ts";
+import { callerKey } from "../../upstream/connections.ts";
 import type { CatalogTool } from "./catalog.ts";
 import { type OwnToolSource, ScopeView, type ViewedServer } from "./scope-view.ts";
 import { namesMayRunTogether, serverTools } from "./server-tools.ts";
+import type { UpstreamParts } from "../../upstream/assemble-upstream.ts";
 
 const VIEWS_MAX = 2000;
 /** How long a search or a lookup waits for a server's first listing. */
 const SEARCH_WAIT_MS = 60_000;
 
-export interface CatalogsParts {
-  changes: Changes;
-  people: People;
-  scopes: Scopes;
-  reach: Reach;
-  connections: Connections;
-  machines: AgentMachines;
+interface CatalogsParts extends UpstreamParts<
+  "store" | "masker" | "people" | "scopes" | "reach" | "connections" | "machines"
+> {
   search: ToolSearch;
   usage: ToolUsage;
-  masker: Masker;
 }
 
 /** Each caller's view of their scope: built when first asked for, and dropped when anything behind it changes. */
@@ -42,11 +33,11 @@ export class Catalogs {
 
   constructor(parts: CatalogsParts) {
     this.#parts = parts;
-    parts.changes.on(["servers", "people", "secrets", "scripts"], (change) =>
+    parts.store.changes.on(["servers", "people", "secrets", "scripts"], (change) =>
       this.#drop((caller) => concerns(change, caller)),
     );
     // The paths that confined servers see are a setting, and a change of them replaces connections.
-    parts.changes.on(["settings"], () => this.#drop(() => true));
+    parts.store.changes.on(["settings"], () => this.#drop(() => true));
     const dropViewsOf = (connection: Connection): void =>
       this.#drop((_, view) => view.server(connection.name)?.connection === connection);
     parts.connections.onListChanged((connection, kind) => kind === "tools" && dropViewsOf(connection));

@@ -2,7 +2,7 @@ import type { JsonObject, ToolResult } from "../../domain/tools.ts";
 import type { TracedCall } from "../../domain/traces.ts";
 import type { OpenTrace } from "../../traces/open-trace.ts";
 import { type CallGuard, GuardedCall } from "./call-guard.ts";
-import type { CallOrigin } from "./call-origin.ts";
+import { type CallOrigin, withoutRelay } from "./call-origin.ts";
 import type { CatalogTool } from "./catalog.ts";
 import { note } from "./refusals.ts";
 import type { ScopeView } from "./scope-view.ts";
@@ -42,7 +42,7 @@ export async function perform<Answer>(
     const args = await guard.admit(guarded, given);
     traced.args = recorded?.args?.(args) ?? args;
     // A relayed question would come back as a new request, to be approved again.
-    answer = await operation.send(args, { ...origin, context: { ...origin.context, relay: undefined } }, guarded.view);
+    answer = await operation.send(args, withoutRelay(origin), guarded.view);
     const result = operation.asResult(answer);
     const released = await guard.release(guarded, args, result);
     if (released !== result) answer = operation.fromResult(released, answer);

@@ -2,7 +2,7 @@ import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import { type Exposure, readExposure } from "../../domain/exposure.ts";
 import { type JsonObject, textResult, type ToolResult } from "../../domain/tools.ts";
 import { allPages } from "../../upstream/listing.ts";
-import type { CallOrigin, OwnTool } from "./call-origin.ts";
+import { type OwnTool, withoutRelay } from "./call-origin.ts";
 import { Catalog } from "./catalog.ts";
 import { sharesExtras, type ViewedServer } from "./scope-view.ts";
 import { resourceBlocks, type ServerExtras } from "./server-extras.ts";
@@ -92,10 +92,6 @@ function pick(servers: readonly ViewedServer[], spelling: unknown): ViewedServer
     "invalid_arguments",
     `"server" must be one that has resources: ${servers.map(({ reached }) => reached.name).join(", ")}.`,
   );
-}
-
-function withoutRelay(origin: CallOrigin): CallOrigin {
-  return { ...origin, context: { ...origin.context, relay: undefined } };
 }
 
 /** Pages for MCP Apps and icons are for a screen, and would only cost a model context. */

@@ -3,6 +3,8 @@ import { nestsDeeperThan } from "../../domain/json-nesting.ts";
 import { ownMember, resolveLocalReference } from "../../domain/json-pointer.ts";
 import { isJsonNumber, parseJson } from "../../domain/json.ts";
 import { isJsonObject, type JsonObject, listOf } from "../../domain/tools.ts";
+import { remembered } from "../../domain/objects.ts";
+import { attempt } from "../../domain/errors.ts";
 
 /** A few milliseconds of work. What is left after that is for the server to judge. */
 const STEPS_MAX = 100_000;
@@ -82,8 +84,7 @@ class Fitting {
   }
 
   #reference(target: unknown, value: unknown, level: number): Fit {
-    const known = (this.#referred ??= new Map<unknown, Map<unknown, Fit>>()).get(target) ?? new Map<unknown, Fit>();
-    this.#referred.set(target, known);
+    const known = remembered((this.#referred ??= new Map<unknown, Map<unknown, Fit>>()), target, () => new Map());
     if (!known.has(value)) {
       // A schema that comes back to itself says nothing more.
       known.set(value, { value });
@@ -226,11 +227,7 @@ function respellings(value: unknown): unknown[] {
   if (value === 0 || value === 1) return [String(value), value === 1];
   if (isJsonNumber(value) || typeof value === "boolean") return [String(value)];
   if (typeof value !== "string" || !/^(true$|false$|-?\d\S*$|\s*[[{])/.test(value)) return [];
-  try {
-    return nestsDeeperThan(value, RESPELLED_LEVELS_MAX) ? [] : [parseJson(value)];
-  } catch {
-    return [];
-  }
+  return attempt(() => (nestsDeeperThan(value, RESPELLED_LEVELS_MAX) ? [] : [parseJson(value)])) ?? [];
 }
 
 /** The problems of the branch that the value got furthest into. */

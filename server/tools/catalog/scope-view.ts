@@ -5,7 +5,7 @@ import { namespaceOf } from "../../domain/tool-names.ts";
 import type { ReachedServer } from "../../team/scopes/reach.ts";
 import type { Connection } from "../../upstream/connection.ts";
 import type { OwnTool } from "./call-origin.ts";
-import { Catalog, type CatalogTool } from "./catalog.ts";
+import { Catalog, type CatalogTool, ownCatalogTool } from "./catalog.ts";
 import type { ServerTools } from "./server-tools.ts";
 
 export interface ViewedServer extends ServerTools {
@@ -36,12 +36,8 @@ export class ScopeView {
     this.servers = servers;
     this.#byName = new Map(servers.map((server) => [server.reached.name, server]));
     for (const own of ownTools) {
-      const { definition, exposure, isScript, formerNames } = own;
-      const { name } = definition;
-      this.#own.set(name, {
-        own,
-        tool: { server: "", definition, exposure, isScript, formerNames, scriptName: name, gatewayName: name },
-      });
+      const { definition, isScript, formerNames } = own;
+      this.#own.set(definition.name, { own, tool: { ...ownCatalogTool(own), isScript, formerNames } });
     }
     const listed = [...this.#own.values()]
       .filter(({ own }) => !own.unlisted && own.exposure !== "hidden")

@@ -1,11 +1,9 @@
 import { z } from "zod";
-import type { Masker } from "../../domain/masker.ts";
-import type { Fetch } from "../../upstream/network/outbound.ts";
-import type { Preferences, PreferenceValues } from "../../team/scopes/preferences.ts";
+import type { PreferenceValues } from "../../team/scopes/preferences.ts";
 import type { VectorCache } from "../search/embeddings.ts";
 import type { ToolSearch } from "../search/tool-search.ts";
 import { defineKind } from "../../store/kind.ts";
-import type { Store } from "../../store/store.ts";
+import type { UpstreamParts } from "../../upstream/assemble-upstream.ts";
 
 const VECTOR_KEPT_DAYS = 180;
 
@@ -21,10 +19,7 @@ const VECTORS = defineKind({
 /** Gives the search the embeddings endpoint that an admin has set, now and after each change, with its vectors in the database. */
 export function followEmbeddingsPreference(
   search: ToolSearch,
-  preferences: Preferences,
-  store: Store,
-  masker: Masker,
-  fetch: Fetch,
+  { preferences, store, masker, outbound }: UpstreamParts<"preferences" | "store" | "masker" | "outbound">,
 ): void {
   const vectors = store.documents(VECTORS);
   const cache: VectorCache = {
@@ -46,6 +41,7 @@ export function followEmbeddingsPreference(
       return vectors.putMany(encoded);
     },
   };
+  const fetch = outbound.client({ guarded: false });
   let inUse: PreferenceValues["embeddings"] = null;
   const apply = (): void => {
     if (inUse === (inUse = preferences.get("embeddings"))) return;

@@ -3,32 +3,29 @@ import { type CallOrigin, traceStart } from "../catalog/call-origin.ts";
 import type { Catalogs } from "../catalog/catalogs.ts";
 import type { SavedResults } from "../catalog/saved-results.ts";
 import type { ToolCalls } from "../catalog/tool-calls.ts";
-import { messageOf } from "../../domain/errors.ts";
+import { attempt, messageOf } from "../../domain/errors.ts";
 import type { JsonObject, ToolResult } from "../../domain/tools.ts";
-import { ModelAccess, type ModelParts } from "../ai-providers/model-access.ts";
-import type { Cipher } from "../../store/cipher.ts";
+import type { ModelParts } from "../ai-providers/model-access.ts";
 import type { OpenTrace } from "../../traces/open-trace.ts";
 import type { Traces } from "../../traces/traces.ts";
 import type { LearnedShapes } from "./learned-shapes.ts";
 import type { Replay } from "./replay.ts";
 import { ScriptModels } from "./script-models.ts";
 import type { ScriptRunner } from "./script-runner.ts";
-import type { ScriptStore } from "./script-store.ts";
+import { ScriptStore } from "./script-store.ts";
 import type { ScriptEnvironment } from "./script.ts";
+import type { UpstreamParts } from "../../upstream/assemble-upstream.ts";
 
 const PROGRESS_GAP_MS = 1000;
 const MAY_DRAW_RANDOM = /random/i;
 
-export interface CodemodeParts {
+interface CodemodeParts extends ModelParts, UpstreamParts<"store"> {
   runner: ScriptRunner;
   catalogs: Catalogs;
   calls: ToolCalls;
   traces: Traces;
-  scriptStore: ScriptStore;
   shapes: LearnedShapes;
   savedResults: SavedResults;
-  models: ModelParts;
-  cipher: Cipher;
 }
 
 export interface ScriptOptions {
@@ -42,9 +39,11 @@ export interface ScriptOptions {
 /** Runs a caller's scripts against their tools, their stored values and a trace. */
 export class Codemode {
   readonly #parts: CodemodeParts;
+  readonly #scriptStore: ScriptStore;
 
   constructor(parts: CodemodeParts) {
     this.#parts = parts;
+    this.#scriptStore = new ScriptStore(parts.store);
     parts.calls.onResult(({ caller }, { tool, result }) => parts.shapes.learn(caller, tool, result));
   }
 
@@ -76,23 +75,18 @@ export class Codemode {
     detail.args = args;
     detail.replayOf = replay?.traceId;
     let usedModels: ScriptModels | undefined;
-    const models = (): ScriptModels =>
-      (usedModels ??= new ScriptModels(
-        new ModelAccess(this.#parts.models, origin.caller),
-        this.#parts.calls,
-        origin,
-        trace,
-        replay,
-      ));
+    const models = (): ScriptModels => (usedModels ??= new ScriptModels(this.#parts, { origin, trace, replay }));
     const environment = this.#environment(trace, origin, { args, replay, shownToModel }, models);
     if (MAY_DRAW_RANDOM.test(code)) {
-      environment.seed = this.#seedOf(replay) ?? randomUUID();
-      detail.sealedSeed = this.#parts.cipher.seal(environment.seed);
+      const { cipher } = this.#parts.store;
+      // The installation's secret may have changed since the recording. The script may not depend on its numbers.
+      environment.seed = attempt(() => replay?.sealedSeed && cipher.open<string>(replay.sealedSeed)) ?? randomUUID();
+      detail.sealedSeed = cipher.seal(environment.seed);
     }
     const { content, failure, stored } = await this.#parts.runner.run(code, environment, origin.context.signal);
     detail.failure = failure && { code: failure.kind, message: failure.message, line: failure.line };
     try {
-      if (stored && !replay) await this.#parts.scriptStore.save(origin, stored.name, stored.changes);
+      if (stored && !replay) await this.#scriptStore.save(origin, stored.name, stored.changes);
     } catch (error) {
       detail.failure = {
         code: "internal",
@@ -104,22 +98,13 @@ export class Codemode {
     return detail.failure ? { content, isError: true } : { content };
   }
 
-  #seedOf(replay: Replay | undefined): string | undefined {
-    try {
-      return replay?.sealedSeed && this.#parts.cipher.open<string>(replay.sealedSeed);
-    } catch {
-      // The installation's secret has changed since. The script may not depend on its numbers.
-      return undefined;
-    }
-  }
-
   #environment(
     trace: OpenTrace,
     origin: CallOrigin,
     { args, replay, shownToModel }: ScriptOptions,
     models: () => ScriptModels,
   ): ScriptEnvironment {
-    const { catalogs, calls, scriptStore, shapes, savedResults } = this.#parts;
+    const { catalogs, calls, shapes, savedResults } = this.#parts;
     const { caller, context } = origin;
     // Many calls report at once, so the client gets one rising count. It keeps the client's own timeout from firing.
     let [reports, reportedAt] = [0, trace.summary.startedAt];
@@ -150,7 +135,7 @@ export class Codemode {
       learnedResultType: (tool) => catalogs.view(caller).ownTool(tool)?.inScripts?.type ?? shapes.typeOf(caller, tool),
       keepFullOutput: async (text) => origin.howToRead(await savedResults.save(caller, text)),
       loadStore: async (name) =>
-        (trace.detail.store = replay?.storedValues() ?? (await scriptStore.load(origin, name))),
+        (trace.detail.store = replay?.storedValues() ?? (await this.#scriptStore.load(origin, name))),
       async call(call, signal) {
         if (replay) {
           const tool = catalogs.view(caller).find(call.name);
@@ -165,17 +150,9 @@ export class Codemode {
         onProgress();
         return value;
       },
-      onLookup({ name, args, result, line, startedAt, durationMs }) {
-        const lookup = trace.startCall({
-          kind: "lookup",
-          name,
-          args,
-          result,
-          line,
-          startMs: trace.elapsed(startedAt),
-          durationMs,
-        });
-        trace.endCall(lookup, Array.isArray(result) && result.length === 0 ? "empty" : "ok");
+      onLookup({ startedAt, ...lookup }) {
+        const traced = trace.startCall({ kind: "lookup", ...lookup, startMs: trace.elapsed(startedAt) });
+        trace.endCall(traced, Array.isArray(lookup.result) && lookup.result.length === 0 ? "empty" : "ok");
       },
     };
   }

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { closingQuote, parseJson } from "../../domain/json.ts";
 import { TEXT_WRAPPERS } from "../../domain/result-shape.ts";
 import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
+import { attempt } from "../../domain/errors.ts";
 
 /** A longer value is cut anyway, and rewriting it would hold up other callers. */
 const JSON_MAX_CHARS = 1_000_000;
@@ -34,12 +35,7 @@ export function withPlainResults(json: string): string {
 
 /** The JSON object or list in a text without its white space, and with every other character as it was. */
 export function compactJson(text: string): string | undefined {
-  if (!/^\s*[[{]/.test(text)) return undefined;
-  try {
-    JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  if (!/^\s*[[{]/.test(text) || !attempt(() => JSON.parse(text))) return undefined;
   let [compact, done] = ["", 0];
   for (let quote; (quote = text.indexOf('"', done)) >= 0;) {
     const end = closingQuote(text, quote) + 1;

@@ -4,7 +4,7 @@ import type { CallOrigin } from "../catalog/call-origin.ts";
 import type { ToolCalls } from "../catalog/tool-calls.ts";
 import { parseJson } from "../../domain/json.ts";
 import { type ContentBlock, isJsonObject, type JsonObject } from "../../domain/tools.ts";
-import type { ModelAccess, ModelResult } from "../ai-providers/model-access.ts";
+import { ModelAccess, type ModelParts, type ModelResult } from "../ai-providers/model-access.ts";
 import { modelOperation, type ModelRun } from "../ai-providers/model-operation.ts";
 import { parseRequest } from "../ai-providers/model-requests.ts";
 import type { OpenTrace } from "../../traces/open-trace.ts";
@@ -18,23 +18,25 @@ const NOT_RECORDED = "(not recorded)";
 /** A PNG of one grey pixel. A replay gives it in place of each generated image. */
 const STAND_IN_IMAGE = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNoAAAAggCBd81ytgAAAABJRU5ErkJggg==";
 
+interface RunningScript {
+  origin: CallOrigin;
+  trace: OpenTrace;
+  replay: Replay | undefined;
+}
+
 /** What the `models` global of one script does on the host. */
 export class ScriptModels {
   readonly #access: ModelAccess;
   readonly #calls: ToolCalls;
-  readonly #origin: CallOrigin;
-  readonly #trace: OpenTrace;
-  readonly #replay: Replay | undefined;
+  readonly #script: RunningScript;
   readonly #inTurn = pLimit(CALLS_AT_ONCE);
   /** Hashes, so that no image is held longer than the script holds it. */
   readonly #generated = new Set<string>();
 
-  constructor(access: ModelAccess, calls: ToolCalls, origin: CallOrigin, trace: OpenTrace, replay: Replay | undefined) {
-    this.#access = access;
-    this.#calls = calls;
-    this.#origin = origin;
-    this.#trace = trace;
-    this.#replay = replay;
+  constructor(parts: ModelParts & { calls: ToolCalls }, script: RunningScript) {
+    this.#access = new ModelAccess(parts, script.origin.caller);
+    this.#calls = parts.calls;
+    this.#script = script;
   }
 
   /** It reaches no provider, so a replay looks up afresh, as it does for tools. */
@@ -45,30 +47,24 @@ export class ScriptModels {
   }
 
   async call({ name, args, line }: ScriptCall, signal: AbortSignal): Promise<unknown> {
+    const { origin, trace, replay } = this.#script;
     const method = name === "models.classify" ? "classify" : "generateImages";
     const request = parseRequest(method, args as unknown[]);
     const record = (value: unknown): unknown => withImageData(value, NOT_RECORDED);
-    if (this.#replay) {
+    if (replay) {
       const recorded = { name, args: record(request), line };
-      return withImageData(
-        await this.#replay.answer(recorded, { server: "", tool: name }, this.#trace),
-        STAND_IN_IMAGE,
-      );
+      return withImageData(await replay.answer(recorded, { server: "", tool: name }, trace), STAND_IN_IMAGE);
     }
-    const context = { signal, client: this.#origin.context.client };
-    const result = await this.#calls.perform<ModelResult>(
-      { ...this.#origin, context, script: { trace: this.#trace, line } },
-      request,
-      {
-        ...modelOperation(method),
-        recorded: { args: record, answer: record },
-        send: async (admitted) => {
-          const answer = await this.#inTurn(() => (signal.aborted ? undefined : this.#send(method, admitted, signal)));
-          if (!answer || signal.aborted) throw abortError(signal);
-          return answer;
-        },
+    const context = { signal, client: origin.context.client };
+    const result = await this.#calls.perform<ModelResult>({ ...origin, context, script: { trace, line } }, request, {
+      ...modelOperation(method),
+      recorded: { args: record, answer: record },
+      send: async (admitted) => {
+        const answer = await this.#inTurn(() => (signal.aborted ? undefined : this.#send(method, admitted, signal)));
+        if (!answer || signal.aborted) throw abortError(signal);
+        return answer;
       },
-    );
+    });
     for (const block of result.output ?? [])
       if (block.type === "image") this.#generated.add(hash("sha256", block.data));
     return result;

@@ -1,17 +1,16 @@
 import { z } from "zod";
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
+import { TIMER_MAX_MS } from "../../upstream/pending-request.ts";
 
 const SOURCE_MAX_CHARS = 1024 * 1024;
 const STORE_NAME_MAX_CHARS = 100;
-/** The longest delay that a timer takes. */
-const TIMEOUT_MAX_MS = 2 ** 31 - 1;
 const OPTIONS_PREFIX = "// @options:";
 const OPTIONS_START = /^\s*\/\/\s*@options\s*:/;
 const OPTIONS_EXAMPLE = `${OPTIONS_PREFIX} {"max_output_tokens": 2000, "timeout_ms": 60000, "store": "name"}`;
 
 const optionsSchema = z.strictObject({
   max_output_tokens: z.int().min(0).optional(),
-  timeout_ms: z.int().min(1).max(TIMEOUT_MAX_MS).optional(),
+  timeout_ms: z.int().min(1).max(TIMER_MAX_MS).optional(),
   store: z.string().min(1).max(STORE_NAME_MAX_CHARS).optional(),
 });
 

@@ -62,12 +62,8 @@ export class ScriptStore {
 }
 
 /** A named store is the person's in that scope. Otherwise it is the MCP session's, or else the key's. */
-function storeId({ caller: { person, scopeId, key }, sessionId }: CallOrigin, name: string | undefined): string {
+function storeId({ caller: { person, scopeId, key, session } }: CallOrigin, name: string | undefined): string {
   const owner =
-    name !== undefined
-      ? `named ${name}`
-      : sessionId !== undefined
-        ? `session ${sessionId}`
-        : `key ${key?.id ?? "none"}`;
+    name !== undefined ? `named ${name}` : session !== undefined ? `session ${session}` : `key ${key?.id ?? "none"}`;
   return `${person.id} ${scopeId} ${owner}`;
 }

@@ -5,6 +5,7 @@ import { PRODUCT } from "../../domain/product.ts";
 import type { Connection } from "../../upstream/connection.ts";
 import type { Launcher } from "../../upstream/launcher.ts";
 import { type Listing, listTools } from "../../upstream/listing.ts";
+import { remembered } from "../../domain/objects.ts";
 
 const AT_ONCE_MAX = 4;
 const LISTING_MAX_MS = 15_000;
@@ -36,8 +37,7 @@ export class AgentListings {
     const ours = connection.listing;
     if (!ours) return;
     const learn = async (): Promise<unknown> => this.#learned.set(ours, { ...ours, ...(await this.#list(connection)) });
-    if (!this.#attempts.has(ours)) this.#attempts.set(ours, this.#limit(learn));
-    await this.#attempts.get(ours)?.catch(() => {});
+    await remembered(this.#attempts, ours, () => this.#limit(learn)).catch(() => {});
   }
 
   async #list({ target }: Connection): ReturnType<typeof listTools> {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { exposureSchema } from "../../domain/entry-rules.ts";
 import type { UpstreamParts } from "../../upstream/assemble-upstream.ts";
-import type { CatalogTool } from "../catalog/catalog.ts";
+import { type CatalogTool, ownCatalogTool } from "../catalog/catalog.ts";
 import type { Catalogs } from "../catalog/catalogs.ts";
 import { RESOURCE_TOOL_NAMES, resourceTools } from "../catalog/resource-tools.ts";
 import type { ServerExtras } from "../catalog/server-extras.ts";
@@ -203,11 +203,5 @@ function resourceToolsOf(servers: readonly WeighedServer[]): CatalogTool[] {
   const viewed = servers.flatMap(({ reached, listing, gateway }) =>
     gateway ? [{ reached, connection: { listing } } as ViewedServer] : [],
   );
-  return resourceTools({} as ServerExtras, viewed).map(({ definition, exposure }) => ({
-    server: "",
-    definition,
-    exposure,
-    scriptName: definition.name,
-    gatewayName: definition.name,
-  }));
+  return resourceTools({} as ServerExtras, viewed).map(ownCatalogTool);
 }

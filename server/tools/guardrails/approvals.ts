@@ -222,7 +222,7 @@ export class Approvals {
   }
 
   #describe({ origin, tool, trace }: GuardedCall, args: JsonObject, rule: Verdict): PendingApproval {
-    const { caller, client, script, sessionId } = origin;
+    const { caller, client, script } = origin;
     const askedAt = Date.now();
     return {
       id: randomUUID(),
@@ -232,7 +232,7 @@ export class Approvals {
       annotations: tool.definition.annotations,
       arguments: args,
       client,
-      hasSession: sessionId !== undefined,
+      hasSession: caller.session !== undefined,
       script: script && { line: script.line },
       traceId: trace.summary.id,
       rule,
@@ -243,12 +243,7 @@ export class Approvals {
 }
 
 /** A yes for a session ends with any change to the tool, to where it leads, or to the rule that asked. */
-function sessionApprovalIdOf(
-  { origin: { caller, sessionId }, tool, destination }: GuardedCall,
-  rule: Verdict,
-): string | undefined {
-  return (
-    sessionId &&
-    digestOf([sessionId, caller.person.id, caller.scopeId, tool.server, tool.definition, destination, rule])
-  );
+function sessionApprovalIdOf({ origin, tool, destination }: GuardedCall, rule: Verdict): string | undefined {
+  const { session, person, scopeId } = origin.caller;
+  return session && digestOf([session, person.id, scopeId, tool.server, tool.definition, destination, rule]);
 }

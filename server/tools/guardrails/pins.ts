@@ -21,6 +21,7 @@ import type { ServerEditor } from "../../team/scopes/server-editor.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
 import { anyObject, defineKind, type ValueOf } from "../../store/kind.ts";
 import { Lockfiles } from "./lockfiles.ts";
+import { remembered } from "../../domain/objects.ts";
 
 export interface PinsParts extends TeamParts<"store" | "scopes"> {
   editor: ServerEditor;
@@ -186,12 +187,10 @@ export class Pins {
 
   #pinFrom(definitions: Accepted | undefined): Pin {
     if (!definitions) return NOTHING_ACCEPTED;
-    let pin = this.#hashed.get(definitions);
-    if (!pin) {
+    return remembered(this.#hashed, definitions, () => {
       const accepted = hashesOf(definitions);
-      this.#hashed.set(definitions, (pin = { version: digestOf(accepted), accepted }));
-    }
-    return pin;
+      return { version: digestOf(accepted), accepted };
+    });
   }
 }
 

@@ -6,6 +6,7 @@ import { headWithin, shorten } from "../../domain/text.ts";
 import type { JsonObject, ToolDefinition } from "../../domain/tools.ts";
 import { TEXT_MAX_BYTES } from "./fit-result.ts";
 import { jsonBytes } from "./fit-structured.ts";
+import { remembered } from "../../domain/objects.ts";
 
 /** Room for the note is left. */
 const KEPT_BYTES = TEXT_MAX_BYTES - 1024;
@@ -39,23 +40,21 @@ function cutNote(id: string): string {
 
 /** The definition itself, unless a part of it is too long. */
 function fitDefinition({ definition }: CatalogTool): ToolDefinition {
-  const known = fitted.get(definition);
-  if (known) return known;
-  const { description, title, annotations, inputSchema, outputSchema } = definition;
-  const isLong = (text = ""): boolean => Buffer.byteLength(text) > TEXT_MAX_BYTES;
-  const changes: Partial<ToolDefinition> = {
-    ...(isLong(description) && { description: headWithin(description as string, KEPT_BYTES) }),
-    ...(isLong(title) && { title: shorten(title as string, NOTE_MAX_CHARS) }),
-    ...(jsonBytes(annotations) > TEXT_MAX_BYTES && { annotations: undefined }),
-    ...(jsonBytes(inputSchema) > SCHEMA_MAX_BYTES && {
-      // Calls are still checked against the whole schema.
-      inputSchema: withShortNotes(inputSchema) ?? { type: "object", additionalProperties: true },
-    }),
-    ...(jsonBytes(outputSchema) > SCHEMA_MAX_BYTES && { outputSchema: withShortNotes(outputSchema) }),
-  };
-  const fit = Object.keys(changes).length > 0 ? { ...definition, ...changes } : definition;
-  fitted.set(definition, fit);
-  return fit;
+  return remembered(fitted, definition, () => {
+    const { description, title, annotations, inputSchema, outputSchema } = definition;
+    const isLong = (text = ""): boolean => Buffer.byteLength(text) > TEXT_MAX_BYTES;
+    const changes: Partial<ToolDefinition> = {
+      ...(isLong(description) && { description: headWithin(description as string, KEPT_BYTES) }),
+      ...(isLong(title) && { title: shorten(title as string, NOTE_MAX_CHARS) }),
+      ...(jsonBytes(annotations) > TEXT_MAX_BYTES && { annotations: undefined }),
+      ...(jsonBytes(inputSchema) > SCHEMA_MAX_BYTES && {
+        // Calls are still checked against the whole schema.
+        inputSchema: withShortNotes(inputSchema) ?? { type: "object", additionalProperties: true },
+      }),
+      ...(jsonBytes(outputSchema) > SCHEMA_MAX_BYTES && { outputSchema: withShortNotes(outputSchema) }),
+    };
+    return Object.keys(changes).length > 0 ? { ...definition, ...changes } : definition;
+  });
 }
 
 /** Undefined when it is too long even then. */

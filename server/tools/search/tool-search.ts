@@ -8,6 +8,7 @@ import { reasonsFor } from "./reasons.ts";
 import type { SearchableServer, SearchableTool, SearchHit, SearchOptions } from "./searchable.ts";
 import { indexServer, nameKey, type ServerIndex, spellingsOf } from "./server-index.ts";
 import { TimeSlicer } from "./time-slicer.ts";
+import { remembered } from "../../domain/objects.ts";
 
 /** The rest of a longer query is ignored. */
 export const QUERY_MAX_CHARS = 2000;
@@ -93,11 +94,6 @@ export class ToolSearch {
       return this.#slicer.run(ListIndex.join(indexes));
     });
   }
-}
-
-function remembered<Key extends object, Value>(values: WeakMap<Key, Value>, key: Key, make: () => Value): Value {
-  if (!values.has(key)) values.set(key, make());
-  return values.get(key)!;
 }
 
 function toolsCalled(scriptName: string, servers: readonly SearchableServer[], list: ListIndex): number[] {

@@ -1,4 +1,4 @@
-import type { RuleSet, Verdict } from "../../domain/approvals.ts";
+import type { RuleSet } from "../../domain/approvals.ts";
 import type { ErrorCode } from "../../domain/errors.ts";
 import { type Exposure, EXPOSURES, type ExposureSettings } from "../../domain/exposure.ts";
 import type { Narrowing } from "../../domain/layers.ts";
@@ -13,9 +13,7 @@ import {
   type TransportKind,
   usesOAuth,
 } from "../../domain/server-entry.ts";
-import type { ToolNames } from "../../domain/tool-names.ts";
 import type { ToolDefinition } from "../../domain/tools.ts";
-import type { Withheld } from "../../domain/withheld.ts";
 import type { ReachedServer } from "../../team/scopes/reach.ts";
 import type { UpstreamParts } from "../../upstream/assemble-upstream.ts";
 import type { ConnectionState } from "../../upstream/connection.ts";
@@ -25,6 +23,7 @@ import type { Catalogs } from "../catalog/catalogs.ts";
 import { serverTools, whyWithheld } from "../catalog/server-tools.ts";
 import type { LearnedShapes } from "../codemode/learned-shapes.ts";
 import { unaccepted } from "../guardrails/pins.ts";
+import type { CatalogTool } from "../catalog/catalog.ts";
 
 /** `elsewhere` is a project's local server, which runs on the member's own machine. */
 export type ServerState = ConnectionState | "disabled" | "elsewhere";
@@ -62,15 +61,8 @@ export interface ServerSummary {
   gatewayUrl: string;
 }
 
-export interface ToolReport extends ToolNames {
-  server: string;
-  /** As the server wrote it. A reworded description is in the server's `options.descriptions`. */
-  definition: ToolDefinition;
-  exposure: Exposure;
-  rule?: string;
-  /** Why it is hidden whatever its exposure rules say. */
-  withheld?: Withheld;
-  verdict?: Verdict;
+/** Its `definition` is as the server wrote it. A reworded description is in the server's `options.descriptions`. */
+export interface ToolReport extends Omit<CatalogTool, "isScript" | "formerNames"> {
   /** The TypeScript type of the caller's earlier results. */
   learnedResultType?: string;
 }

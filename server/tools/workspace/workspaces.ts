@@ -5,6 +5,8 @@ import { type Caller, mayRunPrograms } from "../../domain/people.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
 import { defineKind } from "../../store/kind.ts";
 import { checkFolder, Workspace } from "./workspace.ts";
+import type { Surround } from "./shell.ts";
+import { remembered } from "../../domain/objects.ts";
 
 export type WorkspacesParts = UpstreamParts<"settings" | "store" | "people" | "log" | "surroundings">;
 
@@ -54,17 +56,9 @@ export class Workspaces {
     const folder = this.folderOf(caller);
     if (folder === undefined || caller.server !== undefined || !mayRunPrograms(caller.person)) return [];
     this.#closeStale();
-    let workspace = this.#open.get(idOf(caller));
-    if (!workspace) {
-      const { settings, surroundings } = this.#parts;
-      workspace = new Workspace(
-        folder,
-        (shell) => surroundings.forWorkspace(caller.person, caller.scopeId, folder, shell),
-        settings,
-      );
-      this.#open.set(idOf(caller), workspace);
-    }
-    return workspace.tools;
+    const { settings, surroundings } = this.#parts;
+    const surround: Surround = (shell) => surroundings.forWorkspace(caller.person, caller.scopeId, folder, shell);
+    return remembered(this.#open, idOf(caller), () => new Workspace(folder, surround, settings)).tools;
   }
 
   async close(): Promise<void> {
