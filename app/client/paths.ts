@@ -8,8 +8,9 @@ export function serverPath(scope: string, name: string, query?: Record<string, s
   return scopePath(scope, `servers/${name === "new" ? "~new" : name}${query ? `?${new URLSearchParams(query)}` : ""}`);
 }
 
+/** Stays encoded, as it goes into the paths of the API. No name needs decoding. */
 export function serverNameIn(segment: string): string {
-  return decodeURIComponent(segment).replace(/^~/, "");
+  return segment.replace(/^~/, "");
 }
 
 export function tracePath(id: number): string {
@@ -20,12 +21,12 @@ export function sessionPath(session: string): string {
   return `/traces/sessions/${encodeURIComponent(session)}`;
 }
 
-/** Pages that have no sidebar. */
+/** Pages that have no sidebar. An unknown address has one, because that is how its page was built. */
 export function isBarePath(path: string): boolean {
-  return isOpenPath(path) || /^\/consent(\/|$)/.test(path);
+  return isOpenPath(path) || ["/consent", "/consent/machine"].includes(path);
 }
 
 /** Pages that need no sign-in. */
 export function isOpenPath(path: string): boolean {
-  return /^\/(signin|invite)(\/|$)/.test(path);
+  return ["/signin", "/invite"].includes(path);
 }

@@ -17,7 +17,7 @@ export function isReadable(trace: Trace): trace is ReadableTrace {
 /** A trace may be megabytes, and one's own no longer changes once it has ended, so news of others does not read it again. */
 export function useTrace(id: string | number | undefined): UseQueryResult<Trace> {
   const [settledId, setSettledId] = useState<typeof id>();
-  const param = { id: String(id) };
+  const param = { id: encodeURIComponent(String(id)) };
   const query = useApi(
     ["trace", param.id],
     settledId === id ? ["people"] : ["traces"],
