@@ -34,3 +34,8 @@ export function typedNumber(text: string): number {
 export function linesOf(text: string): string[] {
   return text.split("\n").flatMap((line) => line.trim() || []);
 }
+
+/** A key that was given no label has the label "key". */
+export function formatKey(label: string): string {
+  return label === "key" ? "a key without a label" : `key ${label}`;
+}

@@ -1,6 +1,5 @@
 import type { ReactNode } from "react";
-import { plural } from "../../server/domain/text.ts";
-import type { Outcome, TraceKind } from "../../server/domain/traces.ts";
+import { failureWithin, type Outcome, type TraceKind } from "../../server/domain/traces.ts";
 import { StatusDot, type Tone } from "../components/badge.tsx";
 
 export const KIND_LABELS: Record<TraceKind, string> = { script: "Script", call: "Call", search: "Search" };
@@ -14,12 +13,9 @@ export const OUTCOME_LOOKS: Record<Outcome, { label: string; tone: Tone }> = {
   running: { label: "Running", tone: "accent" },
 };
 
-/** A script that succeeded around a failed call shows as a failure too. */
 export function OutcomeDot({ outcome, failedCalls = 0 }: { outcome: Outcome; failedCalls?: number }): ReactNode {
-  const { label, tone } =
-    outcome === "ok" && failedCalls > 0
-      ? ({ label: `${plural(failedCalls, "call")} failed`, tone: "danger" } as const)
-      : OUTCOME_LOOKS[outcome];
+  const failure = failureWithin(outcome, failedCalls);
+  const { label, tone } = failure ? ({ label: failure, tone: "danger" } as const) : OUTCOME_LOOKS[outcome];
   return (
     <StatusDot tone={tone} pulse={outcome === "running"}>
       {label}

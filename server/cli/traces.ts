@@ -5,7 +5,7 @@ import { answerOf } from "../domain/api-answer.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import { plural, shorten } from "../domain/text.ts";
 import type { ContentBlock } from "../domain/tools.ts";
-import { OUTCOMES, type Payload, TRACE_KINDS, type TraceDetail } from "../domain/traces.ts";
+import { failureWithin, OUTCOMES, type Payload, TRACE_KINDS, type TraceDetail } from "../domain/traces.ts";
 import { type ApiClient, withBackend } from "./backend.ts";
 import {
   indented,
@@ -87,7 +87,7 @@ function printTraces(traces: readonly Omit<Trace, "detail" | "isOwn" | "shared">
     ID: ({ id }) => String(id),
     STARTED: ({ startedAt }) => new Date(startedAt).toLocaleString("sv"),
     KIND: ({ kind }) => kind,
-    OUTCOME: ({ outcome }) => outcome,
+    OUTCOME: ({ outcome, failedCalls }) => failureWithin(outcome, failedCalls) ?? outcome,
     TOOK: ({ durationMs }) => milliseconds(durationMs),
     CLIENT: ({ client }) => client,
     FOLDER: ({ folder }) => folder && basename(folder),
@@ -129,8 +129,9 @@ async function printTokens(api: ApiClient, id: number): Promise<void> {
 
 async function showTrace(api: ApiClient, trace: Trace, asJson = false): Promise<void> {
   if (asJson) return printJson(trace);
+  const ending = [trace.outcome, failureWithin(trace.outcome, trace.failedCalls)].filter(Boolean).join(" but ");
   print(
-    `${trace.kind}${trace.script ? ` ${trace.script}` : ""} from ${trace.client}: ${trace.outcome}, ${milliseconds(trace.durationMs)}, ${plural(trace.calls, "call")}`,
+    `${trace.kind}${trace.script ? ` ${trace.script}` : ""} from ${trace.client}: ${ending}, ${milliseconds(trace.durationMs)}, ${plural(trace.calls, "call")}`,
   );
   const detail = trace.detail as TraceDetail | null;
   if (!detail) return print(`Only ${trace.person} can read its arguments and results, until they share it.`);

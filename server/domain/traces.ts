@@ -1,6 +1,7 @@
 import type { ApprovalRecord } from "./approvals.ts";
 import type { ErrorCode } from "./errors.ts";
 import type { Exposure } from "./exposure.ts";
+import { plural } from "./text.ts";
 import type { Withheld } from "./withheld.ts";
 
 export const TRACE_KINDS = ["script", "call", "search"] as const;
@@ -9,6 +10,11 @@ export type TraceKind = (typeof TRACE_KINDS)[number];
 /** `empty` is a search that found nothing. `interrupted` was running when its process was killed. */
 export const OUTCOMES = ["ok", "error", "cancelled", "interrupted", "empty", "running"] as const;
 export type Outcome = (typeof OUTCOMES)[number];
+
+/** A script that succeeded around a failed call shows as a failure too, in these words. */
+export function failureWithin(outcome: Outcome, failedCalls: number): string | undefined {
+  return outcome === "ok" && failedCalls > 0 ? `${plural(failedCalls, "call")} failed` : undefined;
+}
 
 /** What a list shows. It holds no argument and no result. */
 export interface TraceSummary {

@@ -130,7 +130,14 @@ test("folder, session and key are columns and filters, and a session shows one r
   await expectAccessible(page);
   await page.goto("/traces/sessions/unknown");
   await expect(page.getByText("There is no such session")).toBeVisible();
-  await Promise.all([laptop.close(), nightly.close()]);
+
+  const unlabelled = await connect({});
+  await unlabelled.script("return 'fourth'");
+  await page.goto(`/traces/${(await toolyard.api.get("/traces")).traces[0].id}`);
+  await expect(page.getByText("test-client · a key without a label")).toBeVisible();
+  await page.getByRole("link", { name: "all of its session" }).click();
+  await expect(page.getByText(/1 trace over .* · a key without a label/)).toBeVisible();
+  await Promise.all([laptop.close(), nightly.close(), unlabelled.close()]);
 });
 
 test("a script opens on its first failure, and the keyboard walks its calls and their lines", async ({

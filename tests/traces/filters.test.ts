@@ -43,3 +43,11 @@ test.skipIf(!hasPostgresql)("on PostgreSQL, real clients' work is found by every
   const { stdout } = await toolyard.cli(["traces", "--session", call.session, "--key-label", "Ana's laptop"]);
   expect(stdout).toMatch(/FOLDER +SESSION +KEY.*\n.* search .* src .*Ana's laptop.*\n.* call .*walrus.*\n$/);
 });
+
+test("the command says so when a script succeeded around a failed call", async () => {
+  const { api, cli } = await freshToolyard(freshScratch({ mcpServers: { echo: echoServer() } }));
+  await api.post("/scopes/me/runs", { code: "return 1" });
+  const { traceId } = await api.post("/scopes/me/runs", { code: "try { await tools.echo.absent({}) } catch {}" });
+  expect((await cli(["traces"])).stdout).toMatch(/script +1 call failed .*\n.* script +ok /);
+  expect((await cli(["traces", String(traceId)])).stdout).toContain(": ok but 1 call failed, ");
+});

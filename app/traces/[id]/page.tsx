@@ -6,7 +6,7 @@ import type { ReactNode } from "react";
 import { asToolyardError } from "../../../server/domain/errors.ts";
 import { OWN_SCOPE } from "../../../server/domain/scope.ts";
 import { plural } from "../../../server/domain/text.ts";
-import { formatDuration } from "../../client/format.ts";
+import { formatDuration, formatKey } from "../../client/format.ts";
 import { sessionPath, tracePath } from "../../client/paths.ts";
 import { Badge } from "../../components/badge.tsx";
 import { ButtonLink } from "../../components/button.tsx";
@@ -26,7 +26,7 @@ function Facts({ trace }: { trace: Trace }): ReactNode {
     durationMs !== null && formatDuration(durationMs),
     !isOwn && person,
     agent ?? client,
-    keyLabel && keyLabel !== client && `key ${keyLabel}`,
+    keyLabel && keyLabel !== client && formatKey(keyLabel),
     scope !== OWN_SCOPE && (scope ?? "removed project"),
     folder,
   ];

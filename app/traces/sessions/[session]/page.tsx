@@ -4,7 +4,7 @@ import Link from "next/link";
 import { useParams } from "next/navigation";
 import type { ReactNode } from "react";
 import { plural } from "../../../../server/domain/text.ts";
-import { formatDuration } from "../../../client/format.ts";
+import { formatDuration, formatKey } from "../../../client/format.ts";
 import { Button, ButtonLink } from "../../../components/button.tsx";
 import { Page } from "../../../components/page-frame.tsx";
 import { Empty, ErrorState, Loading } from "../../../components/states.tsx";
@@ -23,7 +23,7 @@ function Facts({ steps, isWhole }: { steps: readonly ListedTrace[]; isWhole: boo
     new Date(first.startedAt).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" }),
     `${isWhole ? "" : "the last "}${plural(steps.length, "trace")} over ${formatDuration(end - first.startedAt)}`,
     failed > 0 && `${failed} with a failure`,
-    first.keyLabel && `key ${first.keyLabel}`,
+    first.keyLabel && formatKey(first.keyLabel),
   ];
   return (
     <p>
