@@ -12,7 +12,7 @@ export function filterValues<T extends object>(values: T, keeps: (value: T[keyof
 
 /** The value under a key, which is made and kept when there is none yet. */
 export function remembered<Key, Value>(
-  values: { get(key: Key): Value | undefined; set(key: Key, value: Value): unknown },
+  values: { get(key: Key): Value | undefined; set(key: Key, value: NoInfer<Value>): unknown },
   key: Key,
   make: () => NoInfer<Value>,
 ): Value {

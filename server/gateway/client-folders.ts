@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import type { Caller } from "../domain/people.ts";
 import { isLoopbackHost, transportKind } from "../domain/server-entry.ts";
 import { shorten } from "../domain/text.ts";
-import { isJsonObject } from "../domain/tools.ts";
+import { isJsonObject, listOf } from "../domain/tools.ts";
 import type { ScopeView, ViewedServer } from "../tools/catalog/scope-view.ts";
 import { takesClientFolder } from "../upstream/connections.ts";
 import { expandHome, isSafeRoot } from "../upstream/folders.ts";
@@ -90,7 +90,7 @@ export class ClientFolders {
     const { roots } = await session
       .ask({ method: "roots/list" }, channel, AbortSignal.timeout(ROOTS_WAIT_MS))
       .catch(() => ({ roots: [] }));
-    for (const root of Array.isArray(roots) ? roots.filter(isJsonObject) : []) {
+    for (const root of listOf(roots).filter(isJsonObject)) {
       try {
         const folder = realpathSync(fileURLToPath(String(root.uri)));
         if (statSync(folder).isDirectory() && isSafeRoot(folder, this.#parts.settings)) return folder;

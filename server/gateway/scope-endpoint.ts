@@ -49,7 +49,9 @@ import { remembered } from "../domain/objects.ts";
 const WARM_AFTER_MS = 50;
 
 export interface EndpointParts
-  extends ConversationParts, ToolsParts<"catalogs" | "calls" | "extras" | "codemode" | "traces" | "savedResults"> {
+  extends
+    ConversationParts,
+    ToolsParts<"catalogs" | "calls" | "extras" | "codemode" | "runner" | "traces" | "savedResults"> {
   baseUrl(): string;
 }
 
@@ -78,13 +80,13 @@ export class ScopeEndpoint implements Endpoint {
   }
 
   async introduce(caller: Caller): ReturnType<Endpoint["introduce"]> {
-    const { catalogs, codemode } = this.#parts;
+    const { catalogs, runner } = this.#parts;
     const view = catalogs.view(caller);
     const { byName } = this.#declaredTo(caller);
     connectUnlisted(view);
     setTimeout(() => {
       catalogs.warm(caller);
-      if (byName.has(CODEMODE)) codemode.warm();
+      if (byName.has(CODEMODE)) runner.sandbox.warm();
     }, WARM_AFTER_MS).unref();
     // Declaring resources makes some clients give the model three more tools.
     const apps = caller.apps && { resources: {}, extensions: APPS_CAPABILITY };

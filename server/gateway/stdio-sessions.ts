@@ -114,11 +114,7 @@ export class StdioSessions {
     const projects = this.#parts.scopes.projects().filter((it) => it.slug === (slug ?? it.slug));
     const linkedFolders = projects.flatMap(({ settings }) => settings.folder ?? []);
     const checkout = linkedCheckout(startedIn, linkedFolders);
-    if (!checkout) return { slug, startedIn };
-    return {
-      slug: projects.find(({ settings }) => settings.folder === checkout.linked)?.slug,
-      folder: checkout.folder,
-      startedIn,
-    };
+    const linked = checkout && projects.find(({ settings }) => settings.folder === checkout.linked);
+    return { slug: linked?.slug ?? slug, folder: checkout?.folder, startedIn };
   }
 }

@@ -49,7 +49,7 @@ export async function assemble(settings: Settings): Promise<Assembly> {
   const agents = await assembleAgents({ ...below, isOwnGateway });
   const monitoring = await Monitoring.start(
     settings,
-    { traces, connections: upstream.connections, runner: tools.runner },
+    { traces, connections: upstream.connections, sandbox: tools.runner.sandbox },
     log,
   );
 
@@ -67,7 +67,7 @@ export async function assemble(settings: Settings): Promise<Assembly> {
       await team.activity.drain(graceMs);
       await tools.guardrails.close();
       tools.search.close();
-      await closeAll(agents.links, agents.agentLogs, tools.runner, tools.workspaces, upstream.connections);
+      await closeAll(agents.links, agents.agentLogs, tools.runner.sandbox, tools.workspaces, upstream.connections);
       await upstream.oauth.close();
       await Promise.all([upstream.leftovers.noneLeft(), closeAll(traces, upstream.outbound)]);
       await tools.usage.save();

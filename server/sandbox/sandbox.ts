@@ -7,7 +7,7 @@ import { SLOW_SLICE_MS, WorkerPool } from "./worker-pool.ts";
 const WATCH_INTERVAL_MS = 10;
 const CLOSED = "Toolyard is shutting down.";
 
-export interface SandboxStats {
+interface SandboxStats {
   workers: number;
   running: number;
   queued: number;
@@ -54,6 +54,7 @@ export class Sandbox {
     };
   }
 
+  /** Starts the workers now, so that the first script does not wait for them. */
   warm(): void {
     if (!this.#closed) this.#pool.open();
   }
@@ -80,6 +81,7 @@ export class Sandbox {
     });
   }
 
+  /** Cancels every script and ends the workers. */
   async close(): Promise<void> {
     this.#closed = true;
     this.#stopAll("cancelled", CLOSED);

@@ -47,7 +47,7 @@ export async function assembleTools(needs: Needs) {
   const runner = new ScriptRunner({}, () => people.count > 1);
   const shapes = await LearnedShapes.load(store, log);
   const codemode = new Codemode({ ...needs, runner, catalogs, calls, shapes, savedResults });
-  const savedScripts = await SavedScripts.load(store, codemode, runner);
+  const savedScripts = await SavedScripts.load({ store, codemode, runner });
   const workspaces = new Workspaces(needs, await store.cachedDocuments(WORKSPACES));
 
   catalogs.addOwnTools((caller) => [savedResults.tool, ...savedScripts.toolsFor(caller)]);

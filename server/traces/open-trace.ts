@@ -1,20 +1,15 @@
 import type { Masker } from "../domain/masker.ts";
-import type { Outcome, TraceDetail, TracedCall, TraceKind, TraceSummary } from "../domain/traces.ts";
+import type { Outcome, TraceDetail, TracedCall, TraceSummary } from "../domain/traces.ts";
 import { CallCutter } from "./call-cutter.ts";
 
 const CALLS_KEPT_MAX = 2000;
 /** Past the limit, this many more are kept if they fail. */
 const LATE_FAILURES_MAX = 200;
 
-export interface TraceStart {
-  kind: TraceKind;
-  userId: string;
-  scopeId: string;
-  client: string;
-  folder?: string;
-  session?: string;
-  keyLabel?: string;
-}
+export type TraceStart = Pick<
+  TraceSummary,
+  "kind" | "userId" | "scopeId" | "client" | "folder" | "session" | "keyLabel"
+>;
 
 /** What an open trace needs from whoever stores it. */
 export interface TraceKeeper {

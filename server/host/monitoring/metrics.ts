@@ -1,5 +1,5 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom-client";
-import type { ScriptRunner } from "../../tools/codemode/script-runner.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { TraceRecord } from "../../traces/open-trace.ts";
 import type { Traces } from "../../traces/traces.ts";
 import type { Connections } from "../../upstream/connections.ts";
@@ -9,7 +9,7 @@ const BUCKETS_SECONDS = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60];
 export interface MetricSources {
   traces: Traces;
   connections: Connections;
-  runner: ScriptRunner;
+  sandbox: Sandbox;
 }
 
 export interface Metrics {
@@ -17,7 +17,7 @@ export interface Metrics {
   forScraping(): Registry;
 }
 
-export function createMetrics({ traces, connections, runner }: MetricSources): Metrics {
+export function createMetrics({ traces, connections, sandbox }: MetricSources): Metrics {
   const registry = new Registry();
   const registers = [registry];
 
@@ -54,9 +54,9 @@ export function createMetrics({ traces, connections, runner }: MetricSources): M
     }
   };
 
-  gauge("toolyard_scripts_running", "Scripts that are computing or waiting for a tool.", () => runner.stats.running);
-  gauge("toolyard_scripts_queued", "Scripts that wait to start.", () => runner.stats.queued);
-  gauge("toolyard_sandbox_workers", "Sandbox worker threads.", () => runner.stats.workers);
+  gauge("toolyard_scripts_running", "Scripts that are computing or waiting for a tool.", () => sandbox.stats.running);
+  gauge("toolyard_scripts_queued", "Scripts that wait to start.", () => sandbox.stats.queued);
+  gauge("toolyard_sandbox_workers", "Sandbox worker threads.", () => sandbox.stats.workers);
   gauge(
     "toolyard_traces_lost",
     "Traces dropped since start-up because the database refused them for too long.",

@@ -1,9 +1,9 @@
-import type { Exposure } from "../../domain/exposure.ts";
 import type { Caller } from "../../domain/people.ts";
-import type { JsonObject, ToolDefinition, ToolResult } from "../../domain/tools.ts";
+import type { JsonObject, ToolResult } from "../../domain/tools.ts";
 import type { TraceKind } from "../../domain/traces.ts";
 import type { OpenTrace, TraceStart } from "../../traces/open-trace.ts";
 import type { RequestContext } from "../../upstream/pending-request.ts";
+import type { CatalogTool } from "./catalog.ts";
 
 /** Who makes a call, and by which route. */
 export interface CallOrigin {
@@ -34,14 +34,11 @@ export function withoutRelay(origin: CallOrigin): CallOrigin {
 }
 
 /** A tool that Toolyard itself provides. It passes through the same call path as a server's. */
-export interface OwnTool {
-  definition: ToolDefinition;
-  exposure: Exposure;
+export interface OwnTool extends Pick<CatalogTool, "definition" | "exposure" | "formerNames"> {
   /** Callable by its exact name, but never listed or found. */
   unlisted?: boolean;
   /** Its trace is a script's, and no script may call it. */
   isScript?: boolean;
-  formerNames?: readonly string[];
   /** What decides its work beside the definition: a script's code. An approval ends when it changes. */
   source?: string;
   run(args: JsonObject, origin: CallOrigin, trace: OpenTrace): Promise<ToolResult>;

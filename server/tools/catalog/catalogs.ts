@@ -103,14 +103,9 @@ export class Catalogs {
       favoured: usage.favoured(caller, query),
       masker: masker.of(caller.person.id),
     });
+    const found = hits.map(({ tool }) => tool);
     // A person who tries queries on the search page is not choosing a tool.
-    if (!options.explain)
-      usage.searched(
-        caller,
-        query,
-        options.server,
-        hits.map(({ tool }) => tool),
-      );
+    if (!options.explain) usage.searches.add(caller, query, options.server, found);
     return hits;
   }
 

@@ -1,6 +1,6 @@
 import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import { type Exposure, readExposure } from "../../domain/exposure.ts";
-import { type JsonObject, textResult, type ToolResult } from "../../domain/tools.ts";
+import { type JsonObject, listOf, textResult, type ToolResult } from "../../domain/tools.ts";
 import { allPages } from "../../upstream/listing.ts";
 import { type OwnTool, withoutRelay } from "./call-origin.ts";
 import { Catalog } from "./catalog.ts";
@@ -96,7 +96,7 @@ function pick(servers: readonly ViewedServer[], spelling: unknown): ViewedServer
 
 /** Pages for MCP Apps and icons are for a screen, and would only cost a model context. */
 function forModel({ reached }: ViewedServer, items: unknown): JsonObject[] {
-  return (Array.isArray(items) ? (items as JsonObject[]) : [])
+  return (listOf(items) as JsonObject[])
     .filter(
       ({ uri, uriTemplate, mimeType }) =>
         !String(uri ?? uriTemplate).startsWith("ui://") && !String(mimeType).includes("profile=mcp-app"),

@@ -16,6 +16,10 @@ const VECTORS = defineKind({
   isDisposable: true,
 });
 
+const encode = ({ buffer, byteOffset, byteLength }: Float32Array): string =>
+  Buffer.from(buffer, byteOffset, byteLength).toString("base64");
+const decode = (base64: string): Float32Array => new Float32Array(new Uint8Array(Buffer.from(base64, "base64")).buffer);
+
 /** Gives the search the embeddings endpoint that an admin has set, now and after each change, with its vectors in the database. */
 export function followEmbeddingsPreference(
   search: ToolSearch,
@@ -23,23 +27,8 @@ export function followEmbeddingsPreference(
 ): void {
   const vectors = store.documents(VECTORS);
   const cache: VectorCache = {
-    async get(keys) {
-      const found = await vectors.getMany(keys);
-      return new Map(
-        found
-          .entries()
-          .map(([key, base64]) => [key, new Float32Array(new Uint8Array(Buffer.from(base64, "base64")).buffer)]),
-      );
-    },
-    put(entries) {
-      const encoded = entries
-        .entries()
-        .map(
-          ([key, { buffer, byteOffset, byteLength }]) =>
-            [key, Buffer.from(buffer, byteOffset, byteLength).toString("base64")] as const,
-        );
-      return vectors.putMany(encoded);
-    },
+    get: async (keys) => new Map((await vectors.getMany(keys)).entries().map(([key, text]) => [key, decode(text)])),
+    put: (entries) => vectors.putMany(entries.entries().map(([key, vector]) => [key, encode(vector)] as const)),
   };
   const fetch = outbound.client({ guarded: false });
   let inUse: PreferenceValues["embeddings"] = null;

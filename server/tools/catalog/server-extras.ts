@@ -5,6 +5,7 @@ import {
   type ContentBlock,
   isJsonObject,
   type JsonObject,
+  listOf,
   type ResourceContents,
   textOf,
   type ToolResult,
@@ -19,7 +20,7 @@ import type { ToolCalls } from "./tool-calls.ts";
 
 type Shape = Pick<Operation<JsonObject>, "asResult" | "fromResult">;
 
-const objectsIn = (list: unknown): JsonObject[] => (Array.isArray(list) ? list.filter(isJsonObject) : []);
+const objectsIn = (list: unknown): JsonObject[] => listOf(list).filter(isJsonObject);
 
 export function resourceBlocks({ contents }: JsonObject): ContentBlock[] {
   return (objectsIn(contents) as unknown as ResourceContents[]).map((resource) =>

@@ -11,6 +11,7 @@ import type { Withheld } from "../../domain/withheld.ts";
 import type { ReachedServer } from "../../team/scopes/reach.ts";
 import type { Listing } from "../../upstream/listing.ts";
 import type { CatalogServer, CatalogTool } from "./catalog.ts";
+import { remembered } from "../../domain/objects.ts";
 
 const VARIANTS_PER_LISTING = 16;
 
@@ -40,10 +41,8 @@ export function serverTools(server: ReachedServer, listing: Listing | undefined,
   );
   const guards = [server.readOnly, server.ruleSets, server.pin?.version];
   const key = JSON.stringify([server.name, server.entry.description, server.stored.options, rules, guards]);
-  const known = variants.get(listing) ?? new LRUCache({ max: VARIANTS_PER_LISTING });
-  const tools = known.get(key) ?? build(server, listing, new ToolNamer());
-  variants.set(listing, known.set(key, tools));
-  return tools;
+  const known = remembered(variants, listing, () => new LRUCache({ max: VARIANTS_PER_LISTING }));
+  return remembered(known, key, () => build(server, listing, new ToolNamer()));
 }
 
 /** Server `a` with tool `b__c` and server `a__b` with tool `c` would both be `a__b__c`. */

@@ -47,10 +47,6 @@ export class Codemode {
     parts.calls.onResult(({ caller }, { tool, result }) => parts.shapes.learn(caller, tool, result));
   }
 
-  warm(): void {
-    this.#parts.runner.warm();
-  }
-
   /** A script's failure is a result with `isError`. */
   async run(origin: CallOrigin, code: string, options: ScriptOptions = {}): Promise<ToolResult> {
     const trace = this.#parts.traces.begin(traceStart("script", origin));

@@ -42,27 +42,20 @@ export interface ScriptEdit extends SavedScript {
   formerNames?: string[];
 }
 
+type SavedScriptsParts = { store: Store; codemode: Codemode; runner: ScriptRunner };
+
 /** Scripts that were given a name, and are offered as tools. Each runs with its caller's permissions. */
 export class SavedScripts {
-  readonly #store: Store;
+  readonly #parts: SavedScriptsParts;
   readonly #scripts: CachedDocuments<typeof SAVED_SCRIPTS>;
-  readonly #codemode: Codemode;
-  readonly #runner: ScriptRunner;
 
-  private constructor(
-    store: Store,
-    scripts: CachedDocuments<typeof SAVED_SCRIPTS>,
-    codemode: Codemode,
-    runner: ScriptRunner,
-  ) {
-    this.#store = store;
+  private constructor(parts: SavedScriptsParts, scripts: CachedDocuments<typeof SAVED_SCRIPTS>) {
+    this.#parts = parts;
     this.#scripts = scripts;
-    this.#codemode = codemode;
-    this.#runner = runner;
   }
 
-  static async load(store: Store, codemode: Codemode, runner: ScriptRunner): Promise<SavedScripts> {
-    return new SavedScripts(store, await store.cachedDocuments(SAVED_SCRIPTS), codemode, runner);
+  static async load(parts: SavedScriptsParts): Promise<SavedScripts> {
+    return new SavedScripts(parts, await parts.store.cachedDocuments(SAVED_SCRIPTS));
   }
 
   list(scopeId: string): StoredScript[] {
@@ -78,12 +71,12 @@ export class SavedScripts {
       throw invalidFields({ revision: "Give the revision of the script that you rename." });
     // One that was stored with a mistake can still be hidden or renamed.
     if (script.code !== this.#scripts.get(oldId)?.code)
-      await this.#runner.checkSyntax(author.id, script.code).catch((error: unknown) => {
+      await this.#parts.runner.checkSyntax(author.id, script.code).catch((error: unknown) => {
         throw error instanceof ToolyardError && error.code === "invalid_input"
           ? invalidFields({ code: error.message })
           : error;
       });
-    return this.#store.withLock(`scripts ${scopeId}`, async () => {
+    return this.#parts.store.withLock(`scripts ${scopeId}`, async () => {
       const existing = this.#scripts.get(oldId);
       if (this.#scripts.get(id) && (revision === undefined || id !== oldId))
         throw invalidFields({ name: `A script called "${script.name}" exists. Choose another name.` });
@@ -151,7 +144,7 @@ export class SavedScripts {
       run: (args, origin, trace) => {
         // Any editor may have written it, so it gets what a project's key gets: none of the caller's own servers.
         const caller = inProjectScript ? { ...origin.caller, projectOnly: true } : origin.caller;
-        return this.#codemode.runIn(trace, { ...origin, caller, inProjectScript }, code, { args });
+        return this.#parts.codemode.runIn(trace, { ...origin, caller, inProjectScript }, code, { args });
       },
     };
   }

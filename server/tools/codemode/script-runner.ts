@@ -1,6 +1,6 @@
 import { Catalog } from "../catalog/catalog.ts";
 import { ToolyardError } from "../../domain/errors.ts";
-import { Sandbox, type SandboxStats } from "../../sandbox/sandbox.ts";
+import { Sandbox } from "../../sandbox/sandbox.ts";
 import type { SandboxLimits } from "../../sandbox/sandbox-limits.ts";
 import type { ScriptFinish, ScriptInput } from "./guest/messages.ts";
 import { PRELUDE } from "./guest/prelude.ts";
@@ -11,26 +11,22 @@ import type { ScriptEnvironment, ScriptOutcome } from "./script.ts";
 
 /** Runs codemode scripts. One runner serves every caller: each script brings its own environment. */
 export class ScriptRunner {
-  readonly #sandbox: Sandbox;
+  readonly sandbox: Sandbox;
 
   /** While `hasTeam` says so, each person gets only a share of the limits. */
   constructor(limits: Partial<SandboxLimits> = {}, hasTeam?: () => boolean) {
-    this.#sandbox = new Sandbox(PRELUDE, limits, hasTeam);
-  }
-
-  get stats(): SandboxStats {
-    return this.#sandbox.stats;
+    this.sandbox = new Sandbox(PRELUDE, limits, hasTeam);
   }
 
   /** A script's failure is part of its outcome, never a rejection. */
   run(code: string, environment: ScriptEnvironment, signal?: AbortSignal): Promise<ScriptOutcome> {
-    return new ScriptRun(environment).run(this.#sandbox, code, signal);
+    return new ScriptRun(environment).run(this.sandbox, code, signal);
   }
 
   /** Compiles a script as a run would, and runs none of it. Rejects with `invalid_input` when it could never start. */
   async checkSyntax(owner: string, source: string): Promise<void> {
     const { code } = parseScriptSource(source);
-    const end = await this.#sandbox.run({
+    const end = await this.sandbox.run({
       owner,
       code: `return;${code}`,
       input: { prepare: false } satisfies ScriptInput,
@@ -42,15 +38,5 @@ export class ScriptRunner {
     const finish: ScriptFinish = JSON.parse(end.json);
     if ("thrown" in finish)
       throw new ToolyardError("invalid_input", explainThrown(finish.thrown, code, false, new Catalog([])).message);
-  }
-
-  /** Starts the workers now, so that the first script does not wait for them. */
-  warm(): void {
-    this.#sandbox.warm();
-  }
-
-  /** Cancels every script and ends the workers. */
-  close(): Promise<void> {
-    return this.#sandbox.close();
   }
 }

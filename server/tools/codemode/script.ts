@@ -60,11 +60,8 @@ export interface ScriptCall {
   line?: number;
 }
 
-export interface ScriptLookup {
-  name: string;
-  args: unknown[];
+export interface ScriptLookup extends ScriptCall {
   result: unknown;
-  line?: number;
   /** From `performance.now()`. */
   startedAt: number;
   durationMs: number;

@@ -5,15 +5,9 @@ import { CHARS_PER_TOKEN } from "./script-output.ts";
 
 export type Detail = NonNullable<DeclareOptions["detail"]>;
 
-interface Sample {
-  resultType: string | undefined;
-  name: string;
-  description: string;
-}
-
 const SAVED_SCRIPT_NOTE = "// A saved script. No script can start it: call it as a tool, outside codemode.";
 
-const samples = new WeakMap<CatalogTool, Sample>();
+const samples = new WeakMap<CatalogTool, { resultType: string | undefined; description: string }>();
 
 /** A tool's declaration, written as a script calls it. */
 export function declareForScript(tool: CatalogTool, detail: Detail, resultType?: string): string {
@@ -39,14 +33,10 @@ export function sampleOf(tool: CatalogTool, environment: ScriptEnvironment): { n
     const { description = "", title, ...schemas } = tool.definition;
     const bare = { ...tool, definition: schemas };
     const signature = tool.isScript ? declareSavedScript(bare, "full") : declareForScript(bare, "full", resultType);
-    sample = {
-      resultType,
-      name: tool.scriptName,
-      description: `${description.trim() || (title ?? "")}\n\n\`\`\`ts\n${signature}\n\`\`\``,
-    };
+    sample = { resultType, description: `${description.trim() || (title ?? "")}\n\n\`\`\`ts\n${signature}\n\`\`\`` };
     samples.set(tool, sample);
   }
-  return { name: sample.name, description: sample.description };
+  return { name: tool.scriptName, description: sample.description };
 }
 
 /**

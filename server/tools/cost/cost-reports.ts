@@ -117,7 +117,7 @@ export async function draftCost(scope: MeteredScope, name: string, draft: Draft)
     adds: figuresOf(now, under, added),
     saved: added(await scope.read()),
     total: totalOf(now),
-    totalUnder: figuresOf(now, under, totalOf).under,
+    totalUnder: mapValues(under, totalOf),
     tools: toolCosts(server, now),
   };
 }

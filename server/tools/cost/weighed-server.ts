@@ -8,6 +8,7 @@ import type { ReachedServer } from "../../team/scopes/reach.ts";
 import type { Listing } from "../../upstream/listing.ts";
 import type { PricedTool } from "./price-list.ts";
 import type { FileServer, Price } from "./request-model.ts";
+import type { Offer } from "../presentation/gateway-tools.ts";
 
 export interface WeighedTool extends PricedTool {
   /** `hidden` where the server is turned off. The two differ where a person's own choices hold only at the gateway. */
@@ -21,13 +22,7 @@ export interface WeighedServer {
   tools: WeighedTool[];
   /** Absent when that client does not get the server. */
   pi?: FileServer;
-  gateway?: {
-    name: string;
-    description?: string;
-    exposures: ReadonlySet<Exposure>;
-    tools: CatalogTool[];
-    direct: Price[];
-  };
+  gateway?: Offer["servers"][number] & { tools: CatalogTool[]; direct: Price[] };
 }
 
 export interface ListedTools {

@@ -173,19 +173,14 @@ export class Approvals {
     shown: PendingApproval,
     over: AbortSignal,
   ): void {
-    const { id: userId, name: by } = caller.person;
+    const { person, scopeId } = caller;
     const relay = (via: Answered["via"], ask: () => Promise<ApprovalAnswer | undefined>): void =>
       void ask()
         .then(async (answer) => {
           if (!answer || over.aborted) return;
           const { audit, scopes } = this.#parts;
-          const who = {
-            person: caller.person,
-            via: String(via),
-            address: undefined,
-            scope: scopes.get(caller.scopeId),
-          };
-          await this.inbox.settle(userId, approval.id, { ...answer, by, via }, () =>
+          const who = { person, via: String(via), address: undefined, scope: scopes.get(scopeId) };
+          await this.inbox.settle(person.id, approval.id, { ...answer, by: person.name, via }, () =>
             audit.record({ ...who, ...describeAnswer(approval, answer) }),
           );
         })

@@ -41,14 +41,7 @@ export interface RankedTool {
   /** Turns the value of a word's match into points. */
   wordScale: number;
   coveredTerms: string[];
-  points: {
-    "exact-name": number;
-    "name-coverage": number;
-    "server-topic": number;
-    action: number;
-    meaning: number;
-    use: number;
-  };
+  points: Record<"exact-name" | "name-coverage" | "server-topic" | "action" | "meaning" | "use", number>;
 }
 
 export function rank(input: RankingInput): RankedTool[] {

@@ -5,6 +5,7 @@ import type { Documents } from "../../store/documents.ts";
 import { defineKind, type ValueOf } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
 import { choiceSchema, favouredBy, type NamedTool, RecentSearches, withChoice } from "./search-choices.ts";
+import { remembered } from "../../domain/objects.ts";
 
 const HALF_LIFE_MS = 14 * 86_400_000;
 /** Two recent uses. One says little about the next session, and every request would pay for it. */
@@ -37,10 +38,10 @@ type Usage = ValueOf<typeof TOOL_USAGES>;
 
 /** Which tools each person calls, and after which searches. Held in memory and written behind the calls. */
 export class ToolUsage {
+  readonly searches = new RecentSearches();
   readonly #documents: Documents<typeof TOOL_USAGES>;
   readonly #usages: Map<string, Usage>;
   readonly #log: Logger;
-  readonly #searches = new RecentSearches();
   /** The person of each usage that has changed. */
   readonly #unsaved = new Map<string, string>();
   #timer: NodeJS.Timeout | undefined;
@@ -56,15 +57,10 @@ export class ToolUsage {
     return new ToolUsage(documents, await documents.all(), log);
   }
 
-  searched(caller: Caller, query: string, server: string | undefined, hits: readonly NamedTool[]): void {
-    this.#searches.add(caller, query, server, hits);
-  }
-
   called(caller: Caller, tool: NamedTool, traceId: number): void {
     const id = usageId(caller);
-    let usage = this.#usages.get(id);
-    if (!usage) this.#usages.set(id, (usage = { counts: {}, choices: [] }));
-    for (const terms of this.#searches.answeredBy(caller, tool))
+    const usage = remembered(this.#usages, id, () => ({ counts: {}, choices: [] }));
+    for (const terms of this.searches.answeredBy(caller, tool))
       usage.choices = withChoice(usage.choices, terms, tool.scriptName);
     const key = `${tool.scriptName} ${caller.folder ?? ""}`;
     const count = usage.counts[key];

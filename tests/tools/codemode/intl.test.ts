@@ -4,7 +4,7 @@ import { ScriptRunner } from "../../../server/tools/codemode/script-runner.ts";
 import { createEnvironment, printed } from "./script-environment.ts";
 
 const runner = new ScriptRunner();
-afterAll(() => runner.close());
+afterAll(() => runner.sandbox.close());
 
 const show = async (code) => printed(await runner.run(code, createEnvironment()));
 

@@ -7,7 +7,7 @@ import { createEnvironment, printed } from "./script-environment.ts";
 
 // One worker, so that scripts which run together are parked.
 const runner = new ScriptRunner({ workers: 1 });
-afterAll(() => runner.close());
+afterAll(() => runner.sandbox.close());
 
 const ID = "9007199254740993";
 const resultOf = (json) => ({ content: [{ type: "text", text: json }], structuredContent: parseJson(json) });

@@ -17,7 +17,7 @@ beforeAll(() => void vi.stubEnv("TMPDIR", scratch));
 afterAll(async () => {
   vi.unstubAllEnvs();
   rmSync(scratch, { recursive: true });
-  await runner.close();
+  await runner.sandbox.close();
 });
 
 /** Leaves out what differs by design: timing, where files are kept, stack frames, and an error's wording. */

@@ -7,7 +7,7 @@ import { ScriptRunner } from "../../../server/tools/codemode/script-runner.ts";
 import { createEnvironment, printed } from "./script-environment.ts";
 
 const runner = new ScriptRunner();
-afterAll(() => runner.close());
+afterAll(() => runner.sandbox.close());
 
 /** Runs a script in which `r` is this result. */
 async function show(result, code, shownToModel: Map<string, string> | null = new Map([["mcp__shop__get", "Known"]])) {

@@ -67,7 +67,7 @@ test("a script that was stored with a syntax error still opens, and can be hidde
   const { person } = await first.api.get("/me");
   await first.stop();
   const store = await Store.open({ home: scratch.toolyardHome });
-  const unchecked = await SavedScripts.load(store, undefined, { checkSyntax: async () => {} } as any);
+  const unchecked = await SavedScripts.load({ store, runner: { checkSyntax: async () => {} } } as any);
   await unchecked.save(person, person.id, { ...script("old", "return ("), parameters: [] } as any);
   await store.close();
 

@@ -5,7 +5,7 @@ import { ScriptRunner } from "../../../server/tools/codemode/script-runner.ts";
 import { createEnvironment, printed } from "./script-environment.ts";
 
 const runner = new ScriptRunner();
-afterAll(() => runner.close());
+afterAll(() => runner.sandbox.close());
 
 const PAGES = [
   { rows: [{ owner: "Ada Private" }], next: "p2" },

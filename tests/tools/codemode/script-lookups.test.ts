@@ -5,7 +5,7 @@ import { inlineDeclarations } from "../../../server/tools/codemode/tool-declarat
 import { createEnvironment, printed, serverWith } from "./script-environment.ts";
 
 const runner = new ScriptRunner({ workers: 4 });
-afterAll(() => runner.close());
+afterAll(() => runner.sandbox.close());
 
 const show = async (code, environment = createEnvironment()) => printed(await runner.run(code, environment));
 const manyTools = (count) =>

@@ -55,7 +55,9 @@ const EVERY_PART = `const n: number = (await tools.shop.add({ a: 1, b: 2 })).str
   return [load("n"), searchTools("add").length, structuredClone([url.search])]`;
 
 test.each([false, true])("scripts run and idle workers let the process exit (bundled: %s)", async (bundled) => {
-  const output = await runProgram(`runner.warm(); console.log(await show(${JSON.stringify(EVERY_PART)}))`, { bundled });
+  const output = await runProgram(`runner.sandbox.warm(); console.log(await show(${JSON.stringify(EVERY_PART)}))`, {
+    bundled,
+  });
   expect(output).toBe('[image/gif]\n[3,1,["?a=b"]]');
 });
 

@@ -3,7 +3,7 @@ import { ScriptRunner } from "../../../server/tools/codemode/script-runner.ts";
 import { createEnvironment, printed } from "./script-environment.ts";
 
 const runner = new ScriptRunner();
-afterAll(() => runner.close());
+afterAll(() => runner.sandbox.close());
 
 const run = (code, environment = createEnvironment(), signal = undefined) => runner.run(code, environment, signal);
 const failureOf = async (code) => (await run(code)).failure;

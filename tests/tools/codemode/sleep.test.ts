@@ -4,7 +4,7 @@ import { ScriptSleeps } from "../../../server/tools/codemode/script-sleeps.ts";
 import { createEnvironment, printed } from "./script-environment.ts";
 
 const runner = new ScriptRunner({ workers: 1, busyMs: 1000, concurrentRequests: 2 });
-afterAll(() => runner.close());
+afterAll(() => runner.sandbox.close());
 
 const show = async (code, more = {}) => printed(await runner.run(code, createEnvironment(more)));
 const MINUTE = 60_000;
@@ -22,10 +22,10 @@ test("a sleeping script gives up its worker, and can be cancelled", async () => 
   const sleeper = runner.run(`await sleep(${10 * MINUTE})`, environment, controller.signal);
   await expect.poll(() => environment.sleeps.length).toBe(1);
   expect(await show("return 1")).toBe("1");
-  expect(runner.stats.parkedBytes).toBeGreaterThan(0);
+  expect(runner.sandbox.stats.parkedBytes).toBeGreaterThan(0);
   controller.abort();
   expect((await sleeper).failure.kind).toBe("cancelled");
-  expect(runner.stats).toMatchObject({ running: 0, parkedBytes: 0 });
+  expect(runner.sandbox.stats).toMatchObject({ running: 0, parkedBytes: 0 });
 });
 
 test("sleeps that lost a race hold up no call, and end with the script", async () => {
