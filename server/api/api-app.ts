@@ -85,11 +85,8 @@ export function createApiApp(services: Services, credentials: Credentials): Hono
     )
     .onError((thrown, context) => {
       const isBadRequest = thrown instanceof HTTPException && thrown.status === 400;
-      const known = isBadRequest
-        ? new ToolyardError("invalid_input", thrown.message)
-        : thrown instanceof ToolyardError
-          ? thrown
-          : undefined;
+      const cause = isBadRequest ? new ToolyardError("invalid_input", thrown.message) : thrown;
+      const known = cause instanceof ToolyardError ? cause : undefined;
       if (!known) log.error({ err: thrown }, `${context.req.method} ${context.req.path} failed`);
       const { code, message, fields, stderr } =
         known ?? new ToolyardError("internal", `Toolyard failed: ${messageOf(thrown).trim()}`);

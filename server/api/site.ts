@@ -25,6 +25,11 @@ export interface Site {
   serveOn(server: Server): void;
 }
 
+function lazily<T>(load: () => Promise<T>): () => Promise<T> {
+  let loaded: Promise<T> | undefined;
+  return () => (loaded ??= load());
+}
+
 export function createSite(services: Services, { dev }: { dev: boolean }): Site {
   const { addresses, log } = services;
   const credentials = new Credentials(services);
@@ -38,35 +43,24 @@ export function createSite(services: Services, { dev }: { dev: boolean }): Site 
   });
 
   // The first agent need not wait for the panel's routes to load.
-  let api:
-    | Promise<Pick<Site, "fetch"> & { listener(request: IncomingMessage, response: ServerResponse): Promise<void> }>
-    | undefined;
-  const loadApi = (): NonNullable<typeof api> =>
-    (api ??= Promise.all([import("./api-app.ts"), import("@hono/node-server")]).then(
-      ([{ createApiApp }, { getRequestListener }]) => {
-        const app = createApiApp(services, credentials);
-        return {
-          fetch: async (request) => app.fetch(request),
-          listener: getRequestListener(app.fetch, { overrideGlobalObjects: false }),
-        };
-      },
-    ));
+  const api = lazily(async () => (await import("./api-app.ts")).createApiApp(services, credentials));
+  const apiListener = lazily(async () => {
+    const [{ fetch }, { getRequestListener }] = await Promise.all([api(), import("@hono/node-server")]);
+    return getRequestListener(fetch, { overrideGlobalObjects: false });
+  });
+  const authorization = lazily(async () =>
+    (await import("./authorization-server.ts")).createAuthorizationServer(services),
+  );
 
-  let authorizationServer: Promise<Site["handle"]> | undefined;
   const route = async (path: string, request: IncomingMessage, response: ServerResponse): Promise<void> => {
-    if (AUTHORIZATION_PATH.test(path)) {
-      authorizationServer ??= import("./authorization-server.ts").then((loaded) =>
-        loaded.createAuthorizationServer(services),
-      );
-      return (await authorizationServer)(request, response);
-    }
-    return API_PATH.test(path) ? (await loadApi()).listener(request, response) : pages.handle(request, response);
+    if (AUTHORIZATION_PATH.test(path)) return (await authorization())(request, response);
+    return API_PATH.test(path) ? (await apiListener())(request, response) : pages.handle(request, response);
   };
 
   const site: Site = {
     gateway,
     localToken: credentials.localToken,
-    fetch: async (request) => (await loadApi()).fetch(request),
+    fetch: async (request) => (await api()).fetch(request),
     serveOn(server) {
       pages.server = server;
       server.on("connect", (request, socket) =>

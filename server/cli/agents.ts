@@ -12,6 +12,9 @@ import { indented, JSON_FLAG, note, print, printJson, printTable } from "./termi
 const SIGNS = { added: "+", removed: "-", same: " ", gap: " " };
 const STATES = { connected: "connected", available: "not connected", absent: "not found" };
 
+type Verb = "connect" | "disconnect";
+type ChangeFlags = { all?: boolean; dryRun?: boolean; allowScripts?: boolean };
+
 export async function listAgents(api: ApiClient): Promise<AgentStatus[]> {
   return (await answerOf(api.agents.$get({ query: folderVariables(process.env) }))).agents;
 }
@@ -29,12 +32,7 @@ export function addAgentCommands(program: Command): void {
     .option("--all", "every agent on this machine")
     .option("--dry-run", "show the changes, and make none")
     .option("--allow-scripts", "let the agent run scripts, and so every call inside them, without asking")
-    .action((ids, { all, ...json }) =>
-      forEach(ids, all && (({ state }) => state !== "absent"), async (api, agent) => {
-        const request = { param: { agent }, json: { ...json, places: folderVariables(process.env) } };
-        tell(agent, "connect", await answerOf(api.agents[":agent"].connect.$post(request)), json);
-      }),
-    );
+    .action((ids, flags) => changeAgents("connect", ids, flags));
 
   program
     .command("disconnect")
@@ -42,19 +40,7 @@ export function addAgentCommands(program: Command): void {
     .addArgument(agents)
     .option("--all", "every agent that has Toolyard's entry")
     .option("--dry-run", "show the changes, and make none")
-    .action((ids, { all, ...json }) =>
-      forEach(
-        ids,
-        all && (({ id, state }) => state === "connected" && agentOf(id).config !== undefined),
-        async (api, agent) =>
-          tell(
-            agent,
-            "disconnect",
-            await answerOf(api.agents[":agent"].disconnect.$post({ param: { agent }, json })),
-            json,
-          ),
-      ),
-    );
+    .action((ids, flags) => changeAgents("disconnect", ids, flags));
 
   program
     .command("agents")
@@ -69,32 +55,28 @@ export function addAgentCommands(program: Command): void {
 }
 
 /** One agent that fails does not hold up the others. */
-async function forEach(
-  named: AgentId[],
-  isAmongAll: false | undefined | ((agent: AgentStatus) => boolean),
-  work: (api: ApiClient, agent: AgentId) => Promise<void>,
-): Promise<void> {
-  if (Boolean(isAmongAll) === named.length > 0)
+async function changeAgents(verb: Verb, named: AgentId[], { all = false, ...flags }: ChangeFlags): Promise<void> {
+  const isAmongAll = ({ id, state }: AgentStatus): boolean =>
+    verb === "connect" ? state !== "absent" : state === "connected" && agentOf(id).config !== undefined;
+  const json = verb === "connect" ? { ...flags, places: folderVariables(process.env) } : flags;
+  if (all === named.length > 0)
     throw new ToolyardError("invalid_input", `Give either --all or some of: ${AGENT_IDS.join(", ")}.`);
   await withHomeBackend(async ({ api }) => {
-    const ids = isAmongAll ? (await listAgents(api)).filter(isAmongAll).map(({ id }) => id) : new Set(named);
-    if (isAmongAll && [...ids].length === 0) print("There is no such agent on this machine.");
-    for (const id of ids) {
-      await work(api, id).catch((error: unknown) => {
+    const ids = all ? (await listAgents(api)).filter(isAmongAll).map(({ id }) => id) : new Set(named);
+    if (all && [...ids].length === 0) print("There is no such agent on this machine.");
+    for (const agent of ids) {
+      try {
+        tell(agent, verb, await answerOf(api.agents[":agent"][verb].$post({ param: { agent }, json })), flags);
+      } catch (error) {
         if (!(error instanceof ToolyardError)) throw error;
         note(error.message);
         process.exitCode = 1;
-      });
+      }
     }
   });
 }
 
-function tell(
-  id: AgentId,
-  verb: "connect" | "disconnect",
-  change: AgentChange,
-  { dryRun }: { dryRun?: boolean },
-): void {
+function tell(id: AgentId, verb: Verb, change: AgentChange, { dryRun }: ChangeFlags): void {
   const { label } = agentOf(id);
   const done = dryRun ? `Would ${verb}` : { connect: "Connected", disconnect: "Disconnected" }[verb];
   print(`${done} ${label}.${!dryRun && change.files.length > 0 ? " Restart it to see the change." : ""}`);

@@ -21,15 +21,9 @@ export function addSecretCommands(program: Command): void {
         : (await readInput("-")).replace(/\r?\n$/, "");
       if (value === "")
         throw new ToolyardError("invalid_input", `Standard input held no value, so ${name} was not stored.`);
-      await withBackend(async ({ api }) => {
-        await answerOf(
-          api.scopes[":scope"].secrets[":name"].$put({
-            param: { ...scopeParam(flags), name: encodeURIComponent(name) },
-            json: { value },
-          }),
-        );
-        note(`Stored ${name}.`);
-      });
+      const request = { param: { ...scopeParam(flags), name: encodeURIComponent(name) }, json: { value } };
+      await withBackend(({ api }) => answerOf(api.scopes[":scope"].secrets[":name"].$put(request)));
+      note(`Stored ${name}.`);
     });
 
   secret
@@ -71,16 +65,11 @@ export function addSecretCommands(program: Command): void {
     .description("delete a secret")
     .argument("<name>")
     .option(...SHARED_FLAG)
-    .action((name, flags) =>
-      withBackend(async ({ api }) => {
-        await answerOf(
-          api.scopes[":scope"].secrets[":name"].$delete({
-            param: { ...scopeParam(flags), name: encodeURIComponent(name) },
-          }),
-        );
-        note(`Deleted ${name}.`);
-      }),
-    );
+    .action(async (name, flags) => {
+      const param = { ...scopeParam(flags), name: encodeURIComponent(name) };
+      await withBackend(({ api }) => answerOf(api.scopes[":scope"].secrets[":name"].$delete({ param })));
+      note(`Deleted ${name}.`);
+    });
 }
 
 function ownSecret(name: string): Promise<string> {

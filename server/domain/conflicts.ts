@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { ToolyardError } from "./errors.ts";
 import { CHOICES, type Choices, type Conflict, type Merged } from "./merge.ts";
+import { mapValues } from "./objects.ts";
 import { maskEntry } from "./secrets.ts";
 import type { ServerConfig, ServerEntry } from "./server-entry.ts";
-import { isJsonObject } from "./tools.ts";
+import { isJsonObject, type JsonObject } from "./tools.ts";
 
 /** A person's answer to the conflicts of an edit. It is sent with the same edit again. */
 export interface Resolution {
@@ -58,11 +59,8 @@ export function settled<T>(
 /** A conflict fit to show. */
 export function maskConflict(conflict: Conflict): Conflict {
   const { key, kind, ...values } = conflict;
-  const masked = Object.entries(values).map(([side, value]) => [
-    side,
-    value === undefined ? value : maskValue(conflict, value),
-  ]);
-  return { key, kind, ...Object.fromEntries(masked) };
+  const masked = mapValues(values as JsonObject, (value) => (value === undefined ? value : maskValue(conflict, value)));
+  return { key, kind, ...masked } as Conflict;
 }
 
 function maskValue({ key, kind }: Conflict, value: unknown): unknown {

@@ -31,16 +31,12 @@ export interface Block {
   reason?: string;
 }
 
-type HookAnswer<Rewrite> = Block | Rewrite | undefined | void;
+type HookAnswer<Rewrite> = Block | Rewrite | undefined | void | Promise<Block | Rewrite | undefined | void>;
 
 /** A hook that throws, runs out of time or returns anything else blocks the call. */
 export interface Hooks {
-  tool_call?(
-    event: ToolCallEvent,
-  ): HookAnswer<{ arguments: JsonObject }> | Promise<HookAnswer<{ arguments: JsonObject }>>;
-  tool_result?(
-    event: ToolResultEvent,
-  ): HookAnswer<{ result: ToolResult }> | Promise<HookAnswer<{ result: ToolResult }>>;
+  tool_call?(event: ToolCallEvent): HookAnswer<{ arguments: JsonObject }>;
+  tool_result?(event: ToolResultEvent): HookAnswer<{ result: ToolResult }>;
   /** How long each of them may take. The default is 30 seconds. */
   timeoutMs?: number;
 }

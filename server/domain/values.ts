@@ -57,11 +57,11 @@ export function interpolatedValues(entry: {
 /** The entry with each of those values changed. */
 export function mapInterpolated<T extends Parameters<typeof interpolatedValues>[0]>(
   entry: T,
-  change: (value: string, field: string) => string,
+  change: (value: string, field: string, name: string) => string,
 ): T {
   return interpolatedValues(entry).reduce((result, { field, name, value }) => {
     const group = field.slice(0, field.indexOf(".")) as "env" | "headers" | "oauth";
-    const changed = change(value, field);
+    const changed = change(value, field, name);
     return changed === value ? result : { ...result, [group]: { ...result[group], [name]: changed } };
   }, entry);
 }

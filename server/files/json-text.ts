@@ -11,17 +11,13 @@ const BOM = /^\uFEFF/;
 export function parseJsonObject(text: string): JsonObject {
   const body = text.replace(BOM, "");
   if (body.trim() === "") throw new ToolyardError("invalid_input", "is empty.");
-  assertShallow(body);
+  if (nestsDeeperThan(body, NESTING_MAX_LEVELS))
+    throw new ToolyardError("limit_exceeded", `is nested more than ${NESTING_MAX_LEVELS} levels deep.`);
   // The engine's own message quotes the text, which may hold a secret.
   const value: unknown = attempt(() => JSON.parse(body));
   if (value === undefined) throw new ToolyardError("invalid_input", syntaxProblem(body));
   if (!isJsonObject(value)) throw new ToolyardError("invalid_input", "must hold an object, in { and }.");
   return value;
-}
-
-function assertShallow(text: string): void {
-  if (nestsDeeperThan(text, NESTING_MAX_LEVELS))
-    throw new ToolyardError("limit_exceeded", `is nested more than ${NESTING_MAX_LEVELS} levels deep.`);
 }
 
 function syntaxProblem(text: string): string {

@@ -107,9 +107,8 @@ async function copyTables(from: Tables, to: Tables): Promise<void> {
   await to.document.deleteMany();
   // The schema lists each model after those that it refers to.
   for (const name of Object.values(Prisma.ModelName).filter((name) => name !== "Trace" && name !== "TraceTotal")) {
-    const [source, target] = [from, to].map(
-      (tables) => tables[`${name[0]?.toLowerCase()}${name.slice(1)}` as "user"] as unknown as AnyModel,
-    ) as [AnyModel, AnyModel];
+    const model = `${name[0]?.toLowerCase()}${name.slice(1)}` as "user";
+    const [source, target] = [from[model], to[model]] as unknown as [AnyModel, AnyModel];
     for (let skip = 0, data; (data = await source.findMany({ skip, take: PAGE_ROWS })).length > 0; skip += PAGE_ROWS)
       await target.createMany({ data });
   }

@@ -44,13 +44,9 @@ export function inspectDatabaseFile<T>(
       .pluck()
       .all();
     if (!tables.includes("Document")) throw new DamagedDatabase(home, "is damaged: it does not hold Toolyard's tables");
-    const checks =
-      depth === "whole"
-        ? ["integrity_check(1)"]
-        : // By table, which leaves out the slow check of the full-text index against its words.
-          ["sqlite_schema", ...tables].flatMap((table) =>
-            size <= CHECKED_AT_START_BYTES ? `quick_check("${table}")` : [],
-          );
+    // By table, which leaves out the slow check of the full-text index against its words.
+    const quickChecks = ["sqlite_schema", ...tables].map((table) => `quick_check("${table}")`);
+    const checks = depth === "whole" ? ["integrity_check(1)"] : size <= CHECKED_AT_START_BYTES ? quickChecks : [];
     for (const check of checks) {
       const verdict = String(sqlite.pragma(check, { simple: true }));
       if (verdict !== "ok") throw new DamagedDatabase(home, `is damaged (${verdict.replace(/^\*.*\n|\n.*/g, "")})`);

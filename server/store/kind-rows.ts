@@ -33,6 +33,7 @@ type Columns = Record<string, string | null> & { version: number | bigint; value
 /** How the rows of one kind lie in their table. */
 interface Layout {
   table: string;
+  canExpire?: true;
   /** The rest of the primary key, which all rows of the kind share. */
   shared: Record<string, string>;
   idColumns: readonly string[];
@@ -43,6 +44,7 @@ interface Layout {
 function inDocuments(kind: string): Layout {
   return {
     table: "Document",
+    canExpire: true,
     shared: { kind },
     idColumns: ["id"],
     ownerColumns: ({ userId, scopeId }) => ({ userId, scopeId }),
@@ -64,15 +66,13 @@ function inOwnTable(model: KindTable): Layout {
 /** The encrypted rows of one kind, in `Document` or in a table of its own. */
 export class KindRows {
   readonly #database: Database;
-  readonly #name: string;
+
   readonly #layout: Layout;
-  readonly #canExpire: boolean;
 
   constructor(database: Database, name: string, table: KindTable | undefined) {
     this.#database = database;
-    this.#name = name;
+
     this.#layout = table ? inOwnTable(table) : inDocuments(name);
-    this.#canExpire = !table;
   }
 
   ownerOf(id: string, { userId, scopeId }: Owner): Owner {
@@ -80,9 +80,9 @@ export class KindRows {
   }
 
   async find(filter: RowFilter): Promise<SealedRow[]> {
-    const { idColumns, ownerIn } = this.#layout;
+    const { idColumns, ownerIn, canExpire } = this.#layout;
     const rows = await this.#query(filter, (from, parameter) => {
-      const alive = this.#canExpire ? `"expiresAt" IS NULL OR "expiresAt" > ${parameter(new Date())}` : "TRUE";
+      const alive = canExpire ? `"expiresAt" IS NULL OR "expiresAt" > ${parameter(new Date())}` : "TRUE";
       return `SELECT * ${from} AND (${alive})`;
     });
     return rows.map((row) => ({
@@ -94,29 +94,21 @@ export class KindRows {
   }
 
   async put(rows: readonly SealedRow[]): Promise<void> {
-    const { table, shared, ownerColumns } = this.#layout;
+    const { table, shared, ownerColumns, canExpire } = this.#layout;
     await this.#database.transaction(async (tables) => {
       for (const { id, owner, version, value, expiresAt = null } of rows) {
         const key = { ...shared, ...this.#keyOf(id) };
-        const data = definedIn({
-          ...ownerColumns(owner),
-          ...key,
-          version,
-          value,
-          ...(this.#canExpire && { expiresAt }),
-        });
+        const data = definedIn({ ...ownerColumns(owner), ...key, version, value, ...(canExpire && { expiresAt }) });
         const columns = data.map(([column]) => column);
         const updates = columns
           .filter((column) => !(column in key))
           .map((column) => `"${column}" = excluded."${column}"`);
         // An upsert, since two replicas may write the same row at once.
-        const upsert = statement(
-          (
-            parameter,
-          ) => `INSERT INTO "${table}" (${quoted(columns)}) VALUES (${data.map(([, each]) => parameter(each)).join(", ")})
+        await tables.$executeRawUnsafe(
+          `INSERT INTO "${table}" (${quoted(columns)}) VALUES (${columns.map((_, at) => `$${at + 1}`).join(", ")})
             ON CONFLICT (${quoted(Object.keys(key))}) DO UPDATE SET ${updates.join(", ")}`,
+          ...data.map(([, each]) => each),
         );
-        await tables.$executeRawUnsafe(...upsert);
       }
     });
   }
@@ -130,7 +122,7 @@ export class KindRows {
   sizes(): Promise<{ id: string; bytes: number; expiresAt: Date | null }[]> {
     return this.#database.run(
       (tables) => tables.$queryRaw`
-        SELECT "id", octet_length("value") AS "bytes", "expiresAt" FROM "Document" WHERE "kind" = ${this.#name}`,
+        SELECT "id", octet_length("value") AS "bytes", "expiresAt" FROM "Document" WHERE "kind" = ${this.#layout.shared.kind}`,
     );
   }
 

@@ -42,10 +42,8 @@ export async function backUpDaily(home: string, file: string): Promise<void> {
   const last = localBackups(home).find(({ reason }) => reason === "daily");
   if (last && Math.abs(Date.now() - last.madeAt) < DAY_MS) return;
   const { bavail, bsize } = statfsSync(home);
-  const bytes = ["", "-wal"].reduce(
-    (sum, end) => sum + (statSync(file + end, { throwIfNoEntry: false })?.size ?? 0),
-    0,
-  );
+  const sizeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+  const bytes = sizeOf(file) + sizeOf(`${file}-wal`);
   if (bavail * bsize < 2 * bytes) throw new Error(`A backup would take most of the room that is left in ${home}.`);
   await addBackup(home, "daily", async (draft) => {
     const program = new URL(`./backup-worker${extname(import.meta.filename)}`, import.meta.url);

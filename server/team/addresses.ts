@@ -19,20 +19,17 @@ export class Addresses {
   #baseUrl: string;
   #lastAllowed: { host?: string; origin?: string } | undefined;
 
-  private constructor(settings: Settings, remembered: Documents<typeof LAST_ADDRESS>, baseUrl: string) {
+  private constructor(store: Store, settings: Settings) {
     this.#settings = settings;
-    this.#remembered = remembered;
-    this.#baseUrl = baseUrl;
+    this.#remembered = store.documents(LAST_ADDRESS);
+    this.#baseUrl = settings.publicUrl ?? urlOf(settings.host, settings.port);
   }
 
   /** A command that runs without the server uses the address that the server last had. */
   static async load(store: Store, settings: Settings): Promise<Addresses> {
-    const remembered = store.documents(LAST_ADDRESS);
-    return new Addresses(
-      settings,
-      remembered,
-      settings.publicUrl ?? (await remembered.get("base")) ?? urlOf(settings.host, settings.port),
-    );
+    const addresses = new Addresses(store, settings);
+    addresses.#baseUrl = settings.publicUrl ?? (await addresses.#remembered.get("base")) ?? addresses.#baseUrl;
+    return addresses;
   }
 
   get baseUrl(): string {

@@ -3,6 +3,7 @@ import { type AccountRole, type Identity, mayRunPrograms, type Person, type Proj
 import type { Scope } from "../domain/scope.ts";
 import type { Store } from "../store/store.ts";
 import type { Invitation } from "./accounts/invitations.ts";
+import type { Key } from "./accounts/keys.ts";
 import type { TeamArea } from "./assemble-team.ts";
 
 type RosterParts = TeamArea & { store: Store };
@@ -102,7 +103,7 @@ export class Roster {
     const { people } = this.#parts;
     if (role && person.role === "owner") throw new ToolyardError("forbidden", "The owner stays the owner.");
     if (email) await people.update(person.id, { email });
-    if (role) await this.#setRole(person, role);
+    if (role) await this.#inTurn(() => this.#changeReach(person.id, () => people.update(person.id, { role })));
     return people.require(person.id);
   }
 
@@ -186,10 +187,7 @@ export class Roster {
           "conflict",
           `${person.name} is the only manager of ${project.slug}. Make someone else a manager first.`,
         );
-      // Before as well as after, so that nothing left from an earlier membership comes back to life.
-      await this.#revokeStrandedKeys(person.id);
-      await scopes.setMember(project.id, person.id, role);
-      await this.#revokeStrandedKeys(person.id);
+      await this.#changeReach(person.id, () => scopes.setMember(project.id, person.id, role));
     });
   }
 
@@ -209,23 +207,18 @@ export class Roster {
     });
   }
 
-  #setRole(person: Person, role: Role): Promise<void> {
-    return this.#inTurn(async () => {
-      await this.#revokeStrandedKeys(person.id);
-      await this.#parts.people.update(person.id, { role });
-      await this.#revokeStrandedKeys(person.id);
-    });
-  }
-
-  /** Revokes the person's keys for the projects that they do not reach. */
-  #revokeStrandedKeys(id: string): Promise<void> {
-    const { scopes } = this.#parts;
-    const person = this.#parts.people.get(id);
-    return this.#parts.keys.revokeAll(({ userId, scopeId }) => {
+  /** Makes a change, and revokes the person's keys for the projects that they do not reach. */
+  async #changeReach(id: string, change: () => Promise<unknown>): Promise<void> {
+    const { scopes, people, keys } = this.#parts;
+    const isStranded = ({ userId, scopeId }: Key): boolean => {
       if (userId !== id || scopeId === id) return false;
-      const project = scopes.get(scopeId);
+      const [person, project] = [people.get(id), scopes.get(scopeId)];
       return !person || !project || !scopes.roleOf(person, project);
-    });
+    };
+    // Before as well as after, so that nothing left from an earlier membership comes back to life.
+    await keys.revokeAll(isStranded);
+    await change();
+    await keys.revokeAll(isStranded);
   }
 
   /** Changes to who belongs where take turns, so that two managers cannot each leave the project to the other. */

@@ -49,24 +49,19 @@ async function asJson({ tools, ...rest }: Listing): Promise<{ pieces: Buffer[]; 
 export class KnownServers {
   readonly #pointers: CachedDocuments<typeof POINTERS>;
   readonly #stored: Documents<typeof LISTINGS>;
-  readonly #listings: Map<string, Listing | string>;
+  #listings = new Map<string, Listing | string>();
   readonly #log: Logger;
 
-  private constructor(
-    pointers: CachedDocuments<typeof POINTERS>,
-    stored: Documents<typeof LISTINGS>,
-    listings: Map<string, Listing | string>,
-    log: Logger,
-  ) {
+  private constructor(store: Store, log: Logger, pointers: CachedDocuments<typeof POINTERS>) {
     this.#pointers = pointers;
-    this.#stored = stored;
-    this.#listings = listings;
+    this.#stored = store.documents(LISTINGS);
     this.#log = log;
   }
 
   static async load(store: Store, log: Logger): Promise<KnownServers> {
-    const stored = store.documents(LISTINGS);
-    return new KnownServers(await store.cachedDocuments(POINTERS), stored, await stored.all(), log);
+    const known = new KnownServers(store, log, await store.cachedDocuments(POINTERS));
+    known.#listings = await known.#stored.all();
+    return known;
   }
 
   get(id: string, fingerprint: string): Listing | undefined {

@@ -42,39 +42,35 @@ const answer = z.object({
 class Transcript implements LineParser {
   questions = 0;
   #turn: string | undefined;
-  readonly #waiting = new Map<string, { use: z.infer<typeof toolUse>; asked: z.infer<typeof question> }>();
-
-  get awaitsResults(): boolean {
-    return this.#waiting.size > 0;
-  }
+  readonly waiting = new Map<string, { use: z.infer<typeof toolUse>; asked: z.infer<typeof question> }>();
 
   add(line: Buffer): LoggedWork[] {
-    const asks = line.includes('"tool_use"') && (this.awaitsResults || line.includes('"mcp__'));
+    const asks = line.includes('"tool_use"') && (this.waiting.size > 0 || line.includes('"mcp__'));
     const asked = asks ? parseLine(question, line) : undefined;
     if (asked) this.#ask(asked);
-    const answered = this.awaitsResults && line.includes('"tool_result"') ? parseLine(answer, line) : undefined;
+    const answered = this.waiting.size > 0 && line.includes('"tool_result"') ? parseLine(answer, line) : undefined;
     return answered?.message.content.flatMap((block) => this.#answer(answered, block) ?? []) ?? [];
   }
 
   #ask(asked: z.infer<typeof question>): void {
     if (asked.message.id !== this.#turn) {
       // One turn's calls are answered before the next turn, so any that still wait were abandoned.
-      this.#waiting.clear();
+      this.waiting.clear();
       this.#turn = asked.message.id;
       this.questions++;
     }
     for (const block of asked.message.content) {
       const use = toolUse.safeParse(block).data;
-      if (use) this.#waiting.set(use.id, { use, asked });
+      if (use) this.waiting.set(use.id, { use, asked });
     }
   }
 
   #answer(answered: z.infer<typeof answer>, block: unknown): LoggedWork | undefined {
     const result = toolResult.safeParse(block).data;
-    const call = result && this.#waiting.get(result.tool_use_id);
+    const call = result && this.waiting.get(result.tool_use_id);
     if (!call) return undefined;
     const { use, asked } = call;
-    this.#waiting.delete(use.id);
+    this.waiting.delete(use.id);
     const { toolUseResult: own, toolDenialKind, mcpMeta } = answered;
     const isError = result.is_error ?? false;
     const isStopped = toolDenialKind !== undefined || (isError && STOPPED.test(String(result.content)));

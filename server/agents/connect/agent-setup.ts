@@ -86,15 +86,10 @@ export function readSetup(agent: Agent<AgentId>, machine: Machine, linkedFolders
     ),
   );
   const ours = written.findLast(({ name }) => name === ENTRY_NAME);
-  const servers = written
-    .filter(({ name }) => name !== ENTRY_NAME)
-    .map((server, _, all) => {
-      const isRepeated = all.some((other) => other !== server && other.name === server.name);
-      return {
-        ...converted(server, agent, config),
-        ...(isRepeated && { loss: "It is defined twice. Remove one of the two." }),
-      };
-    });
+  const servers = written.filter(({ name }) => name !== ENTRY_NAME).map((server) => converted(server, agent, config));
+  for (const server of servers)
+    if (servers.some((other) => other !== server && other.name === server.name))
+      server.loss = "It is defined twice. Remove one of the two.";
   const readers = [
     ...files.flatMap((file) => config.rulesIn?.(file) ?? []),
     ...(config.otherRules?.(machine, files, linkedFolders) ?? []),

@@ -37,12 +37,11 @@ export function statusOfPlan(
   const { agent, file, ours, servers } = plan.setup;
   const { allowsScripts } = plan;
   const native = servers.map(({ name }) => plan.stays.find((it) => it.name === name) ?? { name });
-  const faults = [...new Set([...plan.obstacles, ...plan.conflicts])].map((message): AgentFault => ({
-    kind: "blocked",
-    message,
-  }));
-  if (!record) return { file: file.path, native, faults, allowsScripts };
+  const faults: AgentFault[] = [];
   const fault = (kind: AgentFault["kind"], message: string): number => faults.push({ kind, message });
+  for (const message of new Set([...plan.obstacles, ...plan.conflicts])) fault("blocked", message);
+  if (!record) return { file: file.path, native, faults, allowsScripts };
+
   const isPlain = ours && isPlainEntry(ours.raw);
   if (!ours) fault("lost", `${file.path} has lost Toolyard's entry. Every server is still in Toolyard.`);
   else if (isPlain && hasMoved(ours.raw, program))

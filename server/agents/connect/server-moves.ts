@@ -118,8 +118,7 @@ export function planMoves(setup: AgentSetup, holdings: Holdings): ServerMoves {
 
   /** Pi's file follows the owner's servers, so a secret that stayed in the entry would be copied there. */
   const withStoredSecrets = (server: string, entry: ServerEntry): ServerEntry =>
-    mapInterpolated(entry, (value, field) => {
-      const key = field.slice(field.indexOf(".") + 1);
+    mapInterpolated(entry, (value, _field, key) => {
       if (variablesIn(value).length > 0 || secretsInEntry({ env: { [key]: value } }).length === 0) return value;
       const text = interpolate(value, () => "");
       const stem = variableNameFor(`${server}_${key}`).toUpperCase();

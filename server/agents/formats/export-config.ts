@@ -1,9 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { attempt } from "../../domain/errors.ts";
-import { mapValues } from "../../domain/objects.ts";
 import { MASK, maskEntry, secretExtrasOf } from "../../domain/secrets.ts";
 import { type ServerEntry, usesClientCredentials } from "../../domain/server-entry.ts";
-import { commandOf, storedSecretOf } from "../../domain/values.ts";
+import { commandOf, interpolatedValues, mapInterpolated, storedSecretOf } from "../../domain/values.ts";
 import { secretNamesIn } from "../../team/scopes/secrets.ts";
 import { convertEntry } from "./import-entry.ts";
 import { variableNameFor } from "./import-values.ts";
@@ -57,34 +56,19 @@ function withoutSecrets(
     warn(`${field} held a secret. Set ${variable} to its value${scheme ? `, without "${scheme.trim()}"` : ""}.`);
     return `${scheme}\${${variable}}`;
   };
-  const ofServer = (suffix: string): string => `${name}_${suffix}`.toUpperCase();
-  const references = (group: "env" | "headers", wanted: (key: string) => string): Record<string, string> =>
-    mapValues(masked[group] ?? {}, (shown, key) =>
-      reference(`${group}.${key}`, wanted(key), shown, entry[group]?.[key]),
-    );
-  const { args, env, headers, oauth, url } = masked;
-  return {
+  const wantedFor = (field: string, key: string): string => {
+    if (field.startsWith("env.")) return key;
+    const ofHeader = /^authorization$/i.test(key) ? "token" : key.replace(/^x-/i, "");
+    return `${name}_${field.startsWith("oauth.") ? "client_secret" : ofHeader}`.toUpperCase();
+  };
+  const values = new Map(interpolatedValues(entry).map(({ field, value }) => [field, value]));
+  const { args, url } = masked;
+  const shown = {
     ...masked,
     ...(args && { args: args.map((arg) => placeholder("args", arg)) }),
     ...(url && { url: placeholder("url", url) }),
-    ...(env && { env: references("env", (key) => key) }),
-    ...(headers && {
-      headers: references("headers", (key) =>
-        ofServer(/^authorization$/i.test(key) ? "token" : key.replace(/^x-/i, "")),
-      ),
-    }),
-    ...(oauth?.clientSecret && {
-      oauth: {
-        ...oauth,
-        clientSecret: reference(
-          "oauth.clientSecret",
-          ofServer("client_secret"),
-          oauth.clientSecret,
-          entry.oauth?.clientSecret,
-        ),
-      },
-    }),
   };
+  return mapInterpolated(shown, (text, field, key) => reference(field, wantedFor(field, key), text, values.get(field)));
 }
 
 /** Would the entry come back the same if its reader did not know that the file is Pi's? */

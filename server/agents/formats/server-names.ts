@@ -9,15 +9,9 @@ const OPTION_WITH_VALUE =
   /^(?:-[evpwu]|--(?:env|env-file|volume|mount|name|network|publish|user|workdir|platform|entrypoint|pull|from|with|python|directory|project|package|registry))$/;
 const FILLER = /^(?:mcp|server|servers|index|main|cli|app|dist|build|src|bin|api|www|sse|v\d+|\.*|~)$/i;
 
-const programName = (path: string): string =>
-  path
-    .split(/[/\\]/)
-    .at(-1)
-    ?.replace(/\.(?:exe|cmd|bat)$/i, "") ?? "";
-
 /** A program that only starts the server: its arguments say which. */
 export function isLauncher(program: string): boolean {
-  return LAUNCHER.test(programName(program));
+  return LAUNCHER.test(program.replace(/^.*[/\\]|\.(?:exe|cmd|bat)$/gis, ""));
 }
 
 /** A name that Pi accepts, or nothing when no usable character is left. */
@@ -34,12 +28,8 @@ export function legalName(name: string): string {
 }
 
 function withoutFiller(text: string): string {
-  return legalName(
-    text
-      .split(/[-_]/)
-      .filter((part) => !FILLER.test(part))
-      .join("-"),
-  );
+  const telling = text.split(/[-_]/).filter((part) => !FILLER.test(part));
+  return legalName(telling.join("-"));
 }
 
 function nameFromUrl({ hostname, pathname }: URL): string | undefined {

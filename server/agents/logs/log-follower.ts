@@ -83,12 +83,7 @@ export class LogFollower {
     const servers = new Map<string, NativeServers>();
     const readingOf = (path: string): Reading => ({
       ...{ since, signal },
-      // An id from the future would drag the ids of live traces along with it.
-      onWork: (work) =>
-        this.#import(
-          work.filter(({ at }) => at > since && at <= Date.now()),
-          servers,
-        ),
+      onWork: (work) => this.#import(work, since, servers),
       onLongLine: () => log.warn({ path }, `A line of ${this.#agent.label}'s log was too long to read.`),
     });
     // Sizes first, then the spool: the extension's record of any result within those sizes is there by now.
@@ -137,11 +132,16 @@ export class LogFollower {
     return files.sort((a, b) => a.madeAt - b.madeAt);
   }
 
-  async #import(work: readonly LoggedWork[], serversByFolder: Map<string, NativeServers>): Promise<void> {
+  async #import(
+    work: readonly LoggedWork[],
+    since: number,
+    serversByFolder: Map<string, NativeServers>,
+  ): Promise<void> {
     const { people, scopes, traces } = this.#parts;
     const owner = { userId: people.owner.id, scopeId: scopes.own(people.owner).id };
     const records: TraceRecord[] = [];
-    for (const piece of work) {
+    // An id from the future would drag the ids of live traces along with it.
+    for (const piece of work.filter(({ at }) => at > since && at <= Date.now())) {
       const servers = serversByFolder.get(piece.folder) ?? (await this.#serversIn(piece.folder));
       serversByFolder.set(piece.folder, servers);
       const record = traceOfWork(piece, servers, this.#agent.label, owner);

@@ -72,10 +72,6 @@ export class AuthFile {
     });
   }
 
-  delete(server: AuthServer): Promise<void> {
-    return this.update(server, () => undefined);
-  }
-
   /** There is no flush, which could outlast Pi's wait for the lock. */
   #replace(text: string): void {
     const target = realpathSync(this.path);

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { approvalRules } from "../../domain/approval-rules.ts";
 import { confineOption } from "../../domain/confinement-rules.ts";
 import { acceptedField, resolutionFields } from "../../domain/conflicts.ts";
+import { mapValues } from "../../domain/objects.ts";
 import { WAY_KINDS } from "../../domain/registry.ts";
 import { maskEntry } from "../../domain/secrets.ts";
 import type { ServerConfig, ServerEntry } from "../../domain/server-entry.ts";
@@ -38,6 +39,8 @@ const optionFields = {
 };
 type OptionChanges = { [Name in keyof typeof optionFields]: z.ZodNullable<(typeof optionFields)[Name]> };
 
+const nullableOptions = mapValues(optionFields, (field) => field.nullable()) as OptionChanges;
+
 const newServer = z.object({
   name: z.string(),
   entry: anyObject<ServerEntry>(),
@@ -50,14 +53,7 @@ const newServer = z.object({
 /** Only the fields that change. `null` removes one. */
 const serverChanges = z.object({
   entry: anyObject<{ [Field in keyof ServerEntry]?: ServerEntry[Field] | null }>().optional(),
-  options: z
-    .object(
-      Object.fromEntries(
-        Object.entries(optionFields).map(([name, field]) => [name, field.nullable()]),
-      ) as OptionChanges,
-    )
-    .partial()
-    .optional(),
+  options: z.object(nullableOptions).partial().optional(),
   name: z.string().optional(),
   revision: z.int().optional(),
   id: z.string().optional(),

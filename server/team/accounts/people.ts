@@ -30,15 +30,14 @@ export class People {
     });
   }
 
-  static async load(store: Store): Promise<People> {
-    const { people, owner } = await store.withLock("first start", async () => {
+  static load(store: Store): Promise<People> {
+    return store.withLock("first start", async () => {
       const people = await store.accounts.people();
       const owner =
         people.find(({ role }) => role === "owner") ??
         (await store.accounts.addPerson({ email: null, name: "Owner", role: "owner" }));
-      return { people, owner };
+      return new People(store, people, owner);
     });
-    return new People(store, people, owner);
   }
 
   get owner(): Person {

@@ -59,7 +59,7 @@ export function identify(
   const taken = new Set<StoredServer>();
   const match = (
     candidatesFor: (arrival: (typeof arrivals)[number]) => readonly StoredServer[],
-    isLike: Likeness,
+    isLike: Likeness = () => true,
   ): void => {
     for (const arrival of arrivals.filter(({ name }) => !earlierOf.has(name))) {
       const earlier = candidatesFor(arrival).find((server) => !taken.has(server) && isLike(server, arrival));
@@ -73,16 +73,13 @@ export function identify(
     edit.identity === undefined && !edit.isAdded ? candidates : [];
 
   const byIdentity = new Map([...leaving, ...away].map((server) => [identityOf(server), server]));
-  match(
-    ({ identity = "" }) => [byIdentity.get(identity) ?? []].flat(),
-    () => true,
-  );
+  match(({ identity = "" }) => [byIdentity.get(identity) ?? []].flat());
   match(holderOf, sameDestination);
   match(guessing(leaving), sameEntry);
   match(guessing(leaving), sameDestination);
   match(holderOf, sameAddress);
   match(({ identity }) => (identity === undefined ? away : []), sameNameAndAddress);
-  match(holderOf, () => true);
+  match(holderOf);
   match(guessing(leaving), (a, b) => !isOverride(b.entry) && sameAddress(a, b));
   match(guessing(away), sameDestination);
 

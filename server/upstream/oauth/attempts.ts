@@ -85,7 +85,7 @@ export class Attempts {
       setTimeout(() => this.#stopListening(state), ATTEMPT_MAX_MS).unref();
     }
     await this.#unanswered.put(state, attempt, { userId, expiresAt: new Date(endsAt) });
-    await this.#report(attempt, { state, endsAt, waiting: started });
+    await this.#progress.put(attempt.serverSignInId, { state, endsAt, waiting: started }, { userId });
   }
 
   peek(state: string): Promise<Attempt | undefined> {
@@ -97,12 +97,12 @@ export class Attempts {
     return this.#unanswered.take(state);
   }
 
-  async end(attempt: Holder & { state: string }, problem?: string): Promise<void> {
-    const { state, serverSignInId } = attempt;
+  async end({ state, serverSignInId, userId }: Holder & { state: string }, problem?: string): Promise<void> {
     this.#stopListening(state);
     await this.#unanswered.delete(state);
-    if ((await this.#progress.get(serverSignInId))?.state === state)
-      await this.#report(attempt, problem === undefined ? undefined : { state, endsAt: 0, problem });
+    if ((await this.#progress.get(serverSignInId))?.state !== state) return;
+    if (problem === undefined) await this.#progress.delete(serverSignInId);
+    else await this.#progress.put(serverSignInId, { state, endsAt: 0, problem }, { userId });
   }
 
   /** True when the sign-in's last attempt had not succeeded. */
@@ -124,9 +124,5 @@ export class Attempts {
   #stopListening(state: string): void {
     this.#listeners.get(state)?.listener.close();
     this.#listeners.delete(state);
-  }
-
-  async #report({ serverSignInId, userId }: Holder, progress: ValueOf<typeof PROGRESS> | undefined): Promise<void> {
-    await (progress ? this.#progress.put(serverSignInId, progress, { userId }) : this.#progress.delete(serverSignInId));
   }
 }

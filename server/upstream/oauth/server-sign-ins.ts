@@ -82,7 +82,10 @@ export class ServerSignIns {
     this.#latest = parts.store.documents(SERVER_SIGN_INS);
     this.#file = parts.credentialFile;
     for (const [, signIn] of stored.entries()) this.#masked(signIn);
-    this.#stopWatching = this.#file.watch(this.#fileChanged);
+    this.#stopWatching = this.#file.watch(() => {
+      for (const { target } of this.#followed.values())
+        this.get(target).catch((err: unknown) => parts.log.warn({ err }, "A sign-in of Pi's could not be stored"));
+    });
   }
 
   /** For the owner this costs one `stat`, unless the file has changed. */
@@ -224,11 +227,6 @@ export class ServerSignIns {
     this.#known.add(stored);
     return stored;
   }
-
-  readonly #fileChanged = (): void => {
-    for (const { target } of this.#followed.values())
-      this.get(target).catch((err: unknown) => this.#parts.log.warn({ err }, "A sign-in of Pi's could not be stored"));
-  };
 }
 
 function fingerprint(credential: Credential | undefined): string | undefined {

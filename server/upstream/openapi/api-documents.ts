@@ -86,10 +86,6 @@ export class ApiDocuments {
     };
   }
 
-  async read(place: DocumentPlace): Promise<Api> {
-    return (await this.kept(place)) ?? this.fetch(place);
-  }
-
   async kept({ scope, source }: DocumentPlace): Promise<Api | undefined> {
     const kept = await this.#kept.get(`${scope.id} ${source}`);
     return kept && this.#read.forceFetch(kept.digest, { context: kept.packed });

@@ -102,7 +102,7 @@ async function read(
   const place = { scope, source: document, guarded: !mayRunPrograms(person) };
   // A look at a document must not change a server that uses it.
   const isInUse = scope.servers.some(({ entry }) => entry.openapi === document);
-  return { source: document, api: await (isInUse ? documents.read(place) : documents.fetch(place)) };
+  return { source: document, api: (isInUse && (await documents.kept(place))) || (await documents.fetch(place)) };
 }
 
 function baseUrlOf({ serverUrl }: Api, source: string): string {

@@ -1,7 +1,7 @@
 // Reads one document, away from the thread that serves calls.
 import { hash } from "node:crypto";
 import { parentPort, workerData } from "node:worker_threads";
-import { asToolyardError, ToolyardError } from "../../domain/errors.ts";
+import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import type { JsonObject } from "../../domain/tools.ts";
 import { pack, unpack } from "../packing.ts";
 import { describeApi } from "./describe-api.ts";
@@ -40,11 +40,9 @@ try {
   if (more > 0) warnings.splice(WARNINGS_MAX, more, `There are ${more} more warnings.`);
   tell({ read: { api, packed, digest: hash("sha256", packed).slice(0, 32) } });
 } catch (error) {
-  const { code, message } = asToolyardError(error);
-  tell({
-    failure:
-      error instanceof ToolyardError
-        ? { code, message }
-        : { code: "invalid_input", message: `The document cannot be read: ${message}` },
-  });
+  const { code, message } =
+    error instanceof ToolyardError
+      ? error
+      : new ToolyardError("invalid_input", `The document cannot be read: ${messageOf(error)}`);
+  tell({ failure: { code, message } });
 }

@@ -40,7 +40,7 @@ test("reading or deleting from a missing file creates nothing, and a write makes
   const folder = join(freshScratch().root, "new/agent");
   const file = new AuthFile(folder);
   expect(await file.read(shop)).toBeUndefined();
-  await file.delete(shop);
+  await file.update(shop, () => undefined);
   expect(existsSync(folder)).toBe(false);
   await file.update(shop, () => ({ tokens }));
   expect(readJson(file.path)).toEqual({ [KEY]: { tokens, serverUrl: shop.url } });
@@ -60,7 +60,7 @@ test("keeps a symlink, unknown keys and their order", async () => {
     ["after", 2],
   ]);
   expect(statSync(real).mode & 0o777).toBe(0o600);
-  await file.delete(shop);
+  await file.update(shop, () => undefined);
   expect(readJson(real)).toEqual({ before: 1, after: 2 });
 });
 

@@ -26,7 +26,8 @@ export interface LineParser {
   head?: LogHead;
   /** For a log that has a call and its result on separate lines: a count of the turns that asked for calls. */
   questions?: number;
-  awaitsResults?: boolean;
+  /** The calls that have no result yet. */
+  waiting?: ReadonlyMap<string, unknown>;
   add(line: Buffer): LoggedWork[];
 }
 
@@ -62,6 +63,6 @@ export function lineReader(
       position += chunk.length;
       if (work.length > 0) await reading.onWork(work.splice(0));
     }
-    return { inode, size, offset: parser.awaitsResults ? beforeQuestion : lineStart, ...parser.head };
+    return { inode, size, offset: parser.waiting?.size ? beforeQuestion : lineStart, ...parser.head };
   };
 }

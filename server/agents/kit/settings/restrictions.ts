@@ -72,7 +72,8 @@ export function rulesOfExposure({ exposure, toolExposure = {} }: ExposureSetting
 const actionOn = (rules: readonly ApprovalRule[], name: string): ApprovalRule["action"] | undefined =>
   firstMatch(rules, { name, inputSchema: {} })?.action;
 
-function hiding({ exposure, toolExposure = {} }: Limits, rules: ApprovalRule[]): Limits {
+function hiding({ exposure, toolExposure = {} }: Limits, given: ApprovalRule[]): Limits {
+  const rules = given.filter(({ when }) => !when);
   const decide = exposureDecider({ exposure, toolExposure });
   const known = Object.keys(toolExposure);
   const names = sampleNames([...known, ...rules.map(({ tools }) => tools)]);
@@ -123,12 +124,5 @@ export function tighten(limits: Limits, given: ApprovalRule[], toolNames: readon
       : [];
   });
   const rules = [...respelt, ...given];
-  return {
-    ...limits,
-    ...hiding(
-      limits,
-      rules.filter(({ when }) => !when),
-    ),
-    ...asking(limits, rules),
-  };
+  return { ...limits, ...hiding(limits, rules), ...asking(limits, rules) };
 }

@@ -3,7 +3,7 @@ import { lineReader } from "../../kit/logs/line-reader.ts";
 import { JSON_LINES, type LogFormat } from "../../kit/logs/log-format.ts";
 import { peekAt, serversIn } from "../../kit/logs/native-servers.ts";
 import type { Machine } from "../../kit/machine.ts";
-import { PiExtension } from "./pi-extension.ts";
+import { piExtension } from "./pi-extension.ts";
 import { PiSession } from "./pi-session.ts";
 
 export function logFormat(machine: Machine): LogFormat {
@@ -22,6 +22,6 @@ export function logFormat(machine: Machine): LogFormat {
     },
     read: lineReader((head) => new PiSession(head)),
     entries: (folder, ownFiles) => serversIn([...ownFiles, join(folder, ".pi/mcp.json")], "mcpServers"),
-    extension: new PiExtension(agentDir),
+    extension: piExtension(agentDir),
   };
 }

@@ -22,14 +22,10 @@ const answer = z.object({ message: toolResult.extend({ toolCallId: z.string() })
 export class PiSession implements LineParser {
   head: LogHead;
   questions = 0;
-  readonly #waiting = new Map<string, PiRun["asked"]>();
+  readonly waiting = new Map<string, PiRun["asked"]>();
 
   constructor(head: LogHead) {
     this.head = head;
-  }
-
-  get awaitsResults(): boolean {
-    return this.#waiting.size > 0;
   }
 
   add(line: Buffer): LoggedWork[] {
@@ -41,21 +37,22 @@ export class PiSession implements LineParser {
     }
     const entry = line.includes('"toolCall"') ? parseLine(question, line) : undefined;
     if (entry) this.#ask(entry);
-    const message = this.awaitsResults && line.includes('"toolResult"') ? parseLine(answer, line)?.message : undefined;
-    const asked = message && this.#waiting.get(message.toolCallId);
+    const message =
+      this.waiting.size > 0 && line.includes('"toolResult"') ? parseLine(answer, line)?.message : undefined;
+    const asked = message && this.waiting.get(message.toolCallId);
     if (!asked) return [];
-    this.#waiting.delete(message.toolCallId);
+    this.waiting.delete(message.toolCallId);
     return [workOfRun({ cwd, session, asked, result: message })];
   }
 
   #ask({ id: entryId, timestamp, message }: z.infer<typeof question>): void {
     // Pi answers one turn's calls before the next turn, so any that still wait were abandoned.
-    this.#waiting.clear();
+    this.waiting.clear();
     this.questions++;
     for (const [position, block] of message.content.entries()) {
       const call = toolCall.safeParse(block).data;
       if (call)
-        this.#waiting.set(call.id, {
+        this.waiting.set(call.id, {
           entryId,
           at: Date.parse(timestamp),
           position,

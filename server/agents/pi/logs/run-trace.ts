@@ -54,29 +54,22 @@ function script(run: PiRun, servers: NativeServers): LoggedTrace {
   const kept = all.slice(0, CALLS_KEPT_MAX);
   const calls = kept.map((call) => nestedCall(call, servers));
   const mcpCalls = kept.filter(({ name }) => isMcpTool(name));
-  const count = (amount: number, note: (calls: string) => string): string[] =>
-    amount > 0 ? [note(plural(amount, "call"))] : [];
+  const without = (field: "arguments" | "result"): PiNestedCall[] =>
+    mcpCalls.filter((call) => call[field] === undefined);
+  const unsaid = without("arguments").length;
+  const tooLarge = recorded ? without("result").filter(({ status }) => status === "ok").length : 0;
+  const pisOwn = kept.length - mcpCalls.length;
+  const relayed = mcpCalls.filter((call) => servers.isGateway(targetOf(call, servers).server)).length;
   const notes = [
     recorded
       ? "Pi does not tell which line made a call, and lookups such as searchTools() leave no record."
       : "Pi kept no start times, results, source lines or lookups. The Pi extension records the first two, for replay.",
-    ...count(
-      mcpCalls.filter((call) => call.arguments === undefined).length,
-      (n) => `The arguments of ${n} were not recorded.`,
-    ),
-    ...count(
-      recorded ? mcpCalls.filter((call) => call.status === "ok" && call.result === undefined).length : 0,
-      (n) => `The result of ${n} was too large to record.`,
-    ),
-    ...count(
-      kept.length - mcpCalls.length,
-      (n) => `${n} went to Pi's own tools. Their arguments and results are never taken, so a replay stops there.`,
-    ),
-    ...count(
-      mcpCalls.filter((call) => servers.isGateway(targetOf(call, servers).server)).length,
-      (n) => `${n} went through Toolyard, where each has a trace of its own.`,
-    ),
-  ];
+    unsaid && `The arguments of ${plural(unsaid, "call")} were not recorded.`,
+    tooLarge && `The result of ${plural(tooLarge, "call")} was too large to record.`,
+    pisOwn &&
+      `${plural(pisOwn, "call")} went to Pi's own tools. Their arguments and results are never taken, so a replay stops there.`,
+    relayed && `${plural(relayed, "call")} went through Toolyard, where each has a trace of its own.`,
+  ].filter((note) => note !== 0);
   const failure = result.isError ? scriptFailure(textOf(result)) : undefined;
   const omittedCalls = all.length - kept.length + (recorded?.omittedCalls ?? 0) || undefined;
   return {
