@@ -3,7 +3,7 @@ import { answerOf } from "../domain/api-answer.ts";
 import { type ApprovalAnswer, approvalTitle, describeVerdict, shortId } from "../domain/approvals.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import { revealInvisible, visibleJson } from "../domain/invisible.ts";
-import { withBackend } from "./backend.ts";
+import { ask, withBackend } from "./backend.ts";
 import { indented, JSON_FLAG, print, printJson } from "./terminal.ts";
 
 const ID_ARGUMENT = ["<id>", "its id, from toolyard approvals"] as const;
@@ -29,7 +29,7 @@ export function addApprovalCommands(program: Command): void {
 }
 
 async function list({ json }: { json?: boolean }): Promise<void> {
-  const { approvals } = await withBackend(({ api }) => answerOf(api.approvals.$get()));
+  const { approvals } = await ask((api) => api.approvals.$get());
   if (json) return printJson({ approvals });
   if (approvals.length === 0) return print("No call waits for approval.");
   for (const approval of approvals) {

@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { hc } from "hono/client";
-import type { Api } from "../api/api.ts";
 import { type Login, readLogin } from "../agents/sync/laptop/laptop-home.ts";
+import type { Api } from "../api/api.ts";
+import { answerOf, type JsonResponse } from "../domain/api-answer.ts";
 import { messageOf, ToolyardError } from "../domain/errors.ts";
 import { FOLDER_HEADER, KEY_PREFIX, type Settings } from "../domain/settings.ts";
-import type { Fetch } from "../upstream/network/outbound.ts";
 import { claimHome } from "../host/home-claim.ts";
 import { readSettings } from "../host/read-settings.ts";
+import type { Fetch } from "../upstream/network/outbound.ts";
 
 export type ApiClient = ReturnType<typeof hc<Api>>;
 
@@ -83,6 +84,13 @@ export async function withBackend<T>(work: (backend: Backend) => Promise<T>): Pr
   if (login) return work({ api: loginApi(login), isRunning: true });
   const { url, key } = remoteAccess(settings);
   return url && key ? work({ api: remoteApi(url, key), isRunning: true }) : withHomeBackend(work, key);
+}
+
+/** `withBackend` for a command that makes one request. Resolves to the answer's body. */
+export function ask<Response extends JsonResponse>(
+  request: (api: ApiClient) => Promise<Response>,
+): ReturnType<typeof answerOf<Response>> {
+  return withBackend(({ api }) => answerOf(request(api)));
 }
 
 /** The Toolyard of the home folder, also on a machine that is signed in to a team. Without a key it acts as the owner. */

@@ -3,7 +3,7 @@ import { AGENT_IDS } from "../agents/agents.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import { isApiDocument, isApiDocumentUrl } from "../domain/rest-api.ts";
 import { plural } from "../domain/text.ts";
-import { withBackend } from "./backend.ts";
+import { ask, withBackend } from "./backend.ts";
 import { apiEntry } from "./mcp-openapi.ts";
 import { note, print, printJson, PROJECT_FLAG, readInput, scopeParam } from "./terminal.ts";
 
@@ -38,26 +38,22 @@ export function addImportCommands(program: Command): void {
           servers.length,
         );
       }
-      await withBackend(async ({ api }) => {
-        const { format, added, remarks, skipped, warnings } = await answerOf(
-          api.scopes[":scope"].import.$post({ param: scopeParam(flags), json: { text, from, replace } }),
-        );
-        print(`Added ${plural(added.length, "server")} (${format})${added.length > 0 ? `: ${added.join(", ")}` : ""}.`);
-        warn([...remarks, ...warnings], skipped, added.length);
-      });
+      const { format, added, remarks, skipped, warnings } = await ask((api) =>
+        api.scopes[":scope"].import.$post({ param: scopeParam(flags), json: { text, from, replace } }),
+      );
+      print(`Added ${plural(added.length, "server")} (${format})${added.length > 0 ? `: ${added.join(", ")}` : ""}.`);
+      warn([...remarks, ...warnings], skipped, added.length);
     });
 
   program
     .command("export")
     .description("print your servers as mcpServers JSON, without secrets")
     .option(...PROJECT_FLAG)
-    .action((flags) =>
-      withBackend(async ({ api }) => {
-        const { text, warnings } = await answerOf(api.scopes[":scope"].export.$get({ param: scopeParam(flags) }));
-        print(text.trimEnd());
-        for (const warning of warnings) note(warning);
-      }),
-    );
+    .action(async (flags) => {
+      const { text, warnings } = await ask((api) => api.scopes[":scope"].export.$get({ param: scopeParam(flags) }));
+      print(text.trimEnd());
+      for (const warning of warnings) note(warning);
+    });
 }
 
 function warn(warnings: readonly string[], skipped: readonly { name: string; reason: string }[], taken: number): void {

@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { answerOf } from "../domain/api-answer.ts";
-import { withBackend } from "./backend.ts";
+import { ask } from "./backend.ts";
 import { JSON_FLAG, note, print, printJson, printTable, PROJECT_FLAG, scopeParam } from "./terminal.ts";
 
 export function addKeyCommands(program: Command): void {
@@ -15,48 +14,41 @@ export function addKeyCommands(program: Command): void {
     .option("--manage", "let it edit configuration and read traces")
     .option("--user <email>", "make it for someone else")
     .option("--label <text>", "a name to know it by")
-    .action(({ project, folder, ...flags }) =>
-      withBackend(async ({ api }) => {
-        const json = { ...flags, folder: folder && resolve(folder) };
-        const { key, secret } = await answerOf(
-          api.scopes[":scope"].keys.$post({ param: scopeParam({ project }), json }),
-        );
-        print(secret);
-        if (process.stderr.isTTY)
-          note(`Send it as "Authorization: Bearer <key>" to ${key.url}. It is not shown again.`);
-      }),
-    );
+    .action(async ({ project, folder, ...flags }) => {
+      const json = { ...flags, folder: folder && resolve(folder) };
+      const { key, secret } = await ask((api) =>
+        api.scopes[":scope"].keys.$post({ param: scopeParam({ project }), json }),
+      );
+      print(secret);
+      if (process.stderr.isTTY) note(`Send it as "Authorization: Bearer <key>" to ${key.url}. It is not shown again.`);
+    });
 
   key
     .command("list")
     .description("list keys")
     .option(...JSON_FLAG)
-    .action((flags) =>
-      withBackend(async ({ api }) => {
-        const { keys } = await answerOf(api.keys.$get());
-        if (flags.json) return printJson({ keys });
-        if (keys.length === 0) return print("No keys yet. Make one with: toolyard key create");
-        const rows = keys.map((key) => [
-          key.id,
-          key.label,
-          `…${key.hint}`,
-          key.holder,
-          key.manage ? "manage" : "call",
-          key.lastUsedAt ?? "never",
-          key.url,
-        ]);
-        printTable([["ID", "LABEL", "ENDS IN", "HOLDER", "MAY", "LAST USED", "URL"], ...rows]);
-      }),
-    );
+    .action(async (flags) => {
+      const { keys } = await ask((api) => api.keys.$get());
+      if (flags.json) return printJson({ keys });
+      if (keys.length === 0) return print("No keys yet. Make one with: toolyard key create");
+      const rows = keys.map((key) => [
+        key.id,
+        key.label,
+        `…${key.hint}`,
+        key.holder,
+        key.manage ? "manage" : "call",
+        key.lastUsedAt ?? "never",
+        key.url,
+      ]);
+      printTable([["ID", "LABEL", "ENDS IN", "HOLDER", "MAY", "LAST USED", "URL"], ...rows]);
+    });
 
   key
     .command("revoke")
     .description("revoke a key at once")
     .argument("<id>", "its id, from key list")
-    .action((id) =>
-      withBackend(async ({ api }) => {
-        const { revoked } = await answerOf(api.keys[":id"].$delete({ param: { id: encodeURIComponent(id) } }));
-        print(`Revoked key ${revoked}.`);
-      }),
-    );
+    .action(async (id) => {
+      const { revoked } = await ask((api) => api.keys[":id"].$delete({ param: { id: encodeURIComponent(id) } }));
+      print(`Revoked key ${revoked}.`);
+    });
 }

@@ -4,7 +4,7 @@ import { ToolyardError } from "../domain/errors.ts";
 import { revealInvisible, visibleJson } from "../domain/invisible.ts";
 import { entryFor, type RegistryServer } from "../domain/registry.ts";
 import { describeTransport, type ServerEntry } from "../domain/server-entry.ts";
-import { withBackend } from "./backend.ts";
+import { ask, withBackend } from "./backend.ts";
 import { type AdditionSource, pairs } from "./mcp-entry.ts";
 import { serverCommand, serverToChange } from "./project-here.ts";
 import { confirms, JSON_FLAG, note, print, printJson, PROJECT_FLAG, scopeParam } from "./terminal.ts";
@@ -17,17 +17,15 @@ export function addRegistryCommands(mcp: Command): void {
     .option("--cursor <cursor>", "go on where an earlier search ended")
     .option(...PROJECT_FLAG)
     .option(...JSON_FLAG)
-    .action((words, { cursor, json, ...flags }) =>
-      withBackend(async ({ api }) => {
-        const query = { query: words.join(" "), cursor };
-        const found = await answerOf(api.scopes[":scope"].registry.$get({ param: scopeParam(flags), query }));
-        if (json) return printJson(found);
-        for (const server of found.servers) print(linesOf(server).join("\n  "));
-        const [first] = found.servers;
-        note(first ? `To add one: toolyard mcp add ${first.shortName} --registry ${first.name}` : "No server matches.");
-        if (found.nextCursor) note(`There are more. To see them, add: --cursor ${visibleJson(found.nextCursor)}`);
-      }),
-    );
+    .action(async (words, { cursor, json, ...flags }) => {
+      const query = { query: words.join(" "), cursor };
+      const found = await ask((api) => api.scopes[":scope"].registry.$get({ param: scopeParam(flags), query }));
+      if (json) return printJson(found);
+      for (const server of found.servers) print(linesOf(server).join("\n  "));
+      const [first] = found.servers;
+      note(first ? `To add one: toolyard mcp add ${first.shortName} --registry ${first.name}` : "No server matches.");
+      if (found.nextCursor) note(`There are more. To see them, add: --cursor ${visibleJson(found.nextCursor)}`);
+    });
 
   serverCommand(mcp, "update", "move a server that came from the registry to its latest version")
     .option("-y, --yes", "do not ask")

@@ -1,13 +1,13 @@
 import type { Command } from "commander";
-import { describeRefresh } from "../domain/rest-api.ts";
-import type { ServerReport } from "../tools/servers/server-reports.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import { WAIVER_WARNING } from "../domain/confinement.ts";
 import { type Exposure, readExposure } from "../domain/exposure.ts";
+import { describeRefresh } from "../domain/rest-api.ts";
 import { OWN_SCOPE } from "../domain/scope.ts";
 import { describeTransport } from "../domain/server-entry.ts";
 import { plural } from "../domain/text.ts";
-import { withBackend } from "./backend.ts";
+import type { ServerReport } from "../tools/servers/server-reports.ts";
+import { ask, withBackend } from "./backend.ts";
 import { addCommand, type AddFlags, confineFromFlags, entryFromFlags, plainAddition } from "./mcp-entry.ts";
 import { addLoginCommands } from "./mcp-login.ts";
 import { apiAddition } from "./mcp-openapi.ts";
@@ -69,12 +69,10 @@ export function addMcpCommands(program: Command): void {
     .description("undo one change to a server, and keep later ones")
     .argument("<change>", "its number, as add printed it")
     .option(...PROJECT_FLAG)
-    .action((id, flags) =>
-      withBackend(async ({ api }) => {
-        const request = { param: { ...scopeParam(flags), id }, json: {} };
-        report(`Undid change ${id}`, await answerOf(api.scopes[":scope"].history[":id"].revert.$post(request)));
-      }),
-    );
+    .action(async (id, flags) => {
+      const request = { param: { ...scopeParam(flags), id }, json: {} };
+      report(`Undid change ${id}`, await ask((api) => api.scopes[":scope"].history[":id"].revert.$post(request)));
+    });
 
   mcp
     .command("list")

@@ -1,9 +1,8 @@
 import { createInterface } from "node:readline/promises";
 import type { Command } from "commander";
-import { answerOf } from "../domain/api-answer.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import { piecesOf } from "../domain/value-template.ts";
-import { withBackend } from "./backend.ts";
+import { ask } from "./backend.ts";
 import { note, print, readInput, scopeParam } from "./terminal.ts";
 
 const SHARED_FLAG = ["--project <slug>", "a secret that the project's members share, and cannot read"] as const;
@@ -22,7 +21,7 @@ export function addSecretCommands(program: Command): void {
       if (value === "")
         throw new ToolyardError("invalid_input", `Standard input held no value, so ${name} was not stored.`);
       const request = { param: { ...scopeParam(flags), name: encodeURIComponent(name) }, json: { value } };
-      await withBackend(({ api }) => answerOf(api.scopes[":scope"].secrets[":name"].$put(request)));
+      await ask((api) => api.scopes[":scope"].secrets[":name"].$put(request));
       note(`Stored ${name}.`);
     });
 
@@ -53,12 +52,10 @@ export function addSecretCommands(program: Command): void {
     .command("list")
     .description("list the names of your secrets")
     .option(...SHARED_FLAG)
-    .action((flags) =>
-      withBackend(async ({ api }) => {
-        for (const name of (await answerOf(api.scopes[":scope"].secrets.$get({ param: scopeParam(flags) }))).names)
-          print(name);
-      }),
-    );
+    .action(async (flags) => {
+      for (const name of (await ask((api) => api.scopes[":scope"].secrets.$get({ param: scopeParam(flags) }))).names)
+        print(name);
+    });
 
   secret
     .command("remove")
@@ -67,14 +64,14 @@ export function addSecretCommands(program: Command): void {
     .option(...SHARED_FLAG)
     .action(async (name, flags) => {
       const param = { ...scopeParam(flags), name: encodeURIComponent(name) };
-      await withBackend(({ api }) => answerOf(api.scopes[":scope"].secrets[":name"].$delete({ param })));
+      await ask((api) => api.scopes[":scope"].secrets[":name"].$delete({ param }));
       note(`Deleted ${name}.`);
     });
 }
 
-function ownSecret(name: string): Promise<string> {
+async function ownSecret(name: string): Promise<string> {
   const param = { name: encodeURIComponent(name) };
-  return withBackend(async ({ api }) => (await answerOf(api.secrets[":name"].$get({ param }))).value);
+  return (await ask((api) => api.secrets[":name"].$get({ param }))).value;
 }
 
 /** With no output stream, readline echoes nothing. */

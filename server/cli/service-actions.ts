@@ -3,13 +3,12 @@ import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
 import { delimiter, dirname } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { answerOf } from "../domain/api-answer.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import { OWN_SCOPE } from "../domain/scope.ts";
 import type { Settings } from "../domain/settings.ts";
 import { readSettings } from "../host/read-settings.ts";
 import { readRunningServer } from "../host/running-server.ts";
-import { activeLogin, withBackend } from "./backend.ts";
+import { activeLogin, ask } from "./backend.ts";
 import { servicePlan, type ServicePlan } from "./service-plans.ts";
 import { note, print, printJson } from "./terminal.ts";
 
@@ -98,9 +97,7 @@ function remove({ stop, files }: ServicePlan): void {
 
 /** The variables that the person's servers refer to, that this shell exports, and that are not stored as secrets. */
 async function variablesOnlyInShell(): Promise<string[]> {
-  const { names, needs } = await withBackend(({ api }) =>
-    answerOf(api.scopes[":scope"].secrets.$get({ param: { scope: OWN_SCOPE } })),
-  );
+  const { names, needs } = await ask((api) => api.scopes[":scope"].secrets.$get({ param: { scope: OWN_SCOPE } }));
   const needed = new Set(needs.flatMap(({ secrets }) => secrets.map(({ name }) => name)));
   return [...needed].filter(
     (name) => process.env[name] && !names.includes(name) && !/^(HOME|USER)$/.test(name) && !CARRIED.test(name),

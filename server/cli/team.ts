@@ -1,9 +1,8 @@
 import { type Command, Option } from "commander";
-import { answerOf } from "../domain/api-answer.ts";
 import { ToolyardError } from "../domain/errors.ts";
 import { PROJECT_ROLES } from "../domain/people.ts";
 import { OWN_SCOPE } from "../domain/scope.ts";
-import { withBackend } from "./backend.ts";
+import { ask } from "./backend.ts";
 import { JSON_FLAG, note, print, printJson, printTable, scopeParam } from "./terminal.ts";
 
 export function addTeamCommands(program: Command): void {
@@ -31,53 +30,45 @@ function addUserCommands(user: Command): void {
     .option("--admin", "let them manage the team and run programs on the host")
     .option("--project <slug>", "also make them a member of a project")
     .addOption(roleOption)
-    .action((email, { name, admin, project, role }, command) => {
+    .action(async (email, { name, admin, project, role }, command) => {
       if (project === undefined && command.getOptionValueSource("role") === "cli")
         throw new ToolyardError("invalid_input", "--role is a role in a project, so it needs --project.");
-      return withBackend(async ({ api }) => {
-        const json = { email, name, project, role: admin ? "admin" : "member", projectRole: role } as const;
-        printInvitation(email, await answerOf(api.people.$post({ json })));
-      });
+      const json = { email, name, project, role: admin ? "admin" : "member", projectRole: role } as const;
+      printInvitation(email, await ask((api) => api.people.$post({ json })));
     });
 
   user
     .command("list")
     .description("list people")
     .option(...JSON_FLAG)
-    .action((flags) =>
-      withBackend(async ({ api }) => {
-        const { people } = await answerOf(api.people.$get());
-        if (flags.json) return printJson({ people });
-        const rows = people.map(({ email, name, role, joined, projects }) => [
-          email ?? "-",
-          name,
-          role,
-          joined ? "joined" : "invited",
-          projects.map(({ slug, role }) => `${slug} (${role})`).join(", "),
-        ]);
-        printTable([["EMAIL", "NAME", "ROLE", "STATE", "PROJECTS"], ...rows]);
-      }),
-    );
+    .action(async (flags) => {
+      const { people } = await ask((api) => api.people.$get());
+      if (flags.json) return printJson({ people });
+      const rows = people.map(({ email, name, role, joined, projects }) => [
+        email ?? "-",
+        name,
+        role,
+        joined ? "joined" : "invited",
+        projects.map(({ slug, role }) => `${slug} (${role})`).join(", "),
+      ]);
+      printTable([["EMAIL", "NAME", "ROLE", "STATE", "PROJECTS"], ...rows]);
+    });
 
   user
     .command("remove")
     .description("remove a person at once, with their own servers, secrets and keys")
     .argument("<email>")
-    .action((email) =>
-      withBackend(async ({ api }) => {
-        await answerOf(api.people[":person"].$delete({ param: personParam(email) }));
-        print(`Removed ${email}.`);
-      }),
-    );
+    .action(async (email) => {
+      await ask((api) => api.people[":person"].$delete({ param: personParam(email) }));
+      print(`Removed ${email}.`);
+    });
 
   user
     .command("reset")
     .description("print a link that lets a person choose a new password, and revoke their keys and machines")
     .argument("<email>")
-    .action((email) =>
-      withBackend(async ({ api }) =>
-        printInvitation(email, await answerOf(api.people[":person"].link.$post({ param: personParam(email) }))),
-      ),
+    .action(async (email) =>
+      printInvitation(email, await ask((api) => api.people[":person"].link.$post({ param: personParam(email) }))),
     );
 }
 
@@ -87,32 +78,28 @@ function addProjectCommands(project: Command): void {
     .description("create a project, which you manage")
     .argument("<slug>")
     .option("--name <name>", "the name that people see")
-    .action((slug, { name }) =>
-      withBackend(async ({ api }) => {
-        const { gatewayUrl } = await answerOf(api.scopes.$post({ json: { slug, name } }));
-        print(`Created project ${slug}. Its gateway is ${gatewayUrl}`);
-      }),
-    );
+    .action(async (slug, { name }) => {
+      const { gatewayUrl } = await ask((api) => api.scopes.$post({ json: { slug, name } }));
+      print(`Created project ${slug}. Its gateway is ${gatewayUrl}`);
+    });
 
   project
     .command("list")
     .description("list your projects")
     .option(...JSON_FLAG)
-    .action((flags) =>
-      withBackend(async ({ api }) => {
-        const projects = (await answerOf(api.scopes.$get())).scopes.filter(({ slug }) => slug !== OWN_SCOPE);
-        if (flags.json) return printJson({ projects });
-        if (projects.length === 0) return print("No projects yet. Create one with: toolyard project create SLUG");
-        const rows = projects.map(({ slug, name, role = "", serverCount, gatewayUrl }) => [
-          slug,
-          name,
-          role,
-          String(serverCount),
-          gatewayUrl,
-        ]);
-        printTable([["SLUG", "NAME", "YOUR ROLE", "SERVERS", "GATEWAY"], ...rows]);
-      }),
-    );
+    .action(async (flags) => {
+      const projects = (await ask((api) => api.scopes.$get())).scopes.filter(({ slug }) => slug !== OWN_SCOPE);
+      if (flags.json) return printJson({ projects });
+      if (projects.length === 0) return print("No projects yet. Create one with: toolyard project create SLUG");
+      const rows = projects.map(({ slug, name, role = "", serverCount, gatewayUrl }) => [
+        slug,
+        name,
+        role,
+        String(serverCount),
+        gatewayUrl,
+      ]);
+      printTable([["SLUG", "NAME", "YOUR ROLE", "SERVERS", "GATEWAY"], ...rows]);
+    });
 
   project
     .command("add-member")
@@ -120,24 +107,20 @@ function addProjectCommands(project: Command): void {
     .argument("<slug>")
     .argument("<email>")
     .addOption(roleOption)
-    .action((slug, email, { role }) =>
-      withBackend(async ({ api }) => {
-        const param = { ...scopeParam({ project: slug }), ...personParam(email) };
-        await answerOf(api.scopes[":scope"].members[":person"].$put({ param, json: { role } }));
-        print(`${email} is now ${role === "editor" ? "an" : "a"} ${role} of ${slug}.`);
-      }),
-    );
+    .action(async (slug, email, { role }) => {
+      const param = { ...scopeParam({ project: slug }), ...personParam(email) };
+      await ask((api) => api.scopes[":scope"].members[":person"].$put({ param, json: { role } }));
+      print(`${email} is now ${role === "editor" ? "an" : "a"} ${role} of ${slug}.`);
+    });
 
   project
     .command("remove-member")
     .description("take a person out of a project, and revoke their keys for it")
     .argument("<slug>")
     .argument("<email>")
-    .action((slug, email) =>
-      withBackend(async ({ api }) => {
-        const param = { ...scopeParam({ project: slug }), ...personParam(email) };
-        await answerOf(api.scopes[":scope"].members[":person"].$delete({ param }));
-        print(`Removed ${email} from ${slug}.`);
-      }),
-    );
+    .action(async (slug, email) => {
+      const param = { ...scopeParam({ project: slug }), ...personParam(email) };
+      await ask((api) => api.scopes[":scope"].members[":person"].$delete({ param }));
+      print(`Removed ${email} from ${slug}.`);
+    });
 }

@@ -1,7 +1,7 @@
 import { type ErrorCode, type FieldErrors, ToolyardError } from "./errors.ts";
 import { parseJson } from "./json.ts";
 
-interface JsonResponse<Body> {
+export interface JsonResponse<Body = unknown> {
   ok: boolean;
   status: number;
   json(): Promise<Body>;
@@ -9,7 +9,7 @@ interface JsonResponse<Body> {
 }
 
 /** The body of an API response. A failure is thrown as the `ToolyardError` that it was on the server. */
-export async function answerOf<Response extends JsonResponse<unknown>>(
+export async function answerOf<Response extends JsonResponse>(
   pending: Promise<Response>,
 ): Promise<Awaited<ReturnType<Response["json"]>>> {
   const response = await pending;
