@@ -11,7 +11,7 @@ import { Notice } from "../components/notice.tsx";
 import { Page, Section } from "../components/page-frame.tsx";
 import { Loaded } from "../components/states.tsx";
 import { Table } from "../components/table.tsx";
-import { useToast } from "../components/toast.tsx";
+import { toast } from "../components/toast.tsx";
 import { ProviderButton } from "../signin/providers.tsx";
 import { NewPasswordField } from "./new-password-field.tsx";
 
@@ -37,7 +37,6 @@ export default function AccountPage(): ReactNode {
 
 function Profile({ askedEmail }: SignIn): ReactNode {
   const { person, isAdmin } = useSession();
-  const toast = useToast();
   const [name, setName] = useState(person.name);
   const [email, setEmail] = useState(askedEmail ?? person.email ?? "");
   const save = useAction(
@@ -74,7 +73,6 @@ function Profile({ askedEmail }: SignIn): ReactNode {
 
 function Password({ hasPassword, needsCurrentPassword }: SignIn): ReactNode {
   const { isOwner } = useSession();
-  const toast = useToast();
   const [current, setCurrent] = useState("");
   const [password, setPassword] = useState("");
   const save = useAction(() => api.me.password.$put({ json: { current, password } }), {
@@ -136,11 +134,9 @@ function Providers({ providers }: SignIn): ReactNode {
             kind: "actions",
             cell: ({ id, linked }) =>
               linked ? (
-                <Button small onClick={() => unlink.run(id)}>
-                  Unlink
-                </Button>
+                <Button onClick={() => unlink.run(id)}>Unlink</Button>
               ) : (
-                <ProviderButton small id={id} next="/account">
+                <ProviderButton id={id} next="/account">
                   Link
                 </ProviderButton>
               ),

@@ -63,13 +63,7 @@ export function AgentCard({ agent, onAsk }: { agent: ShownAgent; onAsk(verb: Ver
         <Notice
           key={message}
           tone="warning"
-          action={
-            MENDS[kind] && (
-              <Button small onClick={() => onAsk("connect")}>
-                {MENDS[kind]}
-              </Button>
-            )
-          }
+          action={MENDS[kind] && <Button onClick={() => onAsk("connect")}>{MENDS[kind]}</Button>}
         >
           <span className="prose">{message}</span>
         </Notice>

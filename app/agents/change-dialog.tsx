@@ -4,11 +4,12 @@ import { api } from "../client/api.ts";
 import { useAction, useApi } from "../client/use-api.ts";
 import { Button } from "../components/button.tsx";
 import { Dialog } from "../components/dialog.tsx";
+import { DiffLines } from "../components/diff.tsx";
 import { Switch } from "../components/field.tsx";
-import { MaskedDiff } from "../components/masked-diff.tsx";
+import { SubmitRow } from "../components/form.tsx";
 import { ErrorNotice } from "../components/notice.tsx";
 import { Loaded } from "../components/states.tsx";
-import { useToast } from "../components/toast.tsx";
+import { toast } from "../components/toast.tsx";
 import type { ShownAgent } from "./use-agents.ts";
 
 /** `allow` is `connect` with the switch for scripts already on. */
@@ -17,7 +18,6 @@ export type Verb = "connect" | "allow" | "disconnect";
 /** Shows what would be written, and then writes just that. */
 export function ChangeDialog({ agent, verb, onClose }: { agent: ShownAgent; verb: Verb; onClose(): void }): ReactNode {
   const { id, label, state, canAllowScripts, allowsScripts } = agent;
-  const toast = useToast();
   const [allowScripts, setAllowScripts] = useState(verb === "allow");
   const route = api.agents[":agent"];
   const send = (json: { dryRun?: true; seen?: string }): ReturnType<typeof route.connect.$post> =>
@@ -52,7 +52,7 @@ export function ChangeDialog({ agent, verb, onClose }: { agent: ShownAgent; verb
             {change.files.map(({ path, diff }) => (
               <div key={path} className="stack tight">
                 <code className="prose muted">{path}</code>
-                <MaskedDiff lines={diff} label={`Changes to ${path}`} />
+                <DiffLines lines={diff} label={`Changes to ${path}`} />
               </div>
             ))}
             {verb !== "disconnect" && canAllowScripts && !allowsScripts && (
@@ -60,25 +60,15 @@ export function ChangeDialog({ agent, verb, onClose }: { agent: ShownAgent; verb
             )}
             <p className="prose muted">{change.notes.join(" ")}</p>
             {apply.error && (
-              <ErrorNotice
-                error={apply.error}
-                action={
-                  <Button small onClick={lookAgain}>
-                    Look again
-                  </Button>
-                }
-              />
+              <ErrorNotice error={apply.error} action={<Button onClick={lookAgain}>Look again</Button>} />
             )}
-            <div className="row end">
-              <Button onClick={onClose}>Cancel</Button>
-              <Button
-                variant="primary"
-                pending={apply.pending || preview.isFetching}
-                onClick={() => apply.run(change.seen)}
-              >
-                {action}
-              </Button>
-            </div>
+            <SubmitRow
+              onCancel={onClose}
+              pending={apply.pending || preview.isFetching}
+              onClick={() => apply.run(change.seen)}
+            >
+              {action}
+            </SubmitRow>
           </>
         )}
       </Loaded>

@@ -1,11 +1,11 @@
 "use client";
 import { RefreshCw } from "lucide-react";
-import Link from "next/link";
 import { type ReactNode, useState } from "react";
 import { OWN_SCOPE } from "../../server/domain/scope.ts";
 import { scopePath } from "../client/paths.ts";
 import { useSession } from "../client/session.ts";
 import { Button } from "../components/button.tsx";
+import { Link } from "../components/link.tsx";
 import { Notice } from "../components/notice.tsx";
 import { Page } from "../components/page-frame.tsx";
 import { Loaded } from "../components/states.tsx";

@@ -22,7 +22,8 @@ export function Providers({ children }: { children: ReactNode }): ReactNode {
   useEffect(() => dropRepeatedInput(), []);
   return (
     <QueryClientProvider client={client}>
-      <Toasts>{isBarePath(usePathname()) ? <Suspense>{children}</Suspense> : <Shell>{children}</Shell>}</Toasts>
+      {isBarePath(usePathname()) ? <Suspense>{children}</Suspense> : <Shell>{children}</Shell>}
+      <Toasts />
       <ChoicesDialog />
     </QueryClientProvider>
   );

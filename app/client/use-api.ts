@@ -7,18 +7,12 @@ import {
   type UseQueryResult,
 } from "@tanstack/react-query";
 import { useRef } from "react";
-import { answerOf } from "../../server/domain/api-answer.ts";
+import { answerOf, type JsonResponse } from "../../server/domain/api-answer.ts";
 import { asToolyardError, type FieldErrors, type ToolyardError } from "../../server/domain/errors.ts";
 import type { Topic } from "../../server/store/changes.ts";
-import { useToast } from "../components/toast.tsx";
+import { toast } from "../components/toast.tsx";
 import { Declined } from "./declined.ts";
 
-interface JsonResponse {
-  ok: boolean;
-  status: number;
-  json(): Promise<unknown>;
-  text(): Promise<string>;
-}
 type Body<Response extends JsonResponse> = Awaited<ReturnType<Response["json"]>>;
 
 const NO_FIELDS: FieldErrors = {};
@@ -64,7 +58,6 @@ export function useAction<Response extends JsonResponse, Input = void>(
   { onDone, inline = false, refresh = true }: ActionOptions<Input, Body<Response>> = {},
 ): Action<Input, Body<Response>> {
   const client = useQueryClient();
-  const toast = useToast();
   const refreshPages = (): Promise<void> =>
     client.invalidateQueries({ predicate: ({ meta }) => Boolean((meta?.topics as Topic[] | undefined)?.length) });
   // `pending` reaches the page a moment too late to stop a second press.

@@ -1,6 +1,6 @@
 import { LoaderCircle, type LucideIcon } from "lucide-react";
-import Link from "next/link";
 import type { ComponentProps, ReactNode } from "react";
+import { Link } from "./link.tsx";
 
 interface Look {
   variant?: "primary" | "secondary" | "ghost" | "danger";
@@ -36,7 +36,7 @@ export function IconButton({ label, ...rest }: ButtonProps & { label: string; ic
 export function ButtonLink(props: Look & ComponentProps<typeof Link>): ReactNode {
   const { variant = "secondary", small, icon: Icon, children, ...rest } = props;
   return (
-    <Link className={`button ${variant}`} data-small={small} prefetch={false} {...rest}>
+    <Link className={`button ${variant}`} data-small={small} {...rest}>
       {Icon && <Icon />}
       {children}
     </Link>

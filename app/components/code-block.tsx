@@ -2,13 +2,12 @@
 import { Check, Copy } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { IconButton } from "./button.tsx";
-import { useToast } from "./toast.tsx";
+import { toast } from "./toast.tsx";
 
 const COPIED_SHOWN_MS = 1500;
 
 export function CopyButton({ text, label }: { text: string; label: string }): ReactNode {
   const [isCopied, setCopied] = useState(false);
-  const toast = useToast();
   async function copy(): Promise<void> {
     try {
       await navigator.clipboard.writeText(text);

@@ -4,10 +4,9 @@ import { type ReactNode, useId, useState } from "react";
 import type { Choice, Choices, Conflict } from "../../server/domain/merge.ts";
 import type { ServerConfig } from "../../server/domain/server-entry.ts";
 import { formatJson, formatServer } from "../client/format.ts";
-import { Button } from "./button.tsx";
 import { Destination } from "./destination.tsx";
 import { Dialog } from "./dialog.tsx";
-import { Form } from "./form.tsx";
+import { Form, SubmitRow } from "./form.tsx";
 
 /** What to call the two sides, such as "In Toolyard" and "In the file". */
 export type SideNames = Record<"ours" | "theirs", string>;
@@ -103,17 +102,9 @@ export function ConflictDialog(props: ConflictDialogProps): ReactNode {
             </div>
           );
         })}
-        <div className="row end">
-          <Button onClick={onClose}>Cancel</Button>
-          <Button
-            type="submit"
-            variant="primary"
-            pending={pending}
-            disabled={conflicts.some(({ key }) => !choices[key])}
-          >
-            {confirmLabel}
-          </Button>
-        </div>
+        <SubmitRow onCancel={onClose} pending={pending} disabled={conflicts.some(({ key }) => !choices[key])}>
+          {confirmLabel}
+        </SubmitRow>
       </Form>
     </Dialog>
   );

@@ -1,7 +1,10 @@
 "use client";
 import { X } from "lucide-react";
 import { type ReactNode, useLayoutEffect, useRef } from "react";
-import { Button, IconButton } from "./button.tsx";
+import type { JsonResponse } from "../../server/domain/api-answer.ts";
+import { useAction } from "../client/use-api.ts";
+import { IconButton } from "./button.tsx";
+import { SubmitRow } from "./form.tsx";
 
 interface DialogProps {
   title: string;
@@ -63,12 +66,18 @@ export function ConfirmDialog(
   return (
     <Dialog {...dialog}>
       <div className="muted">{children}</div>
-      <div className="row end">
-        <Button onClick={dialog.onClose}>Cancel</Button>
-        <Button variant="danger" pending={pending} onClick={onConfirm}>
-          {confirmLabel}
-        </Button>
-      </div>
+      <SubmitRow type="button" onCancel={dialog.onClose} variant="danger" pending={pending} onClick={onConfirm}>
+        {confirmLabel}
+      </SubmitRow>
     </Dialog>
   );
+}
+
+/** A `ConfirmDialog` that sends its request itself. Unless `onDone` says otherwise, it then closes. */
+export function ConfirmRequest(
+  props: DialogProps & { confirmLabel: string; request(): Promise<JsonResponse>; onDone?(): void; refresh?: boolean },
+): ReactNode {
+  const { request, onDone = props.onClose, refresh, ...dialog } = props;
+  const action = useAction(request, { onDone: () => onDone(), refresh });
+  return <ConfirmDialog {...dialog} pending={action.pending} onConfirm={() => action.run()} />;
 }

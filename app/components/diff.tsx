@@ -1,8 +1,11 @@
 import { structuredPatch } from "diff";
 import { type ReactNode, useMemo } from "react";
+import type { DiffLine } from "../../server/files/masked-diff.ts";
 
 const EDITS_MAX = 2000;
-const TONES: Record<string, string> = { "+": "success", "-": "danger" };
+const MARKS = { added: "+", removed: "-", same: " ", gap: " " };
+const TONES = { added: "success", removed: "danger", same: undefined, gap: undefined };
+const KINDS: Record<string, DiffLine["kind"]> = { "+": "added", "-": "removed" };
 
 function changedLines(before: string, after: string): string[] {
   const whole = (text: string): string => text && `${text.trimEnd()}\n`;
@@ -25,9 +28,16 @@ export function Diff({
   const lines = useMemo(() => changedLines(before, after), [before, after]);
   if (lines.length === 0) return <p className="hint">Nothing visible differs. A masked value may have changed.</p>;
   return (
+    <DiffLines label={label} lines={lines.map((it) => ({ kind: KINDS[it.charAt(0)] ?? "same", text: it.slice(1) }))} />
+  );
+}
+
+/** Also for a diff that the backend has made, since the page may not see a file's secrets. */
+export function DiffLines({ lines, label }: { lines: DiffLine[]; label: string }): ReactNode {
+  return (
     <pre className="diff" role="group" aria-label={label} tabIndex={0}>
-      {lines.map((line, index) => (
-        <span key={index} data-tone={TONES[line.charAt(0)]}>{`${line.charAt(0)} ${line.slice(1)}\n`}</span>
+      {lines.map(({ kind, text }, index) => (
+        <span key={index} data-tone={TONES[kind]}>{`${MARKS[kind]} ${text}\n`}</span>
       ))}
     </pre>
   );

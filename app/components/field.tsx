@@ -98,15 +98,17 @@ export interface Option<Value extends string> {
   label: string;
 }
 
+/** An option that is a string is its own label. */
 export function Select<Value extends string>(
-  props: ValueProps<"select", Value> & { options: readonly Option<Value>[] },
+  props: ValueProps<"select", Value> & { options: readonly (Option<Value> | Value)[] },
 ): ReactNode {
   const { label, hint, error, hideLabel, onChange, options, ...rest } = props;
+  const labelled = options.map((it) => (typeof it === "string" ? { value: it, label: it || "Not set" } : it));
   return (
     <Field {...{ label, hint, error, hideLabel }}>
       {(control) => (
         <select className="input" onChange={(event) => onChange(event.target.value as Value)} {...control} {...rest}>
-          {options.map(({ value, label }) => (
+          {labelled.map(({ value, label }) => (
             <option key={value} value={value}>
               {label}
             </option>

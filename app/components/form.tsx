@@ -52,9 +52,10 @@ export function Form({
 }
 
 /** The last row of a form or dialog. Its props are those of the button. */
-export function SubmitRow(props: ComponentProps<typeof Button>): ReactNode {
+export function SubmitRow({ onCancel, ...props }: ComponentProps<typeof Button> & { onCancel?(): void }): ReactNode {
   return (
     <div className="row end">
+      {onCancel && <Button onClick={onCancel}>Cancel</Button>}
       <Button type="submit" variant="primary" {...props} />
     </div>
   );

@@ -1,7 +1,7 @@
 "use client";
 import { Menu as Base } from "@base-ui/react/menu";
-import Link from "next/link";
 import { type ReactNode, useState } from "react";
+import { Link } from "./link.tsx";
 
 interface MenuProps {
   label: string;
@@ -32,7 +32,7 @@ export const MenuItem = Base.Item;
 
 export function MenuLink({ href, children }: { href: string; children: ReactNode }): ReactNode {
   return (
-    <Base.LinkItem closeOnClick render={<Link href={href} prefetch={false} />}>
+    <Base.LinkItem closeOnClick render={<Link href={href} />}>
       {children}
     </Base.LinkItem>
   );

@@ -27,6 +27,14 @@ export function Notice({ tone = "neutral", title, action, children }: NoticeProp
   );
 }
 
+export function Notices({ texts = [], ...look }: NoticeProps & { texts?: readonly string[] }): ReactNode {
+  return texts.map((text) => (
+    <Notice key={text} {...look}>
+      <span className="prose">{text}</span>
+    </Notice>
+  ));
+}
+
 /** A failure, with what the server last wrote to stderr. */
 export function ErrorNotice({
   error,

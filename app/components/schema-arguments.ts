@@ -1,5 +1,5 @@
 import { schemaToType } from "../../server/domain/declarations.ts";
-import type { FieldErrors } from "../../server/domain/errors.ts";
+import { messageOf, type FieldErrors } from "../../server/domain/errors.ts";
 import { parseJson } from "../../server/domain/json.ts";
 import { isJsonObject, type JsonObject } from "../../server/domain/tools.ts";
 
@@ -65,4 +65,16 @@ export function readArguments(
     }
   }
   return { args: Object.fromEntries(args), problems: Object.fromEntries(problems) };
+}
+
+/** Its problem is under the empty name. */
+export function readJsonArguments(text: string): { args?: JsonObject; problems: FieldErrors } {
+  try {
+    const args = text.trim() ? parseJson(text) : {};
+    return isJsonObject(args)
+      ? { args, problems: {} }
+      : { problems: { "": 'Give an object, such as { "path": "src" }.' } };
+  } catch (error) {
+    return { problems: { "": `That is not JSON: ${messageOf(error)}` } };
+  }
 }

@@ -1,15 +1,14 @@
 "use client";
 import { Play } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { type FieldErrors, messageOf, type ToolyardError } from "../../server/domain/errors.ts";
-import { parseJson } from "../../server/domain/json.ts";
+import { type FieldErrors, type ToolyardError } from "../../server/domain/errors.ts";
 import { shorten } from "../../server/domain/text.ts";
-import { isJsonObject, type JsonObject } from "../../server/domain/tools.ts";
+import { type JsonObject } from "../../server/domain/tools.ts";
 import { formatJson } from "../client/format.ts";
 import { Button } from "./button.tsx";
 import { Select, TextArea } from "./field.tsx";
 import { Form } from "./form.tsx";
-import { type Argument, argumentsIn, readArguments, textsFor } from "./schema-arguments.ts";
+import { type Argument, argumentsIn, readArguments, readJsonArguments, textsFor } from "./schema-arguments.ts";
 import { Segmented } from "./segmented.tsx";
 
 const HINT_MAX_CHARS = 400;
@@ -46,7 +45,7 @@ export function ArgumentsForm({
   const [sent, setSent] = useState(typed);
 
   function read(): JsonObject | undefined {
-    const { args, problems } = json === undefined ? readArguments(known, texts) : readJson(json);
+    const { args, problems } = json === undefined ? readArguments(known, texts) : readJsonArguments(json);
     setProblems(problems);
     return Object.keys(problems).length === 0 ? args : undefined;
   }
@@ -99,15 +98,6 @@ export function ArgumentsForm({
   );
 }
 
-function readJson(text: string): { args?: JsonObject; problems: FieldErrors } {
-  try {
-    const args = parseJson(text);
-    return isJsonObject(args) ? { args, problems: {} } : { problems: { "": "Enter an object, in braces." } };
-  } catch (error) {
-    return { problems: { "": messageOf(error) } };
-  }
-}
-
 function ArgumentField({
   argument,
   ...field
@@ -124,5 +114,5 @@ function ArgumentField({
     ...field,
   };
   if (!choices) return <TextArea mono rows={1} placeholder={isText ? undefined : shorten(type, 80)} {...text} />;
-  return <Select options={["", ...choices].map((value) => ({ value, label: value || "Not set" }))} {...text} />;
+  return <Select options={["", ...choices]} {...text} />;
 }

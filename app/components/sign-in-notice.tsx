@@ -1,7 +1,7 @@
 "use client";
 import { type ReactNode, useState } from "react";
-import type { ServerSummary } from "../../server/tools/servers/server-reports.ts";
 import { usesOAuth } from "../../server/domain/server-entry.ts";
+import type { ServerSummary } from "../../server/tools/servers/server-reports.ts";
 import { type Answer, api, serverApi } from "../client/api.ts";
 import { useAction, useApi } from "../client/use-api.ts";
 import { Badge } from "./badge.tsx";
@@ -11,7 +11,7 @@ import { Form } from "./form.tsx";
 import { Notice } from "./notice.tsx";
 import { ConnectButton } from "./sign-in-button.tsx";
 import { TimeAgo } from "./time-ago.tsx";
-import { useToast } from "./toast.tsx";
+import { toast } from "./toast.tsx";
 
 const signInApi = serverApi["sign-in"];
 type Status = Answer<typeof signInApi.$get>;
@@ -48,7 +48,7 @@ export function SignInNotice({ server: { entry, state }, param }: SignInProps): 
   if (status.signedIn) return <SignedIn param={param} status={status} isRefused={state === "needs-auth"} />;
   if (state !== "needs-auth" && !status.problem) return null;
   return (
-    <Notice tone="warning" title="Sign-in needed" action={<ConnectButton small variant="primary" param={param} />}>
+    <Notice tone="warning" title="Sign-in needed" action={<ConnectButton variant="primary" param={param} />}>
       <p className="prose">{status.problem ?? "Approve it in a new tab, and your agents can use this server."}</p>
     </Notice>
   );
@@ -60,7 +60,6 @@ function SignedIn({
   isRefused,
 }: Pick<SignInProps, "param"> & { status: Status; isRefused: boolean }): ReactNode {
   const { scopes, missingScopes, expiresAt, renews, problem, fileProblem } = status;
-  const toast = useToast();
   const disconnect = useAction(() => signInApi.$delete({ param }), {
     onDone: ({ problem }) => (problem ? toast(`Disconnected. ${problem}`, { tone: "danger" }) : toast("Disconnected.")),
   });
@@ -72,8 +71,8 @@ function SignedIn({
       title={wantsMore ? "It asks for more access" : isRefused ? "It refuses your sign-in" : "Signed in"}
       action={
         <>
-          {needsAction && <ConnectButton small variant="primary" param={param} />}
-          <Button small pending={disconnect.pending} onClick={() => disconnect.run()}>
+          {needsAction && <ConnectButton variant="primary" param={param} />}
+          <Button pending={disconnect.pending} onClick={() => disconnect.run()}>
             Disconnect
           </Button>
         </>
@@ -123,7 +122,7 @@ function Waiting({
       tone="accent"
       title="Waiting for your approval"
       action={
-        <Button small pending={cancel.pending} onClick={() => cancel.run()}>
+        <Button pending={cancel.pending} onClick={() => cancel.run()}>
           Cancel
         </Button>
       }
@@ -150,7 +149,7 @@ function Waiting({
           error={finish.fields.url}
         />
         <div className="row">
-          <Button small type="submit" pending={finish.pending}>
+          <Button type="submit" pending={finish.pending}>
             Finish sign-in
           </Button>
         </div>

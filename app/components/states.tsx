@@ -33,16 +33,7 @@ export function Loading({ label = "Loading" }: { label?: string }): ReactNode {
 }
 
 export function ErrorState({ error, retry }: { error: Error; retry(): void }): ReactNode {
-  return (
-    <ErrorNotice
-      error={error}
-      action={
-        <Button small onClick={retry}>
-          Try again
-        </Button>
-      }
-    />
-  );
+  return <ErrorNotice error={error} action={<Button onClick={retry}>Try again</Button>} />;
 }
 
 /** Shows a query's data, or that it is loading, or why it failed. Data stays while a later read fails. */

@@ -1,5 +1,6 @@
 "use client";
-import { type KeyboardEvent, type ReactNode, useId } from "react";
+import { Tabs as Base } from "@base-ui/react/tabs";
+import type { ReactNode } from "react";
 import type { Option } from "./field.tsx";
 
 interface TabsProps {
@@ -12,41 +13,19 @@ interface TabsProps {
 }
 
 export function Tabs({ label, tabs, value, onChange, children }: TabsProps): ReactNode {
-  const id = useId();
-  const chosen = Math.max(
-    0,
-    tabs.findIndex((tab) => tab.value === value),
-  );
-  function move(event: KeyboardEvent, from: number): void {
-    const to = { ArrowLeft: from - 1, ArrowRight: (from + 1) % tabs.length, Home: 0, End: -1 }[event.key];
-    const tab = to === undefined ? undefined : tabs.at(to);
-    if (!tab) return;
-    event.preventDefault();
-    document.getElementById(`${id}-${tabs.indexOf(tab)}`)?.focus();
-    onChange(tab.value);
-  }
+  const chosen = tabs.some((tab) => tab.value === value) ? value : tabs[0]?.value;
   return (
-    <div className="stack">
-      <div role="tablist" aria-label={label} className="tabs">
-        {tabs.map((tab, index) => (
-          <button
-            key={tab.value}
-            id={`${id}-${index}`}
-            type="button"
-            role="tab"
-            aria-selected={index === chosen}
-            aria-controls={id}
-            tabIndex={index === chosen ? 0 : -1}
-            onClick={() => onChange(tab.value)}
-            onKeyDown={(event) => move(event, index)}
-          >
+    <Base.Root className="stack" value={chosen} onValueChange={(next: string) => onChange(next)}>
+      <Base.List className="tabs" aria-label={label} activateOnFocus>
+        {tabs.map((tab) => (
+          <Base.Tab key={tab.value} value={tab.value}>
             {tab.label}
-          </button>
+          </Base.Tab>
         ))}
-      </div>
-      <div id={id} role="tabpanel" aria-labelledby={`${id}-${chosen}`} className="stack">
+      </Base.List>
+      <Base.Panel className="stack" value={chosen} tabIndex={undefined} keepMounted>
         {children}
-      </div>
-    </div>
+      </Base.Panel>
+    </Base.Root>
   );
 }

@@ -9,15 +9,19 @@ const UNITS = [
 ] as const;
 const relative = new Intl.RelativeTimeFormat("en", { style: "short" });
 
-/** "5 min. ago", with the exact time on hover. */
-export function TimeAgo({ at }: { at: string | number }): ReactNode {
+export function useNow(everyMs: number): number {
   const [now, setNow] = useState(Date.now);
   useEffect(() => {
-    const timer = setInterval(() => setNow(Date.now()), TICK_MS);
+    const timer = setInterval(() => setNow(Date.now()), everyMs);
     return () => clearInterval(timer);
-  }, []);
+  }, [everyMs]);
+  return now;
+}
+
+/** "5 min. ago", with the exact time on hover. */
+export function TimeAgo({ at }: { at: string | number }): ReactNode {
   const date = new Date(at);
-  const aheadMs = date.getTime() - now;
+  const aheadMs = date.getTime() - useNow(TICK_MS);
   const unit = UNITS.find(([, ms]) => Math.abs(aheadMs) >= ms);
   return (
     <time className="nowrap" dateTime={date.toISOString()} title={date.toLocaleString()}>

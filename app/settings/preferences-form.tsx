@@ -1,9 +1,9 @@
 import { type ReactNode, useState } from "react";
 import { answerOf } from "../../server/domain/api-answer.ts";
-import { plural } from "../../server/domain/text.ts";
 import { mergeFields } from "../../server/domain/merge.ts";
-import { askForChoices } from "../client/choices.tsx";
+import { plural } from "../../server/domain/text.ts";
 import { type Answer, api } from "../client/api.ts";
+import { askForChoices } from "../client/choices.tsx";
 import { Declined } from "../client/declined.ts";
 import { formatNumber, linesOf, typedNumber } from "../client/format.ts";
 import { useAction } from "../client/use-api.ts";
@@ -15,7 +15,7 @@ import { Form } from "../components/form.tsx";
 import { Notice } from "../components/notice.tsx";
 import { Section } from "../components/page-frame.tsx";
 import { SaveBar } from "../components/save-bar.tsx";
-import { useToast } from "../components/toast.tsx";
+import { toast } from "../components/toast.tsx";
 
 type Preferences = Answer<typeof api.preferences.$get>;
 type Amount = Preferences["traceTotals"];
@@ -29,7 +29,6 @@ const amountOf = ({ traces, bytes }: Amount): string =>
 
 export function PreferencesForm({ preferences, onCheck }: { preferences: Preferences; onCheck(): void }): ReactNode {
   const { retention, idleMinutes, allowedHosts, embeddings, embeddingsStatus, traceTotals } = preferences;
-  const toast = useToast();
   // Named by the paths that the API reports problems under.
   const saved = {
     "retention.days": String(retention.days),
@@ -157,11 +156,7 @@ export function PreferencesForm({ preferences, onCheck }: { preferences: Prefere
 }
 
 function EmbeddingsState({ status, onCheck }: { status: Preferences["embeddingsStatus"]; onCheck(): void }): ReactNode {
-  const action = (
-    <Button small onClick={onCheck}>
-      Check again
-    </Button>
-  );
+  const action = <Button onClick={onCheck}>Check again</Button>;
   if (status.state === "off") return null;
   if (status.state === "ready")
     return (

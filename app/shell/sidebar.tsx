@@ -1,5 +1,4 @@
 import { Check, ChevronsUpDown, Command, LogOut, Monitor, Moon, Plus, Sun } from "lucide-react";
-import Link from "next/link";
 import { usePathname } from "next/navigation";
 import { type ReactNode, useState } from "react";
 import { messageOf } from "../../server/domain/errors.ts";
@@ -8,19 +7,19 @@ import { scopePath } from "../client/paths.ts";
 import { scopeLabel, useSession } from "../client/session.ts";
 import { confirmLeaving } from "../client/unsaved-changes.ts";
 import { IconButton } from "../components/button.tsx";
+import { Link } from "../components/link.tsx";
 import { Menu, MenuItem, MenuLink } from "../components/menu.tsx";
-import { useToast } from "../components/toast.tsx";
+import { toast } from "../components/toast.tsx";
+import { ApprovalCount } from "../s/[scope]/approvals/approval-count.tsx";
 import { Logo } from "./logo.tsx";
 import { useNavigation } from "./navigation.ts";
 import { applyTheme, currentTheme, THEMES } from "./theme.ts";
-import { ApprovalCount } from "../s/[scope]/approvals/approval-count.tsx";
 
 const THEME_ICONS = { system: Monitor, light: Sun, dark: Moon };
 
 export function Sidebar({ onPalette, onNewProject }: { onPalette(): void; onNewProject(): void }): ReactNode {
   const { person, scope, scopes } = useSession();
   const path = usePathname();
-  const toast = useToast();
   const [theme, setTheme] = useState(currentTheme);
   const isCurrent = (href: string): boolean =>
     path === href || (href !== scopePath(scope.slug) && path.startsWith(`${href}/`));
@@ -59,13 +58,7 @@ export function Sidebar({ onPalette, onNewProject }: { onPalette(): void; onNewP
           <div key={title}>
             {title && <div className="nav-title">{title}</div>}
             {pages.map(({ label, href, icon: Icon }) => (
-              <Link
-                key={href}
-                href={href}
-                prefetch={false}
-                className="nav-item"
-                aria-current={isCurrent(href) ? "page" : undefined}
-              >
+              <Link key={href} href={href} className="nav-item" aria-current={isCurrent(href) ? "page" : undefined}>
                 <Icon />
                 {label}
                 {href === scopePath(scope.slug, "approvals") && <ApprovalCount />}

@@ -4,7 +4,7 @@ import { answerOf } from "../../server/domain/api-answer.ts";
 import { panelFetch } from "../client/api.ts";
 import { postToAuth } from "../client/auth.ts";
 import { Button } from "../components/button.tsx";
-import { useToast } from "../components/toast.tsx";
+import { toast } from "../components/toast.tsx";
 
 interface OfferedProvider {
   id: string;
@@ -16,19 +16,18 @@ interface ProviderButtonProps {
   id: string;
   /** The path to come back to. */
   next: string;
-  small?: boolean;
+
   children: ReactNode;
 }
 
-export function ProviderButton({ id, next, children, ...button }: ProviderButtonProps): ReactNode {
-  const toast = useToast();
+export function ProviderButton({ id, next, children }: ProviderButtonProps): ReactNode {
   const leave = useMutation({
     mutationFn: () => answerOf(postToAuth(`signin/${id}`, { callbackUrl: next })) as Promise<{ url: string }>,
     onSuccess: ({ url }) => location.assign(url),
     onError: (error) => toast(error.message, { tone: "danger" }),
   });
   return (
-    <Button pending={leave.isPending} onClick={() => leave.mutate()} {...button}>
+    <Button pending={leave.isPending} onClick={() => leave.mutate()}>
       {leave.isPending ? "Waiting for the provider…" : children}
     </Button>
   );

@@ -4,13 +4,12 @@ import { OWN_SCOPE } from "../../server/domain/scope.ts";
 import { type Answer, api, scopeApi } from "../client/api.ts";
 import { useSession } from "../client/session.ts";
 import { useAction, useApi } from "../client/use-api.ts";
-import { Button } from "../components/button.tsx";
 import { CodeBlock } from "../components/code-block.tsx";
 import { Dialog } from "../components/dialog.tsx";
 import { Select, TextField } from "../components/field.tsx";
 import { Form, SubmitRow } from "../components/form.tsx";
 import { Notice } from "../components/notice.tsx";
-import { useToast } from "../components/toast.tsx";
+import { toast } from "../components/toast.tsx";
 import { ProjectRoleSelect } from "./project-role-select.tsx";
 import { ACCOUNT_ROLE_OPTIONS, ADMIN_POWERS } from "./roles.ts";
 
@@ -29,11 +28,7 @@ export function InvitationDialog({
         {new Date(invitation.expiresAt).toLocaleString()}, and is not shown again.
       </p>
       <CodeBlock label={title} code={invitation.url} />
-      <div className="row end">
-        <Button variant="primary" onClick={onClose}>
-          Done
-        </Button>
-      </div>
+      <SubmitRow onClick={onClose}>Done</SubmitRow>
     </Dialog>
   );
 }
@@ -48,7 +43,6 @@ export function InviteDialog({ slug = "", onClose }: { slug?: string; onClose():
     () => api.people.$post({ json: { email, role, project: project || undefined, projectRole } }),
     { inline: true },
   );
-  const toast = useToast();
   const people = useApi(["people"], ["people"], () => api.people.$get()).data?.people;
   const existing = invite.pending ? undefined : people?.find((person) => person.email === email.trim().toLowerCase());
   const joinable = projects.find(

@@ -4,7 +4,7 @@ import { type Answer, api } from "../client/api.ts";
 import { useSession } from "../client/session.ts";
 import { useAction, useApi } from "../client/use-api.ts";
 import { Badge, StatusDot } from "../components/badge.tsx";
-import { ConfirmDialog } from "../components/dialog.tsx";
+import { ConfirmRequest } from "../components/dialog.tsx";
 import { Menu, MenuItem } from "../components/menu.tsx";
 import { Notice } from "../components/notice.tsx";
 import { Loaded } from "../components/states.tsx";
@@ -23,12 +23,9 @@ export function People(): ReactNode {
   const people = useApi(["people"], ["people"], () => api.people.$get());
   const [asking, setAsking] = useState<{ about: "remove" | "promote"; row: Row }>();
   const onClose = (): void => setAsking(undefined);
-  const change = useAction(
-    ({ id, ...json }: { id: string; role?: "member" | "admin"; email?: string }) =>
-      personApi.$patch({ param: { person: id }, json }),
-    { onDone: onClose },
+  const change = useAction(({ id, ...json }: { id: string; role?: "member" | "admin"; email?: string }) =>
+    personApi.$patch({ param: { person: id }, json }),
   );
-  const remove = useAction((person: string) => personApi.$delete({ param: { person } }), { onDone: onClose });
   const invite = useAction((person: string) => personApi.link.$post({ param: { person } }));
   const cancelInvitation = useAction((person: string) => personApi.link.$delete({ param: { person } }));
 
@@ -63,10 +60,8 @@ export function People(): ReactNode {
                     title={`${name} (${email}) asks for the email ${askedEmail}`}
                     action={
                       <>
-                        <SteadyButton small onClick={() => change.run({ id, email: askedEmail })}>
-                          Confirm
-                        </SteadyButton>
-                        <SteadyButton small onClick={() => change.run({ id, email: email ?? undefined })}>
+                        <SteadyButton onClick={() => change.run({ id, email: askedEmail })}>Confirm</SteadyButton>
+                        <SteadyButton onClick={() => change.run({ id, email: email ?? undefined })}>
                           Decline
                         </SteadyButton>
                       </>
@@ -104,27 +99,25 @@ export function People(): ReactNode {
       </Loaded>
       {invite.result && <InvitationDialog invitation={invite.result} onClose={invite.reset} />}
       {asking?.about === "promote" && (
-        <ConfirmDialog
+        <ConfirmRequest
           title={`Make ${asking.row.name} an admin?`}
           confirmLabel="Make admin"
-          pending={change.pending}
-          onConfirm={() => change.run({ id: asking.row.id, role: "admin" })}
+          request={() => personApi.$patch({ param: { person: asking.row.id }, json: { role: "admin" } })}
           onClose={onClose}
         >
           {ADMIN_POWERS}
-        </ConfirmDialog>
+        </ConfirmRequest>
       )}
       {asking?.about === "remove" && (
-        <ConfirmDialog
+        <ConfirmRequest
           title={`Remove ${asking.row.name}?`}
           confirmLabel="Remove"
-          pending={remove.pending}
-          onConfirm={() => remove.run(asking.row.id)}
+          request={() => personApi.$delete({ param: { person: asking.row.id } })}
           onClose={onClose}
         >
           Their access ends at once, and their own servers, secrets and keys are deleted. A project that they manage
           alone passes to you.
-        </ConfirmDialog>
+        </ConfirmRequest>
       )}
     </>
   );

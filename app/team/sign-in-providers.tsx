@@ -5,7 +5,7 @@ import { useSession } from "../client/session.ts";
 import { useAction, useApi } from "../client/use-api.ts";
 import { Button, IconButton } from "../components/button.tsx";
 import { CodeBlock } from "../components/code-block.tsx";
-import { ConfirmDialog, Dialog } from "../components/dialog.tsx";
+import { ConfirmRequest, Dialog } from "../components/dialog.tsx";
 import { TextField } from "../components/field.tsx";
 import { Form, SubmitRow } from "../components/form.tsx";
 import { Empty, Loaded } from "../components/states.tsx";
@@ -24,9 +24,6 @@ export function SignInProviders(): ReactNode {
   const query = useApi(["sign-in-providers"], ["people"], () => providersApi.$get());
   const [editing, setEditing] = useState<Provider>();
   const [removing, setRemoving] = useState<Provider>();
-  const remove = useAction((id: string) => providersApi[":id"].$delete({ param: { id } }), {
-    onDone: () => setRemoving(undefined),
-  });
 
   function add(kind: Provider["kind"]): void {
     let id: string = kind;
@@ -84,15 +81,14 @@ export function SignInProviders(): ReactNode {
       </Loaded>
       {editing && <ProviderDialog saved={editing} onClose={() => setEditing(undefined)} />}
       {removing && (
-        <ConfirmDialog
+        <ConfirmRequest
           title={`Remove ${removing.name}?`}
           confirmLabel="Remove"
-          pending={remove.pending}
-          onConfirm={() => remove.run(removing.id)}
+          request={() => providersApi[":id"].$delete({ param: { id: removing.id } })}
           onClose={() => setRemoving(undefined)}
         >
           People who have no password will need a link from an admin to sign in again.
-        </ConfirmDialog>
+        </ConfirmRequest>
       )}
     </>
   );

@@ -1,16 +1,15 @@
 import type { ReactNode } from "react";
+import type { AgentLogStatus } from "../../server/agents/logs/agent-logs.ts";
 import { api } from "../client/api.ts";
 import { useAction, useApi } from "../client/use-api.ts";
 import { Button } from "../components/button.tsx";
 import { FieldError, Switch } from "../components/field.tsx";
-import { useToast } from "../components/toast.tsx";
-import type { AgentLogStatus } from "../../server/agents/logs/agent-logs.ts";
+import { toast } from "../components/toast.tsx";
 
 const EXTENSION_VERBS = { absent: "Install", different: "Update", installed: "Remove" };
 const logApi = api["agent-logs"][":agent"];
 
 function Extension({ agent, label, enabled, extension }: AgentLogStatus): ReactNode {
-  const toast = useToast();
   const install = useAction((added: boolean) => logApi.$patch({ param: { agent }, json: { extension: added } }), {
     onDone: (_, added) =>
       toast(`${added ? "Installed" : "Removed"} ${extension?.path}. A running ${label} notices after /reload.`),

@@ -22,3 +22,7 @@ export function OutcomeDot({ outcome, failedCalls = 0 }: { outcome: Outcome; fai
     </StatusDot>
   );
 }
+
+export function titleOf({ kind, tools, script }: { kind: TraceKind; tools: string[]; script?: string }): string {
+  return (kind === "call" ? tools[0] : script) ?? KIND_LABELS[kind];
+}

@@ -13,11 +13,8 @@ import { FILTER_NAMES, type Filters, type ListedTrace } from "./use-trace-list.t
 const TYPING_PAUSE_MS = 200;
 const RECENT_TRACES = "500";
 
-function asOptions(names: readonly (string | undefined)[]): Option<string>[] {
-  return [...new Set(names)]
-    .flatMap((name) => name || [])
-    .sort()
-    .map((value) => ({ value, label: value }));
+function namesIn(names: readonly (string | undefined)[]): string[] {
+  return [...new Set(names)].flatMap((name) => name || []).sort();
 }
 
 /** The latest first, since an id alone tells a person nothing. */
@@ -56,13 +53,13 @@ export function TraceFilters({ filters, shown }: { filters: Filters; shown: read
   const tools = filters.server
     ? [...called, ...(catalog.data?.tools ?? [])].filter(({ server }) => server === filters.server)
     : called;
-  const withAgentName = ({ value }: Option<string>): Option<string> => ({
+  const withAgentName = (value: string): Option<string> => ({
     value,
     label: seen.find(({ client }) => client === value)?.agent ?? value,
   });
   const sessions = sessionOptions(filters.session, seen);
 
-  const choice = (name: keyof Filters, label: string, options: Option<string>[]): ReactNode => (
+  const choice = (name: keyof Filters, label: string, options: (Option<string> | string)[]): ReactNode => (
     <Select
       hideLabel
       label={label}
@@ -103,18 +100,18 @@ export function TraceFilters({ filters, shown }: { filters: Filters; shown: read
           "Scope",
           scopes.map((each) => ({ value: each.slug, label: scopeLabel(each) })),
         )}
-      {choice("client", "Client", asOptions([filters.client, ...seen.map(({ client }) => client)]).map(withAgentName))}
+      {choice("client", "Client", namesIn([filters.client, ...seen.map(({ client }) => client)]).map(withAgentName))}
       {choice(
         "server",
         "Server",
-        asOptions([filters.server, ...configured.map(({ name }) => name), ...called.map(({ server }) => server)]),
+        namesIn([filters.server, ...configured.map(({ name }) => name), ...called.map(({ server }) => server)]),
       )}
-      {choice("tool", "Tool", asOptions([filters.tool, ...tools.map(({ name }) => name)]))}
+      {choice("tool", "Tool", namesIn([filters.tool, ...tools.map(({ name }) => name)]))}
       {(filters.folder || seen.some(({ folder }) => folder)) &&
-        choice("folder", "Folder", asOptions([filters.folder, ...seen.map(({ folder }) => folder)]))}
+        choice("folder", "Folder", namesIn([filters.folder, ...seen.map(({ folder }) => folder)]))}
       {sessions.length > 0 && choice("session", "Session", sessions)}
       {(filters.keyLabel || seen.some(({ keyLabel }) => keyLabel)) &&
-        choice("keyLabel", "Key", asOptions([filters.keyLabel, ...seen.map(({ keyLabel }) => keyLabel)]))}
+        choice("keyLabel", "Key", namesIn([filters.keyLabel, ...seen.map(({ keyLabel }) => keyLabel)]))}
       {Object.keys(filters).length > 0 && (
         <Button variant="ghost" onClick={clear}>
           Clear filters

@@ -1,27 +1,27 @@
 import { Braces, Search, Wrench } from "lucide-react";
-import Link from "next/link";
 import type { ReactNode } from "react";
 import { OWN_SCOPE } from "../../server/domain/scope.ts";
 import { plural } from "../../server/domain/text.ts";
 import { formatDuration } from "../client/format.ts";
 import { sessionPath, tracePath } from "../client/paths.ts";
 import { useSession } from "../client/session.ts";
+import { Link } from "../components/link.tsx";
 import { type Column, Table } from "../components/table.tsx";
 import { TimeAgo } from "../components/time-ago.tsx";
 import { leaveListAt } from "./list-place.ts";
-import { KIND_LABELS, OutcomeDot } from "./outcome.tsx";
+import { OutcomeDot, titleOf } from "./outcome.tsx";
 import type { ListedTrace } from "./use-trace-list.ts";
 
 const KIND_ICONS = { script: Braces, call: Wrench, search: Search };
 
 function Summary({ id, kind, script, tools, calls, preview, problem, outcome }: ListedTrace): ReactNode {
   const Icon = KIND_ICONS[kind];
-  const name = kind === "call" ? (tools[0] ?? "Call") : (script ?? KIND_LABELS[kind]);
+
   return (
     <div className="traces-summary">
       <Icon className="muted wide-only" />
-      <Link className="row-link truncate" href={tracePath(id)} prefetch={false} onNavigate={() => leaveListAt(id)}>
-        {name}
+      <Link className="row-link truncate" href={tracePath(id)} onNavigate={() => leaveListAt(id)}>
+        {titleOf({ kind, tools, script })}
         {kind === "script" && calls > 0 && <span className="muted"> · {plural(calls, "call")}</span>}
       </Link>
       {problem && outcome !== "cancelled" ? (
@@ -71,7 +71,7 @@ const WHEREABOUTS: (Column<ListedTrace> & { field: keyof ListedTrace })[] = [
     header: "Session",
     cell: ({ session }) =>
       session && (
-        <Link className="link mono traces-session" href={sessionPath(session)} prefetch={false}>
+        <Link className="link mono traces-session" href={sessionPath(session)}>
           <span className="visually-hidden">Session </span>
           {shortSession(session)}
         </Link>

@@ -14,6 +14,11 @@ export function shorten(text: string, maxChars: number): string {
   return text.length <= maxChars ? text : `${headOf(text, maxChars - 1)}…`;
 }
 
+/** "a, b, and c" */
+export function inWords(items: readonly string[]): string {
+  return new Intl.ListFormat("en").format(items);
+}
+
 export function plural(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }

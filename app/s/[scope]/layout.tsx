@@ -1,8 +1,4 @@
-import type { ReactNode } from "react";
 import { builtOnce } from "../../../server/domain/page-parameters.ts";
 
 export const generateStaticParams = builtOnce("scope");
-
-export default function Layout({ children }: { children: ReactNode }): ReactNode {
-  return children;
-}
+export { default } from "../../components/plain-layout.ts";

@@ -1,6 +1,5 @@
 "use client";
 import { EyeOff, SearchX } from "lucide-react";
-import Link from "next/link";
 import { useParams } from "next/navigation";
 import type { ReactNode } from "react";
 import { asToolyardError } from "../../../server/domain/errors.ts";
@@ -10,11 +9,12 @@ import { formatDuration, formatKey } from "../../client/format.ts";
 import { sessionPath, tracePath } from "../../client/paths.ts";
 import { Badge } from "../../components/badge.tsx";
 import { ButtonLink } from "../../components/button.tsx";
+import { Link } from "../../components/link.tsx";
 import { Notice } from "../../components/notice.tsx";
 import { Page } from "../../components/page-frame.tsx";
 import { Empty, Loaded } from "../../components/states.tsx";
 import { listPathOf } from "../list-place.ts";
-import { KIND_LABELS, OutcomeDot } from "../outcome.tsx";
+import { OutcomeDot, titleOf } from "../outcome.tsx";
 import { isReadable, type Trace, useTrace } from "../view/use-trace.ts";
 import { TraceActions } from "./trace-actions.tsx";
 import { TraceBody } from "./trace-body.tsx";
@@ -32,24 +32,17 @@ function Facts({ trace }: { trace: Trace }): ReactNode {
   ];
   return (
     <p>
-      <Link href={listPathOf(id)} prefetch={false}>
-        Traces
-      </Link>{" "}
-      · {facts.filter(Boolean).join(" · ")}
+      <Link href={listPathOf(id)}>Traces</Link> · {facts.filter(Boolean).join(" · ")}
       {session && (
         <>
           {" · "}
-          <Link href={sessionPath(session)} prefetch={false}>
-            all of its session
-          </Link>
+          <Link href={sessionPath(session)}>all of its session</Link>
         </>
       )}
       {detail?.replayOf !== undefined && (
         <>
           {" · a replay of "}
-          <Link href={tracePath(detail.replayOf)} prefetch={false}>
-            an earlier trace
-          </Link>
+          <Link href={tracePath(detail.replayOf)}>an earlier trace</Link>
         </>
       )}
     </p>
@@ -83,13 +76,7 @@ export default function TracePage(): ReactNode {
     );
   return (
     <Page
-      title={
-        !trace
-          ? "Trace"
-          : trace.kind === "call"
-            ? (trace.tools[0] ?? "Call")
-            : (trace.script ?? KIND_LABELS[trace.kind])
-      }
+      title={trace ? titleOf(trace) : "Trace"}
       width="wide"
       description={trace && <Facts trace={trace} />}
       badges={

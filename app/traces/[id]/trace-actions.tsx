@@ -7,14 +7,13 @@ import { scopePath } from "../../client/paths.ts";
 import { useSession } from "../../client/session.ts";
 import { useAction } from "../../client/use-api.ts";
 import { Button, ButtonLink, IconButton } from "../../components/button.tsx";
-import { ConfirmDialog } from "../../components/dialog.tsx";
-import { useToast } from "../../components/toast.tsx";
+import { ConfirmRequest } from "../../components/dialog.tsx";
+import { toast } from "../../components/toast.tsx";
 import { ScriptSheet } from "../../s/[scope]/scripts/script-sheet.tsx";
 import { listPathOf } from "../list-place.ts";
 import { isScriptable, type ReadableTrace, scriptOf, traceApi } from "../view/use-trace.ts";
 
 export function TraceActions({ trace }: { trace: ReadableTrace }): ReactNode {
-  const toast = useToast();
   const [isSaving, setSaving] = useState(false);
   const scope = useSession().scopes.find(({ slug }) => slug === trace.scope);
   const share = useAction(
@@ -30,10 +29,6 @@ export function TraceActions({ trace }: { trace: ReadableTrace }): ReactNode {
   );
   const router = useRouter();
   const [isDeleting, setDeleting] = useState(false);
-  const remove = useAction(() => traceApi.$delete({ param: { id: String(trace.id) } }), {
-    refresh: false,
-    onDone: () => (toast("Trace deleted."), router.replace(listPathOf(trace.id))),
-  });
   const slug = scope?.slug ?? OWN_SCOPE;
   return (
     <>
@@ -60,16 +55,17 @@ export function TraceActions({ trace }: { trace: ReadableTrace }): ReactNode {
         </ButtonLink>
       )}
       {isDeleting && (
-        <ConfirmDialog
+        <ConfirmRequest
           title="Delete this trace?"
           confirmLabel="Delete"
-          pending={remove.pending}
-          onConfirm={() => remove.run()}
+          request={() => traceApi.$delete({ param: { id: String(trace.id) } })}
+          refresh={false}
+          onDone={() => (toast("Trace deleted."), router.replace(listPathOf(trace.id)))}
           onClose={() => setDeleting(false)}
         >
           Its source, arguments and results go with it, and this cannot be undone. Backups that were already made keep
           their copy.
-        </ConfirmDialog>
+        </ConfirmRequest>
       )}
       {isSaving && (
         <ScriptSheet

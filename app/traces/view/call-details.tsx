@@ -1,16 +1,16 @@
-import Link from "next/link";
 import type { ReactNode } from "react";
 import type { TracedCall } from "../../../server/domain/traces.ts";
 import { formatDuration } from "../../client/format.ts";
 import { serverPath } from "../../client/paths.ts";
 import { Badge } from "../../components/badge.tsx";
+import { Link } from "../../components/link.tsx";
 import { ErrorNotice } from "../../components/notice.tsx";
 import { OutcomeDot } from "../outcome.tsx";
+import { CallGuardrails } from "./call-guardrails.tsx";
 import { PayloadView } from "./payload-view.tsx";
 import { Repairs } from "./repairs.tsx";
 import { formatTokens } from "./token-bars.tsx";
 import type { Tokens } from "./use-trace.ts";
-import { CallGuardrails } from "./call-guardrails.tsx";
 
 interface CallDetailsProps {
   call: TracedCall;
@@ -37,13 +37,7 @@ export function CallDetails({ call, scope, tokens }: CallDetailsProps): ReactNod
         <p className="hint trace-facts">{facts.filter(Boolean).join(" · ")}</p>
         {server && (
           <p className="hint">
-            {scope ? (
-              <Link href={serverPath(scope, server, tool ? { tool } : undefined)} prefetch={false}>
-                {server}
-              </Link>
-            ) : (
-              server
-            )}
+            {scope ? <Link href={serverPath(scope, server, tool ? { tool } : undefined)}>{server}</Link> : server}
             {exposure && !call.withheld && (
               <>
                 {" · "}

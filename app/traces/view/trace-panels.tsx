@@ -85,11 +85,11 @@ function ScriptOutput({ output }: { output: Payload }): ReactNode {
   );
 }
 
-export function OutputPanel({ trace, actions }: { trace: ReadableTrace; actions?: ReactNode }): ReactNode {
+export function OutputPanel({ trace }: { trace: ReadableTrace }): ReactNode {
   const { output } = trace.detail;
   const tokens = useTokens(trace);
   return (
-    <Panel title="Output" note="as the model gets it" actions={actions}>
+    <Panel title="Output" note="as the model gets it">
       <div className="stack padded">
         {output ? (
           <ScriptOutput output={output} />

@@ -1,6 +1,6 @@
 import type { Person } from "../../domain/people.ts";
 import type { Scope, StoredServer } from "../../domain/scope.ts";
-import { plural } from "../../domain/text.ts";
+import { inWords, plural } from "../../domain/text.ts";
 import { destinationOf, secretNamesIn, type Secrets } from "./secrets.ts";
 
 export interface ProjectEdit {
@@ -22,14 +22,13 @@ export async function consequencesOf(
   if (destinationOf(before.entry) === destinationOf(entry)) return [];
   const [needed, neededBefore] = [secretNamesIn(entry), secretNamesIn(before.entry)];
   const holds = (holderId: string, secret: string): boolean => secrets.get(holderId, secret) !== undefined;
-  const list = (names: string[]): string => new Intl.ListFormat("en").format(names);
   const others = options.shared ? [] : [...project.members.keys()].filter((id) => id !== author.id);
   const sentences: string[] = [];
 
   const shared = needed.filter((secret) => holds(project.id, secret));
   if (shared.length > 0 && !grantsShared && !secrets.isGranted(project.id, project, after))
     sentences.push(
-      `${name} will not get the project's shared ${list(shared)}. It will fail for everyone who relies on that, until a manager grants it under Secrets.`,
+      `${name} will not get the project's shared ${inWords(shared)}. It will fail for everyone who relies on that, until a manager grants it under Secrets.`,
     );
 
   // Only for what the server used before, so that no editor can probe for the names of other people's secrets.
@@ -47,7 +46,9 @@ export async function consequencesOf(
 
   const added = needed.filter((secret) => !kept.includes(secret) && !shared.includes(secret));
   if (added.length > 0 && others.length > 0)
-    sentences.push(`${name} will fail for each other member, until they store and grant ${list(added)} under Secrets.`);
+    sentences.push(
+      `${name} will fail for each other member, until they store and grant ${inWords(added)} under Secrets.`,
+    );
 
   if (entry.url !== undefined && !options.reachesPrivate && (await refusesAddress(entry.url)))
     sentences.push(

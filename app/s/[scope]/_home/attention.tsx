@@ -1,12 +1,12 @@
-import Link from "next/link";
 import type { ReactNode } from "react";
-import type { ServerSummary } from "../../../../server/tools/servers/server-reports.ts";
 import { usesOAuth } from "../../../../server/domain/server-entry.ts";
-import { plural } from "../../../../server/domain/text.ts";
+import { inWords, plural } from "../../../../server/domain/text.ts";
+import type { ServerSummary } from "../../../../server/tools/servers/server-reports.ts";
 import { scopePath, serverPath, tracePath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";
 import { StatusDot, type Tone } from "../../../components/badge.tsx";
 import { ButtonLink } from "../../../components/button.tsx";
+import { Link } from "../../../components/link.tsx";
 import { Notice } from "../../../components/notice.tsx";
 import { Section } from "../../../components/page-frame.tsx";
 import { ReconnectButton } from "../../../components/reconnect-button.tsx";
@@ -17,7 +17,6 @@ import { useFailing } from "./use-failing.ts";
 import { useLatestFailure } from "./use-latest-failure.ts";
 
 const NAMES_SHOWN_MAX = 6;
-const list = new Intl.ListFormat("en");
 
 function Item({
   tone,
@@ -47,10 +46,8 @@ function FailedServer({ server: { name, problem } }: { server: ServerSummary }):
   const { slug: scope } = useScope();
   const fix = (
     <>
-      <ReconnectButton small param={{ scope, name }} />
-      <ButtonLink small href={serverPath(scope, name)}>
-        Open server
-      </ButtonLink>
+      <ReconnectButton param={{ scope, name }} />
+      <ButtonLink href={serverPath(scope, name)}>Open server</ButtonLink>
     </>
   );
   return (
@@ -82,11 +79,7 @@ export function Attention({ servers, fileProblems }: { servers: ServerSummary[];
         <Notice
           tone={connecting > 0 ? "accent" : "success"}
           title={connecting > 0 ? `Connecting to ${plural(connecting, "server")}…` : "No server is failing"}
-          action={
-            <ButtonLink small href={scopePath(scope, "servers")}>
-              See all
-            </ButtonLink>
-          }
+          action={<ButtonLink href={scopePath(scope, "servers")}>See all</ButtonLink>}
         >
           {inState("connected").length} of {plural(servers.length, "server")} connected.
         </Notice>
@@ -104,10 +97,8 @@ export function Attention({ servers, fileProblems }: { servers: ServerSummary[];
                 title={`${name} needs a sign-in`}
                 fix={
                   <>
-                    {usesOAuth(entry) && <ConnectButton small param={{ scope, name }} />}
-                    <ButtonLink small href={serverPath(scope, name)}>
-                      Open server
-                    </ButtonLink>
+                    {usesOAuth(entry) && <ConnectButton param={{ scope, name }} />}
+                    <ButtonLink href={serverPath(scope, name)}>Open server</ButtonLink>
                   </>
                 }
               >
@@ -119,13 +110,9 @@ export function Attention({ servers, fileProblems }: { servers: ServerSummary[];
                 key={server}
                 tone="warning"
                 title={`${server} needs a secret`}
-                fix={
-                  <ButtonLink small href={scopePath(scope, "secrets")}>
-                    Open secrets
-                  </ButtonLink>
-                }
+                fix={<ButtonLink href={scopePath(scope, "secrets")}>Open secrets</ButtonLink>}
               >
-                {list.format(secrets.filter(isUnmet).map(({ name, state }) => `${name} is ${state}`))}.
+                {inWords(secrets.filter(isUnmet).map(({ name, state }) => `${name} is ${state}`))}.
               </Item>
             ))}
             {fileProblems.map((problem) => (
@@ -133,11 +120,7 @@ export function Attention({ servers, fileProblems }: { servers: ServerSummary[];
                 key={problem}
                 tone="warning"
                 title="An agent file is not in step"
-                fix={
-                  <ButtonLink small href={scopePath(scope, "files")}>
-                    Open agent files
-                  </ButtonLink>
-                }
+                fix={<ButtonLink href={scopePath(scope, "files")}>Open agent files</ButtonLink>}
               >
                 {problem}
               </Item>
@@ -151,11 +134,7 @@ export function Attention({ servers, fileProblems }: { servers: ServerSummary[];
                     <TimeAgo at={failure.startedAt} />
                   </>
                 }
-                fix={
-                  <ButtonLink small href={tracePath(failure.id)}>
-                    Open trace
-                  </ButtonLink>
-                }
+                fix={<ButtonLink href={tracePath(failure.id)}>Open trace</ButtonLink>}
               >
                 <div className="truncate">{failure.problem}</div>
               </Item>
@@ -167,9 +146,7 @@ export function Attention({ servers, fileProblems }: { servers: ServerSummary[];
                   {undescribed.slice(0, NAMES_SHOWN_MAX).map(({ name }, index) => (
                     <span key={name}>
                       {index > 0 && ", "}
-                      <Link href={serverPath(scope, name, { edit: "description" })} prefetch={false}>
-                        {name}
-                      </Link>
+                      <Link href={serverPath(scope, name, { edit: "description" })}>{name}</Link>
                     </span>
                   ))}
                   {undescribed.length > NAMES_SHOWN_MAX && " and the others"}.

@@ -1,4 +1,3 @@
-import Link from "next/link";
 import type { ReactNode } from "react";
 import type { Usage } from "../../../../server/domain/traces.ts";
 import { scopeApi } from "../../../client/api.ts";
@@ -8,6 +7,7 @@ import { useApi } from "../../../client/use-api.ts";
 import { useQueryParam } from "../../../client/use-query-param.ts";
 import type { Tone } from "../../../components/badge.tsx";
 import { BarChart } from "../../../components/bar-chart.tsx";
+import { Link } from "../../../components/link.tsx";
 import { Section } from "../../../components/page-frame.tsx";
 import { Segmented } from "../../../components/segmented.tsx";
 import { Loaded } from "../../../components/states.tsx";
@@ -88,7 +88,7 @@ export function UsageCharts(): ReactNode {
                   {traces === undefined ? (
                     <span className="muted">{label}</span>
                   ) : (
-                    <Link className="row-link muted" href={`/traces?scope=${scope}${traces}`} prefetch={false}>
+                    <Link className="row-link muted" href={`/traces?scope=${scope}${traces}`}>
                       {label}
                     </Link>
                   )}

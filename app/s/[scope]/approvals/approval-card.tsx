@@ -1,5 +1,4 @@
-import Link from "next/link";
-import { type ReactNode, useEffect, useState } from "react";
+import { type ReactNode, useState } from "react";
 import { hasTrait } from "../../../../server/domain/annotations.ts";
 import {
   type ApprovalAnswer,
@@ -17,18 +16,15 @@ import { Badge } from "../../../components/badge.tsx";
 import { CodeBlock } from "../../../components/code-block.tsx";
 import { TextField } from "../../../components/field.tsx";
 import { Form } from "../../../components/form.tsx";
+import { Link } from "../../../components/link.tsx";
 import { Notice } from "../../../components/notice.tsx";
 import { SteadyButton } from "../../../components/steady-button.tsx";
-import { useToast } from "../../../components/toast.tsx";
+import { toast } from "../../../components/toast.tsx";
 import "./approvals.css";
+import { useNow } from "../../../components/time-ago.tsx";
 
 function TimeLeft({ until }: { until: number }): ReactNode {
-  const [now, setNow] = useState(Date.now);
-  useEffect(() => {
-    const timer = setInterval(() => setNow(Date.now()), 1000);
-    return () => clearInterval(timer);
-  }, []);
-  const seconds = Math.max(0, Math.floor((until - now) / 1000));
+  const seconds = Math.max(0, Math.floor((until - useNow(1000)) / 1000));
   return (
     <span className="hint number" role="timer">
       Denied in {Math.floor(seconds / 60)}:{String(seconds % 60).padStart(2, "0")}
@@ -39,7 +35,6 @@ function TimeLeft({ until }: { until: number }): ReactNode {
 export function ApprovalCard({ approval }: { approval: PendingApproval }): ReactNode {
   const { id, scope, client, script, rule, annotations, hasSession, traceId, expiresAt } = approval;
   const title = approvalTitle(approval);
-  const toast = useToast();
   const [reason, setReason] = useState("");
   const answer = useAction((json: ApprovalAnswer) => api.approvals[":id"].$post({ param: { id }, json }), {
     onDone: (_, { choice }) => toast(`${choice === "deny" ? "Denied" : "Approved"} ${title}.`),
@@ -66,9 +61,7 @@ export function ApprovalCard({ approval }: { approval: PendingApproval }): React
           {script && (
             <>
               , from{" "}
-              <Link href={tracePath(traceId)} prefetch={false}>
-                {script.line ? `line ${script.line} of a script` : "a script"}
-              </Link>
+              <Link href={tracePath(traceId)}>{script.line ? `line ${script.line} of a script` : "a script"}</Link>
             </>
           )}
           . Held by {describeVerdict(rule)}.

@@ -9,16 +9,15 @@ import { Button, IconButton } from "../../../components/button.tsx";
 import { Dialog } from "../../../components/dialog.tsx";
 import { Select, Switch, TextField } from "../../../components/field.tsx";
 import { Form } from "../../../components/form.tsx";
-import { useToast } from "../../../components/toast.tsx";
+import { toast } from "../../../components/toast.tsx";
 import "./approvals.css";
+import type { JsonResponse } from "../../../../server/domain/api-answer.ts";
 
-export type SaveRules = (
-  rules: ApprovalRule[],
-) => Promise<{ ok: boolean; status: number; json(): Promise<unknown>; text(): Promise<string> }>;
+export type SaveRules = (rules: ApprovalRule[]) => Promise<JsonResponse>;
 
 const NEW_RULE: ApprovalRule = { tools: "*", when: "writing", action: "ask" };
 const WAITS_SECONDS = [60, DEFAULT_WAIT_SECONDS, 900, WAIT_MAX_SECONDS];
-const TRAITS = [{ value: "" as const, label: "any tool" }, ...TOOL_TRAITS.map((value) => ({ value, label: value }))];
+const TRAITS = [{ value: "" as const, label: "any tool" }, ...TOOL_TRAITS];
 const ACTIONS = [
   { value: "ask", label: "Ask" },
   { value: "deny", label: "Deny" },
@@ -38,7 +37,6 @@ export function RulesDialog(props: {
   onClose(): void;
 }): ReactNode {
   const { title, rules, onClose } = props;
-  const toast = useToast();
   const [first] = useState(rules.length > 0 ? rules : [NEW_RULE]);
   const [rows, setRows] = useState(() => first.map(keyed));
   const edited = rows.map(({ rule }) => rule);

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import type { ServerSummary } from "../../../../server/tools/servers/server-reports.ts";
 import { approvalTitle } from "../../../../server/domain/approvals.ts";
 import { plural } from "../../../../server/domain/text.ts";
+import type { ServerSummary } from "../../../../server/tools/servers/server-reports.ts";
 import { scopePath, serverPath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";
 import { ButtonLink } from "../../../components/button.tsx";
@@ -24,11 +24,7 @@ export function WaitingForYou({ servers }: { servers: readonly ServerSummary[] }
         <Notice
           tone="warning"
           title={`${plural(approvals.length, "call")} waiting for your approval`}
-          action={
-            <ButtonLink small href={scopePath(slug, "approvals")}>
-              Open approvals
-            </ButtonLink>
-          }
+          action={<ButtonLink href={scopePath(slug, "approvals")}>Open approvals</ButtonLink>}
         >
           <p className="prose">
             {names.slice(0, NAMES_SHOWN_MAX).join(", ")}
@@ -46,11 +42,7 @@ export function WaitingForYou({ servers }: { servers: readonly ServerSummary[] }
           key={name}
           tone="warning"
           title={`${name} has changed since it was pinned`}
-          action={
-            <ButtonLink small href={serverPath(slug, name, { tab: "guardrails", review: "open" })}>
-              Review
-            </ButtonLink>
-          }
+          action={<ButtonLink href={serverPath(slug, name, { tab: "guardrails", review: "open" })}>Review</ButtonLink>}
         >
           {plural(pin?.toReview ?? 0, "definition")} withheld until reviewed.
         </Notice>

@@ -1,10 +1,9 @@
 import { type ReactNode, useState } from "react";
 import { type Answer, api } from "../../../client/api.ts";
 import { useSession } from "../../../client/session.ts";
-import { useAction } from "../../../client/use-api.ts";
 import { Badge } from "../../../components/badge.tsx";
 import { Button } from "../../../components/button.tsx";
-import { ConfirmDialog } from "../../../components/dialog.tsx";
+import { ConfirmRequest } from "../../../components/dialog.tsx";
 import { Table } from "../../../components/table.tsx";
 import { TimeAgo } from "../../../components/time-ago.tsx";
 
@@ -13,9 +12,6 @@ type Key = Answer<typeof api.keys.$get>["keys"][number];
 export function KeyTable({ keys }: { keys: Key[] }): ReactNode {
   const { person } = useSession();
   const [doomed, setDoomed] = useState<Key>();
-  const revoke = useAction((id: string) => api.keys[":id"].$delete({ param: { id } }), {
-    onDone: () => setDoomed(undefined),
-  });
   return (
     <>
       <Table
@@ -58,7 +54,7 @@ export function KeyTable({ keys }: { keys: Key[] }): ReactNode {
             header: "Actions",
             kind: "actions",
             cell: (key) => (
-              <Button small variant="ghost" aria-label={`Revoke ${key.label}`} onClick={() => setDoomed(key)}>
+              <Button variant="ghost" aria-label={`Revoke ${key.label}`} onClick={() => setDoomed(key)}>
                 Revoke
               </Button>
             ),
@@ -66,15 +62,14 @@ export function KeyTable({ keys }: { keys: Key[] }): ReactNode {
         ]}
       />
       {doomed && (
-        <ConfirmDialog
+        <ConfirmRequest
           title={`Revoke “${doomed.label}”?`}
           confirmLabel="Revoke key"
-          pending={revoke.pending}
-          onConfirm={() => revoke.run(doomed.id)}
+          request={() => api.keys[":id"].$delete({ param: { id: doomed.id } })}
           onClose={() => setDoomed(undefined)}
         >
           Its client is cut off at once, and what it is running is stopped. This cannot be undone.
-        </ConfirmDialog>
+        </ConfirmRequest>
       )}
     </>
   );

@@ -1,4 +1,3 @@
-import Link from "next/link";
 import { type ReactNode, useState } from "react";
 import { type Answer, scopeApi } from "../../../client/api.ts";
 import { scopePath } from "../../../client/paths.ts";
@@ -9,6 +8,7 @@ import { Button } from "../../../components/button.tsx";
 import { CodeBlock } from "../../../components/code-block.tsx";
 import { Select, Switch, TextField } from "../../../components/field.tsx";
 import { Form } from "../../../components/form.tsx";
+import { Link } from "../../../components/link.tsx";
 import { Notice } from "../../../components/notice.tsx";
 import { Section } from "../../../components/page-frame.tsx";
 import { Tabs } from "../../../components/tabs.tsx";
@@ -122,11 +122,7 @@ export function NewKey({
             <Notice>
               <p>
                 This is for another Pi. The one that reads <code className="prose">{file}</code> has these servers
-                already, and{" "}
-                <Link href={scopePath(scope, "files")} prefetch={false}>
-                  Agent files
-                </Link>{" "}
-                can send it through the gateway.
+                already, and <Link href={scopePath(scope, "files")}>Agent files</Link> can send it through the gateway.
               </p>
             </Notice>
           )}

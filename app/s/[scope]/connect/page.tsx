@@ -1,7 +1,7 @@
 "use client";
-import Link from "next/link";
 import { type ReactNode, useState } from "react";
 import { useScope, useSession } from "../../../client/session.ts";
+import { Link } from "../../../components/link.tsx";
 import { Page, Section } from "../../../components/page-frame.tsx";
 import { Loaded } from "../../../components/states.tsx";
 import { KeyTable } from "./key-table.tsx";

@@ -1,10 +1,10 @@
 import { type ReactNode, useState } from "react";
 import type { Advice, Fix } from "../../../../server/tools/cost/fixes.ts";
 import { scopeApi, serverApi } from "../../../client/api.ts";
+import { withChoices } from "../../../client/choices.tsx";
+import { savedToast } from "../../../client/saved-toast.ts";
 import { useScope } from "../../../client/session.ts";
 import { useAction, useApi } from "../../../client/use-api.ts";
-import { withChoices } from "../../../client/choices.tsx";
-import { useSavedToast } from "../../../client/use-saved-toast.ts";
 import { Button } from "../../../components/button.tsx";
 import { Select } from "../../../components/field.tsx";
 import { Section } from "../../../components/page-frame.tsx";
@@ -14,7 +14,6 @@ import { COST_TOPICS } from "./use-cost.ts";
 
 export function AdviceList(): ReactNode {
   const { slug: scope, canEdit } = useScope();
-  const savedToast = useSavedToast();
   // It does not follow traces: advice that moved with every call would slip from under the pointer.
   const query = useApi(["advice", scope], COST_TOPICS, () => scopeApi.advice.$get({ param: { scope } }));
   const apply = useAction(
@@ -82,7 +81,7 @@ function AdviceItem({
             hideLabel
             value={fix.label}
             onChange={setChosen}
-            options={fixes.map(({ label }) => ({ value: label, label }))}
+            options={fixes.map(({ label }) => label)}
           />
         ) : (
           fix && <p className="prose">{fix.label}</p>

@@ -1,10 +1,10 @@
-import Link from "next/link";
 import type { ReactNode } from "react";
-import type { ScopeCost } from "../../../../server/tools/cost/cost-reports.ts";
 import { plural } from "../../../../server/domain/text.ts";
+import type { ScopeCost } from "../../../../server/tools/cost/cost-reports.ts";
 import { scopePath, serverPath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";
 import { ButtonLink } from "../../../components/button.tsx";
+import { Link } from "../../../components/link.tsx";
 import { Section } from "../../../components/page-frame.tsx";
 import { Loaded } from "../../../components/states.tsx";
 import { type Column, Table } from "../../../components/table.tsx";
@@ -41,7 +41,7 @@ function DearestServers({ servers, shared, total, unmeasured, tokenizer }: Scope
     ...dearest.map(({ name, now, exposure }) => ({
       ...{ key: name, now, tone: exposure },
       label: (
-        <Link className="link" prefetch={false} href={serverPath(slug, name)}>
+        <Link className="link" href={serverPath(slug, name)}>
           {name}
         </Link>
       ),

@@ -1,9 +1,8 @@
 "use client";
 import { Gauge } from "lucide-react";
-import Link from "next/link";
 import { type ReactNode, useEffect } from "react";
-import type { ScopeCost, ServerCost } from "../../../../server/tools/cost/cost-reports.ts";
 import { plural } from "../../../../server/domain/text.ts";
+import type { ScopeCost, ServerCost } from "../../../../server/tools/cost/cost-reports.ts";
 import { scopeApi } from "../../../client/api.ts";
 import { scopePath, serverPath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";
@@ -11,6 +10,7 @@ import { useAction } from "../../../client/use-api.ts";
 import { useQueryParam } from "../../../client/use-query-param.ts";
 import { Badge } from "../../../components/badge.tsx";
 import { ButtonLink } from "../../../components/button.tsx";
+import { Link } from "../../../components/link.tsx";
 import { Notice } from "../../../components/notice.tsx";
 import { Page, Section } from "../../../components/page-frame.tsx";
 import { Segmented } from "../../../components/segmented.tsx";
@@ -107,7 +107,7 @@ function ServerLabel({ name, enabled, toolCount }: ServerCost): ReactNode {
   const { slug } = useScope();
   return (
     <span className="row">
-      <Link className="row-link" prefetch={false} href={serverPath(slug, name)}>
+      <Link className="row-link" href={serverPath(slug, name)}>
         {name}
       </Link>
       {!enabled ? (

@@ -1,7 +1,6 @@
-import Link from "next/link";
 import { type ReactNode, useState } from "react";
-import type { DraftCost, ServerCost, ToolCost } from "../../../../server/tools/cost/cost-reports.ts";
 import { plural } from "../../../../server/domain/text.ts";
+import type { DraftCost, ServerCost, ToolCost } from "../../../../server/tools/cost/cost-reports.ts";
 import { formatNumber } from "../../../client/format.ts";
 import { serverPath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";
@@ -9,6 +8,7 @@ import { useQueryParam } from "../../../client/use-query-param.ts";
 import { Badge } from "../../../components/badge.tsx";
 import { Button } from "../../../components/button.tsx";
 import { Select } from "../../../components/field.tsx";
+import { Link } from "../../../components/link.tsx";
 import { Section } from "../../../components/page-frame.tsx";
 import { Loaded } from "../../../components/states.tsx";
 import { type Column, Table } from "../../../components/table.tsx";
@@ -26,15 +26,7 @@ export function ToolCosts({ servers, client }: { servers: ServerCost[]; client: 
     <Section
       title="By tool"
       description="Only a direct tool is paid for in every request. The others cost nothing until they are looked up."
-      actions={
-        <Select
-          label="Server"
-          hideLabel
-          value={server}
-          onChange={setWanted}
-          options={names.map((value) => ({ value, label: value }))}
-        />
-      }
+      actions={<Select label="Server" hideLabel value={server} onChange={setWanted} options={names} />}
     >
       <ToolsOfServer key={server} server={server} client={client} />
     </Section>
@@ -51,7 +43,7 @@ function ToolsOfServer({ server, client }: { server: string; client: Client }): 
       {
         header: "Tool",
         cell: ({ name }) => (
-          <Link className="row-link mono" prefetch={false} href={serverPath(slug, server, { tool: name })}>
+          <Link className="row-link mono" href={serverPath(slug, server, { tool: name })}>
             {name}
           </Link>
         ),

@@ -7,7 +7,7 @@ import { Badge } from "../../../components/badge.tsx";
 import { ErrorNotice } from "../../../components/notice.tsx";
 import { Section } from "../../../components/page-frame.tsx";
 import { SteadyButton } from "../../../components/steady-button.tsx";
-import { useToast } from "../../../components/toast.tsx";
+import { toast } from "../../../components/toast.tsx";
 import type { ShownLink } from "./shown-link.ts";
 
 type Difference = ShownLink["differences"][number];
@@ -29,7 +29,6 @@ export function Differences({ link }: { link: ShownLink }): ReactNode {
 
 function DifferenceCard({ scope, difference }: { scope: string; difference: Difference }): ReactNode {
   const { id, server, from, kind, ends, toolyard, file, fields, conflicts } = difference;
-  const toast = useToast();
   const settle = useAction(
     (keep: Keep) => scopeApi.link.settle.$post({ param: { scope }, json: { ids: [id], keep } }),
     {

@@ -1,4 +1,3 @@
-import Link from "next/link";
 import type { ReactNode } from "react";
 import { scopeApi, serverApi } from "../../../client/api.ts";
 import { serverPath } from "../../../client/paths.ts";
@@ -6,10 +5,11 @@ import { useScope, useSession } from "../../../client/session.ts";
 import { useAction } from "../../../client/use-api.ts";
 import { Badge, type Tone } from "../../../components/badge.tsx";
 import { Switch } from "../../../components/field.tsx";
+import { Link } from "../../../components/link.tsx";
 import { Notice } from "../../../components/notice.tsx";
 import { Section } from "../../../components/page-frame.tsx";
 import { Segmented } from "../../../components/segmented.tsx";
-import { useToast } from "../../../components/toast.tsx";
+import { toast } from "../../../components/toast.tsx";
 import { RELOAD_REMINDER, type ShownLink } from "./shown-link.ts";
 
 const MODES = [
@@ -28,7 +28,6 @@ const PLACES: Record<ShownLink["servers"][number]["place"], { tone: Tone; label:
 export function EntryMode({ link }: { link: ShownLink }): ReactNode {
   const { isOwner } = useSession();
   const { slug: scope, canEdit } = useScope();
-  const toast = useToast();
   const onDone = (): void => toast(`Saved. ${RELOAD_REMINDER}`);
   const setMode = useAction((mode: ShownLink["mode"]) => scopeApi.link.$patch({ param: { scope }, json: { mode } }), {
     onDone,
@@ -64,7 +63,7 @@ export function EntryMode({ link }: { link: ShownLink }): ReactNode {
           {link.servers.map(({ name, place, throughToolyard, canGoThrough }) => (
             <div key={name} className="row files-line" role="group" aria-label={name}>
               <div className="row grow">
-                <Link className="link mono files-path" href={serverPath(scope, name)} prefetch={false}>
+                <Link className="link mono files-path" href={serverPath(scope, name)}>
                   {name}
                 </Link>
                 <Badge tone={PLACES[place].tone}>{PLACES[place].label}</Badge>

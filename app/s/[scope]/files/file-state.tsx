@@ -4,8 +4,8 @@ import { useSession } from "../../../client/session.ts";
 import { useAction } from "../../../client/use-api.ts";
 import { StatusDot } from "../../../components/badge.tsx";
 import { Button } from "../../../components/button.tsx";
-import { ConfirmDialog } from "../../../components/dialog.tsx";
-import { Notice } from "../../../components/notice.tsx";
+import { ConfirmRequest } from "../../../components/dialog.tsx";
+import { Notices } from "../../../components/notice.tsx";
 import { CONDITIONS, type ShownLink } from "./shown-link.ts";
 
 export function FileState({ link }: { link: ShownLink }): ReactNode {
@@ -13,10 +13,7 @@ export function FileState({ link }: { link: ShownLink }): ReactNode {
   const [asking, setAsking] = useState<"unlink" | "rewrite">();
   const param = { scope: link.scope };
   const close = (): void => setAsking(undefined);
-  const unlink = useAction(() => scopeApi.link.$delete({ param }), { onDone: close });
-  const write = useAction((rewrite: boolean) => scopeApi.link.write.$post({ param, json: { rewrite } }), {
-    onDone: close,
-  });
+  const write = useAction(() => scopeApi.link.write.$post({ param, json: {} }));
   const { tone, label } = CONDITIONS[link.condition];
   // Conflicts and proposals have a section of their own.
   const unshown = (sentences: string[]): string[] =>
@@ -34,7 +31,7 @@ export function FileState({ link }: { link: ShownLink }): ReactNode {
         {isOwner && (
           <div className="row">
             {link.condition === "not-written" && (
-              <Button pending={write.pending} onClick={() => write.run(false)}>
+              <Button pending={write.pending} onClick={() => write.run()}>
                 Write it now
               </Button>
             )}
@@ -43,42 +40,32 @@ export function FileState({ link }: { link: ShownLink }): ReactNode {
           </div>
         )}
       </div>
-      {unshown(link.problems).map((problem) => (
-        <Notice key={problem} tone="danger">
-          {problem}
-        </Notice>
-      ))}
-      {unshown(link.notices).map((notice) => (
-        <Notice key={notice} tone="warning">
-          {notice}
-        </Notice>
-      ))}
+      <Notices tone="danger" texts={unshown(link.problems)} />
+      <Notices tone="warning" texts={unshown(link.notices)} />
       <p className="hint">
         A running Pi does not notice changes to this file. Type <code>/reload</code> in it.
       </p>
       {asking === "unlink" && (
-        <ConfirmDialog
+        <ConfirmRequest
           title="Unlink this file?"
           confirmLabel="Unlink"
-          pending={unlink.pending}
-          onConfirm={() => unlink.run()}
+          request={() => scopeApi.link.$delete({ param })}
           onClose={close}
         >
           The file and Toolyard each keep their servers, and stop following each other. Pi connects directly to the
           servers that went through Toolyard, and its keys for them are revoked.
-        </ConfirmDialog>
+        </ConfirmRequest>
       )}
       {asking === "rewrite" && (
-        <ConfirmDialog
+        <ConfirmRequest
           title="Write the file again?"
           confirmLabel="Write it again"
-          pending={write.pending}
-          onConfirm={() => write.run(true)}
+          request={() => scopeApi.link.write.$post({ param, json: { rewrite: true } })}
           onClose={close}
         >
           Toolyard&apos;s servers replace whatever cannot be read. The present text is kept, so you can undo this under
           Writes.
-        </ConfirmDialog>
+        </ConfirmRequest>
       )}
     </section>
   );

@@ -6,16 +6,15 @@ import { REVERTING, withChoices } from "../../../client/choices.tsx";
 import { useScope } from "../../../client/session.ts";
 import { useAction, useApi } from "../../../client/use-api.ts";
 import { Button } from "../../../components/button.tsx";
-import { MaskedDiff } from "../../../components/masked-diff.tsx";
+import { DiffLines } from "../../../components/diff.tsx";
 import { Section } from "../../../components/page-frame.tsx";
 import { Loaded } from "../../../components/states.tsx";
 import { TimeAgo } from "../../../components/time-ago.tsx";
-import { useToast } from "../../../components/toast.tsx";
+import { toast } from "../../../components/toast.tsx";
 import { RELOAD_REMINDER } from "./shown-link.ts";
 
 export function FileWrites(): ReactNode {
   const { slug: scope } = useScope();
-  const toast = useToast();
   const query = useApi(["link-writes", scope], ["links"], () => scopeApi.link.writes.$get({ param: { scope } }));
   const undo = useAction(
     (number: number) =>
@@ -46,7 +45,7 @@ export function FileWrites(): ReactNode {
                       <TimeAgo at={at} />
                       <span className="muted">{` · ${plural(count("added"), "line")} added, ${count("removed")} removed`}</span>
                     </summary>
-                    <MaskedDiff lines={diff} label={`Write ${number}`} />
+                    <DiffLines lines={diff} label={`Write ${number}`} />
                     {canUndo && (
                       <Button small icon={Undo2} pending={undo.pending} onClick={() => undo.run(number)}>
                         Undo this write

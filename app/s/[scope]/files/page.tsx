@@ -1,6 +1,5 @@
 "use client";
 import { FileJson, FolderPlus } from "lucide-react";
-import Link from "next/link";
 import { type ReactNode, useState } from "react";
 import { api, scopeApi } from "../../../client/api.ts";
 import { scopePath } from "../../../client/paths.ts";
@@ -8,6 +7,7 @@ import { useScope, useSession } from "../../../client/session.ts";
 import { useAction, useApi } from "../../../client/use-api.ts";
 import { StatusDot } from "../../../components/badge.tsx";
 import { Button } from "../../../components/button.tsx";
+import { Link } from "../../../components/link.tsx";
 import { Page, Section } from "../../../components/page-frame.tsx";
 import { Empty, Loaded } from "../../../components/states.tsx";
 import { Differences } from "./differences.tsx";
@@ -84,7 +84,7 @@ function OtherFiles(): ReactNode {
       <div className="card divided">
         {others.map(({ scope, file, condition }) => (
           <div key={scope} className="row files-line">
-            <Link className="link mono grow files-path" href={scopePath(scope, "files")} prefetch={false}>
+            <Link className="link mono grow files-path" href={scopePath(scope, "files")}>
               {file}
             </Link>
             <StatusDot tone={CONDITIONS[condition].tone}>{CONDITIONS[condition].label}</StatusDot>

@@ -4,13 +4,12 @@ import { scopeApi } from "../../../client/api.ts";
 import { useScope } from "../../../client/session.ts";
 import { useUnsavedChanges } from "../../../client/unsaved-changes.ts";
 import { useAction, useApi } from "../../../client/use-api.ts";
-import { Button } from "../../../components/button.tsx";
 import { Select, TextField } from "../../../components/field.tsx";
-import { Form } from "../../../components/form.tsx";
+import { Form, SubmitRow } from "../../../components/form.tsx";
 import { Notice } from "../../../components/notice.tsx";
 import { Section } from "../../../components/page-frame.tsx";
 import { Loaded } from "../../../components/states.tsx";
-import { useToast } from "../../../components/toast.tsx";
+import { toast } from "../../../components/toast.tsx";
 import { RELOAD_REMINDER } from "./shown-link.ts";
 
 const ON_OFF = [
@@ -54,7 +53,6 @@ const CHOICES = [
 
 export function PiSettings(): ReactNode {
   const { slug: scope, isProject } = useScope();
-  const toast = useToast();
   const route = scopeApi.link["pi-settings"];
   const query = useApi(["pi-settings", scope], ["links"], () => route.$get({ param: { scope } }));
   const [changes, setChanges] = useState<Partial<Values>>({});
@@ -101,16 +99,9 @@ export function PiSettings(): ReactNode {
                     onChange={(text) => setChanges({ ...changes, inlineBudget: text === "" ? null : Number(text) })}
                   />
                 </div>
-                <div className="row end">
-                  <Button
-                    type="submit"
-                    variant={isDirty ? "primary" : "secondary"}
-                    disabled={!isDirty}
-                    pending={save.pending}
-                  >
-                    Save settings
-                  </Button>
-                </div>
+                <SubmitRow variant={isDirty ? "primary" : "secondary"} disabled={!isDirty} pending={save.pending}>
+                  Save settings
+                </SubmitRow>
               </Form>
             </div>
           );

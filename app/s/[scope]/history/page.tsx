@@ -4,11 +4,11 @@ import { type ReactNode, useState } from "react";
 import type { ServerConfig } from "../../../../server/domain/server-entry.ts";
 import { type Answer, scopeApi } from "../../../client/api.ts";
 import { formatServer } from "../../../client/format.ts";
+import { savedToast } from "../../../client/saved-toast.ts";
 import { revertChange } from "../../../client/server-edits.ts";
 import { useScope, useServers } from "../../../client/session.ts";
 import { useAction, useApi } from "../../../client/use-api.ts";
 import { setQueryParams, useQueryParam } from "../../../client/use-query-param.ts";
-import { useSavedToast } from "../../../client/use-saved-toast.ts";
 import { Badge } from "../../../components/badge.tsx";
 import { Button } from "../../../components/button.tsx";
 import { ConfirmDialog } from "../../../components/dialog.tsx";
@@ -87,7 +87,6 @@ function ChangeRow({
   startsOpen: boolean;
 }): ReactNode {
   const { slug: scope, canEdit } = useScope();
-  const savedToast = useSavedToast();
   const [isOpen, setOpen] = useState(startsOpen);
   const [isAsking, setAsking] = useState(false);
   const now = useServers().data?.servers.find(({ id, definedIn }) => id === identity && definedIn === scope);

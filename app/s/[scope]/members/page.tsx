@@ -8,7 +8,7 @@ import { useScope, useSession } from "../../../client/session.ts";
 import { useAction, useApi } from "../../../client/use-api.ts";
 import { Badge } from "../../../components/badge.tsx";
 import { Button, IconButton } from "../../../components/button.tsx";
-import { ConfirmDialog } from "../../../components/dialog.tsx";
+import { ConfirmRequest } from "../../../components/dialog.tsx";
 import { Page, Section } from "../../../components/page-frame.tsx";
 import { Empty, Loaded } from "../../../components/states.tsx";
 import { Table } from "../../../components/table.tsx";
@@ -76,9 +76,6 @@ function Members(): ReactNode {
   const setRole = useAction(({ person, role }: { person: string; role: ProjectRole }) =>
     memberApi.$put({ param: { scope, person }, json: { role } }),
   );
-  const remove = useAction((person: string) => memberApi.$delete({ param: { scope, person } }), {
-    onDone: (_, person) => (person === me.id ? router.push("/") : setRemoving(undefined)),
-  });
   const roleCell = ({ id, name, role }: Member): ReactNode =>
     canManage ? (
       <div className="members-role">
@@ -120,17 +117,17 @@ function Members(): ReactNode {
         )}
       </Loaded>
       {removing && (
-        <ConfirmDialog
+        <ConfirmRequest
           title={isLeaving ? "Leave the project?" : `Remove ${removing.name}?`}
           confirmLabel={isLeaving ? "Leave" : "Remove"}
-          pending={remove.pending}
-          onConfirm={() => remove.run(removing.id)}
+          request={() => memberApi.$delete({ param: { scope, person: removing.id } })}
+          onDone={isLeaving ? () => router.push("/") : undefined}
           onClose={() => setRemoving(undefined)}
         >
           {removing.accountRole === "member"
             ? `Access ends at once, and ${isLeaving ? "your" : "their"} keys for this project are revoked for good.`
             : "An admin still manages every project, member or not."}
-        </ConfirmDialog>
+        </ConfirmRequest>
       )}
     </>
   );

@@ -1,11 +1,11 @@
 "use client";
-import Link from "next/link";
 import type { ReactNode } from "react";
 import { formatJson } from "../../../client/format.ts";
 import { scopePath, tracePath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";
 import { useQueryParam } from "../../../client/use-query-param.ts";
 import { ButtonLink } from "../../../components/button.tsx";
+import { Link } from "../../../components/link.tsx";
 import { Notice } from "../../../components/notice.tsx";
 import { Page } from "../../../components/page-frame.tsx";
 import { Loaded } from "../../../components/states.tsx";
@@ -43,11 +43,7 @@ function FromTrace({ id }: { id: string }): ReactNode {
           <div className="stack">
             <Notice tone={source?.cut || lacksArguments ? "warning" : "neutral"}>
               <p>
-                From{" "}
-                <Link href={tracePath(trace.id)} prefetch={false}>
-                  a trace of {trace.client}
-                </Link>
-                .{" "}
+                From <Link href={tracePath(trace.id)}>a trace of {trace.client}</Link>.{" "}
                 {obstacle ??
                   "Replay answers its calls from the recorded results, so you can edit and retry with no side effects."}
                 {source?.cut && " The script was too long to record whole, and its end is missing."}

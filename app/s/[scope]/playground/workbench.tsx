@@ -1,11 +1,8 @@
 import { History, Play, Save, Square, Undo2 } from "lucide-react";
 import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
 import type { PendingApproval } from "../../../../server/domain/approvals.ts";
-import { messageOf } from "../../../../server/domain/errors.ts";
-import { parseJson } from "../../../../server/domain/json.ts";
 import { OWN_SCOPE } from "../../../../server/domain/scope.ts";
 import { MASK } from "../../../../server/domain/secrets.ts";
-import { isJsonObject, type JsonObject } from "../../../../server/domain/tools.ts";
 import { tracePath } from "../../../client/paths.ts";
 import { useScope, useSession } from "../../../client/session.ts";
 import { Badge } from "../../../components/badge.tsx";
@@ -13,6 +10,7 @@ import { Button, ButtonLink } from "../../../components/button.tsx";
 import { ScriptEditor } from "../../../components/code/script-editor.tsx";
 import { TextArea } from "../../../components/field.tsx";
 import { ErrorNotice, Notice } from "../../../components/notice.tsx";
+import { readJsonArguments } from "../../../components/schema-arguments.ts";
 import { Empty, Loading } from "../../../components/states.tsx";
 import { OutcomeDot } from "../../../traces/outcome.tsx";
 import { CallsPanel, OutputPanel } from "../../../traces/view/trace-panels.tsx";
@@ -34,17 +32,6 @@ interface WorkbenchProps {
   saved?: StoredScript;
 }
 
-function parseArguments(text: string): { args?: JsonObject; problem?: string } {
-  try {
-    const args = text.trim() ? parseJson(text) : undefined;
-    return args === undefined || isJsonObject(args)
-      ? { args }
-      : { problem: 'Give an object, such as { "path": "src" }.' };
-  } catch (error) {
-    return { problem: `That is not JSON: ${messageOf(error)}` };
-  }
-}
-
 export function Workbench({ opened, start, replayOf, saved }: WorkbenchProps): ReactNode {
   const { slug: scope, canEdit } = useScope();
   const { person } = useSession();
@@ -61,7 +48,8 @@ export function Workbench({ opened, start, replayOf, saved }: WorkbenchProps): R
   const trace = shown.data && isReadable(shown.data) ? shown.data : undefined;
   const calls = trace?.detail.calls ?? [];
   const selected = picked ?? firstOfInterest(calls);
-  const { args, problem } = parseArguments(draft.args);
+  const { args, problems } = readJsonArguments(draft.args);
+  const problem = problems[""];
   const isRunning = run.state === "running";
   const canReplay = replayOf !== undefined;
   const isMasked = draft.code.includes(MASK) || draft.args.includes(MASK);
@@ -71,7 +59,12 @@ export function Workbench({ opened, start, replayOf, saved }: WorkbenchProps): R
     setShowsProblem(problem !== undefined);
     if (problem || isRunning || (isMasked && !replay)) return;
     pick(undefined);
-    run.start({ code: draft.code, args, replay, traceId: replay ? replayOf : undefined });
+    run.start({
+      code: draft.code,
+      args: draft.args.trim() ? args : undefined,
+      replay,
+      traceId: replay ? replayOf : undefined,
+    });
   }
   const onKey = useEffectEvent(({ key, ctrlKey, metaKey }: KeyboardEvent) => {
     if (key === "Enter" && (ctrlKey || metaKey) && !document.querySelector("dialog[open]")) begin(canReplay);

@@ -11,13 +11,12 @@ import { Button, ButtonLink, IconButton } from "../../../components/button.tsx";
 import { Page } from "../../../components/page-frame.tsx";
 import { Empty, Loaded } from "../../../components/states.tsx";
 import { TimeAgo } from "../../../components/time-ago.tsx";
-import { useToast } from "../../../components/toast.tsx";
+import { toast } from "../../../components/toast.tsx";
 import { ScriptSheet } from "./script-sheet.tsx";
 import { type StoredScript, useSavedScripts } from "./use-saved-scripts.ts";
 
 export default function ScriptsPage(): ReactNode {
   const { slug: scope, canEdit } = useScope();
-  const toast = useToast();
   const query = useSavedScripts(scope);
   const [editing, setEditing] = useState<StoredScript | { code: string }>();
   const remove = useAction(({ name }: StoredScript) => scopeApi.scripts[":name"].$delete({ param: { scope, name } }), {

@@ -15,7 +15,7 @@ export const BLANK_VALUES: Record<Parameter["type"], unknown> = {
   array: [],
   object: {},
 };
-const TYPE_OPTIONS = (Object.keys(BLANK_VALUES) as Parameter["type"][]).map((value) => ({ value, label: value }));
+const TYPE_OPTIONS = Object.keys(BLANK_VALUES) as Parameter["type"][];
 
 const READ_ARGUMENT = /(?<![\w$.])args(?:\??\.|\[["'])([A-Za-z]\w*)/g;
 const UNPACKED_ARGUMENTS = /\{([^{}]*)\}\s*=\s*args(?![\w$.[]|\?\.)/g;

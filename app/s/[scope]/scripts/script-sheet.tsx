@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
-import { OWN_SCOPE } from "../../../../server/domain/scope.ts";
 import type { SavedScript } from "../../../../server/domain/saved-script.ts";
+import { OWN_SCOPE } from "../../../../server/domain/scope.ts";
 import { scopeApi } from "../../../client/api.ts";
 import { confirmLeaving, useUnsavedChanges } from "../../../client/unsaved-changes.ts";
 import { useAction } from "../../../client/use-api.ts";
@@ -9,10 +9,10 @@ import { ScriptEditor } from "../../../components/code/script-editor.tsx";
 import { Dialog } from "../../../components/dialog.tsx";
 import { Diff } from "../../../components/diff.tsx";
 import { FieldError, TextArea, TextField } from "../../../components/field.tsx";
-import { Form } from "../../../components/form.tsx";
+import { Form, SubmitRow } from "../../../components/form.tsx";
 import { Notice } from "../../../components/notice.tsx";
 import { Segmented } from "../../../components/segmented.tsx";
-import { useToast } from "../../../components/toast.tsx";
+import { toast } from "../../../components/toast.tsx";
 import { ParameterList, parametersIn } from "./parameter-list.tsx";
 import "./scripts.css";
 import { useSavedScripts } from "./use-saved-scripts.ts";
@@ -48,7 +48,6 @@ function asText({ description, exposure, parameters, code }: SavedScript): strin
 }
 
 export function ScriptSheet({ scope, start, onClose }: ScriptSheetProps): ReactNode {
-  const toast = useToast();
   const [initial] = useState<Draft>(() => ({
     name: "",
     description: "",
@@ -143,12 +142,9 @@ export function ScriptSheet({ scope, start, onClose }: ScriptSheetProps): ReactN
             </div>
           </>
         ) : (
-          <div className="row end">
-            <Button onClick={close}>Cancel</Button>
-            <Button type="submit" variant="primary" pending={save.pending}>
-              Save tool
-            </Button>
-          </div>
+          <SubmitRow onCancel={close} pending={save.pending}>
+            Save tool
+          </SubmitRow>
         )}
       </Form>
     </Dialog>

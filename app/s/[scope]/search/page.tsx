@@ -53,14 +53,9 @@ export default function SearchPage(): ReactNode {
           label="Server"
           value={server}
           onChange={setServer}
-          options={[{ value: "", label: "All servers" }, ...[...names].map((value) => ({ value, label: value }))]}
+          options={[{ value: "", label: "All servers" }, ...names]}
         />
-        <Select
-          label="Results"
-          value={limit}
-          onChange={setLimit}
-          options={[...new Set([...LIMITS, limit])].map((value) => ({ value, label: value }))}
-        />
+        <Select label="Results" value={limit} onChange={setLimit} options={[...new Set([...LIMITS, limit])]} />
       </div>
       {query.query === "" ? (
         <Empty icon={Search} title="Try a search">

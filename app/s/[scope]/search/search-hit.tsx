@@ -1,4 +1,3 @@
-import Link from "next/link";
 import type { ReactNode } from "react";
 import { revealInvisible } from "../../../../server/domain/invisible.ts";
 import type { SearchField, SearchReason } from "../../../../server/tools/search/searchable.ts";
@@ -6,6 +5,7 @@ import type { Answer, scopeApi } from "../../../client/api.ts";
 import { serverPath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";
 import { Badge } from "../../../components/badge.tsx";
+import { Link } from "../../../components/link.tsx";
 
 type Hit = Answer<typeof scopeApi.search.$get>["hits"][number];
 
@@ -61,7 +61,7 @@ export function SearchHit({ hit, rank, scale }: { hit: Hit; rank: number; scale:
       <div className="row">
         <span className="muted">{rank}.</span>
         {server ? (
-          <Link className="link mono prose" prefetch={false} href={serverPath(slug, server, { tool })}>
+          <Link className="link mono prose" href={serverPath(slug, server, { tool })}>
             {name}
           </Link>
         ) : (

@@ -4,9 +4,8 @@ import { type ReactNode, useState } from "react";
 import { OWN_SCOPE } from "../../../../server/domain/scope.ts";
 import { scopeApi } from "../../../client/api.ts";
 import { useScope } from "../../../client/session.ts";
-import { useAction } from "../../../client/use-api.ts";
 import { Button } from "../../../components/button.tsx";
-import { ConfirmDialog } from "../../../components/dialog.tsx";
+import { ConfirmRequest } from "../../../components/dialog.tsx";
 import { Page, Section } from "../../../components/page-frame.tsx";
 import { Loaded } from "../../../components/states.tsx";
 import { Table } from "../../../components/table.tsx";
@@ -71,16 +70,13 @@ interface StoredProps {
 
 function Stored({ holder, canChange, onSet, ...heading }: StoredProps): ReactNode {
   const [doomed, setDoomed] = useState<string>();
-  const remove = useAction((name: string) => scopeApi.secrets[":name"].$delete({ param: { scope: holder, name } }), {
-    onDone: () => setDoomed(undefined),
-  });
   const actions = (name: string): ReactNode =>
     canChange && (
       <>
-        <Button small variant="ghost" aria-label={`Replace ${name}`} onClick={() => onSet({ holder, name })}>
+        <Button variant="ghost" aria-label={`Replace ${name}`} onClick={() => onSet({ holder, name })}>
           Replace
         </Button>
-        <Button small variant="ghost" aria-label={`Delete ${name}`} onClick={() => setDoomed(name)}>
+        <Button variant="ghost" aria-label={`Delete ${name}`} onClick={() => setDoomed(name)}>
           Delete
         </Button>
       </>
@@ -105,15 +101,14 @@ function Stored({ holder, canChange, onSet, ...heading }: StoredProps): ReactNod
         }
       </Loaded>
       {doomed && (
-        <ConfirmDialog
+        <ConfirmRequest
           title={`Delete ${doomed}?`}
           confirmLabel="Delete secret"
-          pending={remove.pending}
-          onConfirm={() => remove.run(doomed)}
+          request={() => scopeApi.secrets[":name"].$delete({ param: { scope: holder, name: doomed } })}
           onClose={() => setDoomed(undefined)}
         >
           <DeletionEffects holder={holder} name={doomed} />
-        </ConfirmDialog>
+        </ConfirmRequest>
       )}
     </Section>
   );

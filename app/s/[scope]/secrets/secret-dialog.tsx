@@ -6,7 +6,7 @@ import { useAction } from "../../../client/use-api.ts";
 import { Dialog } from "../../../components/dialog.tsx";
 import { Switch, TextArea, TextField } from "../../../components/field.tsx";
 import { Form, SubmitRow } from "../../../components/form.tsx";
-import { useToast } from "../../../components/toast.tsx";
+import { toast } from "../../../components/toast.tsx";
 import { useSecrets } from "./use-secrets.ts";
 
 export interface SecretToSet {
@@ -17,7 +17,6 @@ export interface SecretToSet {
 
 export function SecretDialog({ secret, onClose }: { secret: SecretToSet; onClose(): void }): ReactNode {
   const { slug, isProject, canManage } = useScope();
-  const toast = useToast();
   const [holder, setHolder] = useState(secret.holder);
   const [typedName, setName] = useState(secret.name ?? "");
   const [value, setValue] = useState("");

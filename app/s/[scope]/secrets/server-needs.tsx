@@ -1,4 +1,3 @@
-import Link from "next/link";
 import { type ReactNode, useState } from "react";
 import { OWN_SCOPE } from "../../../../server/domain/scope.ts";
 import type { ServerEntry } from "../../../../server/domain/server-entry.ts";
@@ -10,6 +9,7 @@ import { Badge, StatusDot, type Tone } from "../../../components/badge.tsx";
 import { Button } from "../../../components/button.tsx";
 import { Destination } from "../../../components/destination.tsx";
 import { Dialog } from "../../../components/dialog.tsx";
+import { Link } from "../../../components/link.tsx";
 import { ErrorNotice } from "../../../components/notice.tsx";
 import { type Need, useSecrets } from "./use-secrets.ts";
 
@@ -28,7 +28,7 @@ export function ServerNeeds({ need, onSet }: { need: Need; onSet(name: string): 
   return (
     <div className="card divided" role="group" aria-label={need.server}>
       <div className="row">
-        <Link href={serverPath(slug, need.server)} prefetch={false}>
+        <Link href={serverPath(slug, need.server)}>
           <strong>{need.server}</strong>
         </Link>
         {!need.enabled && <Badge>disabled</Badge>}

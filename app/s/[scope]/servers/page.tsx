@@ -3,14 +3,14 @@ import { Download, Plus, Server } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { scopeApi, serverApi } from "../../../client/api.ts";
 import { scopePath } from "../../../client/paths.ts";
+import { savedToast } from "../../../client/saved-toast.ts";
 import { useScope, useServers } from "../../../client/session.ts";
 import { useAction, useApi } from "../../../client/use-api.ts";
-import { useSavedToast } from "../../../client/use-saved-toast.ts";
 import { Button, ButtonLink } from "../../../components/button.tsx";
 import { CodeBlock } from "../../../components/code-block.tsx";
 import { Dialog } from "../../../components/dialog.tsx";
 import { TextField } from "../../../components/field.tsx";
-import { Notice } from "../../../components/notice.tsx";
+import { Notice, Notices } from "../../../components/notice.tsx";
 import { Page } from "../../../components/page-frame.tsx";
 import { Empty, Loaded } from "../../../components/states.tsx";
 import { ServerTable } from "./server-table.tsx";
@@ -20,7 +20,6 @@ const FILTER_FROM_SERVERS = 8;
 export default function ServersPage(): ReactNode {
   const { slug: scope, canEdit } = useScope();
   const query = useServers();
-  const savedToast = useSavedToast();
   const [filter, setFilter] = useState("");
   const [isExporting, setExporting] = useState(false);
   const remove = useAction((name: string) => serverApi.$delete({ param: { scope, name } }), {
@@ -58,19 +57,11 @@ export default function ServersPage(): ReactNode {
       <Loaded query={query}>
         {({ problems, notices, idleOverrides }) => (
           <div className="stack">
-            {problems.map((problem) => (
-              <Notice
-                key={problem}
-                tone="warning"
-                action={
-                  <ButtonLink small href={scopePath(scope, "files")}>
-                    Open agent files
-                  </ButtonLink>
-                }
-              >
-                {problem}
-              </Notice>
-            ))}
+            <Notices
+              tone="warning"
+              texts={problems}
+              action={<ButtonLink href={scopePath(scope, "files")}>Open agent files</ButtonLink>}
+            />
             {(servers.length >= FILTER_FROM_SERVERS || filter) && (
               <TextField
                 label="Filter servers"
@@ -92,20 +83,9 @@ export default function ServersPage(): ReactNode {
                   : "An editor of the project can add one."}
               </Empty>
             )}
-            {notices.map((notice) => (
-              <Notice key={notice}>{notice}</Notice>
-            ))}
+            <Notices texts={notices} />
             {idleOverrides.map(({ name }) => (
-              <Notice
-                key={name}
-                action={
-                  canEdit && (
-                    <Button small onClick={() => remove.run(name)}>
-                      Remove
-                    </Button>
-                  )
-                }
-              >
+              <Notice key={name} action={canEdit && <Button onClick={() => remove.run(name)}>Remove</Button>}>
                 The project adjusts each member&apos;s own <strong>{name}</strong>. You have no server of that name.
               </Notice>
             ))}
@@ -125,11 +105,7 @@ function ExportDialog({ scope, onClose }: { scope: string; onClose(): void }): R
         {({ text, warnings }) => (
           <>
             <p className="muted">In Pi&apos;s format, without secrets.</p>
-            {warnings.map((warning) => (
-              <Notice key={warning} tone="warning">
-                {warning}
-              </Notice>
-            ))}
+            <Notices tone="warning" texts={warnings} />
             <CodeBlock label="Configuration" code={text} />
             <div className="row end">
               <a

@@ -1,11 +1,11 @@
-import Link from "next/link";
 import type { ReactNode } from "react";
-import type { ServerSummary } from "../../../../server/tools/servers/server-reports.ts";
 import { describeTransport } from "../../../../server/domain/server-entry.ts";
 import { plural } from "../../../../server/domain/text.ts";
+import type { ServerSummary } from "../../../../server/tools/servers/server-reports.ts";
 import { serverPath } from "../../../client/paths.ts";
 import { useScope } from "../../../client/session.ts";
 import { Badge } from "../../../components/badge.tsx";
+import { Link } from "../../../components/link.tsx";
 import { ExposureCounts, ServerStatus } from "../../../components/server-status.tsx";
 import { Table } from "../../../components/table.tsx";
 
@@ -23,7 +23,7 @@ export function ServerTable({ servers }: { servers: readonly ServerSummary[] }):
           cell: ({ name, entry, problem, definedIn, override }) => (
             <>
               <div className="row">
-                <Link className="row-link truncate" href={serverPath(slug, name)} prefetch={false}>
+                <Link className="row-link truncate" href={serverPath(slug, name)}>
                   {name}
                 </Link>
                 {definedIn !== slug && <Badge>{override ? "Your own, adjusted here" : "Your own"}</Badge>}

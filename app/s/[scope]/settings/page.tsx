@@ -17,14 +17,13 @@ import { Form, SubmitRow } from "../../../components/form.tsx";
 import { Notice } from "../../../components/notice.tsx";
 import { Page, Section } from "../../../components/page-frame.tsx";
 import { SaveBar } from "../../../components/save-bar.tsx";
-import { useToast } from "../../../components/toast.tsx";
+import { toast } from "../../../components/toast.tsx";
 import { SettingsCost } from "../cost/edit-cost.tsx";
 import { WorkspaceSection } from "./workspace-section.tsx";
 
 export default function ScopeSettingsPage(): ReactNode {
   const { slug: scope, name, settings, isProject, canEdit, canManage } = useScope();
   const { isAdmin } = useSession();
-  const toast = useToast();
   const [isDeleting, setDeleting] = useState(false);
   const draft = useDraft({ name, mode: settings.mode ?? "on", inlineBudget: String(settings.inlineBudget ?? 0) });
   const { value, set } = draft;
@@ -107,7 +106,6 @@ export default function ScopeSettingsPage(): ReactNode {
 function DeleteProject({ onClose }: { onClose(): void }): ReactNode {
   const { slug: scope, name, serverCount } = useScope();
   const router = useRouter();
-  const toast = useToast();
   const [typed, setTyped] = useState("");
   const remove = useAction(() => scopeApi.$delete({ param: { scope } }), {
     inline: true,

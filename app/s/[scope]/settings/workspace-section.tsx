@@ -7,13 +7,12 @@ import { TextField } from "../../../components/field.tsx";
 import { Form, SubmitRow } from "../../../components/form.tsx";
 import { ErrorNotice, Notice } from "../../../components/notice.tsx";
 import { Section } from "../../../components/page-frame.tsx";
-import { useToast } from "../../../components/toast.tsx";
+import { toast } from "../../../components/toast.tsx";
 
 /** For the owner and admins only. */
 export function WorkspaceSection(): ReactNode {
   const { slug: scope, isProject } = useScope();
   const param = { scope };
-  const toast = useToast();
   const [typed, setTyped] = useState("");
   const { data, error } = useApi(["workspace", scope], ["servers"], () => scopeApi.workspace.$get({ param }));
   const enable = useAction(() => scopeApi.workspace.$put({ param, json: { folder: typed.trim() } }), {

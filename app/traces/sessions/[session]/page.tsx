@@ -1,11 +1,11 @@
 "use client";
 import { SearchX } from "lucide-react";
-import Link from "next/link";
 import { useParams } from "next/navigation";
 import type { ReactNode } from "react";
 import { plural } from "../../../../server/domain/text.ts";
 import { formatDuration, formatKey } from "../../../client/format.ts";
 import { Button, ButtonLink } from "../../../components/button.tsx";
+import { Link } from "../../../components/link.tsx";
 import { Page } from "../../../components/page-frame.tsx";
 import { Empty, ErrorState, Loading } from "../../../components/states.tsx";
 import { SessionTable } from "../../trace-table.tsx";
@@ -27,16 +27,11 @@ function Facts({ steps, isWhole }: { steps: readonly ListedTrace[]; isWhole: boo
   ];
   return (
     <p>
-      <Link href="/traces" prefetch={false}>
-        Traces
-      </Link>{" "}
-      · {facts.filter(Boolean).join(" · ")}
+      <Link href="/traces">Traces</Link> · {facts.filter(Boolean).join(" · ")}
       {first.folder && (
         <>
           {" · "}
-          <Link href={`/traces?${new URLSearchParams({ folder: first.folder })}`} prefetch={false}>
-            {first.folder}
-          </Link>
+          <Link href={`/traces?${new URLSearchParams({ folder: first.folder })}`}>{first.folder}</Link>
         </>
       )}
     </p>

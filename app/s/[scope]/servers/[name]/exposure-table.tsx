@@ -1,9 +1,9 @@
 import { type ReactNode, useMemo } from "react";
 import { type Exposure, EXPOSURES } from "../../../../../server/domain/exposure.ts";
 import { plural } from "../../../../../server/domain/text.ts";
+import { savedToast } from "../../../../client/saved-toast.ts";
 import { useScope } from "../../../../client/session.ts";
 import { useAction } from "../../../../client/use-api.ts";
-import { useSavedToast } from "../../../../client/use-saved-toast.ts";
 import { Badge } from "../../../../components/badge.tsx";
 import { FieldError } from "../../../../components/field.tsx";
 import { SaveBar } from "../../../../components/save-bar.tsx";
@@ -13,11 +13,11 @@ import { ServerCost, useDraftChange } from "../../cost/server-cost.tsx";
 import { TokenChange } from "../../cost/token-bar.tsx";
 import { EXPOSURE_MEANINGS } from "./exposure-picker.tsx";
 import { judgeRules, type RuleSet, toSettings } from "./exposure-rules.ts";
+import { ReadOnlySwitch } from "./guardrails/read-only-switch.tsx";
 import { changeLayer } from "./layer-requests.ts";
 import { RuleRows } from "./rule-rows.tsx";
 import { useServer } from "./server-context.ts";
 import { ToolRows } from "./tool-rows.tsx";
-import { ReadOnlySwitch } from "./guardrails/read-only-switch.tsx";
 
 function savedWith(tokens: number): string {
   if (tokens === 0) return "Exposure saved.";
@@ -27,7 +27,6 @@ function savedWith(tokens: number): string {
 export function ExposureTable(): ReactNode {
   const open = useServer();
   const { server, draft, param } = open;
-  const savedToast = useSavedToast();
   const { value, toolNames, saved, decisions, target } = draft;
   const judged = useMemo(() => judgeRules(value, toolNames, saved), [value, toolNames, saved]);
   const tokens = useDraftChange();

@@ -1,8 +1,9 @@
+import type { JsonResponse } from "../../../../../server/domain/api-answer.ts";
 import { type ServerEntry, withChanges } from "../../../../../server/domain/server-entry.ts";
 import { scopeApi, serverApi } from "../../../../client/api.ts";
 import { withChoices } from "../../../../client/choices.tsx";
+import type { Saved } from "../../../../client/saved-toast.ts";
 import { saveNarrowing, saveServer } from "../../../../client/server-edits.ts";
-import type { Saved } from "../../../../client/use-saved-toast.ts";
 import type { Target } from "./exposure-draft.ts";
 import type { OpenServer } from "./server-context.ts";
 
@@ -14,7 +15,7 @@ export function changeLayer(
   target: Target,
   changes: Changes,
   opened = server,
-): Promise<{ ok: boolean; status: number; json(): Promise<Saved & { saved?: boolean }>; text(): Promise<string> }> {
+): Promise<JsonResponse<Saved & { saved?: boolean }>> {
   if (target === "narrowing") return saveNarrowing(opened, changes);
   if (target === "entry") return saveServer(opened, { entry: changes });
   const entry = withChanges(opened.override?.entry ?? {}, changes);

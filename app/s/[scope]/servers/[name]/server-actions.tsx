@@ -4,13 +4,13 @@ import { type ReactNode, useState } from "react";
 import { describeRefresh } from "../../../../../server/domain/rest-api.ts";
 import { serverApi } from "../../../../client/api.ts";
 import { scopePath } from "../../../../client/paths.ts";
+import { savedToast } from "../../../../client/saved-toast.ts";
 import { useScope } from "../../../../client/session.ts";
 import { useAction } from "../../../../client/use-api.ts";
-import { useSavedToast } from "../../../../client/use-saved-toast.ts";
 import { Button, ButtonLink } from "../../../../components/button.tsx";
 import { Menu, MenuItem, MenuLink } from "../../../../components/menu.tsx";
 import { ReconnectButton } from "../../../../components/reconnect-button.tsx";
-import { useToast } from "../../../../components/toast.tsx";
+import { toast } from "../../../../components/toast.tsx";
 import { useHasClient } from "../../connect/use-scope-keys.ts";
 import type { Target } from "./exposure-draft.ts";
 import { changeLayer } from "./layer-requests.ts";
@@ -21,7 +21,6 @@ export function ServerActions(): ReactNode {
   const { server, param } = useServer();
   const { isProject, canEdit } = useScope();
   const router = useRouter();
-  const savedToast = useSavedToast();
   const hasClient = useHasClient();
   const isDefinedHere = server.definedIn === param.scope;
   const remove = useAction(() => serverApi.$delete({ param }), {
@@ -36,7 +35,6 @@ export function ServerActions(): ReactNode {
     },
   });
   const [checkedAt, setCheckedAt] = useState<number>();
-  const toast = useToast();
   const refresh = useAction(() => serverApi.openapi.$post({ param }), {
     onDone: (refreshed) => toast(describeRefresh(refreshed)),
   });
@@ -80,7 +78,6 @@ const WHERE: Record<Target, string> = { entry: "", override: " only in this proj
 
 function PowerButton({ target, isOff }: { target: Target; isOff: boolean }): ReactNode {
   const open = useServer();
-  const savedToast = useSavedToast();
   const toggle = useAction((turnOn: boolean) => changeLayer(open, target, { enabled: turnOn && null }), {
     onDone: (saved, turnOn) =>
       savedToast(`${open.server.name} is ${turnOn ? "enabled" : "disabled"}.`, open.param.scope, saved),

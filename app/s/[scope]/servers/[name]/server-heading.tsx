@@ -1,20 +1,20 @@
 import { Pencil } from "lucide-react";
-import Link from "next/link";
 import { type ReactNode, useState } from "react";
 import { describeTransport } from "../../../../../server/domain/server-entry.ts";
 import { plural } from "../../../../../server/domain/text.ts";
 import { scopePath, serverPath } from "../../../../client/paths.ts";
+import { savedToast } from "../../../../client/saved-toast.ts";
 import { saveServer } from "../../../../client/server-edits.ts";
 import { useScope } from "../../../../client/session.ts";
 import { useAction } from "../../../../client/use-api.ts";
 import { setQueryParams, useQueryParam } from "../../../../client/use-query-param.ts";
-import { useSavedToast } from "../../../../client/use-saved-toast.ts";
 import { Badge } from "../../../../components/badge.tsx";
 import { Button, ButtonLink, IconButton } from "../../../../components/button.tsx";
 import { Dialog } from "../../../../components/dialog.tsx";
 import { TextArea } from "../../../../components/field.tsx";
 import { Form, SubmitRow } from "../../../../components/form.tsx";
-import { ErrorNotice, Notice } from "../../../../components/notice.tsx";
+import { Link } from "../../../../components/link.tsx";
+import { ErrorNotice, Notice, Notices } from "../../../../components/notice.tsx";
 import { ServerStatus } from "../../../../components/server-status.tsx";
 import { isSignInProblem, SignInNotice } from "../../../../components/sign-in-notice.tsx";
 import { ServerEditCost } from "../../cost/edit-cost.tsx";
@@ -96,7 +96,6 @@ function WhereItRuns(): ReactNode {
 
 function DescriptionDialog({ onClose }: { onClose(): void }): ReactNode {
   const { server, definition } = useServer();
-  const savedToast = useSavedToast();
   const [opened] = useState(server);
   const [text, setText] = useState(opened.entry.description ?? "");
   const isDirty = text.trim() !== (opened.entry.description ?? "").trim();
@@ -124,17 +123,8 @@ function DescriptionDialog({ onClose }: { onClose(): void }): ReactNode {
 function FailureFix(): ReactNode {
   const { scope, name } = useServer().param;
   const lacksSecret = useSecrets(scope).data?.needs.some((need) => need.server === name && need.secrets.some(isUnmet));
-  if (lacksSecret)
-    return (
-      <ButtonLink small href={scopePath(scope, "secrets")}>
-        Open secrets
-      </ButtonLink>
-    );
-  return (
-    <Button small onClick={() => setQueryParams({ tab: "settings" })}>
-      Open settings
-    </Button>
-  );
+  if (lacksSecret) return <ButtonLink href={scopePath(scope, "secrets")}>Open secrets</ButtonLink>;
+  return <Button onClick={() => setQueryParams({ tab: "settings" })}>Open settings</Button>;
 }
 
 export function ServerNotices(): ReactNode {
@@ -153,19 +143,11 @@ export function ServerNotices(): ReactNode {
           action={state !== "needs-auth" && <FailureFix />}
         />
       )}
-      {about?.warnings.map((warning) => (
-        <Notice key={warning} tone="warning">
-          {warning}
-        </Notice>
-      ))}
+      <Notices tone="warning" texts={about?.warnings} />
       {definedIn !== param.scope ? (
         <Notice>
           <p>
-            This comes from{" "}
-            <Link href={serverPath(definedIn, server.name)} prefetch={false}>
-              your own servers
-            </Link>
-            .{" "}
+            This comes from <Link href={serverPath(definedIn, server.name)}>your own servers</Link>.{" "}
             {adjusted.length > 0 ? (
               <>
                 The project sets its <code>{adjusted.join(", ")}</code>; the rest is yours.

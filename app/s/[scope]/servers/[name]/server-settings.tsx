@@ -1,5 +1,4 @@
 import { type ReactNode, useMemo } from "react";
-import type { ServerReport } from "../../../../../server/tools/servers/server-reports.ts";
 import { goesThroughToolyard } from "../../../../../server/domain/confinement.ts";
 import {
   DEFAULT_TIMEOUT_SECONDS,
@@ -7,13 +6,15 @@ import {
   type ServerEntry,
   TRANSPORT_FIELDS,
 } from "../../../../../server/domain/server-entry.ts";
+import { inWords } from "../../../../../server/domain/text.ts";
 import { interpolatedValues, variablesIn } from "../../../../../server/domain/values.ts";
+import type { ServerReport } from "../../../../../server/tools/servers/server-reports.ts";
 import { formatJson, typedNumber } from "../../../../client/format.ts";
+import { savedToast } from "../../../../client/saved-toast.ts";
 import { saveServer } from "../../../../client/server-edits.ts";
 import { useScope, useSession } from "../../../../client/session.ts";
 import { useAction } from "../../../../client/use-api.ts";
 import { type Draft, useDraft } from "../../../../client/use-draft.ts";
-import { useSavedToast } from "../../../../client/use-saved-toast.ts";
 import { CodeBlock } from "../../../../components/code-block.tsx";
 import { Select, Switch, TextField } from "../../../../components/field.tsx";
 import { Form } from "../../../../components/form.tsx";
@@ -92,7 +93,6 @@ export function ServerSettings({ draft }: { draft: Draft<SettingsValues, ServerR
   const { server, definition, canEditDefinition } = useServer();
   const { isAdmin, isOwner } = useSession();
   const scope = useScope();
-  const savedToast = useSavedToast();
   const { value, set } = draft;
   const save = useAction(
     (sent: SettingsValues) => {
@@ -260,7 +260,7 @@ export function ServerSettings({ draft }: { draft: Draft<SettingsValues, ServerR
           )}
           {gatewayOnly.length > 0 && !goesThroughToolyard(value.options) && (
             <Notice tone="warning">
-              Pi can use {new Intl.ListFormat("en").format(gatewayOnly)} only through Toolyard, and this switch is off.
+              Pi can use {inWords(gatewayOnly)} only through Toolyard, and this switch is off.
             </Notice>
           )}
         </Section>

@@ -1,10 +1,11 @@
-import Link from "next/link";
 import { type ReactNode, useState } from "react";
-import type { ToolReport } from "../../../../../server/tools/servers/server-reports.ts";
 import { goesThroughToolyard } from "../../../../../server/domain/confinement.ts";
 import { declareTool } from "../../../../../server/domain/declarations.ts";
+import { revealInvisible } from "../../../../../server/domain/invisible.ts";
 import { withChanges } from "../../../../../server/domain/server-entry.ts";
 import type { JsonObject, ToolResult } from "../../../../../server/domain/tools.ts";
+import { WITHHELD_BECAUSE } from "../../../../../server/domain/withheld.ts";
+import type { ToolReport } from "../../../../../server/tools/servers/server-reports.ts";
 import { scopeApi } from "../../../../client/api.ts";
 import { formatJson } from "../../../../client/format.ts";
 import { tracePath } from "../../../../client/paths.ts";
@@ -16,7 +17,8 @@ import { Button } from "../../../../components/button.tsx";
 import { CodeBlock } from "../../../../components/code-block.tsx";
 import { Dialog } from "../../../../components/dialog.tsx";
 import { TextArea } from "../../../../components/field.tsx";
-import { Form } from "../../../../components/form.tsx";
+import { Form, SubmitRow } from "../../../../components/form.tsx";
+import { Link } from "../../../../components/link.tsx";
 import { ErrorNotice, Notice } from "../../../../components/notice.tsx";
 import { ArgumentsForm } from "../../../../components/schema-form.tsx";
 import { Tabs } from "../../../../components/tabs.tsx";
@@ -24,8 +26,6 @@ import { ToolResultView } from "../../../../components/tool-result.tsx";
 import { ServerEditCost } from "../../cost/edit-cost.tsx";
 import { useServer } from "./server-context.ts";
 import { Annotations, rewordingOf } from "./tool-row.tsx";
-import { revealInvisible } from "../../../../../server/domain/invisible.ts";
-import { WITHHELD_BECAUSE } from "../../../../../server/domain/withheld.ts";
 
 const TABS = ["Run", "Schema", "TypeScript"].map((label) => ({ value: label, label }));
 
@@ -117,14 +117,9 @@ function ToolDescription({
           error={save.fields["options.descriptions"]}
         />
         <ServerEditCost draft={{ options: optionsWith(text.trim()) }} tool={name} />
-        <div className="row end">
-          <Button variant="ghost" onClick={() => (setText(undefined), save.reset())}>
-            Cancel
-          </Button>
-          <Button type="submit" pending={save.pending}>
-            Save wording
-          </Button>
-        </div>
+        <SubmitRow variant="secondary" onCancel={() => (setText(undefined), save.reset())} pending={save.pending}>
+          Save wording
+        </SubmitRow>
       </Form>
     );
   return (
@@ -183,7 +178,7 @@ function RunTool({ tool }: { tool: ToolReport }): ReactNode {
                 {result.isError ? "The call failed" : "The call succeeded"}
               </StatusDot>
             </span>
-            <Link className="link" href={tracePath(call.result.traceId)} prefetch={false}>
+            <Link className="link" href={tracePath(call.result.traceId)}>
               Open trace
             </Link>
           </div>

@@ -1,21 +1,20 @@
 import type { ReactNode } from "react";
+import type { Update } from "../../../../../server/upstream/registry/updates.ts";
 import { serverApi } from "../../../../client/api.ts";
 import { withConsequences } from "../../../../client/choices.tsx";
+import { savedToast } from "../../../../client/saved-toast.ts";
 import { useAction, useApi } from "../../../../client/use-api.ts";
-import { useSavedToast } from "../../../../client/use-saved-toast.ts";
 import { Destination } from "../../../../components/destination.tsx";
 import { Dialog } from "../../../../components/dialog.tsx";
 import { Form, SubmitRow } from "../../../../components/form.tsx";
-import { Notice } from "../../../../components/notice.tsx";
+import { Notices } from "../../../../components/notice.tsx";
 import { Loaded } from "../../../../components/states.tsx";
-import type { Update } from "../../../../../server/upstream/registry/updates.ts";
 import { useServer } from "./server-context.ts";
 
 /** `openedAt` makes each opening ask the registry once. */
 export function UpdateDialog({ openedAt, onClose }: { openedAt: number; onClose(): void }): ReactNode {
   const { server } = useServer();
   const param = { scope: server.definedIn, name: server.name };
-  const savedToast = useSavedToast();
   const query = useApi(["update", param, openedAt], [], () => serverApi.update.$get({ param }));
   const update = useAction(
     (patch: NonNullable<Update["patch"]>) =>
@@ -31,11 +30,7 @@ export function UpdateDialog({ openedAt, onClose }: { openedAt: number; onClose(
         {({ version, latest, notes, patch }) => (
           <Form onSubmit={() => patch && update.run(patch)} error={update.error}>
             <p>{latest === version ? `${version} is the latest version.` : `The latest version is ${latest}.`}</p>
-            {notes.map((note) => (
-              <Notice key={note} tone="warning">
-                <span className="prose">{note}</span>
-              </Notice>
-            ))}
+            <Notices tone="warning" texts={notes} />
             {patch && (
               <>
                 <h3>Now, at {version}</h3>

@@ -10,7 +10,7 @@ import { Select, TextField } from "../../../../components/field.tsx";
 import { Form, SubmitRow } from "../../../../components/form.tsx";
 import { ErrorNotice, Notice } from "../../../../components/notice.tsx";
 import { Loading } from "../../../../components/states.tsx";
-import { useAddWithSecrets } from "./use-add-with-secrets.ts";
+import { useAddServer } from "./use-add-server.ts";
 
 const SHOWN_MAX = 100;
 
@@ -59,7 +59,7 @@ function OfferForm({ offer, isStale, onAdded }: Omit<ApiOfferProps, "document"> 
     ...(oauth && { oauth: { ...oauth, ...client } }),
   } as ServerEntry;
   const operations = servedAt(entry.url ?? "", offer.operations);
-  const add = useAddWithSecrets(onAdded);
+  const add = useAddServer(onAdded);
   const secrets = Object.fromEntries([...secretNames, ...clientSecret].map((each) => [each, typed[each] ?? ""]));
   return (
     <Form error={add.error} onSubmit={() => add.run({ name: name.trim(), entry, secrets })}>

@@ -5,14 +5,14 @@ import { plural } from "../../../../../server/domain/text.ts";
 import { type Answer, scopeApi } from "../../../../client/api.ts";
 import { withConsequences } from "../../../../client/choices.tsx";
 import { scopePath, serverPath } from "../../../../client/paths.ts";
+import { savedToast } from "../../../../client/saved-toast.ts";
 import { useScope, useServers } from "../../../../client/session.ts";
 import { useAction } from "../../../../client/use-api.ts";
-import { useSavedToast } from "../../../../client/use-saved-toast.ts";
 import { Button } from "../../../../components/button.tsx";
 import { Destination } from "../../../../components/destination.tsx";
 import { TextField } from "../../../../components/field.tsx";
 import { Form } from "../../../../components/form.tsx";
-import { ErrorNotice, Notice } from "../../../../components/notice.tsx";
+import { ErrorNotice, Notice, Notices } from "../../../../components/notice.tsx";
 import type { Source } from "./paste-servers.tsx";
 import { type NewServer, newServerFrom } from "./server-form.tsx";
 import { TrialOutcome, useTrial } from "./trial.tsx";
@@ -43,7 +43,6 @@ interface ImportPreviewProps extends PreviewHandlers {
 export function ImportPreview(props: ImportPreviewProps): ReactNode {
   const { found, source, isStale, choices, onChoose, onEdit, onAdded } = props;
   const { slug: scope } = useScope();
-  const savedToast = useSavedToast();
   const { servers: existing = [], file, problems } = useServers().data ?? {};
   const isTaken = (name: string): boolean =>
     existing.some((server) => server.name === name && server.definedIn === scope);
@@ -91,11 +90,7 @@ export function ImportPreview(props: ImportPreviewProps): ReactNode {
   const what = chosen.length > 1 ? plural(chosen.length, "server") : "server";
   return (
     <Form onSubmit={() => add.run(chosen)} error={add.error}>
-      {found.warnings.map((warning) => (
-        <Notice key={warning} tone="warning">
-          {warning}
-        </Notice>
-      ))}
+      <Notices tone="warning" texts={found.warnings} />
       {rows.map(({ server, choice }) => (
         <FoundServer
           key={server.name}
@@ -190,11 +185,7 @@ function FoundServer({ server, choice, isTaken, isMasked, error, onChange, onEdi
         )}
       </div>
       <Destination entry={entry} />
-      {server.warnings.map((warning) => (
-        <Notice key={warning} tone="warning">
-          {warning}
-        </Notice>
-      ))}
+      <Notices tone="warning" texts={server.warnings} />
       {server.refusal && (
         <Notice tone="danger" title="It cannot be added as it is">
           <span className="prose">{server.refusal}</span>

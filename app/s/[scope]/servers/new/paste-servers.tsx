@@ -9,7 +9,7 @@ import { useSettled } from "../../../../client/use-settled.ts";
 import { Button } from "../../../../components/button.tsx";
 import { Select, TextArea } from "../../../../components/field.tsx";
 import { ErrorNotice } from "../../../../components/notice.tsx";
-import { useToast } from "../../../../components/toast.tsx";
+import { toast } from "../../../../components/toast.tsx";
 import { ApiOffer } from "./api-offer.tsx";
 import { ImportPreview, type PreviewHandlers } from "./import-preview.tsx";
 
@@ -35,7 +35,6 @@ export function PasteServers({
 }): ReactNode {
   const { slug: scope } = useScope();
   const { isOwner } = useSession();
-  const toast = useToast();
   const picker = useRef<HTMLInputElement>(null);
   const settled = useSettled(source);
   const text = settled.text?.trim() ?? "";

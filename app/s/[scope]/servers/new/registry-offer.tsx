@@ -10,7 +10,7 @@ import { Select, TextField } from "../../../../components/field.tsx";
 import { Form, SubmitRow } from "../../../../components/form.tsx";
 import { Notice } from "../../../../components/notice.tsx";
 import { ConfinementFields } from "../confinement-fields.tsx";
-import { useAddWithSecrets } from "./use-add-with-secrets.ts";
+import { useAddServer } from "./use-add-server.ts";
 
 const KINDS = { npm: "npm package", pypi: "PyPI package", oci: "Container", remote: "Remote URL" };
 
@@ -75,7 +75,7 @@ function WayForm({ server, way, onAdded }: Omit<RegistryOfferProps, "onBack"> & 
   const [answers, setAnswers] = useState<Record<string, string>>({});
   const [confine, setConfine] = useState<ServerOptions["confine"]>();
   const [wasTried, setTried] = useState(false);
-  const add = useAddWithSecrets(onAdded);
+  const add = useAddServer(onAdded);
   const { entry, secrets, missing } = entryFor(way, answers);
   const fromRegistry = { name: server.name, version: server.version, kind: way.kind, target: way.target };
   function submit(): void {
@@ -93,7 +93,7 @@ function WayForm({ server, way, onAdded }: Omit<RegistryOfferProps, "onBack"> & 
       error: wasTried && missing.includes(key) ? "The server needs this." : undefined,
     };
     return choices && !secret ? (
-      <Select key={key} {...shared} options={["", ...choices].map((value) => ({ value, label: value || "Not set" }))} />
+      <Select key={key} {...shared} options={["", ...choices]} />
     ) : (
       <TextField key={key} {...shared} mono type={secret ? "password" : "text"} />
     );

@@ -1,11 +1,7 @@
 import { PlugZap } from "lucide-react";
 import type { ReactNode } from "react";
 import { type ServerEntry, type ServerOptions, TRANSPORT_FIELDS } from "../../../../../server/domain/server-entry.ts";
-import { scopeApi } from "../../../../client/api.ts";
-import { serverPath } from "../../../../client/paths.ts";
 import { useScope, useSession } from "../../../../client/session.ts";
-import { useAction } from "../../../../client/use-api.ts";
-import { useSavedToast } from "../../../../client/use-saved-toast.ts";
 import { Button } from "../../../../components/button.tsx";
 import { TextField } from "../../../../components/field.tsx";
 import { Form } from "../../../../components/form.tsx";
@@ -14,6 +10,7 @@ import { ConfinementFields } from "../confinement-fields.tsx";
 import { TransportFields } from "../transport-fields.tsx";
 import { focusRepeatedName, toEntry, toValues, type TransportValues } from "../transport-values.ts";
 import { TrialOutcome, useTrial } from "./trial.tsx";
+import { useAddServer } from "./use-add-server.ts";
 
 export interface NewServer {
   name: string;
@@ -43,25 +40,21 @@ export function ServerForm({
   onChange(value: NewServer): void;
   onAdded(path: string): void;
 }): ReactNode {
-  const { slug: scope, isProject } = useScope();
+  const { isProject } = useScope();
   const { isAdmin, isOwner } = useSession();
-  const savedToast = useSavedToast();
   const [name, description] = [value.name.trim(), value.description.trim()];
   const entry = { ...toEntry(value.transport), ...(description && { description }), ...value.rest };
   const mayConfine = isAdmin && !isProject && value.transport.kind === "stdio";
   const confine = mayConfine ? value.confine : undefined;
   const trial = useTrial(name, entry, confine);
-  const add = useAction(
-    () => scopeApi.servers.$post({ param: { scope }, json: { name, entry, options: { confine } } }),
-    {
-      inline: true,
-      onDone: (saved) => (onAdded(serverPath(scope, name)), savedToast(`Added ${name}.`, scope, saved)),
-    },
-  );
+  const add = useAddServer(onAdded);
   const error = add.error ?? trial.error;
   const fields = error?.fields ?? {};
   return (
-    <Form onSubmit={() => focusRepeatedName() || (trial.reset(), add.run())} error={error}>
+    <Form
+      onSubmit={() => focusRepeatedName() || (trial.reset(), add.run({ name, entry, options: { confine } }))}
+      error={error}
+    >
       {value.advice && <Notice tone="accent">{value.advice}</Notice>}
       <TextField
         label="Name"

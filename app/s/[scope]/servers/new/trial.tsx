@@ -1,10 +1,10 @@
 import { type ReactNode, useEffect, useRef, useState } from "react";
-import type { TrialEvent } from "../../../../../server/tools/servers/trial.ts";
-import type { LogLine } from "../../../../../server/upstream/server-log.ts";
 import { answerOf } from "../../../../../server/domain/api-answer.ts";
 import { asToolyardError, ToolyardError } from "../../../../../server/domain/errors.ts";
 import type { ServerEntry, ServerOptions } from "../../../../../server/domain/server-entry.ts";
 import { plural, shorten } from "../../../../../server/domain/text.ts";
+import type { TrialEvent } from "../../../../../server/tools/servers/trial.ts";
+import type { LogLine } from "../../../../../server/upstream/server-log.ts";
 import { scopeApi } from "../../../../client/api.ts";
 import { useScope } from "../../../../client/session.ts";
 import { Button } from "../../../../components/button.tsx";
@@ -76,15 +76,7 @@ export function TrialOutcome({ trial: { pending, lines, done, reset } }: { trial
   if (pending)
     return (
       <>
-        <Notice
-          tone="accent"
-          title="Connecting…"
-          action={
-            <Button small onClick={reset}>
-              Stop
-            </Button>
-          }
-        >
+        <Notice tone="accent" title="Connecting…" action={<Button onClick={reset}>Stop</Button>}>
           A first start can take a minute while its package is installed.
         </Notice>
         {lines.length > 0 && <LogView lines={lines} />}

@@ -1,10 +1,11 @@
 import type { ReactNode } from "react";
 import { goesThroughToolyard } from "../../../../../../server/domain/confinement.ts";
+import { inWords } from "../../../../../../server/domain/text.ts";
 import { serverApi } from "../../../../../client/api.ts";
+import { savedToast } from "../../../../../client/saved-toast.ts";
 import { saveNarrowing, saveServer } from "../../../../../client/server-edits.ts";
 import { useScope } from "../../../../../client/session.ts";
 import { useAction } from "../../../../../client/use-api.ts";
-import { useSavedToast } from "../../../../../client/use-saved-toast.ts";
 import { Button } from "../../../../../components/button.tsx";
 import { Notice } from "../../../../../components/notice.tsx";
 import { Section } from "../../../../../components/page-frame.tsx";
@@ -68,7 +69,6 @@ export function GuardrailsTab(): ReactNode {
 /** Pi connects by itself unless the server goes through Toolyard, and then knows nothing of these. */
 function GatewayOnly(): ReactNode {
   const { server, definition, canEditDefinition } = useServer();
-  const savedToast = useSavedToast();
   const send = useAction(() => serverApi.$patch({ param: definition, json: { options: { throughToolyard: true } } }), {
     onDone: (saved) => savedToast(`${server.name} now goes through Toolyard.`, definition.scope, saved),
   });
@@ -84,13 +84,13 @@ function GatewayOnly(): ReactNode {
       title="This holds only at the gateway"
       action={
         canEditDefinition && (
-          <Button small pending={send.pending} onClick={() => send.run()}>
+          <Button pending={send.pending} onClick={() => send.run()}>
             Send through Toolyard
           </Button>
         )
       }
     >
-      When Pi connects to this server directly, it ignores the {new Intl.ListFormat("en").format(inUse)}.
+      When Pi connects to this server directly, it ignores the {inWords(inUse)}.
     </Notice>
   );
 }

@@ -1,13 +1,13 @@
 import { type ReactNode, useState } from "react";
-import type { Review } from "../../../../../../server/tools/guardrails/pins.ts";
 import { plural } from "../../../../../../server/domain/text.ts";
+import type { Review } from "../../../../../../server/tools/guardrails/pins.ts";
 import { serverApi } from "../../../../../client/api.ts";
 import { useScope } from "../../../../../client/session.ts";
 import { useAction, useApi } from "../../../../../client/use-api.ts";
 import { setQueryParams, useQueryParam } from "../../../../../client/use-query-param.ts";
 import { StatusDot } from "../../../../../components/badge.tsx";
 import { Button } from "../../../../../components/button.tsx";
-import { ConfirmDialog } from "../../../../../components/dialog.tsx";
+import { ConfirmRequest } from "../../../../../components/dialog.tsx";
 import { Notice } from "../../../../../components/notice.tsx";
 import { Loaded } from "../../../../../components/states.tsx";
 import { TimeAgo } from "../../../../../components/time-ago.tsx";
@@ -22,11 +22,7 @@ export function PinNotice(): ReactNode {
   const { isProject, canEdit } = useScope();
   const [tab] = useQueryParam("tab");
   const { pin, definedIn, tools, revision } = server;
-  const review = (label: string): ReactNode => (
-    <Button small onClick={openReview}>
-      {label}
-    </Button>
-  );
+  const review = (label: string): ReactNode => <Button onClick={openReview}>{label}</Button>;
   if (pin?.problem)
     return (
       <Notice tone="danger" title="The lockfile cannot be used">
@@ -61,7 +57,6 @@ function Status({ review, isListed }: { review: Review; isListed: boolean }): Re
   const { param, canEditDefinition } = useServer();
   const [reviewing, setReviewing] = useQueryParam("review");
   const [isUnpinning, setUnpinning] = useState(false);
-  const unpin = useAction(() => serverApi.pin.$delete({ param }), { onDone: () => setUnpinning(false) });
   const lock = useAction(() => serverApi.pin.$post({ param, json: { hashes: [], lock: true } }));
   const { isHeld, pinned, lockfile, changes } = review;
   const isFirst = !pinned && !lockfile?.hasServer;
@@ -105,15 +100,14 @@ function Status({ review, isListed }: { review: Review; isListed: boolean }): Re
       </div>
       {reviewing && canReview && <ReviewDialog latest={review} isFirst={isFirst} onClose={() => setReviewing("")} />}
       {isUnpinning && (
-        <ConfirmDialog
+        <ConfirmRequest
           title={`Unpin ${param.name}?`}
           confirmLabel="Unpin"
-          pending={unpin.pending}
-          onConfirm={() => unpin.run()}
+          request={() => serverApi.pin.$delete({ param })}
           onClose={() => setUnpinning(false)}
         >
           Whatever is withheld now, and every later change, reaches agents without review.
-        </ConfirmDialog>
+        </ConfirmRequest>
       )}
     </div>
   );

@@ -2,10 +2,10 @@ import type { ReactNode } from "react";
 import { hasTrait } from "../../../../../../server/domain/annotations.ts";
 import { plural } from "../../../../../../server/domain/text.ts";
 import { serverApi } from "../../../../../client/api.ts";
+import { savedToast } from "../../../../../client/saved-toast.ts";
 import { saveNarrowing } from "../../../../../client/server-edits.ts";
 import { useScope } from "../../../../../client/session.ts";
 import { useAction } from "../../../../../client/use-api.ts";
-import { useSavedToast } from "../../../../../client/use-saved-toast.ts";
 import { Switch } from "../../../../../components/field.tsx";
 import { useServer } from "../server-context.ts";
 
@@ -13,7 +13,6 @@ import { useServer } from "../server-context.ts";
 export function ReadOnlySwitch({ mine = false }: { mine?: boolean }): ReactNode {
   const { server, param, definition, canEditDefinition } = useServer();
   const isShared = useScope().isProject && definition.scope === param.scope;
-  const savedToast = useSavedToast();
   const shared = useAction(
     (on: boolean) => serverApi.$patch({ param: definition, json: { options: { readOnly: on || null } } }),
     {

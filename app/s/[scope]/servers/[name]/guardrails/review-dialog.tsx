@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react";
-import type { DefinitionChange, Review } from "../../../../../../server/tools/guardrails/pins.ts";
 import { countInvisible, revealInvisible, reviewText } from "../../../../../../server/domain/invisible.ts";
 import { plural } from "../../../../../../server/domain/text.ts";
+import type { DefinitionChange, Review } from "../../../../../../server/tools/guardrails/pins.ts";
 import { serverApi } from "../../../../../client/api.ts";
 import { useAction } from "../../../../../client/use-api.ts";
 import { Badge } from "../../../../../components/badge.tsx";
@@ -12,7 +12,7 @@ import { Diff } from "../../../../../components/diff.tsx";
 import { Switch } from "../../../../../components/field.tsx";
 import { Form, SubmitRow } from "../../../../../components/form.tsx";
 import { Notice } from "../../../../../components/notice.tsx";
-import { useToast } from "../../../../../components/toast.tsx";
+import { toast } from "../../../../../components/toast.tsx";
 import { useServer } from "../server-context.ts";
 
 const WHY = { new: "new", changed: "changed", "not-locked": "not as in the lockfile", "broken-lockfile": "unchecked" };
@@ -28,7 +28,6 @@ export function ReviewDialog({
   onClose(): void;
 }): ReactNode {
   const { param, canEditDefinition } = useServer();
-  const toast = useToast();
   const [shown, setShown] = useState(latest.changes);
   const [skipped, setSkipped] = useState<ReadonlySet<string>>(new Set());
   const [lock, setLock] = useState(false);
@@ -45,11 +44,7 @@ export function ReviewDialog({
           <Notice
             tone="warning"
             title="The server has changed again"
-            action={
-              <Button small onClick={() => (setShown(latest.changes), accept.reset())}>
-                Show the latest
-              </Button>
-            }
+            action={<Button onClick={() => (setShown(latest.changes), accept.reset())}>Show the latest</Button>}
           />
         )}
         <p className="hint">

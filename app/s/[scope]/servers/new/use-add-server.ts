@@ -3,21 +3,20 @@ import { answerOf } from "../../../../../server/domain/api-answer.ts";
 import { OWN_SCOPE } from "../../../../../server/domain/scope.ts";
 import { scopeApi } from "../../../../client/api.ts";
 import { serverPath } from "../../../../client/paths.ts";
+import { savedToast } from "../../../../client/saved-toast.ts";
 import { useScope } from "../../../../client/session.ts";
 import { type Action, useAction } from "../../../../client/use-api.ts";
-import { useSavedToast } from "../../../../client/use-saved-toast.ts";
 
 type NewServer = InferRequestType<typeof scopeApi.servers.$post>["json"] & {
   /** Values for the person's own secrets, by name. An empty one is not stored. */
-  secrets: Record<string, string>;
+  secrets?: Record<string, string>;
 };
 
 /** Adds a server, and then stores the secrets that its entry names. A server that is refused leaves none behind. */
-export function useAddWithSecrets(onAdded: (path: string) => void): Action<NewServer, unknown> {
+export function useAddServer(onAdded: (path: string) => void): Action<NewServer, unknown> {
   const { slug: scope } = useScope();
-  const savedToast = useSavedToast();
   return useAction(
-    async ({ secrets, ...json }: NewServer) => {
+    async ({ secrets = {}, ...json }: NewServer) => {
       const added = await scopeApi.servers.$post({ param: { scope }, json });
       for (const [name, value] of added.ok ? Object.entries(secrets) : [])
         if (value)
