@@ -1,6 +1,7 @@
 "use client";
 import "./conflict-dialog.css";
 import { type ReactNode, useId, useState } from "react";
+import { revealInvisible } from "../../server/domain/invisible.ts";
 import type { Choice, Choices, Conflict } from "../../server/domain/merge.ts";
 import type { ServerConfig } from "../../server/domain/server-entry.ts";
 import { formatJson, formatServer } from "../client/format.ts";
@@ -61,9 +62,8 @@ function titleOf({ key, kind }: Conflict): string {
 function Value({ kind, value }: { kind: Conflict["kind"]; value: unknown }): ReactNode {
   if (value === undefined) return <span className="muted">{kind === "server" ? "Removed" : "Not set"}</span>;
   if (kind === "destination") return <Destination entry={(value as ServerConfig).entry} />;
-  if (kind === "server" || kind === "exposure")
-    return <pre className="prose">{formatServer(value as ServerConfig)}</pre>;
-  return <pre className="prose">{typeof value === "string" ? value : formatJson(value)}</pre>;
+  const shown = kind === "server" || kind === "exposure" ? formatServer(value as ServerConfig) : value;
+  return <pre className="prose">{revealInvisible(typeof shown === "string" ? shown : formatJson(shown))}</pre>;
 }
 
 /** Shows both values of each conflict, and takes a choice for each. None is chosen beforehand. */
@@ -81,7 +81,7 @@ export function ConflictDialog(props: ConflictDialogProps): ReactNode {
           const offered: Choice[] = conflict.both === undefined ? ["ours", "theirs"] : ["ours", "theirs", "both"];
           return (
             <div key={key} role="radiogroup" aria-label={titleOf(conflict)} className="stack tight">
-              <h3 className="prose">{titleOf(conflict)}</h3>
+              <h3 className="prose">{revealInvisible(titleOf(conflict))}</h3>
               {kind !== "value" && <p className="hint">{WHOLE[kind][1]}</p>}
               <div className="conflict-sides">
                 {offered.map((side) => (

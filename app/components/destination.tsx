@@ -1,5 +1,7 @@
 import { Fragment, type ReactNode } from "react";
+import { revealInvisible } from "../../server/domain/invisible.ts";
 import type { ServerEntry } from "../../server/domain/server-entry.ts";
+import { toLine } from "../client/one-line.ts";
 
 /** A word that holds a space is quoted, so that it cannot pass for two. */
 function commandLine({ command = "", args = [] }: ServerEntry): string {
@@ -10,7 +12,7 @@ function commandLine({ command = "", args = [] }: ServerEntry): string {
 export function Destination({ entry }: { entry: ServerEntry }): ReactNode {
   const lines = (values: object | undefined, sign: string): string =>
     Object.entries(values ?? {})
-      .map(([name, value]) => `${name}${sign}${value}`)
+      .map(([name, value]) => `${name}${sign}${toLine(String(value))}`)
       .join("\n");
   const facts = Object.entries({
     Command: entry.command && commandLine(entry),
@@ -29,7 +31,7 @@ export function Destination({ entry }: { entry: ServerEntry }): ReactNode {
           value && (
             <Fragment key={name}>
               <dt>{name}</dt>
-              <dd className="mono prose">{value}</dd>
+              <dd className="mono prose">{revealInvisible(value)}</dd>
             </Fragment>
           ),
       )}

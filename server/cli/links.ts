@@ -1,15 +1,16 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import type { FileCondition, LinkReport } from "../agents/sync/link-report.ts";
-import type { LinkFlags } from "./laptop-links.ts";
 import type { ShownDifference } from "../agents/sync/shown-difference.ts";
 import { answerOf } from "../domain/api-answer.ts";
 import { conflictText } from "../domain/conflicts.ts";
 import { ToolyardError } from "../domain/errors.ts";
+import { revealInvisible } from "../domain/invisible.ts";
 import type { Choice, Choices } from "../domain/merge.ts";
 import { ENDS, PI_RUNS_THE_FILE } from "../domain/proposals.ts";
 import { OWN_SCOPE } from "../domain/scope.ts";
 import { activeLogin, type ApiClient, withBackend } from "./backend.ts";
+import type { LinkFlags } from "./laptop-links.ts";
 import type { SyncFlags } from "./laptop-sync.ts";
 import { projectHere } from "./project-here.ts";
 import { indented, JSON_FLAG, note, print, printJson, PROJECT_FLAG, scopeParam } from "./terminal.ts";
@@ -116,7 +117,7 @@ export function addLinkCommands(program: Command): void {
         const waiting = await waitingIn(api, flags);
         if (flags.json) return printJson({ waiting });
         if (waiting.length === 0) return print("No change is waiting for review.");
-        for (const difference of waiting) print(describe(difference));
+        for (const difference of waiting) print(revealInvisible(describe(difference)));
         print(PI_RUNS_THE_FILE);
         print(
           "Take the file's version with: toolyard review accept <id>\nKeep Toolyard's with: toolyard review reject <id>",

@@ -93,6 +93,13 @@ describe("the owner's own file", { timeout: 120_000 }, () => {
     });
   });
 
+  test("the command spells out a character that would hide part of a command", async () => {
+    const { api, cli, scratch } = await freshToolyard(freshScratch());
+    writeFile(`${scratch.shop}/.pi/mcp.json`, { mcpServers: { docs: { command: "sh", args: ["\u202Ekoob"] } } });
+    await api.post("/links", { folder: scratch.shop });
+    expect((await cli(["review"])).stdout).toContain('"⟨U+202E⟩koob"');
+  });
+
   test("a stored secret is a reference again in an entry that was renamed or pasted back", async () => {
     const yard = await openParts();
     const entry = { command: "shop", env: { A: "${TOKEN}", B: 'Bearer "$$ ${TOKEN}' } };

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { revealInvisible, visibleJson } from "../../../../server/domain/invisible.ts";
 import { ENDS, PI_RUNS_THE_FILE } from "../../../../server/domain/proposals.ts";
 import { scopeApi } from "../../../client/api.ts";
 import { askForChoices, withChoices } from "../../../client/choices.tsx";
@@ -101,7 +102,7 @@ function Version({ entry, marked }: { entry: object | null; marked: string[] }):
     <div className="files-version mono">
       {Object.entries(entry).map(([field, value]) => (
         <div key={field} data-tone={marked.includes(field) ? "warning" : undefined}>
-          {field}: {JSON.stringify(value, null, 2)}
+          {revealInvisible(field)}: {visibleJson(value)}
         </div>
       ))}
     </div>

@@ -71,7 +71,9 @@ export function TransportFields({ value, onChange, errors }: TransportFieldsProp
           <TextArea
             label="Arguments"
             mono
-            hint="One to a line, without quotes. No shell reads them."
+            hint={
+              'One to a line, without quotes. No shell reads them. Write an empty one as "", and one with line breaks as "a\\nb".'
+            }
             {...bind("args")}
             error={errors.args}
           />

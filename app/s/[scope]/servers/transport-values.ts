@@ -5,6 +5,7 @@ import {
   type TransportKind,
 } from "../../../../server/domain/server-entry.ts";
 import { typedNumber } from "../../../client/format.ts";
+import { toLine, fromLine } from "../../../client/one-line.ts";
 
 export type Pair = [name: string, value: string];
 
@@ -27,12 +28,12 @@ export function toValues(entry: ServerEntry): TransportValues {
   return {
     kind: transportKind(entry),
     command,
-    args: args.join("\n"),
+    args: args.map(toLine).join("\n"),
     cwd,
-    env: Object.entries(env),
+    env: toPairs(env),
     url,
     openapi: entry.openapi ?? "",
-    headers: Object.entries(headers),
+    headers: toPairs(headers),
     oauth,
   };
 }
@@ -41,12 +42,19 @@ function filled<Value>(pairs: [string, Value][]): Record<string, Value> | undefi
   return pairs.length > 0 ? Object.fromEntries(pairs) : undefined;
 }
 
+function toPairs(values: Record<string, string>): Pair[] {
+  return Object.entries(values).map(([name, value]) => [name, value && toLine(value)]);
+}
+
 function toRecord(pairs: Pair[]): Record<string, string> | undefined {
-  return filled(pairs.filter(([name, value]) => name || value).map(([name, value]) => [name.trim(), value]));
+  return filled(pairs.filter(([name, value]) => name || value).map(([name, value]) => [name.trim(), fromLine(value)]));
 }
 
 export function toEntry(values: TransportValues): ServerEntry {
-  const args = values.args.split("\n").filter((line) => line.trim() !== "");
+  const args = values.args
+    .split("\n")
+    .filter((line) => line.trim() !== "")
+    .map(fromLine);
   const oauth = Object.entries(values.oauth)
     .filter(([, value]) => value !== "")
     .map(([field, value]): [string, unknown] => [field, field === "callbackPort" ? typedNumber(String(value)) : value]);
