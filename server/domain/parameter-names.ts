@@ -1,3 +1,4 @@
+import { remembered } from "./objects.ts";
 import { isJsonObject, type JsonObject } from "./tools.ts";
 
 const PARAMETER_NAME = /^[\w.-]{1,64}$/;
@@ -8,9 +9,7 @@ const verdicts = new WeakMap<JsonObject, boolean>();
 
 /** Some providers refuse a whole request when a declared tool's schema has any other name, such as `$where`, at any depth. */
 export function hasPlainParameters(schema: JsonObject): boolean {
-  let verdict = verdicts.get(schema);
-  if (verdict === undefined) verdicts.set(schema, (verdict = hasPlainNames(schema)));
-  return verdict;
+  return remembered(verdicts, schema, () => hasPlainNames(schema));
 }
 
 function hasPlainNames(node: unknown): boolean {

@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import { rounded } from "./json.ts";
 import { inTurns } from "./large-json.ts";
+import { remembered } from "./objects.ts";
 import { isJsonObject, type ToolDefinition } from "./tools.ts";
 
 /** All that a server tells a model about itself. */
@@ -41,9 +42,7 @@ export function digestOf(value: unknown): string {
 }
 
 export function definitionHash(definition: ToolDefinition): string {
-  const digest = hashes.get(definition) ?? digestOf(definition);
-  hashes.set(definition, digest);
-  return digest;
+  return remembered(hashes, definition, () => digestOf(definition));
 }
 
 /** So that whatever compares them with a pin next holds nobody up. */
