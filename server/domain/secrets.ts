@@ -226,6 +226,29 @@ export function maskEntry(entry: ServerEntry): ServerEntry {
   };
 }
 
+/**
+ * Where each edited argument stood before. Masked ones look alike, so they are told apart by the word before them.
+ * Where one of several that are alike even so has gone, nobody can tell which, and the rest have no origin.
+ */
+function originsOf(edited: readonly string[], shown: readonly string[]): (number | undefined)[] {
+  const placesIn = (args: readonly string[]): Map<string, number[]> => {
+    let word: string | undefined;
+    return Map.groupBy(args.keys(), (at) => {
+      if (args[at - 1] !== args[at]) word = args[at - 1];
+      return JSON.stringify([word, args[at]]);
+    });
+  };
+  const isOnly = (args: readonly string[], arg: string): boolean => args.indexOf(arg) === args.lastIndexOf(arg);
+  const origins = edited.map((arg) =>
+    String(arg).includes(MASK) && isOnly(edited, arg) && isOnly(shown, arg) ? shown.indexOf(arg) : undefined,
+  );
+  const before = placesIn(shown);
+  for (const [label, places] of placesIn(edited))
+    if (before.get(label)?.length === places.length)
+      places.forEach((at, nth) => (origins[at] = before.get(label)?.[nth]));
+  return origins;
+}
+
 /** Puts back the secrets that an edit left masked. A mask whose surroundings were changed is refused, never saved. */
 export function unmaskEntry(edited: ServerEntry, stored: ServerEntry): ServerEntry {
   const shown = maskEntry(stored);
@@ -236,14 +259,9 @@ export function unmaskEntry(edited: ServerEntry, stored: ServerEntry): ServerEnt
   };
   const restoreMap = (field: "env" | "headers", values: Record<string, string>): Record<string, string> =>
     mapValues(values, (value, name) => restore(`${field}.${name}`, value, shown[field]?.[name], stored[field]?.[name]));
-  // Two masked arguments look alike, so each is recognised together with the argument before it.
-  const unused = new Set(shown.args?.keys());
-  const restoreArg = (arg: string, index: number, args: string[]): string => {
-    const alike = [...unused].filter((at) => shown.args?.[at] === arg);
-    const at =
-      alike.find((at) => shown.args?.[at - 1] === args[index - 1]) ?? (alike.length === 1 ? alike[0] : undefined) ?? -1;
-    unused.delete(at);
-    return restore("args", arg, shown.args?.[at], stored.args?.[at]);
+  const restoreArgs = (args: string[]): string[] => {
+    const origins = originsOf(args, shown.args ?? []);
+    return args.map((arg, at) => restore("args", arg, arg, stored.args?.[origins[at] ?? -1]));
   };
   const { args, env, headers, oauth, url } = edited;
   const extras = Object.entries(edited).flatMap(([field, value]) => {
@@ -254,7 +272,7 @@ export function unmaskEntry(edited: ServerEntry, stored: ServerEntry): ServerEnt
   return {
     ...edited,
     ...(Object.fromEntries(extras) as object),
-    ...(Array.isArray(args) && { args: args.map(restoreArg) }),
+    ...(Array.isArray(args) && { args: restoreArgs(args) }),
     ...(env && { env: restoreMap("env", env) }),
     ...(headers && { headers: restoreMap("headers", headers) }),
     ...(oauth?.clientSecret && {

@@ -112,6 +112,26 @@ test("two masked arguments keep their own secrets when they are moved", () => {
   ]);
 });
 
+test.each([
+  ["--token", ["--token", "first-secret", "--token", "second-secret"], ["--token", "new-secret", "--token", MASK]],
+  ["no flag", ["a.js", `sk-${"a1".repeat(8)}`, `sk-${"b2".repeat(8)}`], ["a.js", MASK]],
+])(
+  "of two like secrets after %s, one that is replaced or deleted does not come back as the other",
+  (_, args, edited) => {
+    expect(() => unmaskEntry({ args: edited }, { args })).toThrow("Type the whole value again");
+    expect(unmaskEntry({ args: [...maskEntry({ args }).args, "-v"] }, { args }).args).toEqual([...args, "-v"]);
+  },
+);
+
+test("a masked argument follows its flag when another goes, and needs none when it is the only one", () => {
+  const stored = { args: ["--token", "first-secret", "--password", "second-secret"] };
+  expect(unmaskEntry({ args: ["--password", MASK] }, stored).args).toEqual(["--password", "second-secret"]);
+  expect(unmaskEntry({ args: ["--key", MASK] }, { args: ["--token", "first-secret"] }).args).toEqual([
+    "--key",
+    "first-secret",
+  ]);
+});
+
 test("a mask is never saved in place of a secret", () => {
   const stored = { url: `https://example.com/mcp?key=${secret}` };
   expect(() => unmaskEntry({ url: `https://example.org/mcp?key=${MASK}` }, stored)).toThrow(

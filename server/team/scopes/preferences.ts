@@ -52,7 +52,9 @@ export class Preferences {
 
   /** A mask in place of the key stands for the stored one, which goes to no other URL. */
   withStoredKey(embeddings: NonNullable<PreferenceValues["embeddings"]>): typeof embeddings {
-    if (embeddings.apiKey !== MASK) return embeddings;
+    if (!embeddings.apiKey?.includes(MASK)) return embeddings;
+    if (embeddings.apiKey !== MASK)
+      throw invalidFields({ "embeddings.apiKey": "Clear the field, and then type the whole key." });
     const stored = this.get("embeddings");
     if (embeddings.url !== stored?.url)
       throw invalidFields({ "embeddings.apiKey": "The URL changed, so type the key again." });

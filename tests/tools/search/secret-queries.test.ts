@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { freshScratch } from "../../support/fresh.ts";
+import { freshScratch, freshToolyard } from "../../support/fresh.ts";
 import { connectClient } from "../../support/mcp-client.ts";
 import { filesystemServer } from "../../support/servers.ts";
 import { startToolyard } from "../../support/toolyard.ts";
@@ -57,4 +57,17 @@ test("a known secret in a query is not stored, logged or sent to the embeddings 
     text.includes(SECRET.slice(0, 10)),
   );
   expect(leaks.map(([place]) => place)).toEqual([]);
+});
+
+test("the endpoint's masked key goes to no other URL, and its mask is never stored as the key", async () => {
+  const { api, url } = await freshToolyard(freshScratch());
+  const embeddings = { url: `${url}/v1`, model: "tiny", apiKey: SECRET };
+  await api.patch("/preferences", { embeddings });
+  const { apiKey: mask } = (await api.get("/preferences")).embeddings;
+  expect(mask).not.toContain(SECRET);
+
+  const save = (changes) => api.patch("/preferences", { embeddings: { ...embeddings, apiKey: mask, ...changes } });
+  await expect(save({ url: `${url}/other` })).rejects.toThrow("type the key again");
+  await expect(save({ apiKey: `${mask}pasted-after-it` })).rejects.toThrow("type the whole key");
+  await save({ model: "larger" });
 });
