@@ -6,6 +6,8 @@ import { attempt } from "../../domain/errors.ts";
 
 /** A longer value is cut anyway, and rewriting it would hold up other callers. */
 const JSON_MAX_CHARS = 1_000_000;
+/** Jira's documents and chat messages have `content` like a result's, beside other fields. A REST API adds the last two. */
+const RESULT_FIELDS = new Set(["content", "structuredContent", "isError", "_meta", "resultType", "status", "headers"]);
 
 /**
  * Rewrites the JSON of a printed value, so that each tool result in it shows its data once and unescaped:
@@ -47,7 +49,8 @@ export function compactJson(text: string): string | undefined {
 
 /** A result that is one block of text, with whatever it holds beside that. */
 function plainResult(value: unknown): { text: string; json?: string; rest: JsonObject } | undefined {
-  if (!isJsonObject(value) || !Array.isArray(value.content) || "data" in value || "text" in value) return undefined;
+  if (!isJsonObject(value) || !Array.isArray(value.content)) return undefined;
+  if (!Object.keys(value).every((field) => RESULT_FIELDS.has(field))) return undefined;
   const { content, ...rest } = value;
   const [block, other] = content as unknown[];
   if (other !== undefined || !isJsonObject(block) || Object.keys(block).length !== 2) return undefined;

@@ -65,8 +65,18 @@ describe("a printed result", () => {
     [{ ...blocks("No"), isError: true }, '{"text":"No","isError":true}'],
     [{ ...blocks("One"), structuredContent: { n: 1 } }, '{"text":"One","structuredContent":{"n":1}}'],
     [{ ...blocks("[ 1 ]"), _meta: { a: 1 } }, '{"data":[1],"_meta":{"a":1}}'],
+    [{ ...blocks("[ 1 ]"), status: 200, headers: {} }, '{"data":[1],"status":200,"headers":{}}'],
     [blocks("a", "b"), JSON.stringify(blocks("a", "b"))],
   ])("%j loses nothing", async (result, expected) => expect(await show(result, "return r")).toBe(expected));
+
+  test.each([
+    { type: "doc", version: 1, content: [{ type: "paragraph", ...blocks("The cart is empty") }] },
+    { messages: [{ role: "user", ...blocks("[1, 2]") }] },
+  ])("is not seen in data that only looks like one: %j", async (data) => {
+    const json = JSON.stringify(data);
+    expect(await show(textResult(json), "return r.data")).toBe(json);
+    expect(await show(textResult(json), "return [r, r.data]")).toBe(`[{"data":${json}},${json}]`);
+  });
 
   test("stays in the MCP form for a program", async () => {
     expect(await show(textResult(json), "return r", null)).toBe(JSON.stringify(textResult(json)));
