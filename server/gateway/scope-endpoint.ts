@@ -68,6 +68,10 @@ function offerOf({ settings, catalog, servers }: ScopeView): Offer {
   };
 }
 
+function toolsOf(view: ScopeView, usual?: Offer["usual"]): ToolDefinition[] {
+  return declaredTools({ ...offerOf(view), usual }).map(alwaysLoaded);
+}
+
 /** `/mcp` and `/mcp/projects/<slug>`: codemode, tool search, the direct tools and every server's prompts. */
 export class ScopeEndpoint implements Endpoint {
   readonly #parts: EndpointParts;
@@ -106,7 +110,7 @@ export class ScopeEndpoint implements Endpoint {
     const showsApps = caller.apps && hasApps(view);
     const usual = this.#conversations.usualTools(caller, session, view, () => offerOf(view));
     if (loaded.length === 0 && usual.length === 0 && !showsApps) return json;
-    const declared = usual.length > 0 ? declaredTools({ ...offerOf(view), usual }) : byName.values();
+    const declared = usual.length > 0 ? toolsOf(view, usual) : byName.values();
     const tools = [...declared, ...loaded.map((tool) => declaration(tool))];
     return JSON.stringify({ tools: showsApps ? listedForApps(view, tools) : tools });
   }
@@ -147,7 +151,7 @@ export class ScopeEndpoint implements Endpoint {
   #declaredTo(caller: Caller): Declared {
     const view = this.#parts.catalogs.view(caller);
     return remembered(this.#declared, view, () => {
-      const tools = declaredTools(offerOf(view)).map(alwaysLoaded);
+      const tools = toolsOf(view);
       return { byName: new Map(tools.map((tool) => [tool.name, tool])), json: JSON.stringify({ tools }) };
     });
   }

@@ -70,6 +70,15 @@ test("a new session's description declares what was used twice, with its shape a
   expect(description).not.toMatch(new RegExp(`list_refunds|Private|4711|${SECRET}`));
 });
 
+test("codemode is still marked to be loaded at once when it declares tools", async () => {
+  const { connect, use } = await freshProject();
+  await use("list_orders");
+  expect((await (await connect()).client.listTools()).tools[0]).toMatchObject({
+    description: expect.stringContaining("list_orders"),
+    _meta: { "anthropic/alwaysLoad": true },
+  });
+});
+
 test.each([false, true])(
   "the description stays as it was, and loses a tool that is hidden (stateless: %s)",
   async (modern) => {
