@@ -20,6 +20,7 @@ test.each([false, true])("a client is told of its servers, and of nothing hidden
   );
   const browser = await add({ tools: tools("take_screenshot", "wipe") }, { toolExposure: { wipe: "hidden" } });
   await add({ tools: tools("vault"), instructions: "Opens the vault" }, { exposure: "hidden" });
+  await add({ tools: [], instructions: "Reads the vault" }, { exposure: "hidden" });
   await yard.toolyard.api.get("/scopes/me/cost?wait=true");
 
   const { client, close } = await connectClient(`${yard.toolyard.url}/mcp`, yard.key, { modern });

@@ -42,13 +42,7 @@ export class ScopeView {
     const listed = [...this.#own.values()]
       .filter(({ own }) => !own.unlisted && own.exposure !== "hidden")
       .map(({ tool }) => tool);
-    // A server that is hidden whole is not even named.
-    const named = servers
-      .filter(
-        ({ exposures, hidden }) =>
-          exposures.size !== 1 || !exposures.has("hidden") || hidden.some(({ withheld }) => withheld),
-      )
-      .map(({ visible }) => visible);
+    const named = servers.filter(isNamed).map(({ visible }) => visible);
     const ownGroup = listed.length > 0 ? [{ name: "", namespace: "", listed: true, tools: listed }] : [];
     this.catalog = new Catalog(
       [...named, ...ownGroup],
@@ -95,6 +89,12 @@ export class ScopeView {
       { name: "", namespace: "", listed: true, tools: this.servers.flatMap(({ hidden }) => hidden) },
     ]).find(spelling);
   }
+}
+
+/** A server that is hidden whole is not even named. */
+function isNamed({ reached, exposures, hidden }: ViewedServer): boolean {
+  if (exposures.size === 0) return sharesExtras({ reached });
+  return exposures.size > 1 || !exposures.has("hidden") || hidden.some(({ withheld }) => withheld);
 }
 
 /** Hiding a server hides its resources and prompts, whichever of its tools are let through. */
