@@ -51,7 +51,7 @@ export class PayloadWriter {
   detail({ source, output, store, args, failure, calls, ...rest }: TraceDetail<unknown>): TraceDetail {
     // A credential in one call's arguments is a secret in the whole trace, also in the source that wrote it.
     const found = typeof source === "string" ? credentialsInSource(source) : [];
-    const given = [args, ...calls.map((call) => call.args)];
+    const given = [args, ...calls.flatMap((call) => [call.args, call.repaired])];
     for (const value of given) found.push(...credentialsIn(value instanceof CutValue ? value.start : value));
     if (found.length > 0) this.#masker = this.#masker.with(found);
     const forReplay = source !== undefined;
@@ -128,10 +128,11 @@ export class PayloadWriter {
     for (const key of Object.keys(value)) {
       const item = (value as Record<string, unknown>)[key];
       const fits = this.#room > 0;
+      const keyRoom = Math.max(this.#room, VALUE_MIN_CHARS);
       this.#spend(key.length + 4);
       const copy = this.#copy(item, depth + 1);
-      if (fits) kept[this.#text(key, VALUE_MIN_CHARS)] = copy;
-      else this.#cut = true;
+      if (fits) kept[this.#text(key, keyRoom)] = copy;
+      this.#cut ||= !fits || key.length > keyRoom;
     }
     return kept;
   }

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { scripted } from "../support/scripted-server.ts";
 import { sharedToolyard, unruly } from "../support/shared-toolyard.ts";
 
 const yard = sharedToolyard();
@@ -166,6 +167,29 @@ test("a malformed content block does not cost the client the rest of the result"
   expect((await (await yard.connect()).call(`${name}__result`, { content })).text).toMatch(
     /^kept\n.*audio.*\n.*"not".*\n.*image.*\n.*new/,
   );
+});
+
+test("a null where a server has nothing to say does not take the place of what it said", async () => {
+  const { name } = await yard.add(scripted(yard.scratch, { tools: [{ name: "give" }] }));
+  const { call } = await yard.connect();
+  const said = await call(`${name}__give`, {
+    result: { content: [{ type: "text", text: "3 orders" }], structuredContent: null },
+  });
+  expect([said.text, said.structuredContent]).toEqual(["3 orders", undefined]);
+  const resource = { uri: "note://a", mimeType: "image/png", text: null, blob: "AAEC" };
+  const shown = await call(`${name}__give`, { result: { content: [{ type: "resource", resource }] } });
+  expect(shown.content).toEqual([image]);
+});
+
+test("a credential in an argument that was sent as JSON text is masked in the trace", async () => {
+  const inputSchema = { type: "object", properties: { variables: { type: "array" } } };
+  const server = await yard.add(scripted(yard.scratch, { tools: [{ name: "deploy", inputSchema }] }));
+  const variables = JSON.stringify([{ name: "DB_PASSWORD", value: "tr0ub4dor-and-3" }]);
+  await server.call("deploy", { variables });
+  const [{ id }] = (await yard.toolyard.api.get(`/traces?server=${server.name}`)).traces;
+  const trace = await yard.toolyard.api.get(`/traces/${id}`);
+  expect(trace.detail.calls[0].repaired).toBeDefined();
+  expect(JSON.stringify(trace)).not.toContain("tr0ub4dor");
 });
 
 test("errors tell their kinds apart, and each is explained in its trace", async () => {

@@ -24,7 +24,7 @@ const objectsIn = (list: unknown): JsonObject[] => listOf(list).filter(isJsonObj
 
 export function resourceBlocks({ contents }: JsonObject): ContentBlock[] {
   return (objectsIn(contents) as unknown as ResourceContents[]).map((resource) =>
-    resource.text === undefined ? { type: "resource", resource } : { type: "text", text: resource.text },
+    typeof resource.text === "string" ? { type: "text", text: resource.text } : { type: "resource", resource },
   );
 }
 

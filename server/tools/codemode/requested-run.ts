@@ -22,6 +22,8 @@ export async function requestedRun(
     throw invalidFields({
       code: earlier ? "That script was too long to record whole. Give its source." : "Give the script.",
     });
+  if (!given.args && earlier?.detail.args?.cut)
+    throw invalidFields({ args: "That script's args were too long to record whole. Give them again." });
   const args = given.args ?? (earlier?.detail.args?.value as JsonObject | undefined);
   if (replay && earlier) return { code, args, replay: new Replay(earlier, parts.masker.of(earlier.item.userId)) };
   refuseMask(code + JSON.stringify(args));

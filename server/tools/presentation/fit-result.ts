@@ -90,8 +90,9 @@ async function readable(block: ContentBlock, server: string, keep: ResultFitting
     return text(`[Resource "${name}"${about}. Read it with ${READ_RESOURCE} ${JSON.stringify({ server, uri })}]`);
   }
   if (block.type !== "resource" || !isJsonObject(block.resource)) return text(JSON.stringify(block));
-  const { uri, mimeType = "application/octet-stream", blob = "" } = block.resource;
-  if (block.resource.text !== undefined) return text(`[Resource ${uri}]\n${block.resource.text}`);
+  const { uri } = block.resource;
+  const [mimeType, blob] = [block.resource.mimeType ?? "application/octet-stream", block.resource.blob ?? ""];
+  if (typeof block.resource.text === "string") return text(`[Resource ${uri}]\n${block.resource.text}`);
   if (/^image\/(png|jpeg|gif|webp)$/.test(mimeType)) return { type: "image", data: blob, mimeType };
   if (/^text\/|[/+](json|xml)\b/.test(mimeType))
     return text(`[Resource ${uri}]\n${Buffer.from(blob, "base64").toString()}`);
@@ -107,6 +108,8 @@ export function errorResult({ code, message }: { code: string; message: string }
 export function forOlderClient(result: ToolResult): ToolResult {
   const { structuredContent: value } = result;
   if (value === undefined || isJsonObject(value)) return result;
+  // Some servers write null for none, and some clients would show the model that in place of the text.
+  if (value === null && result.content.length > 0) return { ...result, structuredContent: undefined };
   return {
     ...result,
     structuredContent: { result: value },

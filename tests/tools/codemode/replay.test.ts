@@ -109,3 +109,15 @@ test("results and arguments of ordinary size are kept whole and masked, also aft
   expect(JSON.stringify(await yard.toolyard.api.get(`/traces/${traceId}`))).not.toContain("correct-horse");
   await expectSameInReplay('return (await tools.echo.echo({ text: "y".repeat(400_000) })).text.length');
 });
+
+test("a run's args are used again whole, or not at all", async () => {
+  const url = `https://example.com/${"a/".repeat(200)}`;
+  const args = { [`${url}1`]: 1, [`${url}2`]: 2 };
+  const { traceId } = await run({ code: "return args", args });
+  for (const replay of [false, true]) expect((await run({ traceId, replay })).text).toBe(JSON.stringify(args));
+
+  const long = await run({ code: "return args.text.length", args: { text: "x ".repeat(1_100_000) } });
+  for (const replay of [false, true])
+    await expect(run({ traceId: long.traceId, replay })).rejects.toThrow("too long to record whole");
+  expect((await run({ traceId: long.traceId, args: { text: "abc" } })).text).toBe("3");
+});
