@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { type JSONRPCMessage, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, RpcError, type RequestId } from "../domain/rpc-error.ts";
 import { objectAt } from "../gateway/client-request.ts";
-import { messageOf } from "../domain/errors.ts";
+import { attempt, messageOf } from "../domain/errors.ts";
 import { MACHINE_HEADER } from "../domain/machine-frames.ts";
 import { parseMessage, withLargeIds } from "../domain/messages.ts";
 import { encodeHeaderValue, type HeaderParam, headerParamsOf, paramHeaderValues } from "../domain/param-headers.ts";
@@ -10,7 +10,7 @@ import { OWN_SCOPE } from "../domain/scope.ts";
 import type { Settings } from "../domain/settings.ts";
 import { BRIDGE_HEADER } from "../domain/stdio-frames.ts";
 import { isJsonObject, type JsonObject, type ToolDefinition } from "../domain/tools.ts";
-import { httpStatusOf, isPassing, neverArrived } from "../upstream/failures.ts";
+import { httpStatusOf } from "../upstream/failures.ts";
 import { HttpMessages } from "../upstream/http-messages.ts";
 import { asLine } from "../upstream/line-splitter.ts";
 import { accessHeaders, activeLogin, fetchFor } from "./backend.ts";
@@ -25,6 +25,13 @@ type Connection = Pick<MachineParts, "endpoint" | "headers" | "fetch">;
 
 const REOPEN_ID = "toolyard-reopen";
 const GOODBYE_MS = 1000;
+const TIMED_RECONNECTS = 3;
+const RECONNECTION = {
+  initialReconnectionDelay: 1000,
+  maxReconnectionDelay: 1000,
+  reconnectionDelayGrowFactor: 1,
+  maxRetries: Infinity,
+};
 
 /** For the Toolyard of `TOOLYARD_URL` or of `toolyard login`. A machine that is signed in knows its linked folders itself. */
 export async function openRemoteBridge(
@@ -53,21 +60,38 @@ export async function openRemoteBridge(
   return new RemoteBridge(offering, new MachineServers({ ...offering, programFor }));
 }
 
-/** Speaks Streamable HTTP, which passes any proxy. It opens a new session when the gateway has lost the old one. */
+/** Speaks Streamable HTTP, which passes any proxy. It keeps its session until the gateway says that it has ended. */
 class RemoteBridge implements Bridge {
   readonly #connection: Connection;
   readonly #machine: MachineServers | undefined;
   readonly #open = new Map<RequestId, { abort: AbortController; isEndless: boolean }>();
   readonly #headerParams = new Map<unknown, HeaderParam[]>();
-  #transport: Promise<StreamableHTTPClientTransport> | undefined;
+  readonly #transport: StreamableHTTPClientTransport;
   #initialize: JsonObject | undefined;
   #onIdle: (() => void) | undefined;
-  #sayGoodbye: (() => Promise<unknown>) | undefined;
   #handshake: Promise<void> = Promise.resolve();
+  #reopening: Promise<void> | undefined;
+  /** Opens the session's stream again, once Toolyard is known to be back. */
+  #listenAgain: (() => void) | undefined;
 
   constructor(connection: Connection, machine?: MachineServers) {
     this.#connection = connection;
     this.#machine = machine;
+    const messages = new HttpMessages();
+    this.#transport = new StreamableHTTPClientTransport(connection.endpoint, {
+      requestInit: { headers: connection.headers },
+      fetch: messages.read(connection.fetch),
+      reconnectionOptions: RECONNECTION,
+      reconnectionScheduler: (reconnect, delayMs, failures) => {
+        if (failures < TIMED_RECONNECTS) setTimeout(reconnect, delayMs);
+        else this.#listenAgain = reconnect;
+      },
+    });
+    this.#transport.onmessage = (message) => {
+      messages.restore(message);
+      this.#receive(message);
+    };
+    void this.#transport.start();
   }
 
   forward(line: Buffer): void {
@@ -98,29 +122,23 @@ class RemoteBridge implements Bridge {
       onRequestStreamEnd: () =>
         this.#fail(id, new RpcError(INTERNAL_ERROR, "Toolyard stopped before it answered. The request may have run.")),
     };
-    for (let attempt = 0; ; attempt++) {
-      await this.#machine?.ready();
-      const connecting = (this.#transport ??= this.#connect());
-      let transport: StreamableHTTPClientTransport | undefined;
-      try {
-        transport = await connecting;
-        await transport.send(message as JSONRPCMessage, options);
-        if (message.method === "initialize") this.#initialize = message;
-        return;
-      } catch (error) {
-        const [refusal, status] = [refusalIn(error), httpStatusOf(error)];
-        // In these cases the gateway ran nothing: it is gone, has a new token, or has ended the session.
-        const isGone = neverArrived(error) || status === 401 || (status === 404 && refusal?.code === INVALID_REQUEST);
-        // A new session would lose the state of this client's servers, so one request that a proxy dropped keeps the old.
-        const isLost = isGone || !transport || (!refusal && !isPassing(error));
-        if (isLost && !abort.signal.aborted && this.#transport === connecting) this.#transport = undefined;
-        if (!isGone || attempt > 0)
-          return this.#fail(
-            id,
-            refusal ??
-              new RpcError(INTERNAL_ERROR, `Toolyard cannot be reached: ${messageOf((error as Error).cause ?? error)}`),
-          );
-      }
+    await this.#machine?.ready();
+    const session = this.#transport.sessionId;
+    const send = (): Promise<void> => this.#transport.send(message as JSONRPCMessage, options);
+    try {
+      await send().catch(async (error: unknown) => {
+        if (!session || httpStatusOf(error) !== 404 || refusalIn(error)?.code !== INVALID_REQUEST) throw error;
+        // The session has ended, so the gateway ran nothing.
+        if (this.#transport.sessionId === session)
+          await (this.#reopening ??= this.#reopen().finally(() => (this.#reopening = undefined)));
+        return send();
+      });
+      if (message.method === "initialize") this.#initialize = message;
+      this.#listenAgain?.();
+      this.#listenAgain = undefined;
+    } catch (error) {
+      const unreachable = `Toolyard cannot be reached: ${messageOf((error as Error).cause ?? error)}`;
+      this.#fail(id, refusalIn(error) ?? new RpcError(INTERNAL_ERROR, unreachable));
     }
   }
 
@@ -130,36 +148,25 @@ class RemoteBridge implements Bridge {
   }
 
   async leave(): Promise<void> {
-    await Promise.all([this.#sayGoodbye?.().catch(() => {}), this.#machine?.close()]);
+    const { endpoint, headers, fetch } = this.#connection;
+    const { sessionId } = this.#transport;
+    const goodbye = fetch(endpoint, {
+      method: "DELETE",
+      headers: { ...headers, ...(sessionId && { "mcp-session-id": sessionId }) },
+      signal: AbortSignal.timeout(GOODBYE_MS),
+    });
+    await Promise.all([goodbye.catch(() => {}), this.#machine?.close()]);
   }
 
-  async #connect(): Promise<StreamableHTTPClientTransport> {
-    const messages = new HttpMessages();
-    const fetch = messages.read(this.#connection.fetch);
-    const { endpoint, headers } = this.#connection;
-    const transport = new StreamableHTTPClientTransport(endpoint, { requestInit: { headers }, fetch });
-    this.#sayGoodbye = () =>
-      fetch(endpoint, {
-        method: "DELETE",
-        headers: { ...headers, ...(transport.sessionId && { "mcp-session-id": transport.sessionId }) },
-        signal: AbortSignal.timeout(GOODBYE_MS),
-      });
-    transport.onmessage = (message) => {
-      messages.restore(message);
-      this.#receive(transport, message);
-    };
-    await transport.start();
-    if (this.#initialize) {
-      await transport.send({ ...this.#initialize, id: REOPEN_ID } as JSONRPCMessage);
-      await transport.send({ jsonrpc: "2.0", method: "notifications/initialized" });
-      write(JSON.stringify({ jsonrpc: "2.0", method: "notifications/tools/list_changed" }));
-    }
-    return transport;
+  /** The stream follows by itself. `notifications/initialized` would open a second one, and each would end the other. */
+  async #reopen(): Promise<void> {
+    await this.#transport.send({ ...this.#initialize, id: REOPEN_ID } as JSONRPCMessage);
+    write(JSON.stringify({ jsonrpc: "2.0", method: "notifications/tools/list_changed" }));
   }
 
-  #receive(transport: StreamableHTTPClientTransport, message: JSONRPCMessage): void {
+  #receive(message: JSONRPCMessage): void {
     const { protocolVersion, tools } = objectAt(message, "result");
-    if (typeof protocolVersion === "string") transport.setProtocolVersion(protocolVersion);
+    if (typeof protocolVersion === "string") this.#transport.setProtocolVersion(protocolVersion);
     for (const tool of Array.isArray(tools) ? (tools as ToolDefinition[]) : [])
       this.#headerParams.set(tool.name, headerParamsOf(tool.inputSchema) ?? []);
     if ("id" in message && message.id === REOPEN_ID) return;
@@ -188,14 +195,11 @@ function write(json: string): void {
   process.stdout.write(asLine(json));
 }
 
-/** The JSON-RPC error in the body of a refused request. */
+/** The JSON-RPC error in the body of a refused request. A proxy's own JSON holds none. */
 function refusalIn(error: unknown): RpcError | undefined {
-  try {
-    const { code, message, data } = objectAt(parseMessage(String(objectAt(error, "data").text)), "error");
-    return new RpcError(typeof code === "number" ? code : INTERNAL_ERROR, String(message), { data });
-  } catch {
-    return undefined;
-  }
+  const body = attempt(() => parseMessage(String(objectAt(error, "data").text)));
+  const { code, message, data } = objectAt(body, "error");
+  return typeof code === "number" && typeof message === "string" ? new RpcError(code, message, { data }) : undefined;
 }
 
 function parse(line: string): JsonObject | undefined {

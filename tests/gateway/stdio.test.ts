@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
-import { createServer, request } from "node:http";
+import { createServer, request, type ServerResponse } from "node:http";
 import { type AddressInfo, connect } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -140,12 +140,15 @@ test.each([false, true])("ids and progress tokens beyond 2^53 keep their digits 
   expect(found(/"id":([^,]+),"error"/g)).toEqual(["-9007199254740993"]);
 });
 
-test.each(["answers 502", "drops the connection"])("a proxy that once %s costs no server its state", async (fault) => {
+test.each<[string, (response: ServerResponse) => unknown, RegExp]>([
+  ["answers 502", (response) => response.writeHead(502).end("Bad Gateway"), /cannot be reached.*Bad Gateway/],
+  ["refuses in JSON", (response) => response.writeHead(403).end('{"message":"No VPN"}'), /cannot be reached.*No VPN/],
+  ["drops the connection", (response) => response.destroy(), /cannot be reached/],
+])("a proxy that once %s costs no server its state", async (_, fault, words) => {
   const { name } = await yard.add(unruly());
   let fails = false;
   const proxy = createServer((incoming, response) => {
-    if (fails && incoming.method === "POST")
-      return void (fault === "answers 502" ? response.writeHead(502).end("Bad Gateway") : response.destroy());
+    if (fails && incoming.method === "POST") return void fault(response);
     const headers = { ...incoming.headers, host: new URL(yard.toolyard.url).host };
     const onward = request(yard.toolyard.url + incoming.url, { method: incoming.method, headers }, (answer) =>
       answer.on("error", () => {}).pipe(response.writeHead(answer.statusCode!, answer.headers)),
@@ -162,9 +165,37 @@ test.each(["answers 502", "drops the connection"])("a proxy that once %s costs n
   const serverPid = async () => JSON.parse(await call(`${name}__about`)).pid;
   const before = await serverPid();
   fails = true;
-  await expect(serverPid()).rejects.toThrow("Toolyard cannot be reached");
+  await expect(serverPid()).rejects.toThrow(words);
   fails = false;
   expect(await serverPid()).toBe(before);
+});
+
+test("a session with another machine's Toolyard outlasts an outage, and one that has ended is replaced", async () => {
+  const [scratch, port] = [freshScratch(), await freePort()];
+  const first = await freshToolyard(scratch, { port });
+  const key = await first.createKey();
+  const env = { ...scratch.env, TOOLYARD_URL: first.url, TOOLYARD_KEY: key };
+  const { client, call } = await overStdio({ ...scratch, env });
+  const load = () => call("codemode", { code: 'if (load("kept")) throw "It was kept"' });
+  await client.listTools();
+  await call("codemode", { code: 'store("kept", 1)' });
+  await first.stop();
+  await expect(load()).rejects.toThrow("Toolyard cannot be reached");
+  await expect(load()).rejects.toThrow("Toolyard cannot be reached");
+
+  const heard = Promise.withResolvers<void>();
+  client.setNotificationHandler("notifications/tools/list_changed", () => heard.resolve());
+  const { api, url } = await freshToolyard(scratch, { port });
+  expect(await load()).toContain("Script failed");
+  await heard.promise;
+  const [{ session }] = (await api.get("/traces")).traces;
+  await fetch(`${url}/mcp`, {
+    method: "DELETE",
+    headers: { authorization: `Bearer ${key}`, "mcp-session-id": session },
+  });
+  expect(await Promise.all([load(), load()])).toEqual(Array(2).fill(expect.stringContaining("Script completed")));
+  const [one, other] = (await api.get("/traces")).traces;
+  expect(one.session).toBe(other.session);
 });
 
 test("a wrong key or an unknown server is an error that says so", async () => {
