@@ -1,6 +1,6 @@
 import { closeSync, constants, openSync, writeSync } from "node:fs";
 import { connect, type Socket } from "node:net";
-import { messageOf } from "../domain/errors.ts";
+import { attempt, messageOf } from "../domain/errors.ts";
 import { parseMessage } from "../domain/messages.ts";
 import { INTERNAL_ERROR, INVALID_REQUEST, type RequestId, RpcError } from "../domain/rpc-error.ts";
 import { FOLDER_HEADER } from "../domain/settings.ts";
@@ -176,12 +176,7 @@ function send(link: Link, line: Buffer): void {
 
 /** Only a request gets an answer. */
 function fail(line: Buffer, error: RpcError): void {
-  let message: unknown;
-  try {
-    message = parseMessage(line.toString().trimStart());
-  } catch {
-    return;
-  }
+  const message = attempt(() => parseMessage(line.toString().trimStart()));
   if (!isJsonObject(message) || message.method === undefined || message.id === undefined) return;
   console.error(error.message);
   process.stdout.write(asLine(error.json(message.id as RequestId)));

@@ -21,7 +21,7 @@ import {
   type RequestId,
   RpcError,
 } from "../domain/rpc-error.ts";
-import { isJsonObject, type JsonObject, type ToolDefinition } from "../domain/tools.ts";
+import { type JsonObject, objectOf, type ToolDefinition } from "../domain/tools.ts";
 import { serverErrorOf, URL_ELICITATION_REQUIRED } from "../upstream/failures.ts";
 import type { RequestContext } from "../upstream/pending-request.ts";
 import type { ClientSession } from "./client-session.ts";
@@ -116,8 +116,7 @@ export function textParam(params: JsonObject, name: string): string {
 }
 
 export function objectAt(value: unknown, name: string): JsonObject {
-  const inner = isJsonObject(value) ? value[name] : undefined;
-  return isJsonObject(inner) ? inner : {};
+  return objectOf(objectOf(value)[name]);
 }
 
 const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];

@@ -114,7 +114,7 @@ export class Gateway {
           return await this.#legacySse.open(sender, binding, (request.url ?? "").replace(/\?.*/, ""), response);
         return await this.#streamOrEnd(sender, binding, request, response);
       }
-      body = await readJson(request);
+      body = parseRequest(await readBody(request));
       if (Array.isArray(body) ? body.some(isRequest) : isRequest(body)) this.#parts.activity.assertRoom(caller);
       const legacyId = query && new URLSearchParams(query).get("sessionId");
       if (legacyId) {
@@ -256,7 +256,7 @@ function assertHandshakeVersion({ headers }: IncomingMessage): void {
   );
 }
 
-function readJson(request: IncomingMessage): Promise<unknown> {
+function readBody(request: IncomingMessage): Promise<string> {
   const tooLarge = (): RpcError =>
     invalidRequest(`The message is over the limit of ${MESSAGE_MAX_BYTES / 1024 / 1024} MiB.`, 413);
   if (!/^application\/json\s*(;|$)/i.test(request.headers["content-type"] ?? ""))
@@ -270,12 +270,6 @@ function readJson(request: IncomingMessage): Promise<unknown> {
       chunks.length = 0;
       reject(tooLarge());
     });
-    request.on("end", () => {
-      try {
-        resolve(parseRequest(Buffer.concat(chunks).toString()));
-      } catch (error) {
-        reject(error);
-      }
-    });
+    request.on("end", () => resolve(Buffer.concat(chunks).toString()));
   });
 }

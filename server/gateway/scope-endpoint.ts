@@ -223,9 +223,8 @@ export class ScopeEndpoint implements Endpoint {
 
   async #search(request: ClientRequest, origin: CallOrigin, args: JsonObject): Promise<ToolResult> {
     const limit = Math.min(Math.max(Math.floor(Number(args.limit)) || SEARCH_DEFAULT_LIMIT, 1), SEARCH_MAX_LIMIT);
-    const tools = (await tracedSearch(this.#parts, origin, required(TOOL_SEARCH, args, "query"), { limit })).map(
-      ({ tool }) => tool,
-    );
+    const hits = await tracedSearch(this.#parts, origin, required(TOOL_SEARCH, args, "query"), { limit });
+    const tools = hits.map(({ tool }) => tool);
     const { byName } = this.#declaredTo(request.caller);
     await request.session?.declare(
       tools.filter((tool) => isLoadable(tool, byName)).map(({ gatewayName }) => gatewayName),

@@ -60,19 +60,15 @@ export class Codemode {
   }
 
   /** The same, in a trace that somebody else finishes. */
-  async runIn(
-    trace: OpenTrace,
-    origin: CallOrigin,
-    code: string,
-    { replay, args = replay?.args, shownToModel }: ScriptOptions,
-  ): Promise<ToolResult> {
+  async runIn(trace: OpenTrace, origin: CallOrigin, code: string, options: ScriptOptions): Promise<ToolResult> {
+    const { args, replay } = options;
     const { detail } = trace;
     detail.source = code;
     detail.args = args;
     detail.replayOf = replay?.traceId;
     let usedModels: ScriptModels | undefined;
     const models = (): ScriptModels => (usedModels ??= new ScriptModels(this.#parts, { origin, trace, replay }));
-    const environment = this.#environment(trace, origin, { args, replay, shownToModel }, models);
+    const environment = this.#environment(trace, origin, options, models);
     if (MAY_DRAW_RANDOM.test(code)) {
       const { cipher } = this.#parts.store;
       // The installation's secret may have changed since the recording. The script may not depend on its numbers.

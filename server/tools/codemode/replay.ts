@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from "node:util";
 import { ToolyardError } from "../../domain/errors.ts";
 import type { Masker } from "../../domain/masker.ts";
 import { shorten } from "../../domain/text.ts";
-import type { JsonObject } from "../../domain/tools.ts";
 import type { Payload, StoredTrace, TracedCall } from "../../domain/traces.ts";
 import type { OpenTrace } from "../../traces/open-trace.ts";
 import { PayloadWriter } from "../../traces/payloads.ts";
@@ -14,7 +13,6 @@ const ARGUMENTS_QUOTED_CHARS = 300;
 /** Answers a script's calls from an earlier trace. It reaches no server. */
 export class Replay implements ScriptReplay {
   readonly traceId: number;
-  readonly args: JsonObject | undefined;
   readonly time: ScriptReplay["time"];
   readonly sealedSeed: string | undefined;
   readonly #recorded: StoredTrace["detail"];
@@ -24,7 +22,6 @@ export class Replay implements ScriptReplay {
 
   constructor({ item, detail }: StoredTrace, masker: Masker) {
     this.traceId = item.id;
-    this.args = detail.args?.value as JsonObject | undefined;
     this.time = { startedAt: item.startedAt, clock: detail.clock ?? [] };
     this.sealedSeed = detail.sealedSeed;
     this.#recorded = detail;

@@ -51,7 +51,8 @@ export class ScriptCalls {
     try {
       const result = await callee.call(call, this.#signal());
       record.status = "ok";
-      if (isErrorResult(result)) {
+      if (!isToolResult(result)) return result;
+      if (result.isError === true) {
         record.status = "error";
         this.#lastErrorResult = { name: record.name, result };
       } else this.#guesses.got(call.name, result);
@@ -101,6 +102,6 @@ export class ScriptCalls {
   }
 }
 
-function isErrorResult(value: unknown): value is ToolResult {
-  return isJsonObject(value) && value.isError === true && Array.isArray(value.content);
+function isToolResult(value: unknown): value is ToolResult {
+  return isJsonObject(value) && Array.isArray(value.content);
 }

@@ -2,7 +2,7 @@ import type { CatalogTool } from "../catalog/catalog.ts";
 import { describeShape, hasUsefulOutputSchema, learnShape, type Shape } from "../../domain/result-shape.ts";
 import { shorten } from "../../domain/text.ts";
 import { looseName } from "../../domain/tool-names.ts";
-import { isJsonObject, textOf, type ToolResult } from "../../domain/tools.ts";
+import { textOf, type ToolResult } from "../../domain/tools.ts";
 import type { ApiAnswers } from "./api-answer.ts";
 import { compactJson } from "./plain-results.ts";
 import type { ScriptOutput } from "./script-output.ts";
@@ -33,9 +33,7 @@ export class ScriptGuesses {
     this.#output = output;
   }
 
-  got(name: string, value: unknown): void {
-    if (!isJsonObject(value) || !Array.isArray(value.content)) return;
-    const result = value as unknown as ToolResult;
+  got(name: string, result: ToolResult): void {
     const [block] = result.content;
     this.#keptChars += block?.type === "text" ? (block.text?.length ?? 0) : KEPT_MAX_CHARS;
     const results = this.#results.get(name);

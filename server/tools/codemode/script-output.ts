@@ -22,7 +22,6 @@ export interface Ending {
 
 /** Collects what a script prints, and lays it out as Pi does. */
 export class ScriptOutput {
-  returnedJson: string | undefined;
   readonly #items: (string | Image)[] = [];
   readonly #consoleLines: string[] = [];
 
@@ -50,10 +49,7 @@ export class ScriptOutput {
     else if (channel === channels.image) {
       const comma = text.indexOf(",");
       this.#items.push({ type: "image", data: text.slice(comma + 1), mimeType: text.slice(0, comma) });
-    } else {
-      this.returnedJson = text;
-      this.#items.push(text.startsWith('"') ? JSON.parse(text) : this.#written(text));
-    }
+    } else this.#items.push(text.startsWith('"') ? JSON.parse(text) : this.#written(text));
   }
 
   async layOut(ending: Ending, environment: ScriptEnvironment): Promise<ContentBlock[]> {

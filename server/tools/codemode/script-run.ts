@@ -57,7 +57,7 @@ export class ScriptRun {
       },
       this.#environment,
     );
-    return failure ? { content, failure } : { content, returnedJson: this.#output.returnedJson, stored };
+    return failure ? { content, failure } : { content, stored };
   }
 
   async #execute(sandbox: Sandbox, source: string, signal: AbortSignal | undefined): Promise<Verdict> {

@@ -78,8 +78,6 @@ export interface ScriptOutcome {
   /** The result as the model reads it, in Pi's layout. */
   content: ContentBlock[];
   failure?: ScriptFailure;
-  /** The JSON text of what the script returned. */
-  returnedJson?: string;
   /** Only from a script that succeeded and stored something. JSON text by key; `null` deletes. */
   stored?: { name: string | undefined; changes: Record<string, string | null> };
 }

@@ -70,8 +70,8 @@ test("any JSON keeps its values, by either way in and out", async () => {
     await tools.put(structuredContent); await tools.put(parsed); return parsed`;
   await fc.assert(
     fc.asyncProperty(value, fc.constantFrom(0, 2), async (inner, indent) => {
-      const { sent, returnedJson } = await run(code, JSON.stringify({ inner }, null, indent));
-      expect([...sent, returnedJson]).toEqual(Array(3).fill(JSON.stringify({ inner })));
+      const { sent, text } = await run(code, JSON.stringify({ inner }, null, indent));
+      expect([...sent, text]).toEqual(Array(3).fill(JSON.stringify({ inner })));
     }),
     { seed: 15, numRuns: 300 },
   );

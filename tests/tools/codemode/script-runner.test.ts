@@ -1,4 +1,5 @@
 import { afterAll, describe, expect, test } from "vitest";
+import { attempt } from "../../../server/domain/errors.ts";
 import { ScriptRunner } from "../../../server/tools/codemode/script-runner.ts";
 import { createEnvironment, printed } from "./script-environment.ts";
 
@@ -10,7 +11,7 @@ const failureOf = async (code) => (await run(code)).failure;
 async function valueOf(code, environment = createEnvironment()) {
   const outcome = await run(code, environment);
   expect(outcome.failure).toBeUndefined();
-  return JSON.parse(outcome.returnedJson);
+  return attempt(() => JSON.parse(printed(outcome))) ?? printed(outcome);
 }
 
 describe("tool calls", () => {
@@ -206,7 +207,8 @@ test("output is shown even when its full text cannot be kept", async () => {
 test("a script that replaces built-ins still gets its results out", async () => {
   const code = `JSON.stringify = JSON.parse = null; Array.prototype.push = Map.prototype.get = Promise.prototype.then = null;
     store("a", 1); text("out"); return await tools.shop.echo({ a: 1 })`;
-  expect(await run(code)).toMatchObject({ returnedJson: '{"a":1}', stored: { changes: { a: "1" } } });
+  const outcome = await run(code);
+  expect([printed(outcome).split("\n").at(-1), outcome.stored.changes]).toEqual(['{"a":1}', { a: "1" }]);
 });
 
 test.each([
