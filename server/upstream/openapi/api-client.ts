@@ -1,6 +1,7 @@
 import { ToolyardError } from "../../domain/errors.ts";
 import { PRODUCT } from "../../domain/product.ts";
 import { queryNameOf } from "../../domain/rest-api.ts";
+import { unreachable } from "../network/download.ts";
 import type { Exchange, Received } from "../network/exchange.ts";
 import type { ApiRequest } from "./request.ts";
 import { joinPairs } from "./spelling.ts";
@@ -31,7 +32,7 @@ export class ApiClient {
     for (const [header, value] of Object.entries(access.headers)) {
       const name = queryNameOf(header);
       if (name === undefined) this.#headers[header.toLowerCase()] = withBasicEncoded(value);
-      else this.#query.set(name, `${encodeURIComponent(name)}=${encodeURIComponent(value)}`);
+      else this.#query.set(name, value);
     }
   }
 
@@ -43,7 +44,8 @@ export class ApiClient {
 
   /** An API repeats the query in its links to other pages. */
   withoutKeys(text: string): string {
-    return this.#query.size === 0 ? text : text.replace(/\?[^>\s#]*/g, (query) => `?${this.#ownPairs(query)}`);
+    const without = (query: string): string => `?${this.#queryFor(query, { withKeys: false })}`;
+    return this.#query.size === 0 ? text : text.replace(/\?[^>\s#]*/g, without);
   }
 
   async send(request: ApiRequest, signal: AbortSignal): Promise<Received> {
@@ -51,15 +53,15 @@ export class ApiClient {
     let hasLeft = false;
     for (let redirects = 0; redirects <= REDIRECTS_MAX; redirects++) {
       hasLeft ||= url.origin !== this.base.origin;
-      if (this.#query.size > 0)
-        url.search = joinPairs([this.#ownPairs(url.search), ...(hasLeft ? [] : this.#query.values())]);
+      if (this.#query.size > 0) url.search = this.#queryFor(url.search, { withKeys: !hasLeft });
       const headers = {
         "user-agent": USER_AGENT,
         ...(body && { "content-type": body.mediaType }),
         ...(!hasLeft && this.#withCredentials(request.headers)),
       };
       const exchange = (!hasLeft && this.#access.signedIn) || this.#access.bare;
-      const response = await exchange(url, { method, headers, body: body?.bytes, signal });
+      const sending = exchange(url, { method, headers, body: body?.bytes, signal });
+      const response = await (redirects === 0 ? sending : afterRedirect(sending, url));
       const location = [301, 302, 303, 307, 308].includes(response.status) && response.headers.location;
       const next = location ? URL.parse(location, url.href) : null;
       const isSeeOther = response.status === 303 && method !== "HEAD";
@@ -79,11 +81,30 @@ export class ApiClient {
     return { ...headers, ...this.#headers, ...both };
   }
 
-  /** A query without the parameters that the entry fills. */
-  #ownPairs(search: string): string {
-    const isOwn = (pair: string): boolean => !this.#query.has([...new URLSearchParams(pair).keys()][0] ?? "");
-    return joinPairs(search.slice(1).split("&").filter(isOwn));
+  /** Where no key goes, another value of a key's name stays, such as the `token` of a signed address. */
+  #queryFor(search: string, { withKeys }: { withKeys: boolean }): string {
+    const stays = (pair: string): boolean => {
+      const [name = "", value = ""] = [...new URLSearchParams(pair)][0] ?? [];
+      const key = this.#query.get(name);
+      return key === undefined || !(withKeys || mayRepeat(value, key));
+    };
+    const keys = withKeys ? [...this.#query].map((pair) => pair.map(encodeURIComponent).join("=")) : [];
+    return joinPairs([...search.slice(1).split("&").filter(stays), ...keys]);
   }
+}
+
+/** An API may encode a key twice, or not at all, so that an `&` in it ends the value. */
+function mayRepeat(value: string, key: string): boolean {
+  const [given = "", own = ""] = [value, key].map((text) => text.replace(/%[\da-f]{2}|[^a-z\d]/gi, ""));
+  return given.includes(own) || own.startsWith(given);
+}
+
+/** The API has the request by now. A failure must not pass for one that never arrived, which is sent again. */
+function afterRedirect(sending: Promise<Received>, { host }: URL): Promise<Received> {
+  return sending.catch((error: unknown) => {
+    const { code, message } = error instanceof ToolyardError ? error : unreachable(host, error);
+    throw new ToolyardError(code, `The API answered with a redirect, so the request may have run. ${message}`);
+  });
 }
 
 /** Base64 has no colon, so `Basic user:password` can only mean a pair that is yet to be encoded. */

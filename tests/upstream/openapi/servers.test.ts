@@ -85,6 +85,14 @@ describe("answers", () => {
     expect((await call("list")).error.message).toContain("over the limit of 64 MiB");
   });
 
+  test("a change is made once, though the address that its answer names is away", async () => {
+    const [{ api, call }, away] = [await addApi(), await freshApi()];
+    await away.close();
+    api.answer = (response) => response.writeHead(303, { location: `${away.url}/things/1` }).end();
+    const { error } = await call("create", { body: {} });
+    expect([api.seen.length, error.message]).toEqual([1, expect.stringMatching(/may have run.*cannot be reached/)]);
+  });
+
   test("a timeout ends the request, and an API that is away is named", async () => {
     const { api, call } = await addApi({ timeout: 0.5 });
     const closed = new Promise((resolve) => (api.answer = (response) => response.on("close", resolve)));
@@ -128,6 +136,15 @@ describe("credentials", () => {
     hops.push(`${other.url}/collect`);
     await result("create", { body: { private: 1 } });
     expect(other.seen.filter(({ method, body }) => method !== "GET" || body.length > 0)).toEqual([]);
+  });
+
+  test("a signed address keeps its own parameter of the key's name, and loses the key in any spelling", async () => {
+    const [{ api, result }, other] = [await addApi({ headers: { "?key": "a+b/c&d=" } }), await freshApi()];
+    const location = `${other.url}/file?key=signed&key=a+b/c&key=a%252Bb%252Fc%2526d%253D`;
+    api.answer = (response) => response.writeHead(302, { location }).end();
+    await result("list");
+    expect(other.seen[0]!.url).toBe("/file?key=signed");
+    expect((await result("create", { body: {} })).headers.location).toBe(`${other.url}/file?key=signed`);
   });
 
   test("a document cannot ask for a secret that is there already", async () => {
