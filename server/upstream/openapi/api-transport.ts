@@ -2,6 +2,7 @@ import type { JSONRPCMessage, JSONRPCRequest, Transport } from "@modelcontextpro
 import { ToolyardError } from "../../domain/errors.ts";
 import { InFlight } from "../../domain/in-flight.ts";
 import { giveWay } from "../../domain/large-json.ts";
+import { remembered } from "../../domain/objects.ts";
 import { servedAt } from "../../domain/rest-api.ts";
 import { type JsonObject, objectOf, type ToolDefinition } from "../../domain/tools.ts";
 import type { InProcessTransport } from "../listing.ts";
@@ -9,6 +10,7 @@ import { resultOf } from "./answer.ts";
 import { type Operation, SENT_AS, toolsOn } from "./api.ts";
 import { type ApiAccess, ApiClient } from "./api-client.ts";
 import type { Edition, KeptDocument } from "./api-documents.ts";
+import { lookalikesOf, type Route } from "./lookalikes.ts";
 import { requestFor } from "./request.ts";
 
 /** Answers as an MCP server would, by calling a REST API. All that Toolyard does for a server then holds for it. */
@@ -22,6 +24,7 @@ export class ApiTransport implements InProcessTransport {
   /** Replaced only before the tools are listed, so that a call does what its listed definition says. */
   #edition: Edition | undefined;
   #operations = new Map<string, Operation>();
+  readonly #lookalikes = new WeakMap<Operation, Route[]>();
   #isOutdated = false;
   #stopWatching: (() => void) | undefined;
 
@@ -98,7 +101,10 @@ export class ApiTransport implements InProcessTransport {
   async #call(id: unknown, name: string, args: JsonObject): Promise<JsonObject> {
     const operation = this.#operations.get(name);
     if (!operation) throw new ToolyardError("not_found", `The API's document no longer has the operation ${name}.`);
-    const request = requestFor(operation, this.#client.base, args);
+    const lookalikes = remembered(this.#lookalikes, operation, () =>
+      lookalikesOf(operation, this.#operations.values()),
+    );
+    const request = requestFor(operation, this.#client.base, args, lookalikes);
     const running = new AbortController();
     this.#running.set(id, running);
     try {

@@ -2,6 +2,7 @@ import { ToolyardError } from "../../domain/errors.ts";
 import { ownMember } from "../../domain/json-pointer.ts";
 import type { JsonObject } from "../../domain/tools.ts";
 import type { Operation, Parameter } from "./api.ts";
+import { type Route, takesAnyOf } from "./lookalikes.ts";
 import { type Payload, payloadOf } from "./request-body.ts";
 import { joinPairs, spell } from "./spelling.ts";
 
@@ -13,9 +14,12 @@ export interface ApiRequest {
   body?: Payload;
 }
 
+const DOT_SEGMENT = /[/\\](\.|%2e){1,2}([/\\]|$)/i;
+const CLIMBS_ONCE_DECODED = /(\/|%2f|%5c)\.\.(\/|%2f|%5c|$)/i;
+
 const refusal = (message: string): ToolyardError => new ToolyardError("invalid_arguments", message);
 
-export function requestFor(operation: Operation, base: URL, args: JsonObject): ApiRequest {
+export function requestFor(operation: Operation, base: URL, args: JsonObject, lookalikes: Route[]): ApiRequest {
   const { method, parameters, body } = operation;
   const known = [...parameters.map(({ argument }) => argument), ...(body ? ["body"] : [])];
   // There is nowhere to send it, and a call that went ahead without it might do something else.
@@ -31,7 +35,10 @@ export function requestFor(operation: Operation, base: URL, args: JsonObject): A
   const [path = "", fixedQuery = ""] = operation.path
     .replace(/\{([^{}]+)\}/g, (_, name: string) => inPath.get(name) || emptyInPath(name))
     .split("?");
-  if (/[/\\](\.|%2e){1,2}([/\\]|$)/i.test(path)) throw refusal('"." and ".." cannot be a part of the path.');
+  if (DOT_SEGMENT.test(path) || CLIMBS_ONCE_DECODED.test(path))
+    throw refusal('"." and ".." cannot be a part of the path.');
+  if (takesAnyOf(lookalikes, path))
+    throw refusal(`${method} ${path} is another operation of this API. Call that one's tool.`);
 
   const url = new URL(base);
   url.pathname = (operation.basePath ?? base.pathname).replace(/\/+$/, "") + path;

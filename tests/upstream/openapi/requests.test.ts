@@ -5,6 +5,7 @@ import { parseJson } from "../../../server/domain/json.ts";
 import { fitToSchema } from "../../../server/tools/catalog/schema-fit.ts";
 import { toolsOn } from "../../../server/upstream/openapi/api.ts";
 import { describeApi } from "../../../server/upstream/openapi/describe-api.ts";
+import { lookalikesOf } from "../../../server/upstream/openapi/lookalikes.ts";
 import { parseDocument } from "../../../server/upstream/openapi/parse-document.ts";
 import { requestFor } from "../../../server/upstream/openapi/request.ts";
 import { asJson, documentWith, ref } from "./rest-kit.ts";
@@ -15,12 +16,10 @@ async function read(document: object | string) {
   const noParts = () => Promise.reject(new Error("No parts."));
   const api = describeApi(await parseDocument(text, undefined, noParts, (it) => warnings.push(it)), warnings);
   const tools = Object.fromEntries(api.pages.flatMap(toolsOn).map((tool) => [tool.name, tool]));
-  const request = (args: any, name = "it") =>
-    requestFor(
-      api.operations.find(({ tool }) => tool === name)!,
-      new URL("https://a.test/v1/"),
-      args,
-    );
+  const request = (args: any, name = "it") => {
+    const operation = api.operations.find(({ tool }) => tool === name)!;
+    return requestFor(operation, new URL("https://a.test/v1/"), args, lookalikesOf(operation, api.operations));
+  };
   return { ...api, tools, request, sent: (args: any) => request(args).url.href.replace("https://a.test/v1", "") };
 }
 const one = (operation: object, path = "/things", rest = {}, method = "post") =>
@@ -53,7 +52,7 @@ describe("parameters", () => {
     [{ style: "label", explode: true }, ["a", "b"], ".a.b"],
     [{ style: "matrix" }, 5, ";c=5"],
     [{ style: "matrix", explode: true }, ["a", "b"], ";c=a;c=b"],
-    [{}, "../x?y#z", "..%2Fx%3Fy%23z"],
+    [{}, "..a/x?y#z", "..a%2Fx%3Fy%23z"],
   ])("in a path: %j with %j", async (style, c, segment) => {
     const api = await one({ parameters: [{ name: "c", in: "path", ...style }] }, "/things/{c}/parts");
     expect(api.sent({ c })).toBe(`/things/${segment}/parts`);
@@ -61,10 +60,11 @@ describe("parameters", () => {
 
   test("any argument stays inside its path segment, or is refused", async () => {
     const api = await one({}, "/things/{c}/parts");
-    for (const c of ["..", ".", "", [], null]) expect(() => api.sent({ c })).toThrow(/part of the path/);
+    for (const c of ["..", ".", "../x", "a/../../x", "", [], null])
+      expect(() => api.sent({ c })).toThrow(/part of the path/);
     const unit = fc.constantFrom(".", "/", "\\", "%2e", "%", "?", "#", "\t", "\n", " ", "a", "{c}", "é", "$&");
     const staysInside = fc.property(fc.string({ unit, minLength: 1 }), (c) => {
-      fc.pre(c !== "." && c !== "..");
+      fc.pre(c !== "." && !c.split(/[/\\]/).includes(".."));
       const { pathname, search, hash } = api.request({ c }).url;
       expect([...pathname.split("/").map(decodeURIComponent), search + hash]).toEqual([
         "",
@@ -76,6 +76,18 @@ describe("parameters", () => {
       ]);
     });
     await fc.assert(staysInside, { seed: 21, numRuns: 2000 });
+  });
+
+  test("an argument may hold a slash or a dot, unless it spells another operation's words", async () => {
+    const others = ["/t/all/", "/t/{id}/keys", "/t/{id}:undo", "/t/{name}/{version}", "/t/{id}.{format}"];
+    const paths = Object.fromEntries(others.map((path) => [path, { get: {} }]));
+    const { sent } = await read(
+      documentWith({ ...paths, "/t/new": { post: {} }, "/t/{id}": { get: { operationId: "it" } } }),
+    );
+    for (const id of ["all", "ALL", "./all/", "7/keys", "7:undo"])
+      expect(() => sent({ id })).toThrow("another operation");
+    for (const id of ["new", "allow", "keys", "@scope/name", "a.txt"])
+      expect(sent({ id })).toBe(`/t/${encodeURIComponent(id)}`);
   });
 
   test("those of the path item count, and one name may be in several places", async () => {

@@ -194,6 +194,13 @@ describe("documents", () => {
     expect(uploads.seen).toMatchObject([{ url: "/up/files" }]);
   });
 
+  test("a hidden operation is not reached through another's path", async () => {
+    const paths = { "/users/{id}": { get: { operationId: "user" } }, "/users/export": { get: { operationId: "all" } } };
+    const { api, call } = await addApi({ toolExposure: { all: "hidden" } }, {}, documentWith(paths));
+    for (const id of ["export", "7"]) await call("user", { id });
+    expect(api.seen.map(({ url }) => url)).toEqual(["/v1/users/7"]);
+  });
+
   test("a document's URL may name a commit, and no key", async () => {
     const api = await freshApi();
     api.answer = (response) => response.end(JSON.stringify(STOCK));
