@@ -6,7 +6,7 @@ import { LARGE_JSON_BYTES, parseLargeJson } from "../../domain/large-json.ts";
 import type { ContentBlock, ToolResult } from "../../domain/tools.ts";
 import type { Received } from "../network/exchange.ts";
 import type { Operation } from "./api.ts";
-import { isJsonType } from "./media-types.ts";
+import { isJsonType, isTextType } from "./media-types.ts";
 
 /** These say how to go on, so a model that calls the tool directly is told them too. */
 const PAGING_HEADER =
@@ -59,7 +59,7 @@ async function bodyOf(
     : attempt(() => textOf(bytes, mediaType));
   if (text !== undefined) {
     const mayBeJson = isJsonType(mediaType) || /^\s*[[{]/.test(text.slice(0, 100));
-    return { block: { type: "text", text }, data: mayBeJson ? await jsonOf(bytes, text) : undefined };
+    return { block: { type: "text", text }, data: mayBeJson ? await jsonOf(text) : undefined };
   }
   const data = bytes.toString("base64");
   if (/^image\/(png|jpeg|gif|webp)$/.test(mimeType)) return { block: { type: "image", data, mimeType } };
@@ -69,16 +69,17 @@ async function bodyOf(
 
 /** It gives nothing, or throws, where the bytes are not text. They then arrive unchanged. */
 function textOf(bytes: Buffer, mediaType: string): string | undefined {
-  const charset = mediaType.includes(";") && new MIMEType(mediaType).params.get("charset");
-  return charset || (isUtf8(bytes) && !bytes.includes(0))
-    ? new TextDecoder(charset || "utf-8", { fatal: true }).decode(bytes)
-    : undefined;
+  const isPlain = isUtf8(bytes) && !bytes.includes(0);
+  // Servlets add a charset to every answer: to a spreadsheet, and to JSON that is in UTF-8.
+  const isBelieved = isJsonType(mediaType) ? !isPlain : isTextType(mediaType);
+  const charset = isBelieved && mediaType.includes(";") && new MIMEType(mediaType).params.get("charset");
+  return charset || isPlain ? new TextDecoder(charset || "utf-8", { fatal: true }).decode(bytes) : undefined;
 }
 
 /** An answer that is not the JSON that it claims to be still arrives as text. */
-async function jsonOf(bytes: Buffer, text: string): Promise<unknown> {
+async function jsonOf(text: string): Promise<unknown> {
   try {
-    return bytes.length > LARGE_JSON_BYTES ? await parseLargeJson(bytes) : parseJson(text);
+    return text.length > LARGE_JSON_BYTES ? await parseLargeJson(Buffer.from(text)) : parseJson(text);
   } catch {
     return undefined;
   }

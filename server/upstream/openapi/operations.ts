@@ -2,7 +2,7 @@ import { UNCHECKED } from "../../domain/rest-api.ts";
 import { shorten, withoutAccents } from "../../domain/text.ts";
 import { type JsonObject, listOf, objectOf, type ToolDefinition } from "../../domain/tools.ts";
 import { type Body, type Field, type Operation, type Parameter, SENT_AS, type Spelling, type Style } from "./api.ts";
-import { isJsonType } from "./media-types.ts";
+import { isJsonType, isTextType } from "./media-types.ts";
 import { followed, wordsOf } from "./references.ts";
 import { ToolSchemas } from "./tool-schemas.ts";
 
@@ -36,7 +36,7 @@ export interface Found {
 export class Operations {
   readonly #document: JsonObject;
   readonly #requests: ToolSchemas;
-  readonly #patches: ToolSchemas;
+  readonly #changes: ToolSchemas;
   readonly #responses: ToolSchemas;
   /** The places that credentials or Toolyard fill, as "in name". */
   readonly #reserved: Set<string>;
@@ -47,7 +47,7 @@ export class Operations {
   constructor(document: JsonObject, keyPlaces: string[]) {
     this.#document = document;
     this.#requests = new ToolSchemas(document, "request");
-    this.#patches = new ToolSchemas(document, "request", { takesNull: true });
+    this.#changes = new ToolSchemas(document, "request", { takesNull: true });
     this.#responses = new ToolSchemas(document, "response");
     this.#reserved = new Set([...keyPlaces, ...OWN_HEADERS.map((name) => `header ${name}`)]);
   }
@@ -55,13 +55,13 @@ export class Operations {
   /** Throws the rest of a sentence that says why there is no tool. */
   read(found: Found, at: Pick<Operation, "basePath" | "host">): { operation: Operation; tool: ToolDefinition } {
     const { method, operation } = found;
-    // Some documents tell two operations of one path apart by a fragment.
-    const path = found.path.replace(/#.*/s, "");
+    // Some documents tell two operations of one path apart by a fragment, or by its query parameters, as in `{?page}`.
+    const path = found.path.replace(/#.*|\{[?&][^{}]*\}/gs, "");
     if (!path.startsWith("/")) throw new Error("its path does not start with /");
     const request = followed(this.#document, ["GET", "HEAD"].includes(method) ? {} : operation.requestBody);
     const body = this.#body(request);
     const parameters = this.#parameters({ ...found, path }, body !== undefined);
-    const schemas = method === "PATCH" && body?.body.kind === "json" ? this.#patches : this.#requests;
+    const schemas = ["PATCH", "PUT"].includes(method) && body?.body.kind === "json" ? this.#changes : this.#requests;
     const inputSchema = schemas.assemble((convert) => {
       const fields = parameters.map(({ parameter, node }): [string, JsonObject, boolean] => {
         const note = wordsOf(node.description);
@@ -165,9 +165,8 @@ export class Operations {
     // A file that may be left out is often written as a choice between it and null.
     const choices = listOf(given.anyOf ?? given.oneOf).filter((choice) => objectOf(choice).type !== "null");
     const own = choices.length === 1 ? this.#requests.flattened(choices[0]) : given;
-    const { format, contentMediaType, contentEncoding } = own.items ? this.#requests.flattened(own.items) : own;
-    const isFile = format === "binary" || (contentMediaType !== undefined && contentEncoding === undefined);
-    return isFile ? (own.items ? "many" : "one") : undefined;
+    if (own.items) return isFile(this.#requests.flattened(own.items)) ? "many" : undefined;
+    return isFile(own) ? "one" : undefined;
   }
 
   /** A call works without any of this, so a fault here costs only the types. */
@@ -203,11 +202,16 @@ function spellingOf({ style: given, explode }: JsonObject, allowed: Style[]): Sp
   return { style, explode: typeof explode === "boolean" ? explode : style === "form" };
 }
 
-function bodyKind(mediaType: string, { type, format }: JsonObject): Body["kind"] {
+/** As OpenAPI 2.0, 3.0 and 3.1 say it. Documents mix them. */
+function isFile({ type, format, contentMediaType, contentEncoding }: JsonObject): boolean {
+  return type === "file" || format === "binary" || (contentMediaType !== undefined && contentEncoding === undefined);
+}
+
+function bodyKind(mediaType: string, schema: JsonObject): Body["kind"] {
   if (/^application\/x-www-form-urlencoded/i.test(mediaType)) return "form";
   if (/^multipart\/form-data/i.test(mediaType)) return "multipart";
-  if (isJsonType(mediaType) || (mediaType === "*/*" && format !== "binary")) return "json";
-  return /^text\/|xml|yaml/i.test(mediaType) || (type === "string" && format !== "binary") ? "text" : "file";
+  if (isJsonType(mediaType) || (mediaType === "*/*" && !isFile(schema))) return "json";
+  return isTextType(mediaType) || (schema.type === "string" && !isFile(schema)) ? "text" : "file";
 }
 
 function bodySchema({ kind, mediaType, fields }: Body, schema: JsonObject): JsonObject {

@@ -24,12 +24,8 @@ export async function parseDocument(
   const version = String(document.openapi ?? document.swagger);
   if (!/^(2\.0$|3($|\.[01]))/.test(version))
     throw new ToolyardError("invalid_input", `Toolyard reads OpenAPI 2.0, 3.0 and 3.1. This is version ${version}.`);
-  // Left to itself, the upgrader would send credentials over http.
-  if (version === "2.0") document.schemes ??= [origin?.startsWith("http:") ? "http" : "https"];
   if (mayHaveParts(text)) await includeParts(document, origin, loadPart, warn);
-  if (version !== "2.0") return document;
-  const { upgradeFromTwoToThree } = await import("@scalar/openapi-upgrader/2.0-to-3.0");
-  return upgradeFromTwoToThree(withSoundParameters(document));
+  return version === "2.0" ? (await import("./swagger.ts")).fromSwagger(document, origin) : document;
 }
 
 async function includeParts(
@@ -88,15 +84,4 @@ async function parseJsonOrYaml(source: string): Promise<unknown> {
   } catch (error) {
     throw new ToolyardError("invalid_input", `This is neither JSON nor YAML: ${messageOf(error).split("\n")[0]}`);
   }
-}
-
-/** The upgrader gives up the whole document over one parameter with no place. Ours leaves out only its operation. */
-function withSoundParameters(document: JsonObject): JsonObject {
-  const members = (holder: unknown): unknown[] => (typeof holder === "object" && holder ? Object.values(holder) : []);
-  const paths = members(document.paths);
-  for (const holder of [document, ...paths, ...paths.flatMap(members)].filter(isJsonObject))
-    for (const [key, parameter] of Object.entries(holder.parameters ?? {}))
-      if (!isJsonObject(parameter) || !(parameter.in || parameter.$ref))
-        Reflect.set(holder.parameters as object, key, { in: "nowhere" });
-  return document;
 }

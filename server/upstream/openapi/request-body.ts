@@ -1,9 +1,11 @@
 import FormData from "form-data";
 import { ToolyardError } from "../../domain/errors.ts";
 import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
-import type { Body, Field } from "./api.ts";
+import type { Body, Field, Style } from "./api.ts";
 import { isJsonType } from "./media-types.ts";
 import { fieldSpelling, isNested, joinPairs, leafOf, spell } from "./spelling.ts";
+
+const DELIMITERS: Partial<Record<Style, string>> = { form: ",", spaceDelimited: " ", pipeDelimited: "|" };
 
 export interface Payload {
   bytes: Buffer;
@@ -31,12 +33,13 @@ function formOf(value: JsonObject, fields: Field[]): string {
 function multipartOf(value: JsonObject, fields: Field[]): Payload {
   const form = new FormData();
   for (const [name, given] of Object.entries(value)) {
-    const { files, mediaType = "", explode = true } = fields.find((field) => field.name === name) ?? {};
+    const { files, style, mediaType = "", explode = true } = fields.find((field) => field.name === name) ?? {};
     const isWhole = !files && (isJsonType(mediaType) || isNested(given));
+    const parts = [given].flat().filter((each) => each !== null);
     if (isWhole) form.append(name, JSON.stringify(given), { contentType: "application/json" });
-    else if (!explode && !files) form.append(name, [given].flat().map(leafOf).join());
+    else if (!explode && !files) form.append(name, parts.map(leafOf).join(DELIMITERS[style ?? "form"]));
     else
-      for (const part of [given].flat().filter((each) => each !== null)) {
+      for (const part of parts) {
         const file = files ? fileOf(`body.${name}`, part, mediaType) : undefined;
         if (file) form.append(name, file.bytes, { filename: file.filename ?? name, contentType: file.mediaType });
         else form.append(name, leafOf(part));
@@ -49,8 +52,9 @@ function fileOf(where: string, file: unknown, usualType: string): Payload & { fi
   const { text, base64, filename, mimeType }: JsonObject = isJsonObject(file) ? file : {};
   const refusal = (problem: string): Error => new ToolyardError("invalid_arguments", `${where} ${problem}.`);
   if ((typeof text === "string") === (typeof base64 === "string")) throw refusal("needs either text or base64");
-  // Node would skip what is no base64, and send a damaged file.
-  if (typeof base64 === "string" && /[^\w+/\s=-]/.test(base64)) throw refusal("has base64 that is not valid");
+  // Node would skip what is no base64, stop at the first padding, and send a damaged file.
+  if (typeof base64 === "string" && /[^\w+/\s=-]|=\s*[^\s=]/.test(base64))
+    throw refusal("has base64 that is not valid");
   const given = mimeType ?? (usualType.includes("*") ? "" : usualType);
   if (typeof given !== "string" || /[^ -~]/.test(given)) throw refusal("has a mimeType that is not valid");
   return {

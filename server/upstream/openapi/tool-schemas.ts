@@ -25,7 +25,7 @@ export class ToolSchemas {
   readonly #definitions = new Map<JsonObject, Definition>();
   readonly #names = new Set<string>();
 
-  /** In a patch, null clears a field. Few documents say so, and the check of arguments would drop it. */
+  /** In a PATCH or a PUT, null clears a field. Few documents say so, and the check of arguments would drop it. */
   constructor(document: JsonObject, side: keyof typeof BUDGET_CHARS, { takesNull = false } = {}) {
     this.#takesNull = takesNull;
     this.#document = document;
@@ -108,10 +108,11 @@ export class ToolSchemas {
     const choices = listOf(node.oneOf ?? node.anyOf).map(nested);
     if (choices.length > 0) schema.anyOf = orNull(choices, { type: "null" });
     if (isJsonObject(node.items) && !node.prefixItems) schema.items = nested(node.items);
-    if (isJsonObject(node.additionalProperties))
-      schema.additionalProperties = this.#nested(node.additionalProperties, uses, this.#takesNull);
     const properties = Object.entries(objectOf(node.properties));
     const absent = new Set(properties.flatMap(([name, inner]) => (this.#isOneWay(inner) ? [name] : [])));
+    // It would also hold for the fields that are left out here, whose values would then be changed to fit it.
+    if (isJsonObject(node.additionalProperties) && !node.patternProperties && absent.size === 0)
+      schema.additionalProperties = this.#nested(node.additionalProperties, uses, this.#takesNull);
     const field = (name: string, inner: unknown): JsonObject =>
       this.#nested(inner, uses, this.#takesNull && !listOf(node.required).includes(name));
     const present = properties.flatMap(([name, inner]) => (absent.has(name) ? [] : [[name, field(name, inner)]]));

@@ -10,11 +10,11 @@ import { parseDocument } from "../../../server/upstream/openapi/parse-document.t
 import { requestFor } from "../../../server/upstream/openapi/request.ts";
 import { asJson, documentWith, ref } from "./rest-kit.ts";
 
-async function read(document: object | string) {
+async function read(document: object | string, part?: object) {
   const warnings: string[] = [];
   const text = typeof document === "string" ? document : JSON.stringify(document);
-  const noParts = () => Promise.reject(new Error("No parts."));
-  const api = describeApi(await parseDocument(text, undefined, noParts, (it) => warnings.push(it)), warnings);
+  const loadPart = async () => JSON.stringify(part);
+  const api = describeApi(await parseDocument(text, undefined, loadPart, (it) => warnings.push(it)), warnings);
   const tools = Object.fromEntries(api.pages.flatMap(toolsOn).map((tool) => [tool.name, tool]));
   const request = (args: any, name = "it") => {
     const operation = api.operations.find(({ tool }) => tool === name)!;
@@ -167,6 +167,37 @@ paths:
   });
 });
 
+describe("Swagger 2.0", () => {
+  const list = (name: string, where: string, rest = {}) => ({ name, in: where, type: "array", items: {}, ...rest });
+  const body = { name: "thing", in: "body", schema: { type: "object" } };
+  const swagger = (post: object, part?: object) =>
+    read({ swagger: "2.0", paths: { "/things": { post: { operationId: "it", ...post } } } }, part);
+
+  test("a list in a form has commas, unless it names another way", async () => {
+    const parameters = [list("a", "formData"), list("b", "formData", { collectionFormat: "pipes" })];
+    const bodyAs = async (type: string) =>
+      String((await swagger({ parameters, consumes: [type] })).request({ body: { a: [1, 2], b: [3, 4] } }).body!.bytes);
+    expect(await bodyAs("application/x-www-form-urlencoded")).toBe("a=1,2&b=3|4");
+    expect(await bodyAs("multipart/form-data")).toMatch(/\n1,2\r.*\n3\|4\r/s);
+  });
+
+  test("an empty list of media types does not lose the body", async () => {
+    const { request } = await swagger({ parameters: [body], consumes: [] });
+    expect(request({ body: {} }).body!.mediaType).toBe("application/json");
+  });
+
+  test("parameters and paths from another file mean the same", async () => {
+    const parameters = [list("ids", "query"), body];
+    const part = { parameters, path: { post: { operationId: "it", parameters } } };
+    const from = (pointer: string) => ({ $ref: `https://a.test/part.json#/${pointer}` });
+    for (const { request } of [
+      await swagger({ parameters: [from("parameters/0"), from("parameters/1")] }, part),
+      await read({ swagger: "2.0", paths: { "/things": from("path") } }, part),
+    ])
+      expect(request({ ids: [1, 2], body: {} })).toMatchObject({ url: { search: "?ids=1,2" }, body: {} });
+  });
+});
+
 describe("schemas", () => {
   const accepts = (schema: object, value: unknown) => new Ajv2020({ strict: false }).validate(schema, value);
 
@@ -254,24 +285,48 @@ paths:
     ]);
   });
 
-  test("null in a patch reaches the API", async () => {
+  test.each(["patch", "put"])("null in a %s reaches the API", async (method) => {
     const schemas = { Owner: { type: "object", properties: { name: { type: "string" } } } };
     const labels = { type: "object", additionalProperties: { type: "string" } };
     const properties = { due: { type: "string", enum: ["soon"] }, owner: ref("Owner"), second: ref("Owner"), labels };
     const media = { schema: { properties } };
     const content = { "application/json-patch+json": media, "application/merge-patch+json": media };
-    const api = await one({ requestBody: { content } }, "/p", { components: { schemas } }, "patch");
+    const api = await one({ requestBody: { content } }, "/p", { components: { schemas } }, method);
     const args = { body: { due: null, owner: null, second: { name: null }, labels: { a: null } } };
     expect(fitToSchema(api.tools.it.inputSchema, args, { strict: false })).toEqual({ value: args });
     expect(api.request(args).body!.mediaType).toBe("application/merge-patch+json");
   });
 
+  test("a field that the schema leaves out is not made to fit the type of the others", async () => {
+    const additionalProperties = { type: "string" };
+    for (const own of [{ properties: { id: { readOnly: true } } }, { patternProperties: { "^id": {} } }]) {
+      const { tools } = await withBody("application/json", { schema: { ...own, additionalProperties } });
+      const args = { body: { id: 7 } };
+      expect(fitToSchema(tools.it.inputSchema, args, { strict: false })).toEqual({ value: args });
+    }
+  });
+
+  test.each([
+    ["application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", { type: "string", format: "binary" }],
+    ["image/png", { type: "string", contentMediaType: "image/png" }],
+  ])("a body of %s is a file, which is sent whole or not at all", async (type, schema) => {
+    const { request } = await withBody(type, { schema });
+    expect([...request({ body: { base64: "AP8=\n" } }).body!.bytes]).toEqual([0, 255]);
+    expect(() => request({ body: { base64: "AP8=AP8=" } })).toThrow("not valid");
+  });
+
+  test("a path may list its query parameters", async () => {
+    const { sent } = await one({ parameters: [query("page", {})] }, "/things{?page,size}");
+    expect(sent({ page: 2 })).toBe("/things?page=2");
+  });
+
   test("an optional file is still a file, and a form always takes fields", async () => {
     const orNull = (schema: object) => ({ anyOf: [schema, { type: "null" }] });
     const file = { type: "string", format: "binary" };
-    const properties = { cover: orNull(file), pages: orNull({ type: "array", items: file }) };
+    const properties = { old: { type: "file" }, cover: orNull(file), pages: orNull({ type: "array", items: file }) };
     const api = await withBody("multipart/form-data", { schema: { properties } });
     expect(api.tools.it.inputSchema.properties.body.properties).toMatchObject({
+      old: { properties: { base64: {} } },
       cover: { properties: { base64: {} } },
       pages: { items: { properties: { base64: {} } } },
     });

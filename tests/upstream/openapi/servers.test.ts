@@ -67,6 +67,8 @@ describe("answers", () => {
     ["empty", 204, "text/plain", "", { content: [{ text: "HTTP 204 No Content" }] }],
     ["a refusal", 401, "text/plain", "Who?", { isError: true, content: [{ text: "HTTP 401 Unauthorized\nWho?" }] }],
     ["Latin-1", 200, "text/csv; charset=iso-8859-1", Buffer.from([0xe9]), { content: [{ text: "é" }] }],
+    ["mislabelled JSON", 200, "application/json;charset=ISO-8859-1", '{"a":"é"}', { structuredContent: { a: "é" } }],
+    ["a servlet's file", 200, "x/y;charset=latin1", Buffer.from([0xff]), { content: [{ resource: { blob: "/w==" } }] }],
     ["an image", 200, "image/png", Buffer.from([1, 2]), { content: [{ type: "image", data: "AQI=" }] }],
     ["bytes", 200, "application/x-thing", Buffer.from([0xff, 0]), { content: [{ resource: { blob: "/wA=" } }] }],
   ])("an answer that is %s reaches a client that checks schemas", async (_, status, type, body, expected) => {
@@ -75,6 +77,13 @@ describe("answers", () => {
     const { client } = await connect();
     await client.listTools();
     expect(await client.callTool({ name: "list", arguments: {} })).toMatchObject(expected);
+  });
+
+  test("a large answer is read in its charset", async () => {
+    const { api, result } = await addApi();
+    const json = Buffer.from(`{"a":"é"${" ".repeat(7_000_000)}}`, "latin1");
+    api.answer = (response) => response.setHeader("content-type", "application/json; charset=latin1").end(json);
+    expect((await result("list")).structuredContent).toEqual({ a: "é" });
   });
 
   test("a compressed answer is unpacked, up to the limit", async () => {
