@@ -3,7 +3,7 @@ import { shorten, withoutAccents } from "../../domain/text.ts";
 import { type JsonObject, listOf, objectOf, type ToolDefinition } from "../../domain/tools.ts";
 import { type Body, type Field, type Operation, type Parameter, SENT_AS, type Spelling, type Style } from "./api.ts";
 import { isJsonType, isTextType } from "./media-types.ts";
-import { followed, wordsOf } from "./references.ts";
+import { followed, markOf, wordsOf } from "./references.ts";
 import { ToolSchemas } from "./tool-schemas.ts";
 
 const DESCRIPTION_MAX_CHARS = 1500;
@@ -104,7 +104,7 @@ export class Operations {
         .slice(0, NAME_MAX_CHARS);
     const byPath = plain(`${method.toLowerCase()} ${path}`);
     const name = [plain(wordsOf(operation.operationId)), byPath].find((each) => each && !this.#names.has(each));
-    const unique = name ?? `${byPath}_${this.#names.size}`;
+    const unique = name ?? `${byPath}_${markOf(`${method} ${path}`)}`;
     this.#names.add(unique);
     return unique;
   }

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { resolveLocalReference } from "../../domain/json-pointer.ts";
 import { isJsonObject, type JsonObject, objectOf } from "../../domain/tools.ts";
 
@@ -14,3 +15,6 @@ export function followed(document: JsonObject, node: unknown): JsonObject {
 }
 
 export const wordsOf = (value: unknown): string => (typeof value === "string" ? value.trim() : "");
+
+/** Tells apart two things of one name. A count would move when the document grows, and rules and pins go by names. */
+export const markOf = (text: string): string => hash("sha256", text).slice(0, 8);

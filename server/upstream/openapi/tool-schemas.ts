@@ -1,6 +1,6 @@
 import { shorten } from "../../domain/text.ts";
 import { isJsonObject, type JsonObject, listOf, objectOf } from "../../domain/tools.ts";
-import { followed, wordsOf } from "./references.ts";
+import { followed, markOf, wordsOf } from "./references.ts";
 
 /** In a large API nearly every type leads to all the others, so a tool gets the nearest that fit. */
 const BUDGET_CHARS = { request: 16_000, response: 6000 };
@@ -79,17 +79,18 @@ export class ToolSchemas {
     const reference = wordsOf(allOf ? only : $ref);
     if (!reference && !allOf) return this.#convert({ ...node, nullable }, uses);
     const target = reference ? followed(this.#document, { $ref: reference }) : node;
-    const definition = this.#definitionOf(target, reference.slice(reference.lastIndexOf("/") + 1));
+    const definition = this.#definitionOf(target, reference);
     uses.add(definition);
     const pointer = { $ref: `#/$defs/${definition.name}` };
     return { ...(nullable ? { anyOf: [pointer, { type: "null" }] } : pointer), ...this.#note(node) };
   }
 
-  #definitionOf(node: JsonObject, wantedName: string): Definition {
+  #definitionOf(node: JsonObject, reference: string): Definition {
     const known = this.#definitions.get(node);
     if (known) return known;
-    const plain = wantedName.replace(/\W/g, "_") || "Part";
-    const definition = { name: this.#names.has(plain) ? `${plain}_${this.#names.size}` : plain, node };
+    const plain = reference.slice(reference.lastIndexOf("/") + 1).replace(/\W/g, "_");
+    const isFree = plain !== "" && !this.#names.has(plain);
+    const definition = { name: isFree ? plain : `${plain || "Part"}_${markOf(JSON.stringify(node))}`, node };
     this.#names.add(definition.name);
     this.#definitions.set(node, definition);
     return definition;

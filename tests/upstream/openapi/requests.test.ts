@@ -393,6 +393,17 @@ describe("documents", () => {
     expect(api.tools.get_near.description).toBe("GET /v2/near");
   });
 
+  test("a new operation changes no other's name or definition", async () => {
+    const post = (name: string) => {
+      const inner = { allOf: [{ type: "object" }, { required: [name] }] };
+      return { post: { requestBody: asJson({ properties: { inner } }) } };
+    };
+    const [first, last] = [{ "/товары": post("a") }, { "/заказы": post("b") }];
+    const before = await read(documentWith({ ...first, ...last }));
+    const after = await read(documentWith({ ...first, "/new": post("c"), ...last }));
+    expect(after.tools).toMatchObject(before.tools);
+  });
+
   const bomb = Array.from({ length: 12 }, (_, n) => `a${n + 1}: &a${n + 1} [${`*a${n},`.repeat(9)}]`).join("\n");
   test.each([
     ["<!doctype html>", "a web page"],
