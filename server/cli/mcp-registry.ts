@@ -68,6 +68,9 @@ export const registryAddition: AdditionSource = async (api, param, { registry: n
         : `It has no setting ${stray}. It takes these:`,
       ...way.questions.map(({ key, description = "" }) => `  --set ${key}=VALUE  ${description}`),
     );
+  for (const { key, choices = [] } of way.questions)
+    if (given[key] && choices.length > 0 && !choices.includes(given[key]))
+      throw refusal(`${key} takes one of these: ${choices.join(", ")}`);
   print(`${linesOf(server).join("\n  ")}\n${visibleJson(entry)}`);
   await confirmed({ yes }, "Add it?");
   const fromRegistry = { name: server.name, version: server.version, kind: way.kind, target: way.target };

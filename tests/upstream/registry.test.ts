@@ -47,6 +47,10 @@ describe("entries", () => {
       { packageArguments: [{ type: "named", name: "--key", isSecret: true, isRequired: true }] },
       "secret as an argument",
     ],
+    [
+      { packageArguments: [{ value: "--key={key}", variables: { key: { isSecret: true, isRequired: true } } }] },
+      "secret as an argument",
+    ],
   ])("%j is not offered", (fields, cause) => expect(() => wayOf(fields)).toThrow(cause));
 
   test("arguments take their answers, and a container's secret stays out of them", () => {
@@ -90,6 +94,11 @@ describe("entries", () => {
       secrets: { TOKEN: "s3cret" },
       missing: [],
     });
+  });
+
+  test.each([{ valueHint: "mode" }, { choices: ["safe"] }])("a flag with %j takes a value", (hint) => {
+    const packageArguments = [{ type: "named", name: "--mode", ...hint }];
+    expect(commandLine({ packageArguments }, { mode: "safe" })).toBe("npx -y @example/notes@1.0.0 --mode safe");
   });
 
   test("a blank that is written as in a shell gets no dollar sign before its secret", () => {
@@ -192,6 +201,28 @@ describe("the commands", () => {
     );
     await call();
     expect(readFileSync(ran, "utf8")).toBe("-y @example/notes@1.1.0 /srv s3cret-of-notes\n");
+  });
+
+  test("a switch is not lost to a misspelled answer, and an image with a digest can be updated", async () => {
+    const imageAt = (version: string) => `a/b:${version}@sha256:${`${version}f`.repeat(32)}`;
+    const packageArguments = [{ type: "named", name: "--read-only", format: "boolean" }];
+    const image = (version: string) =>
+      listed("io.example/image", {
+        version,
+        packages: [{ registryType: "oci", identifier: imageAt(version), packageArguments }],
+      });
+    const add = (answer: string) =>
+      mcp("add", "image", "--registry", "io.example/image", "--set", `read-only=${answer}`, "-y");
+    registry.servers = [image("1")];
+    expect.soft((await add("yes")).stderr).toContain("read-only takes one of these: true, false");
+    await add("true");
+    registry.servers = [image("2")];
+    expect((await mcp("update", "image", "-y")).stdout).toContain('Updated "image"');
+    const { entry, options } = await toolyard.api.get("/scopes/me/servers/image");
+    expect([entry.args.slice(-2), options.fromRegistry.target]).toEqual([
+      [expect.stringContaining("a/b:2@"), "--read-only"],
+      imageAt("2"),
+    ]);
   });
 
   test("a registry that is away is named", async () => {

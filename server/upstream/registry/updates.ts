@@ -25,7 +25,7 @@ export async function checkForUpdate(parts: RegistryParts, caller: Caller, serve
   const notes = deprecation === undefined ? [] : [`Its publisher has deprecated it. ${deprecation}`.trim()];
   if (latest === version) return { version, latest, notes };
 
-  const entry = maskEntry(server.entry);
+  const { entry } = server;
   const sameKind = ways.filter((each) => each.kind === kind && Boolean(each.remote?.isSse) === (entry.type === "sse"));
   const way = sameKind.find((each) => withoutVersion(each.target) === withoutVersion(target)) ?? sameKind[0];
   const changed = way && changedEntry(entry, target, way);
@@ -45,8 +45,13 @@ function withoutVersion(target: string): string {
   return /^https?:/.test(target) ? target : target.replace(/(?<=.)[@:][^/]*$/, "");
 }
 
-function changedEntry({ args, url }: ServerEntry, before: string, { target, local }: Way): ServerEntry | undefined {
-  if (local) return args?.includes(before) ? { args: args.map((arg) => (arg === before ? target : arg)) } : undefined;
+/** The old target is looked for before masking, which takes an image's digest for a secret. */
+function changedEntry(entry: ServerEntry, before: string, { target, local }: Way): ServerEntry | undefined {
+  const { args = [], url } = entry;
+  if (local)
+    return args.includes(before)
+      ? { args: maskEntry(entry).args?.map((shown, at) => (args[at] === before ? target : shown)) }
+      : undefined;
   if (target === before) return {};
   return url === before && !target.includes("{") ? { url: target } : undefined;
 }

@@ -93,11 +93,12 @@ class Form {
   argument(input: Input): Slot[] {
     const { type, valueHint, value, format, description, isSecret, isRequired, variables = {} } = input;
     const name = type === "named" ? input.name : undefined;
-    const asksSecret =
-      value === undefined ? isSecret : Object.values(variables).some((each) => isSecret || each.isSecret);
-    if (asksSecret && isRequired) throw new Error("it takes a secret as an argument, where a stored secret cannot go");
-    if (asksSecret) return [];
-    if (name && (value ?? input.default ?? format ?? description) === undefined) return [{ name }];
+    const secrets = (value === undefined ? [input] : Object.values(variables)).filter((it) => isSecret || it.isSecret);
+    if (secrets.some((it) => isRequired || it.isRequired))
+      throw new Error("it takes a secret as an argument, where a stored secret cannot go");
+    if (secrets.length > 0) return [];
+    if (name && (value ?? input.default ?? format ?? description ?? valueHint ?? input.choices) === undefined)
+      return [{ name }];
     const isSwitch = name !== undefined && format === "boolean";
     const asked = isSwitch ? { ...input, choices: ["true", "false"] } : input;
     return [{ name, isSwitch, value: this.blanked(asked, name ?? valueHint ?? "argument") }];
