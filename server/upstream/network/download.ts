@@ -1,4 +1,4 @@
-import { messageOf, ToolyardError } from "../../domain/errors.ts";
+import { messageOf, systemCode, ToolyardError } from "../../domain/errors.ts";
 import { MESSAGE_MAX_BYTES } from "../../domain/settings.ts";
 import { answerTooLarge, type Exchange } from "./exchange.ts";
 import type { Fetch } from "./outbound.ts";
@@ -7,7 +7,10 @@ const DOWNLOAD_MAX_SECONDS = 20;
 
 /** Gets a URL with no credentials. Every failure is a `ToolyardError` that names the host and the cause. */
 export async function download(fetch: Fetch, url: string, maxBytes: number): Promise<Buffer> {
-  const { host } = new URL(url);
+  const { host, username, password } = new URL(url);
+  // `fetch` refuses it too, but quotes the password.
+  if (username || password)
+    throw new ToolyardError("invalid_input", `The address of ${host} holds a name or password, and none can be sent.`);
   const signal = AbortSignal.timeout(DOWNLOAD_MAX_SECONDS * 1000);
   try {
     const response = await fetch(url, { signal, headers: { accept: "application/json, */*;q=0.5" } });
@@ -27,7 +30,9 @@ export async function download(fetch: Fetch, url: string, maxBytes: number): Pro
 }
 
 export function unreachable(host: string, error: unknown): ToolyardError {
-  return new ToolyardError("server_down", `${host} cannot be reached: ${messageOf((error as Error).cause ?? error)}.`);
+  const cause = (error as Error).cause ?? error;
+  // Where a name has several addresses, as `localhost` does, the error has only a code.
+  return new ToolyardError("server_down", `${host} cannot be reached: ${messageOf(cause) || systemCode(cause)}.`);
 }
 
 /** For a `fetch` that does more than send, such as one that signs in. */
