@@ -167,12 +167,8 @@ export class Connection {
         const isGone = neverArrived(error) || (await session.hasExpired(error));
         const failure = this.#explain(error, session.transport);
         if (isGone || failure.code === "sign_in_needed") this.#lose(session, failure);
-        const delayMs =
-          isGone && attempt === 0
-            ? 0
-            : isPassing(error) && method !== "tools/call"
-              ? RETRY_DELAYS_MS[attempt]
-              : undefined;
+        const delaysMs = isPassing(error) && method !== "tools/call" ? RETRY_DELAYS_MS : [];
+        const delayMs = isGone && attempt === 0 ? 0 : delaysMs[attempt];
         if (delayMs === undefined) throw failure;
         await sleep(delayMs);
         if (context.signal?.aborted) throw abortError(context.signal);

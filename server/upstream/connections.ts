@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { remembered } from "../domain/objects.ts";
 import type { Caller } from "../domain/people.ts";
 import { hashAhead } from "../domain/pins.ts";
 import { identityOf } from "../domain/scope.ts";
@@ -62,13 +63,8 @@ export class Connections {
         if (connection.target.server.machine === id) void this.#retire(key);
     });
     parts.store.changes.on(["sign-ins"], ({ userId }) => {
-      for (const { connection } of this.#held.values()) {
-        if (
-          connection.state === "needs-auth" &&
-          (userId ?? connection.target.person.id) === connection.target.person.id
-        )
-          void connection.reconnect();
-      }
+      for (const connection of this.all().filter(({ state }) => state === "needs-auth"))
+        if (!userId || userId === connection.target.person.id) void connection.reconnect();
     });
   }
 
@@ -115,10 +111,9 @@ export class Connections {
 
   /** What is known of a server without connecting to it, also while it is turned off. */
   lastKnown({ person }: Caller, server: ReachedServer): { listing?: Listing; log?: ServerLog } {
-    const id = serverId({ person, server });
     return {
       listing: this.#parts.known.get(listingIdOf({ person, server }), settingsFingerprint(server)),
-      log: this.#servers.get(id)?.log,
+      log: this.#servers.get(serverId({ person, server }))?.log,
     };
   }
 
@@ -183,16 +178,16 @@ export class Connections {
   #create(target: Target, listing?: Listing): Connection {
     const masker = this.#parts.masker.of(isShared(target.server) ? target.server.scope.id : target.person.id);
     const { launcher, known, preferences, store } = this.#parts;
-    const id = serverId(target);
     const listingId = listingIdOf(target);
     const fingerprint = settingsFingerprint(target.server);
     const audience = isShared(target.server) ? { scopeId: target.server.scope.id } : { userId: target.person.id };
-    const log =
-      this.#servers.get(id)?.log ??
-      new ServerLog(masker, (line) => {
+    const { log, connections } = remembered(this.#servers, serverId(target), () => ({
+      connections: new Set<Connection>(),
+      log: new ServerLog(masker, (line) => {
         this.#logFile.append(target.server.name, line);
         store.changes.announce({ topic: "log", ...audience });
-      });
+      }),
+    }));
     const connection: Connection = new Connection(
       target,
       listing ?? known.get(listingId, fingerprint),
@@ -217,10 +212,7 @@ export class Connections {
         },
       },
     );
-    this.#servers.set(id, {
-      log,
-      connections: (this.#servers.get(id)?.connections ?? new Set<Connection>()).add(connection),
-    });
+    connections.add(connection);
     return connection;
   }
 
@@ -297,17 +289,8 @@ export class Connections {
 }
 
 /** All that decides which servers, in which folders, a caller has. */
-export function callerKey({
-  person,
-  scopeId,
-  projectOnly,
-  apps,
-  machine,
-  folder,
-  clientFolder,
-  agent,
-  key,
-}: Caller): string {
+export function callerKey(caller: Caller): string {
+  const { person, scopeId, projectOnly, apps, machine, folder, clientFolder, agent, key } = caller;
   const chosen = clientFolder === undefined ? "" : `${key?.manage} ${clientFolder}`;
   return `${person.id} ${scopeId} ${projectOnly} ${apps} ${machine} ${folder}\0${chosen}\0${agent?.hasRoots} ${agent?.folder}`;
 }

@@ -1,7 +1,7 @@
 import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError, SseError } from "@modelcontextprotocol/client";
 import { messageOf, systemCode, ToolyardError } from "../domain/errors.ts";
 import { shorten } from "../domain/text.ts";
-import { isJsonObject } from "../domain/tools.ts";
+import { isJsonObject, listOf, objectOf } from "../domain/tools.ts";
 import { STREAM_ENDED, TOO_LARGE, TOO_LARGE_MESSAGE } from "./local-failures.ts";
 
 const QUOTED_MAX_CHARS = 300;
@@ -35,9 +35,7 @@ function rootCause(error: unknown): unknown {
 function isNetworkFailure(error: unknown): boolean {
   const cause = rootCause(error);
   if (cause instanceof ProtocolError) return cause.code === STREAM_ENDED;
-  return (
-    cause !== error && /^(E[A-Z_]+|UND_ERR_\w+)$/.test(systemCode(cause) ?? "") && !(cause instanceof ToolyardError)
-  );
+  return cause !== error && /^(E[A-Z_]+|UND_ERR_\w+)$/.test(systemCode(cause) ?? "");
 }
 
 /** Worth another try, for a request that is safe to repeat. */
@@ -79,12 +77,7 @@ export function isClosed(error: unknown): boolean {
 /** The JSON-RPC error that the server itself answered with, if that is what failed. */
 export function serverErrorOf(error: unknown): { code: number; message: string; data?: unknown } | undefined {
   const cause = error instanceof ToolyardError ? error.cause : undefined;
-  if (
-    !(error instanceof ToolyardError && cause instanceof ProtocolError) ||
-    cause.code === TOO_LARGE ||
-    cause.code === STREAM_ENDED
-  )
-    return undefined;
+  if (!(error instanceof ToolyardError && cause instanceof ProtocolError && isRefusal(cause))) return undefined;
   // Our message is the masked one. The server's own words are what follows its opening.
   const opening = answeredWith(cause);
   const words = error.message.slice(error.message.indexOf(opening) + opening.length);
@@ -100,8 +93,8 @@ function answeredWith({ code, data }: ProtocolError): string {
 
 /** Scripts, the panel and most clients show only an error's message. */
 function urlsIn(data: unknown): string {
-  const asked = isJsonObject(data) && Array.isArray(data.elicitations) ? data.elicitations.filter(isJsonObject) : [];
-  return asked
+  return listOf(objectOf(data).elicitations)
+    .filter(isJsonObject)
     .map(({ url, message = "" }) =>
       `\nHave the user open ${String(url)} and then call again. ${String(message)}`.trimEnd(),
     )

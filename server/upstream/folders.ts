@@ -21,12 +21,8 @@ export function contains(folder: string, path: string): boolean {
 export function isSafeRoot(folder: string, settings: Pick<Settings, "home" | "agentDir" | "folders">): boolean {
   const real = (path: string): string => (existsSync(path) ? realpathSync.native(path) : resolve(path));
   const root = real(folder);
-  const credentialFolders = [
-    settings.home,
-    foldersRoot(settings),
-    settings.agentDir,
-    join(homedir(), ".pi", "agent"),
-  ].map(real);
+  const agentDirs = [settings.agentDir, join(homedir(), ".pi", "agent")];
+  const credentialFolders = [settings.home, foldersRoot(settings), ...agentDirs].map(real);
   return (
     !contains(root, real(homedir())) &&
     credentialFolders.every((guarded) => !contains(root, guarded) && !contains(guarded, root))

@@ -16,13 +16,8 @@ export interface Handshake {
 }
 
 /** Opens a session, trying again after a passing failure, and with the other revision after a refusal. */
-export async function shakeHands({
-  protocol,
-  knownRevision,
-  signal,
-  newSession,
-  open,
-}: Handshake): Promise<UpstreamSession> {
+export async function shakeHands(handshake: Handshake): Promise<UpstreamSession> {
+  const { protocol, knownRevision, signal, newSession, open } = handshake;
   // As in Pi, `initialize` goes first: old servers hang on a request that they do not know.
   let modern = protocol === MODERN_PROTOCOL || knownRevision === MODERN_PROTOCOL;
   let mayTryOther = protocol !== MODERN_PROTOCOL;

@@ -68,12 +68,8 @@ export class Launcher {
     const access = await this.oauthTarget(target, notOwn);
     const { url, headers = {}, oauth } = access.entry;
     // A token that the project's secret earns is no more the caller's than that secret is.
-    const earnsForProject = notOwn.isIn(oauth?.clientSecret ?? "");
-    const fetch = this.#parts.oauth.connectionClient(
-      access,
-      (token) => earnsForProject && notOwn.add(token),
-      onTokenSent,
-    );
+    const onClientToken = notOwn.isIn(oauth?.clientSecret ?? "") ? (token: string) => notOwn.add(token) : () => {};
+    const fetch = this.#parts.oauth.connectionClient(access, onClientToken, onTokenSent);
     if (entry.type === "openapi") {
       const { ApiTransport } = await import("./openapi/api-transport.ts");
       const document = this.#parts.apiDocuments.of(documentPlaceOf(target));

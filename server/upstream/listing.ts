@@ -6,7 +6,7 @@ import { inTurns } from "../domain/large-json.ts";
 import { filterValues } from "../domain/objects.ts";
 import { headerParamsOf } from "../domain/param-headers.ts";
 import { type ServerEntry, transportKind } from "../domain/server-entry.ts";
-import { isJsonObject, type JsonObject, type ToolDefinition } from "../domain/tools.ts";
+import { isJsonObject, type JsonObject, listOf, type ToolDefinition } from "../domain/tools.ts";
 import { isRefusal } from "./failures.ts";
 import { anyObject } from "../store/kind.ts";
 import type { UpstreamSession } from "./upstream-session.ts";
@@ -53,9 +53,8 @@ export async function allPages(
       if (params.cursor === "" && isRefusal(error)) return {};
       throw error;
     });
-    for (const item of Array.isArray(page) ? page : []) {
-      if (isJsonObject(item) && typeof item[key] === "string" && !items.has(item[key])) items.set(item[key], item);
-    }
+    for (const item of listOf(page).filter(isJsonObject))
+      if (typeof item[key] === "string" && !items.has(item[key])) items.set(item[key], item);
     if (typeof nextCursor !== "string" || cursors.has(nextCursor))
       return { items: [...items.values()].slice(0, ITEMS_MAX), cut: items.size > ITEMS_MAX };
     cursors.add(nextCursor);

@@ -125,11 +125,7 @@ export class ServerLog {
 
   stderrAfter(number: number, writer: object): string | undefined {
     if (number === this.#count) return undefined;
-    return (
-      this.stderrLinesAfter(number, writer)
-        .slice(-STDERR_LINES_QUOTED)
-        .map((text) => shorten(text, 500))
-        .join("\n") || undefined
-    );
+    const lines = this.stderrLinesAfter(number, writer).slice(-STDERR_LINES_QUOTED);
+    return lines.map((text) => shorten(text, 500)).join("\n") || undefined;
   }
 }

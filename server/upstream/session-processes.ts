@@ -1,4 +1,5 @@
 import { ToolyardError } from "../domain/errors.ts";
+import { remembered } from "../domain/objects.ts";
 import type { Connection } from "./connection.ts";
 
 /** Time for a client whose stream broke to open another, or to send anything at all. */
@@ -47,9 +48,7 @@ export class SessionProcesses {
 
   add(session: string, connection: Connection): void {
     this.#ownerOf.set(connection, session);
-    const owner = this.#owners.get(session) ?? { connections: new Set() };
-    this.#owners.set(session, owner);
-    owner.connections.add(connection);
+    remembered(this.#owners, session, () => ({ connections: new Set<Connection>() })).connections.add(connection);
   }
 
   remove(session: string, connection: Connection): void {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ProtocolError, RELATED_TASK_META_KEY } from "@modelcontextprotocol/client";
 import { ToolyardError } from "../domain/errors.ts";
-import { isJsonObject, type JsonObject } from "../domain/tools.ts";
+import { isJsonObject, type JsonObject, objectOf } from "../domain/tools.ts";
 import type { PendingRequest } from "./pending-request.ts";
 import type { InputRequest } from "./server-requests.ts";
 
@@ -51,7 +51,7 @@ export function pollTask(task: JsonObject, channel: TaskChannel): Promise<JsonOb
           "server_error",
           `Server "${server}" ended the task as ${String(status)}, with no result.`,
         );
-      const asked = Object.entries(isJsonObject(inputRequests) ? inputRequests : {}) as [string, InputRequest][];
+      const asked = Object.entries(objectOf(inputRequests)) as [string, InputRequest][];
       const fresh = asked.filter(([key]) => !answered.has(key));
       if (fresh.length === 0) continue;
       for (const [key] of fresh) answered.add(key);

@@ -44,13 +44,10 @@ export function namedPaths(
   const words = args.flatMap((arg) => /^(-[\w-]+)=(.*)$/s.exec(arg)?.slice(1) ?? [arg]);
   const operand = RUNTIME.test(basename(command)) ? words.findIndex((word) => !word.startsWith("-")) : -1;
   const takesProgramFlags = /^(uvx?|np[mx]|pnpm)$/.test(basename(command));
-  words.forEach((word, at) =>
-    addValue(
-      word,
-      words[at - 1] ?? "",
-      at === operand || (takesProgramFlags && PROGRAM_FLAG.test(words[at - 1] ?? "")),
-    ),
-  );
+  for (const [at, word] of words.entries()) {
+    const flag = words[at - 1] ?? "";
+    addValue(word, flag, at === operand || (takesProgramFlags && PROGRAM_FLAG.test(flag)));
+  }
   // A variable that is a bare word or a slash, as in API_PREFIX=/, is hardly ever a path.
   for (const [name, value] of variables) if (/\/./.test(value)) addValue(value, name, false);
   return named;

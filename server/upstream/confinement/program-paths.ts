@@ -12,12 +12,8 @@ const SHEBANG_MAX_BYTES = 256;
 /** What belongs to a folder of programs: the other parts of its installation, such as a Node release or a virtualenv. */
 export function installationOf(folder: string, layout: HostLayout): string[] {
   const prefix = dirname(folder);
-  return basename(folder) === "bin" && !layout.isCommon(prefix)
-    ? unplanted(
-        INSTALLATION_PARTS.map((it) => join(prefix, it)),
-        layout,
-      )
-    : [];
+  if (basename(folder) !== "bin" || layout.isCommon(prefix)) return [];
+  return INSTALLATION_PARTS.flatMap((it) => unplanted(join(prefix, it), layout));
 }
 
 /** A script or a package folder, with what it imports: its `node_modules`, else its package, else its folder. */
@@ -30,14 +26,8 @@ export function codeOf(path: string, layout: HostLayout): string[] {
   const root = folders.find((folder) => MANIFESTS.some((name) => existsSync(join(folder, name))));
   const own = root ?? [dirname(real)].find((folder) => folders[0] === folder && !searched.includes(folder));
   // In a monorepo the packages lie further up.
-  return [
-    path,
-    ...(own ? [own] : []),
-    ...unplanted(
-      folders.map((folder) => join(folder, "node_modules")),
-      layout,
-    ),
-  ];
+  const packages = folders.flatMap((folder) => unplanted(join(folder, "node_modules"), layout));
+  return [path, ...(own ? [own] : []), ...packages];
 }
 
 /** An executable, with its installation and the interpreter that its first line names. */
@@ -61,9 +51,9 @@ export function executableOf(
   ];
 }
 
-/** Nobody named these, so a link among them may be another server's work. */
-function unplanted(paths: string[], layout: HostLayout): string[] {
-  return paths.filter((path) => !whyWithheld(path, layout));
+/** Nobody named this path, so a link in it may be another server's work. */
+function unplanted(path: string, layout: HostLayout): string[] {
+  return whyWithheld(path, layout) ? [] : [path];
 }
 
 function startOf(file: string): string {

@@ -183,10 +183,8 @@ export class ServerSignInFlow {
   }
 
   async #redirect(target: OAuthTarget, isLocalCommand: boolean, state: string): Promise<Redirect> {
-    const {
-      person,
-      entry: { oauth },
-    } = target;
+    const { person } = target;
+    const { oauth } = target.entry;
     const baseUrl = this.#parts.baseUrl();
     const port = fixedPort(oauth);
     const isLoopback =

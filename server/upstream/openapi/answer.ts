@@ -3,7 +3,7 @@ import { MIMEType } from "node:util";
 import { attempt } from "../../domain/errors.ts";
 import { parseJson } from "../../domain/json.ts";
 import { LARGE_JSON_BYTES, parseLargeJson } from "../../domain/large-json.ts";
-import type { ContentBlock, ToolResult } from "../../domain/tools.ts";
+import type { ContentBlock, JsonObject } from "../../domain/tools.ts";
 import type { Received } from "../network/exchange.ts";
 import type { Operation } from "./api.ts";
 import { isJsonType, isTextType } from "./media-types.ts";
@@ -13,17 +13,12 @@ const PAGING_HEADER =
   /^(link|location|retry-after|content-range)$|pag(e|in)|cursor|total|count|next|prev|offset|continu/;
 const OTHER_USEFUL_HEADER = /^(etag|last-modified|content-type|content-disposition)$|limit/;
 
-export interface ApiResult extends ToolResult {
-  status: number;
-  headers: Record<string, string>;
-}
-
 /** `withoutKeys` takes credentials out of the addresses in a header. */
 export async function resultOf(
   { tool, method, answerHeaders }: Operation,
   { status, statusText, headers, bytes }: Received,
   withoutKeys: (text: string) => string,
-): Promise<ApiResult> {
+): Promise<JsonObject> {
   const isWanted = (name: string): boolean =>
     PAGING_HEADER.test(name) || OTHER_USEFUL_HEADER.test(name) || answerHeaders.includes(name) || method === "HEAD";
   const kept = Object.entries(headers)
@@ -32,10 +27,9 @@ export async function resultOf(
   const { block, data } = await bodyOf(bytes, headers["content-type"] ?? "", tool);
   const heading = `HTTP ${status} ${statusText}`.trim();
   const paging = kept.flatMap(([name, value]) => (PAGING_HEADER.test(name) ? [`${name}: ${value}`] : []));
-  const content: ContentBlock[] = [];
-  if (status >= 300 && block?.type === "text") content.push({ type: "text", text: `${heading}\n${block.text}` });
-  else if (status >= 300 || !block) content.push({ type: "text", text: heading }, ...(block ? [block] : []));
-  else content.push(block);
+  const content: ContentBlock[] = block ? [block] : [];
+  if (status >= 300 && block?.type === "text") block.text = `${heading}\n${block.text}`;
+  else if (status >= 300 || !block) content.unshift({ type: "text", text: heading });
   if (paging.length > 0) content.push({ type: "text", text: paging.join("\n") });
   return {
     content,

@@ -109,7 +109,7 @@ export class ApiTransport implements InProcessTransport {
     this.#running.set(id, running);
     try {
       const received = await this.#client.send(request, running.signal);
-      return { ...(await resultOf(operation, received, (text) => this.#client.withoutKeys(text))) };
+      return await resultOf(operation, received, (text) => this.#client.withoutKeys(text));
     } finally {
       this.#running.take(id);
     }

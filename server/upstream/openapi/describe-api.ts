@@ -26,18 +26,13 @@ export function describeApi(document: JsonObject, warnings: string[]): Api {
       return [];
     }
   };
-  const found = Object.entries(objectOf(document.paths)).flatMap(([path, given]): Found[] =>
-    attempt(path, () => followed(document, path.startsWith("x-") ? {} : given)).flatMap((item) =>
-      METHODS.filter((method) => item[method]).flatMap((method) =>
-        attempt(path, () => ({
-          method: method.toUpperCase(),
-          path,
-          item,
-          operation: followed(document, item[method]),
-        })),
-      ),
-    ),
-  );
+  const found: Found[] = [];
+  for (const [path, given] of Object.entries(objectOf(document.paths))) {
+    const [item = {}] = path.startsWith("x-") ? [] : attempt(path, () => followed(document, given));
+    for (const method of METHODS.filter((each) => item[each]))
+      for (const operation of attempt(path, () => followed(document, item[method])))
+        found.push({ method: method.toUpperCase(), path, item, operation });
+  }
   if (found.length > OPERATIONS_MAX)
     throw new ToolyardError("limit_exceeded", "A document may have 10,000 operations. Split this one.");
   const schemes = new Map(

@@ -45,15 +45,12 @@ export async function offerApi(
   const url = baseUrlOf(api, source);
   const unused = (reference: string, name: string): string =>
     reference.replace(name, unusedSecretName(parts, caller, name));
+  const absolute = (value: string, field: string): string =>
+    (field.endsWith("Url") && URL.parse(value, url || undefined)?.href) || value;
   const credentials = api.credentials.map(({ label, headers, oauth }) => ({
     label,
     headers: mapValues(headers, (value) => value.replace(/\$\{(\w+)\}/g, unused)),
-    oauth:
-      oauth &&
-      mapValues(
-        oauth as Record<string, string>,
-        (value, field) => (/Url$/.test(field) && URL.parse(value, url || undefined)?.href) || value,
-      ),
+    oauth: oauth && mapValues(oauth as Record<string, string>, absolute),
   }));
   const { name, title, version, warnings } = api;
   return {

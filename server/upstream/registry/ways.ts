@@ -60,9 +60,7 @@ export function remoteWay({ type, url, headers, variables = {} }: Remote, nameSe
 }
 
 function targetOf({ identifier, version: given = "", registryBaseUrl }: Package, kind: keyof typeof RUNNERS): string {
-  const [, image = identifier, tag = given] =
-    (kind === "oci" && /^(.+?)(?::|(?=@))((?:[^/]*))$/.exec(identifier)) || [];
-  const [name, version] = kind === "oci" ? [image, tag] : [identifier, given];
+  const [, name = identifier, version = given] = (kind === "oci" && /^(.+?)(?::|(?=@))([^/]*)$/.exec(identifier)) || [];
   if (!RUNNERS[kind].name.test(name)) throw new Error("its name is not that of a package");
   if (!version || !RUNNERS[kind].version.test(version)) throw new Error("it names no exact version");
   if (kind !== "oci") return `${name}@${version}`;
