@@ -9,7 +9,8 @@ import { prefixOf } from "./rules.ts";
 
 const NOTES = [AS_THE_MODEL_GOT_IT, "The duration includes any wait for your permission."];
 /** Such a result may go on with what the person typed. */
-const STOPPED = /^(?:Error: )?(?:The user doesn't want to|User rejected|\[Request interrupted|\[Tool call skipped)/;
+const STOPPED =
+  /^(?:Error: )?(?:The user doesn't want to|User rejected|Permission for this tool use was denied|\[Request interrupted|\[Tool call skipped)/;
 
 const blocks = z.array(z.unknown());
 const toolUse = z.object({

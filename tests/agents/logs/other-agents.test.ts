@@ -12,7 +12,7 @@ import { type RunningToolyard, startToolyard } from "../../support/toolyard.ts";
 const scratch = createScratch();
 const inHome = (path: string) => join(scratch.home, path);
 const iso = (at: number) => new Date(at).toISOString();
-const SECRET = "only-the-agent-knows-7f3a9c1e";
+const SECRET = "!only$the$$agent$knows";
 const LARGE_ID = "9007199254740993";
 let toolyard: RunningToolyard;
 let clock = Date.now() - 3_600_000;
@@ -204,7 +204,7 @@ describe.each(Object.entries(AGENTS))("%s", (agent, { log }) => {
     const files = readdirSync(scratch.toolyardHome).filter((name) => /\.db(-wal)?$/.test(name));
     const stored = files.map((name) => readFileSync(join(scratch.toolyardHome, name), "latin1")).join();
     expect(stored).toContain("signed in with");
-    expect(stored.match(new RegExp(`[A-Z-]+-WORDS|${SECRET}|${args.token}`))).toBeNull();
+    expect(stored.match(new RegExp(`[A-Z-]+-WORDS|agent.knows|${args.token}`))).toBeNull();
   });
 
   test("keeps each of many calls of one millisecond, and a fork or a resumed session adds only what is new", async () => {
@@ -246,6 +246,12 @@ test("Claude Code: a subagent's calls are read, also when a result comes after t
   await tracesOf("claude-code", "parent", 1);
   appendFileSync(file, lines.at(-1)!);
   expect(textsOf(await tracesOf("claude-code", "parent", 2))).toEqual(["quick", "slow"]);
+});
+
+test("Claude Code: what the person said to a subagent in refusing its call is not taken", async () => {
+  const refusal = "Permission for this tool use was denied. The tool use was rejected. The user said:\nPERSON-WORDS";
+  AGENTS["claude-code"]!.log("refused", [call(refusal, { ending: "error" })]);
+  expect(JSON.stringify(await tracesOf("claude-code", "refused", 1))).not.toContain("PERSON-WORDS");
 });
 
 test("a restart reads nothing twice, an agent that is off is left alone, and a broken log is reported", async () => {

@@ -7,6 +7,7 @@ import { secretsInEntry } from "../../../domain/secrets.ts";
 import { isLoopbackHost } from "../../../domain/server-entry.ts";
 import { KEY_PREFIX } from "../../../domain/settings.ts";
 import { isJsonObject, type JsonObject, objectOf } from "../../../domain/tools.ts";
+import { escapeValue, mapInterpolated } from "../../../domain/values.ts";
 import { ENTRY_NAME } from "../snippets.ts";
 import { isStdioCommand } from "../program.ts";
 
@@ -29,6 +30,8 @@ interface Transport {
   env: Record<string, string>;
   headers: Record<string, string>;
 }
+
+const REFERENCE = /\$\{|^(?:\w+ )?\$[A-Z_][A-Z\d_]*$/;
 
 const textsIn = (value: unknown): Record<string, string> => mapValues(objectOf(value), String);
 
@@ -58,9 +61,12 @@ export class NativeServers {
     this.#isOwnGateway = isOwnGateway;
   }
 
-  /** Those that are written into the entries. */
+  /** Those that are written into the entries. Only Pi gives a meaning to the `$` and `!` of a password. */
   secrets(): string[] {
-    return [...this.#transports.values()].flatMap(({ words, ...rest }) => secretsInEntry({ ...rest, args: words }));
+    const literally = (value: string): string => (REFERENCE.test(value) ? value : escapeValue(value));
+    return [...this.#transports.values()]
+      .flatMap(({ words, ...rest }) => [{ ...rest, args: words }, mapInterpolated(rest, literally)])
+      .flatMap(secretsInEntry);
   }
 
   isGateway(server: string | undefined): boolean {
