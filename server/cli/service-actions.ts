@@ -13,8 +13,15 @@ import { servicePlan, type ServicePlan } from "./service-plans.ts";
 import { note, print, printJson } from "./terminal.ts";
 
 /** What finds programs, agents' files and the network. The rest of a shell's variables may be anybody's secrets. */
-const CARRIED =
-  /^(PATH|(HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|XDG_(CONFIG|DATA)_HOME|CLAUDE_CONFIG_DIR|CODEX_HOME|OTEL_\w+)$/i;
+const CARRIED = new RegExp(
+  `^(${[
+    "PATH|OTEL_\\w+|(HTTPS?|ALL|NO)_PROXY|NODE_USE_ENV_PROXY",
+    "(NIX_)?SSL_CERT_(FILE|DIR)|\\w+_CA_BUNDLE|(PIP|DENO)_CERT|GIT_SSL_CAINFO|GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+    "NODE_EXTRA_CA_CERTS|NODE_USE_SYSTEM_CA|UV_NATIVE_TLS",
+    "(XDG_CONFIG|XDG_DATA|CODEX|COPILOT|GEMINI_CLI)_HOME|(CLAUDE|CURSOR|OPENCODE)_CONFIG_DIR|PI_CODING_AGENT_SESSION_DIR",
+  ].join("|")})$`,
+  "i",
+);
 
 export async function install(): Promise<void> {
   const settings = readSettings();

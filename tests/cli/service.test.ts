@@ -95,7 +95,8 @@ test.runIf(process.platform === "linux")("the installed unit serves on the port 
   const earlier = await freshToolyard(scratch);
   await earlier.stop();
 
-  const installed = await run("install", { CRM_TOKEN: "only-in-the-shell" });
+  const places = { GEMINI_CLI_HOME: "/g", PI_CODING_AGENT_SESSION_DIR: "/p", REQUESTS_CA_BUNDLE: "/c" };
+  const installed = await run("install", { CRM_TOKEN: "only-in-the-shell", ...places });
   expect(installed).toMatchObject({ code: 0, stderr: expect.stringContaining("toolyard secret set CRM_TOKEN") });
   expect(calls()).toEqual(["--user daemon-reload", "--user enable toolyard", "--user restart toolyard"]);
   const text = readFileSync(unit, "utf8");
@@ -106,7 +107,7 @@ test.runIf(process.platform === "linux")("the installed unit serves on the port 
     text.split("\n").flatMap((line) => (line.startsWith(key) ? line.match(/"(\\.|[^"])*"/g)! : []));
   const [program, ...args] = quotedIn("ExecStart=").map((word) => JSON.parse(word).replaceAll("$$", "$"));
   const env = Object.fromEntries(quotedIn("Environment=").map((pair) => JSON.parse(pair).split(/=(.*)/)));
-  expect(env.PATH).toBe(PATH);
+  expect(env).toMatchObject({ PATH, ...places });
   const child = spawn(program, args, { env: { HOME: scratch.home, ...env } });
   onTestFinished(async () => void (child.kill(), await once(child, "exit")));
   // A log is no place for a sign-in link.
