@@ -126,6 +126,14 @@ describe.each([
     ));
 });
 
+test.each([`${"/".repeat(80)}\n`, "// https://a.example \n".repeat(40), "/* mine */\n"])(
+  "a file may begin with %j, or hold only that",
+  (comments) => {
+    const { parse } = syntaxOf("a.json");
+    expect([parse(comments), parse(`${comments}{"a": 1}`)]).toEqual([{}, { a: 1 }]);
+  },
+);
+
 test("the entry takes on the file's layout", () => {
   const text = '{\r\n\t"mcpServers": {\r\n\t\t// mine\r\n\t\t"a": {"command": "x"},\r\n\t},\r\n}';
   const edits = [{ path: ["mcpServers", "toolyard"], value: { command: "y" } }, { path: ["mcpServers", "a"] }];

@@ -1,4 +1,4 @@
-import { createScanner, findNodeAtLocation, type Node, type ParseError, parseTree } from "jsonc-parser";
+import { createScanner, findNodeAtLocation, type Node, type ParseError, parseTree, stripComments } from "jsonc-parser";
 import { attempt, ToolyardError } from "../../../domain/errors.ts";
 import { isJsonObject, type JsonObject } from "../../../domain/tools.ts";
 import { lineAt, readJson } from "../../../files/config-syntax.ts";
@@ -76,7 +76,7 @@ function withMember(original: string, path: KeyPath, write: (lineBreak?: string)
 }
 
 function parse(text: string): JsonObject {
-  if (/^\s*(?:\/\/.*\s*)*$/.test(text)) return {};
+  if (stripComments(text).trim() === "") return {};
   // It explains most faults, but also mends what the agent would refuse.
   const value = readJson({ text, firstLine: 1 });
   const errors: ParseError[] = [];
