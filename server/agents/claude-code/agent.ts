@@ -22,7 +22,7 @@ export const claudeCode: Agent<"claude-code"> = {
     // Only with `alwaysLoad` does its first request wait for a server that is still starting.
     entry: (program) => ({ type: "stdio", ...program, alwaysLoad: true }),
     ownFields: ["alwaysLoad"],
-    callSeconds: 600,
+    callSeconds: () => 600,
     serversOfProjects,
     otherRules: claudeRules,
     scriptPermission: (machine) => ({

@@ -10,7 +10,14 @@ import {
   transportKind,
   transportOf,
 } from "../../domain/server-entry.ts";
-import { escapeValue, interpolate, mapInterpolated, storedSecretOf, variablesIn } from "../../domain/values.ts";
+import {
+  escapeValue,
+  interpolate,
+  interpolatedValues,
+  mapInterpolated,
+  storedSecretOf,
+  variablesIn,
+} from "../../domain/values.ts";
 import { variableNameFor } from "../formats/import-values.ts";
 import { deriveName, legalName } from "../formats/server-names.ts";
 import type { AgentSetup, NativeServer } from "./agent-setup.ts";
@@ -116,6 +123,12 @@ export function planMoves(setup: AgentSetup, holdings: Holdings): ServerMoves {
   const tightened = (server: Reachable, restrictions: Restriction[]): Limits =>
     restrictions.reduce((limits, { rules }) => tighten(limits, rules, holdings.toolNames(server)), server.limits);
 
+  // A secret of such a name would stand in for the variable, and so reach another server.
+  const variables = new Set(
+    [...setup.servers, ...holdings.reachable]
+      .flatMap(({ entry = {} }) => interpolatedValues(entry))
+      .flatMap(({ value }) => variablesIn(value)),
+  );
   /** Pi's file follows the owner's servers, so a secret that stayed in the entry would be copied there. */
   const withStoredSecrets = (server: string, entry: ServerEntry): ServerEntry =>
     mapInterpolated(entry, (value, _field, key) => {
@@ -123,7 +136,7 @@ export function planMoves(setup: AgentSetup, holdings: Holdings): ServerMoves {
       const text = interpolate(value, () => "");
       const stem = variableNameFor(`${server}_${key}`).toUpperCase();
       let name = stem;
-      for (let number = 2; (secret(name) ?? text) !== text; number++) name = `${stem}_${number}`;
+      for (let number = 2; variables.has(name) || (secret(name) ?? text) !== text; number++) name = `${stem}_${number}`;
       plan.secrets.set(name, text);
       return `!toolyard secret get ${name}`;
     });
@@ -160,8 +173,8 @@ export function planMoves(setup: AgentSetup, holdings: Holdings): ServerMoves {
       const theirs = restrictionsOf(other, arriving).find(isOff);
       if (theirs) return `Every connected agent would get it, and ${describe(other, theirs)}.`;
     }
-    const timeout = entry.timeout ?? (server.raw.timeout === undefined ? setup.config.callSeconds : undefined);
-    const stored = withStoredSecrets(name, { ...entry, ...(timeout && { timeout }) });
+    const timeout = server.raw.timeout === undefined ? (setup.config.callSeconds?.(server.file.document) ?? 0) : 0;
+    const stored = withStoredSecrets(name, timeout > 0 ? { ...entry, timeout: entry.timeout ?? timeout } : entry);
     const limits = tightened(
       arriving,
       [setup, ...others].flatMap((of) => restrictionsOf(of, arriving)),

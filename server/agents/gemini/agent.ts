@@ -22,7 +22,7 @@ export const gemini: Agent<"gemini"> = {
       const env = { ...program.env, ...Object.fromEntries(variables.map((name) => [name, `\${${name}:-}`])) };
       return { ...program, ...(Object.keys(env).length > 0 && { env }) };
     },
-    callSeconds: 600,
+    callSeconds: () => 600,
     withholdsVariables: true,
     rulesIn: rulesInGeminiFile,
     otherRules: geminiRules,

@@ -68,8 +68,8 @@ export interface AgentConfig {
   settings?: Edit[];
   /** Fields of an entry that only tune the agent, or that `rulesIn` reads. Any other unknown field keeps a server native. */
   ownFields?: string[];
-  /** How long it lets a call take, where that is longer than Toolyard's default. */
-  callSeconds?: number;
+  /** How long it lets a call take when the entry does not say, if that may differ from Toolyard's default. */
+  callSeconds?(document: JsonObject): number;
   /** The servers that its file holds for one project each. They stay, but can be imported. */
   serversOfProjects?(document: JsonObject): { folder: string; servers: unknown; off: string[] }[];
   /** The rules in one of its own files. */

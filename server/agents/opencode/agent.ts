@@ -1,4 +1,5 @@
 import type { Agent } from "../kit/agent.ts";
+import { valueAt } from "../kit/settings/config-file.ts";
 import { ENTRY_NAME, headersOf, jsonSnippet, SCRIPT_WAIT_SECONDS } from "../kit/snippets.ts";
 import { CONFIG_NAMES, openCodeRules, rulesInOpenCodeFile } from "./rules.ts";
 import { requestForm } from "./request-form.ts";
@@ -29,6 +30,7 @@ export const openCode: Agent<"opencode"> = {
       ...(env && { environment: env }),
       timeout: SCRIPT_WAIT_SECONDS * 1000,
     }),
+    callSeconds: (document) => Number(valueAt(document, "experimental", "mcp_timeout")) / 1000,
     rulesIn: rulesInOpenCodeFile,
     otherRules: openCodeRules,
     withoutPermission: `OpenCode runs scripts without asking, as it does any tool, unless a permission of yours covers ${ENTRY_NAME}_codemode.`,

@@ -108,9 +108,10 @@ export function openCodeRules(machine: Machine, _own: ConfigFile[], linked: stri
     isFolder(parent)
       ? CONFIG_NAMES.slice(0, 2).map((name) => rulesInOpenCodeFile(readConfigFile(join(parent, name)), folder))
       : [];
+  const further = new Set([machine.inHome(".opencode"), machine.under("OPENCODE_CONFIG_DIR", ".opencode")]);
   return [
-    ...rulesUnder(SYSTEM_FOLDERS[machine.platform] ?? "/etc/opencode"),
-    ...agentFileRules(machine.inConfig("opencode")),
+    ...[SYSTEM_FOLDERS[machine.platform] ?? "/etc/opencode", ...further].flatMap((parent) => rulesUnder(parent)),
+    ...[machine.inConfig("opencode"), ...further].flatMap((parent) => agentFileRules(parent)),
     ...linked.flatMap((folder) => [
       ...rulesUnder(folder, folder),
       ...rulesUnder(join(folder, ".opencode"), folder),

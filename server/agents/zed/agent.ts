@@ -15,6 +15,7 @@ export const zed: Agent<"zed"> = {
   config: {
     containers: [["context_servers"]],
     entry: (program) => ({ ...program, timeout: SCRIPT_WAIT_SECONDS }),
+    callSeconds: (document) => Number(document.context_server_timeout),
     rulesIn: rulesInZedFile,
     otherRules: (machine, _own, linked) =>
       linked

@@ -59,7 +59,17 @@ const CARRIED: [string, ...Case][] = [
     {},
     {},
     {
-      [CLAUDE]: { hooks: { PreToolUse: [{ matcher: "*" }, { matcher: "mcp__.*" }, { matcher: "^(Bash|Edit)$" }, {}] } },
+      [CLAUDE]: {
+        hooks: {
+          PreToolUse: [
+            { matcher: "*" },
+            { matcher: "mcp__.*" },
+            { matcher: "^(Bash|Edit)$" },
+            { matcher: "(?:Multi)?Edit" },
+            {},
+          ],
+        },
+      },
     },
   ],
   [
@@ -121,6 +131,7 @@ const CARRIED: [string, ...Case][] = [
     },
   ],
   ["-+++", "opencode", {}, {}, { ".config/opencode/opencode.jsonc": { permission: { db_echo: "deny" } } }],
+  ["-+++", "opencode", {}, {}, { ".opencode/opencode.json": { permission: { db_echo: "deny" } } }],
   [
     "-+-+",
     "cursor",
@@ -188,6 +199,15 @@ const KEPT: Case[] = [
   ["claude-code", {}, {}, { ".claude/agents/a.md": "---\nname: a\nmcpServers:\n  - db\n---\n" }],
   ["claude-code", {}, { projects: { [REPO]: { mcpServers: { db: { command: "staging" } } } } }],
   ["claude-code", {}, known, { "repo/.mcp.json": { mcpServers: { db: { command: "staging" } } } }],
+  ["claude-code", {}, {}, { ".claude/agents/review/a.md": "---\ndisallowedTools: mcp__db__echo\n---\n" }],
+  ...[
+    "^(mcp__db__(drop|delete)_.*)$",
+    "mcp__db__drop_tables?",
+    "mcp__db__\\w{4}",
+    "mcp__db__drop\\-all",
+    "mcp__dbs?__x+",
+    "db__drop.*",
+  ].map((matcher): Case => ["claude-code", {}, {}, { [CLAUDE]: { hooks: { PreToolUse: [{ matcher }] } } }]),
   ["codex", {}, {}, { ".codex/hooks.json": { hooks: { PreToolUse: [{ matcher: "^mcp__db__" }] } } }],
   ["codex", {}, { hooks: { PreToolUse: [{ matcher: "mcp__db__echo" }] } }],
   ["codex", {}, known, { "repo/.codex/hooks.json": { hooks: { PreToolUse: [{ matcher: "mcp__db__.*" }] } } }],
@@ -223,6 +243,8 @@ const KEPT: Case[] = [
   ["opencode", {}, { tools: { "db*": false }, agent: { dba: { tools: { "db*": true } } } }],
   ["opencode", {}, { agent: { plan: { permission: { db_echo: "deny" } } } }],
   ["opencode", {}, {}, { ".config/opencode/agents/a.md": '---\npermission:\n  "db_*": deny\n---\n' }],
+  ["opencode", {}, {}, { ".config/opencode/agent/team/a.md": "---\ntools:\n  db_echo: false\n---\n" }],
+  ["opencode", {}, {}, { ".opencode/agents/a.md": "---\ntools:\n  db_echo: false\n---\n" }],
   ["zed", {}, { agent: { profiles: { ask: { context_servers: { db: { tools: { echo: false } } } } } } }],
   ["zed", {}, { agent: { tool_permissions: { tools: { "mcp:db:echo": { always_deny: [{ pattern: "x" }] } } } } }],
 ];
@@ -233,6 +255,17 @@ test.each(KEPT)("%s keeps a server with %j %j %j", async (...given) => {
     { name: "db", reason: expect.stringMatching(/withholds it|has settings for it/) },
   ]);
   expect(await machine.names()).toEqual([]);
+});
+
+test.each<[number | undefined, ...Case]>([
+  [300, "zed", {}, { context_server_timeout: 300 }],
+  [5, "zed", { timeout: 5 }, { context_server_timeout: 300 }],
+  [300, "opencode", {}, { experimental: { mcp_timeout: 300_000 } }],
+  [undefined, "opencode", {}, {}],
+])("a call may take %s s, as in %s with %j %j", async (seconds, ...given) => {
+  arrange(given);
+  await connect(given[0]);
+  expect((await machine.servers())[0].entry.timeout).toBe(seconds);
 });
 
 test("a rule reaches a tool whose name the agent spells otherwise", async () => {

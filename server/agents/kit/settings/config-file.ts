@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { attempt, messageOf, ToolyardError } from "../../../domain/errors.ts";
 import { ownMember } from "../../../domain/json-pointer.ts";
 import { isJsonObject, type JsonObject, objectOf } from "../../../domain/tools.ts";
+import { fileProblem } from "../../../files/file-problem.ts";
 import { readTextFile } from "../../../files/text-file.ts";
 import { jsonSyntax } from "./json-syntax.ts";
 import type { KeyPath, Syntax } from "./syntax.ts";
@@ -27,22 +28,25 @@ export function readConfigFile(path: string): ConfigFile {
   }
 }
 
-/** The files of a folder whose names end so, or none when it cannot be listed. */
-export function filesIn(folder: string, ending: string): string[] {
-  if (!isFolder(folder)) return [];
-  return readdirSync(folder)
-    .filter((name) => name.endsWith(ending))
-    .sort()
-    .map((name) => join(folder, name));
+/** The files of a folder whose names end so. A folder that cannot be listed is an error, since it may hold a rule. */
+export function filesIn(folder: string, ending: string, { recursive = false } = {}): string[] {
+  try {
+    return (isFolder(folder) ? readdirSync(folder, { recursive, encoding: "utf8" }) : [])
+      .map((name) => join(folder, name))
+      .filter((path) => path.endsWith(ending) && !isFolder(path))
+      .sort();
+  } catch (error) {
+    throw fileProblem(folder, "read", error);
+  }
 }
 
 export function isFolder(path: string): boolean {
   return attempt(() => statSync(path).isDirectory()) ?? false;
 }
 
-/** The front matter of each Markdown file in a folder, where agents define their subagents. */
+/** The front matter of each Markdown file in a folder or below it, where agents define their subagents. */
 export function frontMatterIn(folder: string): { path: string; text: string }[] {
-  return filesIn(folder, ".md").map((path) => ({
+  return filesIn(folder, ".md", { recursive: true }).map((path) => ({
     path,
     text: /^\s*---\r?\n([^]*?\n)---/.exec(readTextFile(path) ?? "")?.[1] ?? "",
   }));

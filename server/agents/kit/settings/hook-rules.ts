@@ -4,20 +4,22 @@ import { type ConfigFile, listAt, objectAt, textsAt, valueAt } from "./config-fi
 import { modelSpelling, OFF, type Restrictions, rulesAfter } from "./restrictions.ts";
 
 const TOOL_EVENT = /Tool|Permission/;
-const REGEX_PART = /(?:\([^)]*\)|\[[^\]]*\]|\\\w|\.)[*+?]?/g;
+/** Each of these is read as a star, which matches no less. */
+const REGEX_PART = /(?:\([^)]*\)|\[[^\]]*\]|\\.|[.)])[*+?]?|[\w-]?(?:[*+?]|\{[\d,]*\})/g;
 
 /** A hook that names no tool, or matches the script's too, still runs for each script. */
 function singlesOut(matcher: string, prefixes: string[], scriptTool: string): boolean {
   if (attempt(() => new RegExp(matcher).test(scriptTool)) ?? true) return false;
   // In (Edit|Write) the group is the whole name, and no part of one.
-  const globs = (/mcp|__/.test(matcher) ? matcher : matcher.replace(/[()]/g, ""))
+  const globs = (/mcp|__/.test(matcher) ? matcher : matcher.replace(/\(\?:|[()]/g, ""))
     .replace(REGEX_PART, "*")
     .replace(/[$^]/g, "")
     .split(/[|,]/);
-  return globs.some(
-    (glob) =>
-      /mcp|__|^\*/.test(glob) && prefixes.some((prefix) => rulesAfter(prefix, `${glob.trim()}*`, "deny").length > 0),
-  );
+  return globs.some((glob) => {
+    // A pattern may begin in the middle of a name.
+    const whole = `${glob.includes("mcp") ? "" : "*"}${glob.trim()}*`;
+    return /mcp|__|^\*/.test(glob) && prefixes.some((prefix) => rulesAfter(prefix, whole, "deny").length > 0);
+  });
 }
 
 /** The `hooks` of a file, in the form that several agents share. `joint` stands between the parts of a tool's name. */
