@@ -1,7 +1,7 @@
 import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
 import { storedSecretOf } from "../../domain/values.ts";
 import { type AgentId, agentOf, AGENTS } from "../agents.ts";
-import { objectAt } from "../kit/settings/config-file.ts";
+import { objectAt, valueAt } from "../kit/settings/config-file.ts";
 import { pairsOf } from "../../files/config-syntax.ts";
 import { type Findings, type Format, type FoundServer, refuseTooMany } from "./found-server.ts";
 
@@ -14,6 +14,13 @@ const CONTAINERS = new Map<string, Format>([
 const WRAPPERS = ["settings", "customizations", "vscode", "mcp"];
 const TRANSPORT_KEYS = ["command", "url", "serverUrl", "httpUrl", "transport"];
 const PI_KEYS = ["exposure", "toolExposure"];
+const GEMINI_RULES = [
+  ["mcp", "allowed"],
+  ["mcp", "excluded"],
+  ["tools", "exclude"],
+  ["tools", "confirmationRequired"],
+  ["excludeTools"],
+];
 const TELLING_KEYS: [Format, string[]][] = [
   ...AGENTS.map(({ id, dialect }): [Format, string[]] => [id, dialect?.tellingFields ?? []]),
   ["unknown", ["disabled", "disabledTools", "autoApprove", "alwaysAllow", "transportType", "envFile"]],
@@ -43,9 +50,9 @@ function guessFormat(root: JsonObject, servers: readonly FoundServer[]): Format 
   if ("autoEnableCodemode" in root) return "pi";
   const entries = servers.map(({ raw }) => objectAt(raw));
   if (isJsonObject(root.projects) || entries.some(hasClaudeCallback)) return "claude-code";
+  if (GEMINI_RULES.some((path) => Array.isArray(valueAt(root, ...path)))) return "gemini";
   const told = TELLING_KEYS.find(([, keys]) => entries.some((entry) => keys.some((key) => key in entry)))?.[0];
   if (told) return told;
-  if (["allowed", "excluded"].some((key) => key in objectAt(root.mcp))) return "gemini";
   return entries.some(hasPiMark) ? "pi" : "unknown";
 }
 

@@ -12,6 +12,7 @@ import { isLauncher } from "./server-names.ts";
 
 const SMALLEST_MS_TIMEOUT = 1000;
 const SHELL = /(?:^|[/\\])(?:(?:ba|z|da)?sh|cmd|powershell|pwsh)(?:\.exe)?$/i;
+const REMOTE_SHELL = /(?:^|[/\\])(?:ssh|wsl)(?:\.exe)?$/i;
 const TRANSPORT_TYPE = /^(?:stdio|local|remote|sse|https?|streamable[-_ ]?http|http[-_]?stream(?:able)?)$/i;
 /** Approval settings and editor metadata, which are dropped without a word. */
 const IGNORED = [
@@ -50,7 +51,7 @@ function asText(value: unknown, field: string): string {
 
 function isPathWithSpaces(command: string): boolean {
   const [first = ""] = command.split(/\s/, 1);
-  const hasArguments = isLauncher(first) || /\s[-/~.@]|\s[A-Za-z]:[/\\]|\.(?:exe|cmd|bat)\s/i.test(command);
+  const hasArguments = isLauncher(first) || /\s(?:-(?! )|[/~.@])|\s[A-Za-z]:[/\\]|\.(?:exe|cmd|bat)\s/i.test(command);
   return /^[^"']*[/\\]/.test(first) && !hasArguments;
 }
 
@@ -137,6 +138,22 @@ class EntryReader {
     return words;
   }
 
+  private argument(written: unknown, command: string, flag: string): string {
+    if (SHELL.test(command) && /^[-/](?:l?c|command)$/i.test(flag)) {
+      const script = this.text(written, "args");
+      const { variables } = dialectOf(this.format);
+      if (variables !== "none" && (variables === "bare" ? /\$[{A-Za-z_]/ : /\$\{|\{(?:env|file):/).test(script))
+        this.warn(
+          "args holds a variable that the client filled in. Here it is left to the shell, where it may be empty.",
+        );
+      return script;
+    }
+    const arg = this.plain(written, "args");
+    if (REMOTE_SHELL.test(command) && /^~(?:\/|$)/.test(arg) && !/^-[iFS]$/.test(flag))
+      this.warn("args holds a path from ~, which here means this machine's home folder. Write the whole path.");
+    return arg;
+  }
+
   private local(): JsonObject {
     const [program = "", ...inCommand] = this.commandWords();
     const command = this.plain(program, "command");
@@ -147,12 +164,9 @@ class EntryReader {
     const passedOn = (this.list("env_vars") ?? []).map((item) =>
       asText(isJsonObject(item) ? item.name : item, "env_vars"),
     );
-    // A shell fills in the variables of its own script.
-    const isScript = (index: number): boolean =>
-      SHELL.test(command) && /^[-/](?:l?c|command)$/i.test(String(args[index - 1]));
     return {
       command,
-      args: args.map((arg, index) => (isScript(index) ? this.text(arg, "args") : this.plain(arg, "args"))),
+      args: args.map((arg, index) => this.argument(arg, command, String(args[index - 1]))),
       env: {
         ...Object.fromEntries(passedOn.map((name) => [name, `\${${name}}`])),
         ...this.values("env", "environment"),

@@ -116,7 +116,8 @@ export function toPlainText(value: string, context: ValueContext): string {
       bracedMeaning(inside, context);
       return meaning.text;
     }
-    if (inside !== undefined || /^(?![\dA-F]{2}$)[A-Z_][A-Z\d_]+$/.test(bare ?? windows ?? "")) {
+    const isFilledIn = inside !== undefined || (bare !== undefined && dialectOf(format).variables === "bare");
+    if (isFilledIn || /^(?![\dA-F]{2}$)[A-Z_][A-Z\d_]+$/.test(bare ?? windows ?? "")) {
       warn(
         `${field} holds a variable, which is not filled in there. Unless the program does that, write the value in.`,
       );

@@ -1,4 +1,4 @@
-import { ToolyardError } from "../../domain/errors.ts";
+import { attempt, ToolyardError } from "../../domain/errors.ts";
 import type { AgentId } from "../agents.ts";
 import { findInDocument } from "./config-documents.ts";
 import { lineAt, type Passage, readJson, readToml } from "../../files/config-syntax.ts";
@@ -21,7 +21,8 @@ function passagesOf(text: string): Passage[] {
     firstLine: from + 1,
   });
   const [first] = fences;
-  if (first === undefined) return [{ text, firstLine: 1 }];
+  // The instructions in Codex's own file may hold code blocks.
+  if (first === undefined || attempt(() => readToml(between(0)))) return [between(0)];
   // A selection may have caught only the closing fence.
   if (fences.length === 1) return [between(0, first), between(first + 1)];
   return fences.flatMap((fence, index) => (index % 2 === 0 ? [between(fence + 1, fences[index + 1])] : []));

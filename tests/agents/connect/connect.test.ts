@@ -113,6 +113,15 @@ test("a secret reaches its server, and no diff, answer or other file", async () 
   expect(about.stdout).toContain("11,13,fast");
 });
 
+test("a stored secret does not take the name of a variable that another server uses", async () => {
+  const [crm, other] = [
+    { ...server(), env: { TOKEN: "only-for-the-crm" } },
+    { ...server(), env: { A: "${CRM_TOKEN}" } },
+  ];
+  write(CLAUDE, { mcpServers: { crm, other } });
+  expect(await connect("claude-code")).toMatchObject({ secrets: ["CRM_TOKEN_2"], stays: [{ name: "other" }] });
+});
+
 test("a name that is taken gets the agent's name, and the same server is not added twice", async () => {
   const [theirs, shared] = [server(), { ...server(), env: { API_TOKEN: "the same one" } }];
   await yard.toolyard.addServer("a-b", theirs);
@@ -131,6 +140,11 @@ test.each([
   ["vscode", "servers", { args: ["${workspaceFolder}"] }, /workspaceFolder/],
   ["vscode", "servers", { env: { KEY: "${input:key}" } }, /asked for this value/],
   ["vscode", "servers", { sandboxEnabled: true }, /sandbox/],
+  ["vscode", "servers", { command: "sh", args: ["-c", "serve ${workspaceFolder}/"] }, /left to the shell/],
+  ["claude-code", "mcpServers", { command: "sh", args: ["-c", "serve ${ROOT}/"] }, /left to the shell/],
+  ["gemini", "mcpServers", { command: "sh", args: ["-c", "serve '$ROOT'"] }, /left to the shell/],
+  ["cursor", "mcpServers", { command: "/nowhere/ssh", args: ["box", "serve", "~/data"] }, /this machine's home/],
+  ["gemini", "mcpServers", { args: ["$root"] }, /holds a variable/],
   ["cursor", "mcpServers", { envFile: ".env" }, /envFile/],
   ["windsurf", "mcpServers", { disabled: true }, /withholds it/],
 ] as const)("%s keeps a server with %s %j", async (agent, key, fields, reason) => {

@@ -48,6 +48,11 @@ describe("fragments", () => {
     '```json\n{ "a": { "command": "x" } }\n```\nor\n```toml\n[mcp_servers.a]\ncommand = "x"\n```',
   ])("%s", (text) => expect(entries(text)).toEqual({ a: { command: "x" } }));
 
+  test("a code block in Codex's instructions does not make its file a README", () => {
+    const text = 'developer_instructions = """\n```sh\nnpx vitest run\n```\n"""\n[mcp_servers.a]\ncommand = "x"';
+    expect(entries(text)).toEqual({ a: { command: "x" } });
+  });
+
   test("a lone entry is named after what it runs", () => {
     expect(only('"command": "uvx",\n"args": ["mcp-server-time"]')).toMatchObject({ name: "time", originalName: "" });
   });
@@ -140,6 +145,7 @@ describe("values", () => {
 describe("settings", () => {
   test.each([
     ["/opt/My Tools/server", { command: "/opt/My Tools/server" }],
+    ["C:\\Users\\a\\OneDrive - Acme\\x.exe", { command: "C:\\Users\\a\\OneDrive - Acme\\x.exe" }],
     ["/usr/bin/node /srv/a.js", { command: "/usr/bin/node", args: ["/srv/a.js"] }],
     ["/usr/bin/node a.js", { command: "/usr/bin/node", args: ["a.js"] }],
     ["C:\\Program Files\\node.exe D:\\a.js", { command: "C:\\Program Files\\node.exe", args: ["D:\\a.js"] }],
@@ -162,6 +168,16 @@ describe("settings", () => {
       warnings: [expect.stringContaining("/srv/shop")],
     });
   });
+
+  test.each([{ tools: { exclude: ["mcp_a_drop"] } }, { excludeTools: ["drop"] }])(
+    "%j marks Gemini CLI's file",
+    (rest) => expect(only(file({ command: "x" }, rest)).entry.toolExposure).toEqual({ drop: "hidden" }),
+  );
+
+  test.each([
+    { command: "sh", args: ["-c", "cd $HOME && serve"] },
+    { command: "ssh", args: ["-i", "~/.ssh/key", "box", "serve"] },
+  ])("%j gets no warning", (entry) => expect(only(file(entry))).toMatchObject({ entry, warnings: [] }));
 
   test("a denied tool stays hidden when it is also allowed", () => {
     expect(only(file({ command: "x", includeTools: ["a", "b"], excludeTools: ["b"] })).entry.toolExposure).toEqual({
