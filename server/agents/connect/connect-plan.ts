@@ -96,7 +96,6 @@ export function planConnect(
   };
 }
 
-/** The entry goes in before the servers leave, so that it takes on their layout. */
 export function editedFiles({
   setup,
   entryEdits,

@@ -64,18 +64,23 @@ export function editFile({ path: file, text: before = "" }: ConfigFile, edits: E
   const folded = foldBulk(before);
   let { text } = folded;
   let meant: unknown = syntax.parse(text);
+  const remove = (paths: KeyPath[]): void => {
+    const there = paths.filter((path) => valueAt(meant, ...path) !== undefined);
+    const { text: rest, cuts } = syntax.cut(text, there);
+    text = rest;
+    steps.push(...cuts);
+    for (const path of there) meant = withValue(meant, path, undefined);
+  };
   explained(file, () => {
-    for (const { path, value, item } of edits) {
-      if (item === undefined && valueAt(meant, ...path) !== undefined) {
-        const { text: rest, ...cut } = syntax.cut(text, path);
-        text = rest;
-        steps.push({ path, cut });
-      }
-      if (item !== undefined) text = withItem(text, path, item);
-      if (value !== undefined) text = syntax.add(text, path, value);
-      if ((item ?? value) !== undefined) steps.push({ path, item });
+    const isRemoval = ({ value, item }: Edit): boolean => (item ?? value) === undefined;
+    for (const { path, value, item } of edits.filter((edit) => !isRemoval(edit))) {
+      if (item === undefined) remove([path]);
+      text = item === undefined ? syntax.add(text, path, value) : withItem(text, path, item);
+      steps.push({ path, item });
       meant = withValue(meant, path, item === undefined ? value : [...listAt(meant, ...path), item]);
     }
+    // Last, so that a new member takes on their layout.
+    remove(edits.filter(isRemoval).map(({ path }) => path));
     if (!says(file, text, meant))
       throw new ToolyardError(
         "invalid_input",
@@ -90,24 +95,32 @@ export function editFile({ path: file, text: before = "" }: ConfigFile, edits: E
 }
 
 /**
- * The steps are undone one by one, which works however the agent has rewritten the file since. Where the patches still
- * fit and say the same, their text is taken, since it has the very bytes of before.
+ * Where the patches still fit and say what undoing the steps would, their text is taken, since it has the very bytes of
+ * before. Otherwise the steps are undone one by one, which works however the agent has rewritten the file since.
  */
 export function undoEdits({ path: file, text: whole = "" }: ConfigFile, { steps, patches }: Undo): string {
   const { text: now, unfold } = foldBulk(whole);
   const syntax = syntaxOf(file);
   return explained(file, () => {
-    const undone = steps.reduceRight((text, { path, cut, item }) => {
-      if (item !== undefined) return withoutItem(text, path, item);
-      const isThere = valueAt(syntax.parse(text), ...path) !== undefined;
-      if (cut) return isThere ? text : syntax.paste(text, path, cut);
-      return isThere ? syntax.cut(text, path).text : text;
-    }, now);
-    const document = syntax.parse(undone);
+    let meant: unknown = syntax.parse(now);
+    const due = steps.toReversed().filter(({ path, cut, item }) => {
+      const [list, isThere] = [listAt(meant, ...path), valueAt(meant, ...path) !== undefined];
+      if (item === undefined ? isThere === Boolean(cut) : !list.includes(item)) return false;
+      const value = cut && valueAt(syntax.parse(syntax.paste("", path, cut)), ...path);
+      meant = withValue(meant, path, item === undefined ? value : list.toSpliced(list.lastIndexOf(item), 1));
+      return true;
+    });
     const patched = patches.reduceRight<string | false>(
       (text, patch) => text !== false && applyPatch(text, patch, { autoConvertLineEndings: false }),
       now,
     );
-    return unfold(patched !== false && says(file, patched, document) ? patched : undone);
+    if (patched !== false && says(file, patched, meant)) return unfold(patched);
+    const undone = due.reduce((text, { path, cut, item }) => {
+      if (item !== undefined) return withoutItem(text, path, item);
+      return cut ? syntax.paste(text, path, cut) : syntax.cut(text, [path]).text;
+    }, now);
+    // What does not parse is never written.
+    syntax.parse(undone);
+    return unfold(undone);
   });
 }

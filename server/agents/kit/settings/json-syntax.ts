@@ -94,12 +94,21 @@ export const jsonSyntax: Syntax = {
     // A failure is met again in the whole text, for the number of its line.
     return attempt(() => ({ ...parse(text), ...Object.fromEntries(values) })) ?? parse(whole);
   },
-  cut(text, path) {
-    const member = nodeAt(text, path)?.parent;
-    if (!member) throw new ToolyardError("invalid_input", "A name is written twice in it.");
-    const siblings = member.parent?.children ?? [];
-    const next = nameOf(siblings[siblings.indexOf(member) + 1]);
-    return { text: without(text, member), source: text.slice(member.offset, endOf(member)), next };
+  cut(text, paths) {
+    const root = rootOf(text);
+    const members = paths.map((path) => {
+      const member = root && findNodeAtLocation(root, path)?.parent;
+      if (!member) throw new ToolyardError("invalid_input", "A name is written twice in it.");
+      return { path, member };
+    });
+    // From the end, so that one parse gives the place of each.
+    members.sort((a, b) => b.member.offset - a.member.offset);
+    const gone = new Set(members.map(({ member }) => member));
+    const cuts = members.map(({ path, member }) => {
+      const next = member.parent?.children?.find((it) => it.offset > member.offset && !gone.has(it));
+      return { path, cut: { source: text.slice(member.offset, endOf(member)), next: nameOf(next) } };
+    });
+    return { text: members.reduce((rest, { member }) => without(rest, member), text), cuts };
   },
   paste: (text, path, { source, next }) => withMember(text, path, () => source, next),
   add: (text, path, value) =>

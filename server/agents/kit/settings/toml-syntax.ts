@@ -60,27 +60,32 @@ function paste(whole: string, path: KeyPath, source: string): string {
 
 export const tomlSyntax: Syntax = {
   parse,
-  cut(text, path) {
+  cut(text, paths) {
     const mark = text.startsWith("\uFEFF") ? "\uFEFF" : "";
     const statements = statementsOf(text.slice(mark.length));
-    const [kept, taken]: [Statement[], Statement[]] = [[], []];
+    const members = paths.map((path) => ({ path, taken: [] as Statement[] }));
+    const kept: Statement[] = [];
     let between: Statement[] = [];
-    let wasTaken = false;
+    let before = kept;
     for (const statement of [...statements, { text: "", isHeader: false, path: [] }]) {
       if (!statement.path) {
         between.push(statement);
         continue;
       }
-      const isTaken = isUnder(path, statement);
+      const into = members.find(({ path }) => isUnder(path, statement))?.taken ?? kept;
       // One blank line is enough where a table stood.
-      if (wasTaken && !isTaken && isBlank(between[0]) && (kept.length === 0 || isBlank(kept.at(-1)))) between.shift();
-      (wasTaken && isTaken ? taken : kept).push(...between);
-      (isTaken ? taken : kept).push(statement);
-      [between, wasTaken] = [[], isTaken];
+      if (before !== kept && before !== into && isBlank(between[0]) && (kept.length === 0 || isBlank(kept.at(-1))))
+        between.shift();
+      (before === into ? into : kept).push(...between);
+      into.push(statement);
+      [between, before] = [[], into];
     }
-    if (taken.length === 0)
+    // Tables are pasted at the end, so the first has to be pasted first.
+    const cuts = members.toReversed().map(({ path, taken }) => {
+      if (taken.length > 0) return { path, cut: { source: joined(taken) } };
       throw new ToolyardError("invalid_input", `Give ${path.join(".")} a [table] or a line of its own.`);
-    return { text: mark + joined(kept), source: joined(taken) };
+    });
+    return { text: mark + joined(kept), cuts };
   },
   paste: (text, path, { source }) => paste(text, path, source),
   add(text, path, value) {
