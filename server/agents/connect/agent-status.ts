@@ -35,12 +35,12 @@ export function statusOfPlan(
   program: Program,
 ): Pick<AgentStatus, "file" | "native" | "faults" | "program" | "allowsScripts"> {
   const { agent, file, ours, servers } = plan.setup;
-  const { allowsScripts } = plan;
   const native = servers.map(({ name }) => plan.stays.find((it) => it.name === name) ?? { name });
   const faults: AgentFault[] = [];
   const fault = (kind: AgentFault["kind"], message: string): number => faults.push({ kind, message });
   for (const message of new Set([...plan.obstacles, ...plan.conflicts])) fault("blocked", message);
-  if (!record) return { file: file.path, native, faults, allowsScripts };
+  const status = { file: file.path, native, faults, allowsScripts: plan.allowsScripts };
+  if (!record) return status;
 
   const isPlain = ours && isPlainEntry(ours.raw);
   if (!ours) fault("lost", `${file.path} has lost Toolyard's entry. Every server is still in Toolyard.`);
@@ -61,5 +61,5 @@ export function statusOfPlan(
   for (const { name, failure } of waiting) fault("waiting", `${name} stays in ${agent.label}. ${failure}`);
   if (plan.tightened.length > 0)
     fault("rules", `${agent.label} has rules that Toolyard lacks, for ${names(plan.tightened)}.`);
-  return { file: file.path, native, faults, allowsScripts, program: isPlain ? programOf(ours.raw) : undefined };
+  return { ...status, program: isPlain ? programOf(ours.raw) : undefined };
 }

@@ -179,7 +179,7 @@ class EntryReader {
     let url = this.plain(written, "url").trim();
     if (/\$\{|\{env:/.test(url))
       throw invalidFields({ url: "Variables are not filled in inside a URL. Write the value in." });
-    const headers = { ...this.values("headers", "http_headers") };
+    const headers = this.values("headers", "http_headers");
     const named = this.pairs("env_http_headers").map(([name, variable]) => [name, `\${${variable}}`]);
     const tokenVariable = this.take("bearer_token_env_var");
     if (tokenVariable) headers.Authorization = `Bearer \${${asText(tokenVariable, "bearer_token_env_var")}}`;

@@ -6,7 +6,7 @@ import { isJsonObject } from "../../domain/tools.ts";
 import { parseLine } from "../kit/logs/line-reader.ts";
 import type { LogFormat, LoggedWork } from "../kit/logs/log-format.ts";
 import { AS_THE_MODEL_GOT_IT, loggedCall, resultOf } from "../kit/logs/logged-call.ts";
-import { peekAt, projectFiles } from "../kit/logs/native-servers.ts";
+import { projectFiles, serversIn } from "../kit/logs/native-servers.ts";
 import type { Machine } from "../kit/machine.ts";
 
 /** A write goes to the write-ahead file beside the database. */
@@ -107,9 +107,8 @@ export function logFormat(machine: Machine): LogFormat {
     read: readParts,
     async entries(folder, ownFiles) {
       const names = ["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"];
-      const paths = [...ownFiles, ...projectFiles(folder, ...names)];
-      const files = await Promise.all(paths.map((file) => peekAt(file)));
-      return files.flatMap(({ mcp }) => (isJsonObject(mcp) ? [mcp, mcp.servers] : []));
+      const lists = await serversIn([...ownFiles, ...projectFiles(folder, ...names)], "mcp");
+      return lists.filter(isJsonObject).flatMap((mcp) => [mcp, mcp.servers]);
     },
   };
 }
