@@ -1,3 +1,4 @@
+import { attempt } from "./errors.ts";
 import { isExactNumber, parseJson } from "./json.ts";
 import { type Masker, withParts } from "./masker.ts";
 import { isCredentialName, MASK, secretsInCommand } from "./secrets.ts";
@@ -32,8 +33,11 @@ export function hideCredentials(value: unknown, found: string[] = [], name = "",
   const isCredential = name !== "";
   if (typeof value === "string") {
     if (isCredential && value !== "" && !ADDRESS.test(value)) return (note(found, value, name), MASK);
-    if (value.length <= SEARCHED_MAX_CHARS && MAY_HOLD_CREDENTIAL.test(value) && !ADDRESS.test(value))
-      for (const secret of secretsInCommand(value, isCredentialName)) note(found, secret, "");
+    if (value.length > SEARCHED_MAX_CHARS || !MAY_HOLD_CREDENTIAL.test(value) || ADDRESS.test(value)) return value;
+    for (const secret of secretsInCommand(value, isCredentialName)) note(found, secret, "");
+    // Models often send an object as JSON text.
+    const inner: unknown = /^\s*[[{]/.test(value) && attempt(() => parseJson(value));
+    if (inner && depth < DEPTH_MAX) hideCredentials(inner, found, "", depth + 1);
     return value;
   }
   if (typeof value === "number" || isExactNumber(value))

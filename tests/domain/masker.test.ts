@@ -114,6 +114,7 @@ test.each([
   { url: "https://app:hunter2-open@example.com" },
   { url: "https://example.com/?v=1&access_token=hunter2-open" },
   { body: '{"user":"app","password":"hunter2-open"}' },
+  { env: '[{"name":"DB_PASSWORD","value":"hunter2-open"}]' },
 ])("the credential is found in %j", (args) => {
   expect(credentialsIn(args)).toContain("hunter2-open");
 });
