@@ -35,8 +35,9 @@ export const savedScriptSchema = z.object({
       (parameters) => new Set(parameters.map(({ name }) => name)).size === parameters.length,
       "Give each parameter its own name.",
     )
-    .default([]),
-  exposure: z.enum(["deferred", "direct", "hidden"]).default("deferred"),
+    .optional(),
+  exposure: z.enum(["deferred", "direct", "hidden"]).optional(),
 });
 
-export type SavedScript = z.infer<typeof savedScriptSchema>;
+export type SavedScriptEdit = z.infer<typeof savedScriptSchema>;
+export type SavedScript = Required<SavedScriptEdit>;

@@ -4,6 +4,7 @@ import { messageOf } from "../../domain/errors.ts";
 import { savedScriptSchema } from "../../domain/saved-script.ts";
 import type { JsonObject } from "../../domain/tools.ts";
 import { refuseMask, requestedRun } from "../../tools/codemode/requested-run.ts";
+import { asProjectScript } from "../../tools/codemode/saved-scripts.ts";
 import { type RouteParts, router } from "../access.ts";
 import { described } from "../answers.ts";
 import { anyObject, input } from "../input.ts";
@@ -39,10 +40,10 @@ export function scriptRoutes(
       input("json", newRun, { exact: "args" }),
       async (context) => {
         const { early, ...request } = context.req.valid("json");
-        const { code, ...options } = await requestedRun(parts, context.var.identity, request);
+        const { code, isProjects, ...options } = await requestedRun(parts, context.var.identity, request);
         const started = Promise.withResolvers<number>();
         const running = withOrigin(parts, context, (origin) =>
-          codemode.run(origin, code, { ...options, onStart: started.resolve }),
+          codemode.run(isProjects ? asProjectScript(origin) : origin, code, { ...options, onStart: started.resolve }),
         );
         const id = await Promise.race([started.promise, running.then(() => 0)]);
         const answer = running.then(({ content, isError = false }) => ({ traceId: id, isError, content }));

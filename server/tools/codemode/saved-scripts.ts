@@ -1,11 +1,11 @@
 import { z } from "zod";
-import type { OwnTool } from "../catalog/call-origin.ts";
 import { invalidFields, ToolyardError } from "../../domain/errors.ts";
 import type { Caller, Person } from "../../domain/people.ts";
-import { type SavedScript, savedScriptSchema } from "../../domain/saved-script.ts";
+import { type SavedScriptEdit, savedScriptSchema } from "../../domain/saved-script.ts";
 import type { CachedDocuments } from "../../store/documents.ts";
 import { defineKind, type ValueOf } from "../../store/kind.ts";
 import type { Store } from "../../store/store.ts";
+import type { CallOrigin, OwnTool } from "../catalog/call-origin.ts";
 import type { Codemode } from "./codemode.ts";
 import type { ScriptRunner } from "./script-runner.ts";
 
@@ -33,7 +33,8 @@ const SAVED_SCRIPTS = defineKind({
 
 export type StoredScript = ValueOf<typeof SAVED_SCRIPTS>;
 
-export interface ScriptEdit extends SavedScript {
+/** Without an exposure or parameters, a script keeps those that it has. */
+export interface ScriptEdit extends SavedScriptEdit {
   /** Of the script being replaced. Absent for a new one. */
   revision?: number;
   /** The name that the script has now, when it is to get another. */
@@ -43,6 +44,11 @@ export interface ScriptEdit extends SavedScript {
 }
 
 type SavedScriptsParts = { store: Store; codemode: Codemode; runner: ScriptRunner };
+
+/** Any editor may have written it, so it gets what a project's key gets: none of the caller's own servers. */
+export function asProjectScript(origin: CallOrigin): CallOrigin {
+  return { ...origin, caller: { ...origin.caller, projectOnly: true }, inProjectScript: true };
+}
 
 /** Scripts that were given a name, and are offered as tools. Each runs with its caller's permissions. */
 export class SavedScripts {
@@ -102,6 +108,8 @@ export class SavedScripts {
       names.delete(script.name);
       const stored = {
         ...script,
+        parameters: script.parameters ?? existing?.parameters ?? [],
+        exposure: script.exposure ?? existing?.exposure ?? "deferred",
         ...(names.size > 0 && { formerNames: [...names] }),
         ...{ revision: (revision ?? 0) + 1, author: author.name, savedAt: Date.now() },
       };
@@ -141,11 +149,8 @@ export class SavedScripts {
       isScript: true,
       formerNames,
       source: code,
-      run: (args, origin, trace) => {
-        // Any editor may have written it, so it gets what a project's key gets: none of the caller's own servers.
-        const caller = inProjectScript ? { ...origin.caller, projectOnly: true } : origin.caller;
-        return this.#parts.codemode.runIn(trace, { ...origin, caller, inProjectScript }, code, { args });
-      },
+      run: (args, origin, trace) =>
+        this.#parts.codemode.runIn(trace, inProjectScript ? asProjectScript(origin) : origin, code, { args }),
     };
   }
 }

@@ -3,6 +3,7 @@ import { Store } from "../../../server/store/store.ts";
 import { SavedScripts } from "../../../server/tools/codemode/saved-scripts.ts";
 import { withOwnRunMarked } from "../../../server/traces/saved-script-runs.ts";
 import { freshScratch, freshToolyard } from "../../support/fresh.ts";
+import { echoServer } from "../../support/servers.ts";
 import { join } from "../../support/team.ts";
 import { guardedYard } from "../guardrails/yard.ts";
 
@@ -118,4 +119,30 @@ test("no rename escapes a project's or a member's rule, nor does a removal that 
   ]);
   expect(await refusal()).toBeUndefined();
   expect(await refusal(member)).toContain('"deny: clean"');
+});
+
+test("an edit or a rename that names no exposure or parameters keeps them", async () => {
+  const { slug } = await yard.addProject();
+  const parameters = [{ name: "path", type: "string", description: "", required: true }];
+  const bare = { name: "kept", description: "Kept", code: "return 1" };
+  await save({ ...bare, exposure: "hidden", parameters }, slug);
+  const edited = await save({ ...bare, code: "return 2", revision: 1 }, slug);
+  const renamed = await save({ ...bare, name: "moved", renames: "kept", revision: 2 }, slug);
+  for (const { body } of [edited, renamed]) expect(body).toMatchObject({ exposure: "hidden", parameters });
+  expect((await save(bare, slug)).body).toMatchObject({ exposure: "deferred", parameters: [] });
+});
+
+test("run again from its trace, a project's script gets none of the caller's servers, and their own script does", async () => {
+  const toolyard = await freshToolyard();
+  const { api } = toolyard;
+  await toolyard.addServer("mine", echoServer());
+  await api.post("/scopes", { slug: "shop" });
+  const rerun = async (scope: string, name: string) => {
+    const code = `return "${name} " + (await tools.mcp__mine__echo({ text: "reached" })).text`;
+    await api.post(`/scopes/${scope}/scripts`, script(name, code));
+    const { traceId } = await api.post("/scopes/shop/calls", { name });
+    return api.post("/scopes/shop/runs", { traceId });
+  };
+  expect(await rerun("me", "own")).toMatchObject({ isError: false });
+  expect(await rerun("shop", "shared")).toMatchObject({ isError: true });
 });
