@@ -8,6 +8,7 @@ import { OWN_SCOPE } from "../domain/scope.ts";
 import type { Settings } from "../domain/settings.ts";
 import { readSettings } from "../host/read-settings.ts";
 import { readRunningServer } from "../host/running-server.ts";
+import { CERTIFICATES } from "../upstream/safe-environment.ts";
 import { activeLogin, ask } from "./backend.ts";
 import { servicePlan, type ServicePlan } from "./service-plans.ts";
 import { note, print, printJson } from "./terminal.ts";
@@ -16,8 +17,7 @@ import { note, print, printJson } from "./terminal.ts";
 const CARRIED = new RegExp(
   `^(${[
     "PATH|OTEL_\\w+|(HTTPS?|ALL|NO)_PROXY|NODE_USE_ENV_PROXY",
-    "(NIX_)?SSL_CERT_(FILE|DIR)|\\w+_CA_BUNDLE|(PIP|DENO)_CERT|GIT_SSL_CAINFO|GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
-    "NODE_EXTRA_CA_CERTS|NODE_USE_SYSTEM_CA|UV_NATIVE_TLS",
+    CERTIFICATES.source,
     "(XDG_CONFIG|XDG_DATA|CODEX|COPILOT|GEMINI_CLI)_HOME|(CLAUDE|CURSOR|OPENCODE)_CONFIG_DIR|PI_CODING_AGENT_SESSION_DIR",
   ].join("|")})$`,
   "i",

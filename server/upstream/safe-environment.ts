@@ -2,7 +2,7 @@ const anyOf = (...names: string[]): RegExp => new RegExp(`^(${names.join("|")})$
 
 const PROXY = anyOf("(HTTP|HTTPS|ALL)_PROXY");
 /** Where programs find the certificate of a proxy that inspects TLS. */
-const CERTIFICATES = anyOf(
+export const CERTIFICATES = anyOf(
   "SSL_CERT_(FILE|DIR)|NIX_SSL_CERT_FILE|(REQUESTS|CURL|AWS)_CA_BUNDLE|GIT_SSL_CAINFO|PIP_CERT|DENO_CERT",
   "NODE_EXTRA_CA_CERTS|NODE_USE_SYSTEM_CA|UV_NATIVE_TLS|GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
 );
