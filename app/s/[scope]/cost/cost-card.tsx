@@ -58,7 +58,7 @@ function DearestServers({ servers, shared, total, unmeasured, tokenizer }: Scope
   ];
   return (
     <div className="stack cost-card">
-      <CostTotals {...total} />
+      <CostTotals {...{ total, unmeasured }} />
       <Table label="Tokens by server" rows={rows} rowKey={({ key }) => key} columns={columns} />
       <p className="hint">
         Counted with {tokenizer}. “Shared” counts what all servers use together, such as codemode and tool search.

@@ -1,11 +1,11 @@
 import "./cost.css";
 import type { ReactNode } from "react";
-import type { Figures } from "../../../../server/tools/cost/cost-reports.ts";
+import type { ScopeCost } from "../../../../server/tools/cost/cost-reports.ts";
 import { formatNumber } from "../../../client/format.ts";
 import { CLIENTS } from "./use-cost.ts";
 
-/** What a whole scope adds to each request, and what it would add at most. */
-export function CostTotals({ now, under: { direct } }: Figures): ReactNode {
+/** What a whole scope adds to each request, and what it would add at most. Tools that are not known yet are left out. */
+export function CostTotals({ total: { now, under }, unmeasured }: Pick<ScopeCost, "total" | "unmeasured">): ReactNode {
   return (
     <div className="cost-totals">
       {CLIENTS.map(({ value: client, label }) => (
@@ -14,7 +14,10 @@ export function CostTotals({ now, under: { direct } }: Figures): ReactNode {
           <p>
             <strong className="figure">{formatNumber(now[client])}</strong> tokens
           </p>
-          <p className="hint">{formatNumber(direct[client])} with every server direct</p>
+          <p className="hint">
+            {unmeasured.length > 0 && "At least "}
+            {formatNumber(under.direct[client])} with every server direct
+          </p>
         </div>
       ))}
     </div>

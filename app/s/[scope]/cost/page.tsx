@@ -76,7 +76,7 @@ function Costs({ total, shared, servers, unmeasured }: ScopeCost): ReactNode {
   ];
   return (
     <>
-      <CostTotals {...total} />
+      <CostTotals {...{ total, unmeasured }} />
       {unmeasured.length > 0 && (
         <Notice tone="warning" title={`The tools of ${plural(unmeasured.length, "server")} are not counted`}>
           {unmeasured.map(({ server, reason }) => (
