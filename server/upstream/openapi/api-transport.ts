@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import type { JSONRPCMessage, JSONRPCRequest, Transport } from "@modelcontextprotocol/client";
 import { ToolyardError } from "../../domain/errors.ts";
 import { InFlight } from "../../domain/in-flight.ts";
@@ -25,6 +26,8 @@ export class ApiTransport implements InProcessTransport {
   #edition: Edition | undefined;
   #operations = new Map<string, Operation>();
   readonly #lookalikes = new WeakMap<Operation, Route[]>();
+  /** By digest, while the tools are listed. */
+  readonly #types = new Map<string, unknown>();
   #isOutdated = false;
   #stopWatching: (() => void) | undefined;
 
@@ -85,8 +88,19 @@ export class ApiTransport implements InProcessTransport {
     const { pages, warnings } = await (await this.#current()).whole();
     this.warnings = warnings;
     const tools = toolsOn(pages[index]).filter(({ name }) => this.#operations.has(name));
-    for (const tool of tools) this.#dropFilled(tool);
+    for (const tool of tools) {
+      this.#dropFilled(tool);
+      this.#shareTypes(tool);
+    }
+    if (index + 1 >= pages.length) this.#types.clear();
     return { tools, ...(index + 1 < pages.length && { nextCursor: String(index + 1) }) };
+  }
+
+  /** Most tools of a large API use the same types, and a copy for each would take most of the list's memory. */
+  #shareTypes({ inputSchema, outputSchema }: ToolDefinition): void {
+    for (const types of [objectOf(inputSchema.$defs), objectOf(outputSchema?.$defs)])
+      for (const [name, type] of Object.entries(types))
+        types[name] = remembered(this.#types, hash("sha256", JSON.stringify(type)), () => type);
   }
 
   /** Many documents describe their key as an ordinary parameter. */
