@@ -49,6 +49,8 @@ const NAME_MAX_CHARS = 64;
 const KNOWN_TOKEN =
   /\b(?:gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(?:live|test)_|xox[a-z]-|AKIA|AIza|ntn_|lin_api_|tyk_|eyJ)[\w.-]{12,}/g;
 const RANDOM_RUN = /[A-Za-z0-9]{24,}|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b/g;
+/** An image's digest, or the commit of a package that comes from git. */
+const PINNED_VERSION = /@sha256:[\da-f]{64}\b|[@#](?<=^git\S{1,200})[\da-f]{40}\b/g;
 const URL_PASSWORD = /:\/\/[^/\s:@]*:([^/\s]+)@/g;
 /** With a colon after it, what follows "//" or "@" is a host or a user. */
 const VALUE_NAME = /(?<![\w-])([\w-]{1,64})=|(?<![\w/@.-])([\w-]{1,64})"?: ?/g;
@@ -160,9 +162,9 @@ export function secretsInText(text: string, name = ""): string[] {
   const isIdentifier = (given: string): boolean => IDENTIFIER_NAME.test(snakeCase(given));
   const isPath = /^(?:[/~.]|[A-Za-z]:[\\/])/.test(text);
   const identifiers = valuesNamed(text, isIdentifier);
-  const randomRuns = (isPath || isIdentifier(name) ? [] : (text.match(RANDOM_RUN) ?? [])).filter(
-    (run) => /\d/.test(run) && /[a-z]/i.test(run) && !identifiers.includes(run),
-  );
+  const randomRuns = (
+    isPath || isIdentifier(name) ? [] : (text.replace(PINNED_VERSION, "").match(RANDOM_RUN) ?? [])
+  ).filter((run) => /\d/.test(run) && /[a-z]/i.test(run) && !identifiers.includes(run));
   const basic = [...text.matchAll(/\bBasic ([\w+/=]+)/g)].flatMap(([, digits = ""]) =>
     basicPasswordIn(digits) ? digits : [],
   );

@@ -59,6 +59,11 @@ test("a token is masked under any name", () => {
   expect(maskEntry({ url: `https://example.com/s/${tokens.B}/mcp` }).url).toBe(`https://example.com/s/${MASK}/mcp`);
 });
 
+test("a token beside a pinned commit is still masked", () => {
+  const source = (token: string) => `git+https://${token}@example.com/team/server@${"9f8e".repeat(10)}`;
+  expect(maskEntry({ args: [source("1a2b".repeat(10))] }).args).toEqual([source(MASK)]);
+});
+
 test("references, paths and plain settings stay readable", () => {
   const entry = {
     args: [
@@ -88,6 +93,9 @@ test("references, paths and plain settings stay readable", () => {
         "http://keycloak:8080/realm",
       ],
       "https://example.com/?account_id=9f8e7d6c5b4a39281706f5e4d3c2b1a0",
+      `example/server@sha256:${"9f8e".repeat(16)}`,
+      `git+https://example.com/team/server@${"9f8e".repeat(10)}#subdirectory=mcp`,
+      `github:team/server#${"9f8e".repeat(10)}`,
     ],
     env: {
       TOKEN: "${TOKEN}",
