@@ -45,8 +45,9 @@ export function invalidFields(fields: FieldErrors): ToolyardError {
   return new ToolyardError("invalid_input", lines.join("\n"), { fields });
 }
 
+/** A connection that fails at several addresses gives an error with a code and no message. */
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  return error instanceof Error ? error.message || (systemCode(error) ?? "") : String(error);
 }
 
 export function asToolyardError(error: unknown): ToolyardError {

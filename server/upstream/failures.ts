@@ -137,7 +137,6 @@ export function explain(server: string, error: unknown, mask = (text: string): s
   }
   if (isClosed(error) || BROKEN_CODES.has(systemCode(cause) ?? ""))
     return fail("server_down", "closed the connection. The request may have run.");
-  if (cause !== error && systemCode(cause))
-    return fail("server_down", `cannot be reached: ${messageOf(cause) || systemCode(cause)}.`);
+  if (cause !== error && systemCode(cause)) return fail("server_down", `cannot be reached: ${messageOf(cause)}.`);
   return fail("server_error", `failed: ${shorten(mask(messageOf(cause)), QUOTED_MAX_CHARS)}`);
 }

@@ -4,7 +4,7 @@ import { connect, type Server, type Socket } from "node:net";
 import { type Duplex, finished } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { isListedHost } from "../../domain/confinement.ts";
-import { messageOf, systemCode } from "../../domain/errors.ts";
+import { messageOf } from "../../domain/errors.ts";
 import { hostAndPort, openTunnel, type Proxies } from "../network/proxies.ts";
 
 const CONNECTIONS_MAX = 256;
@@ -55,7 +55,7 @@ export class HostFilter {
       if (!proxy) await once(socket, "connect");
       return socket.on("error", () => {});
     } catch (error) {
-      this.#note(`Toolyard could not reach ${authority} for this server: ${messageOf(error) || systemCode(error)}`);
+      this.#note(`Toolyard could not reach ${authority} for this server: ${messageOf(error)}`);
       return 502;
     }
   }

@@ -1,4 +1,4 @@
-import { messageOf, systemCode, ToolyardError } from "../../domain/errors.ts";
+import { messageOf, ToolyardError } from "../../domain/errors.ts";
 import { MESSAGE_MAX_BYTES } from "../../domain/settings.ts";
 import { answerTooLarge, type Exchange } from "./exchange.ts";
 import type { Fetch } from "./outbound.ts";
@@ -32,7 +32,7 @@ export async function download(fetch: Fetch, url: string, maxBytes: number): Pro
 export function unreachable(host: string, error: unknown): ToolyardError {
   const cause = (error as Error).cause ?? error;
   // Where a name has several addresses, as `localhost` does, the error has only a code.
-  return new ToolyardError("server_down", `${host} cannot be reached: ${messageOf(cause) || systemCode(cause)}.`);
+  return new ToolyardError("server_down", `${host} cannot be reached: ${messageOf(cause)}.`);
 }
 
 /** For a `fetch` that does more than send, such as one that signs in. */

@@ -3,7 +3,7 @@ import type { IncomingMessage } from "node:http";
 import { isIP, type Socket } from "node:net";
 import { unescape } from "node:querystring";
 import ipaddr from "ipaddr.js";
-import { messageOf, systemCode, ToolyardError } from "../../domain/errors.ts";
+import { messageOf, ToolyardError } from "../../domain/errors.ts";
 
 const TUNNEL_MAX_MS = 15_000;
 
@@ -93,7 +93,7 @@ export async function openTunnel(proxy: URL, authority: string): Promise<Socket>
     TUNNEL_MAX_MS,
   );
   const [{ statusCode = 0 }, socket] = (await once(asking.end(), "connect")
-    .catch((error: unknown) => Promise.reject(fail(`cannot be reached: ${messageOf(error) || systemCode(error)}.`)))
+    .catch((error: unknown) => Promise.reject(fail(`cannot be reached: ${messageOf(error)}.`)))
     .finally(() => clearTimeout(timer))) as [IncomingMessage, Socket];
   if (statusCode >= 200 && statusCode < 300) return socket.setNoDelay().setKeepAlive(true, 60_000);
   socket.destroy();
