@@ -77,7 +77,9 @@ export function undoingChanges({ files }: AgentRecord): FileChange[] {
         !path.includes(ENTRY_NAME) ||
         isPlainEntry(objectAt(file.document, ...path.slice(0, path.indexOf(ENTRY_NAME) + 1))),
     );
-    const undone = undoEdits(file, { steps: ours, patches });
+    // Our entry goes as a whole, whatever has been set in it.
+    const due = ours.map((step) => (step.path.at(-1) === ENTRY_NAME ? { ...step, value: undefined } : step));
+    const undone = undoEdits(file, { steps: due, patches });
     const text = undone === "" && (wasMissing || file.text === undefined) ? undefined : undone;
     // The entries may hold secrets, and an agent that made the file anew did not know that.
     const isPrivate = file.text === undefined || (wasPrivate && (statSync(path).mode & 0o077) !== 0);

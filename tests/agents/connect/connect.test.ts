@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { stringify } from "smol-toml";
+import { parse as parseToml, stringify } from "smol-toml";
 import { expect, onTestFinished, test } from "vitest";
 import { foldBulk } from "../../../server/agents/kit/settings/json-bulk.ts";
 import { filesystemServer } from "../../support/servers.ts";
@@ -62,6 +62,14 @@ test("Claude Code and Codex are told to wait for Toolyard's start, unless the pe
   }
   await connect("claude-code");
   expect(json(FILES["claude-code"]).mcpServers.toolyard.alwaysLoad).toBe(true);
+});
+
+test("disconnect keeps a setting that the person has changed since connect wrote it", async () => {
+  write(FILES.codex, 'model = "o3"\n');
+  await connect("codex");
+  write(FILES.codex, read(FILES.codex).replace("= 10000", "= 2500").replace("= 30", "= 45"));
+  await disconnect("codex");
+  expect(parseToml(read(FILES.codex))).toEqual({ model: "o3", mcp_optional_startup_grace_ms: 2500 });
 });
 
 test("scripts are allowed only when that is asked for", async () => {

@@ -20,6 +20,8 @@ const step = z.object({
   path: z.array(z.string()),
   cut: z.object({ source: z.string(), next: z.string().optional() }).optional(),
   item: z.string().optional(),
+  /** What the member was set to. One that somebody has changed since is theirs, and stays. */
+  value: z.unknown().optional(),
 });
 
 /** What it takes to undo the edits of one file. */
@@ -76,7 +78,7 @@ export function editFile({ path: file, text: before = "" }: ConfigFile, edits: E
     for (const { path, value, item } of edits.filter((edit) => !isRemoval(edit))) {
       if (item === undefined) remove([path]);
       text = item === undefined ? syntax.add(text, path, value) : withItem(text, path, item);
-      steps.push({ path, item });
+      steps.push({ path, item, value });
       meant = withValue(meant, path, item === undefined ? value : [...listAt(meant, ...path), item]);
     }
     // Last, so that a new member takes on their layout.
@@ -103,9 +105,10 @@ export function undoEdits({ path: file, text: whole = "" }: ConfigFile, { steps,
   const syntax = syntaxOf(file);
   return explained(file, () => {
     let meant: unknown = syntax.parse(now);
-    const due = steps.toReversed().filter(({ path, cut, item }) => {
-      const [list, isThere] = [listAt(meant, ...path), valueAt(meant, ...path) !== undefined];
-      if (item === undefined ? isThere === Boolean(cut) : !list.includes(item)) return false;
+    const due = steps.toReversed().filter(({ path, cut, item, value: set }) => {
+      const [list, found] = [listAt(meant, ...path), valueAt(meant, ...path)];
+      if (item === undefined ? (found !== undefined) === Boolean(cut) : !list.includes(item)) return false;
+      if (set !== undefined && !isDeepStrictEqual(meaningOf(found), meaningOf(set))) return false;
       const value = cut && valueAt(syntax.parse(syntax.paste("", path, cut)), ...path);
       meant = withValue(meant, path, item === undefined ? value : list.toSpliced(list.lastIndexOf(item), 1));
       return true;
