@@ -1,5 +1,4 @@
 import { Argument, type Command } from "commander";
-import { type AgentId, AGENT_IDS, agentOf } from "../agents/agents.ts";
 import type { AgentFault, AgentStatus } from "../agents/connect/agent-status.ts";
 import type { AgentChange } from "../agents/connect/connect-plan.ts";
 import { folderVariables } from "../agents/kit/machine.ts";
@@ -19,12 +18,12 @@ export async function listAgents(api: ApiClient): Promise<AgentStatus[]> {
   return (await answerOf(api.agents.$get({ query: folderVariables(process.env) }))).agents;
 }
 
-export function describeFault(id: AgentId, { kind, message }: AgentFault): string {
-  return `${agentOf(id).label}: ${message}${kind === "blocked" || kind === "waiting" ? "" : ` Mend it with: toolyard connect ${id}`}`;
+export function describeFault({ id, label }: AgentStatus, { kind, message }: AgentFault): string {
+  return `${label}: ${message}${kind === "blocked" || kind === "waiting" ? "" : ` Mend it with: toolyard connect ${id}`}`;
 }
 
 export function addAgentCommands(program: Command): void {
-  const agents = new Argument("[agents...]").choices(AGENT_IDS);
+  const agents = new Argument("[agents...]", "such as claude-code or codex; toolyard agents lists them all");
   program
     .command("connect")
     .description("move an agent's servers into Toolyard, and put one entry in their place")
@@ -50,12 +49,15 @@ export function addAgentCommands(program: Command): void {
       const agents = await withHomeBackend(({ api }) => listAgents(api));
       if (flags.json) return printJson({ agents });
       printTable(agents.map(({ id, state, file }) => [id, STATES[state], state === "absent" ? "" : file]));
-      for (const { id, faults } of agents) for (const fault of faults) print(describeFault(id, fault));
+      for (const agent of agents) for (const fault of agent.faults) print(describeFault(agent, fault));
     });
 }
 
 /** One agent that fails does not hold up the others. */
-async function changeAgents(verb: Verb, named: AgentId[], { all = false, ...flags }: ChangeFlags): Promise<void> {
+async function changeAgents(verb: Verb, names: string[], { all = false, ...flags }: ChangeFlags): Promise<void> {
+  // Loaded here, or every command would wait for all the agents' parsers.
+  const { AGENT_IDS, agentNamed, agentOf } = await import("../agents/agents.ts");
+  const named = names.map((name) => agentNamed(name).id);
   const isAmongAll = ({ id, state }: AgentStatus): boolean =>
     verb === "connect" ? state !== "absent" : state === "connected" && agentOf(id).config !== undefined;
   const json = verb === "connect" ? { ...flags, places: folderVariables(process.env) } : flags;
@@ -66,7 +68,8 @@ async function changeAgents(verb: Verb, named: AgentId[], { all = false, ...flag
     if (all && [...ids].length === 0) print("There is no such agent on this machine.");
     for (const agent of ids) {
       try {
-        tell(agent, verb, await answerOf(api.agents[":agent"][verb].$post({ param: { agent }, json })), flags);
+        const change = await answerOf(api.agents[":agent"][verb].$post({ param: { agent }, json }));
+        tell(agentOf(agent).label, verb, change, flags);
       } catch (error) {
         if (!(error instanceof ToolyardError)) throw error;
         note(error.message);
@@ -76,8 +79,7 @@ async function changeAgents(verb: Verb, named: AgentId[], { all = false, ...flag
   });
 }
 
-function tell(id: AgentId, verb: Verb, change: AgentChange, { dryRun }: ChangeFlags): void {
-  const { label } = agentOf(id);
+function tell(label: string, verb: Verb, change: AgentChange, { dryRun }: ChangeFlags): void {
   const done = dryRun ? `Would ${verb}` : { connect: "Connected", disconnect: "Disconnected" }[verb];
   print(`${done} ${label}.${!dryRun && change.files.length > 0 ? " Restart it to see the change." : ""}`);
   const lines = [

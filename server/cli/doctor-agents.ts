@@ -49,7 +49,7 @@ export async function checkAgents(settings: Settings): Promise<Finding[]> {
     for (const fault of agent.faults)
       findings.push({
         level: ["added", "waiting"].includes(fault.kind) ? "note" : "problem",
-        message: describeFault(agent.id, fault),
+        message: describeFault(agent, fault),
       });
     if (agent.program) findings.push(await useEntry(agent, agent.program, settings));
   }

@@ -1,5 +1,4 @@
-import { type Command, Option } from "commander";
-import { AGENT_IDS } from "../agents/agents.ts";
+import type { Command } from "commander";
 import { answerOf } from "../domain/api-answer.ts";
 import { isApiDocument, isApiDocumentUrl } from "../domain/rest-api.ts";
 import { plural } from "../domain/text.ts";
@@ -14,9 +13,10 @@ export function addImportCommands(program: Command): void {
     .argument("<file>", "the config, or - for standard input")
     .option("--dry-run", "print them in Pi's format, and save nothing")
     .option("--replace", "replace servers of the same name")
-    .addOption(new Option("--from <client>", "whose format it is, where the text does not say").choices(AGENT_IDS))
+    .option("--from <client>", "whose format it is, where the text does not say; toolyard agents lists the names")
     .option(...PROJECT_FLAG)
-    .action(async (file, { dryRun, replace, from, ...flags }) => {
+    .action(async (file, { dryRun, replace, from: client, ...flags }) => {
+      const from = client === undefined ? undefined : (await import("../agents/agents.ts")).agentNamed(client).id;
       const text = await readInput(file);
       if (isApiDocument(text) || isApiDocumentUrl(text))
         return withBackend(async ({ api }) => {

@@ -1,9 +1,9 @@
-import { setFlagsFromString } from "node:v8";
 import type { Toolyard } from "../host/main.ts";
 import { note } from "./terminal.ts";
 
 /** Gives this process over to a Toolyard until a signal ends it. Returns the function that does the same. */
 export function runUntilStopped(toolyard: Toolyard): () => Promise<never> {
+  const { setFlagsFromString } = process.getBuiltinModule("node:v8");
   // With much free memory V8 lets the heap reach four times what is live before it collects.
   setFlagsFromString("--heap-growing-percent=50");
   // Traces wait to be written, so V8 takes the call path's objects for long-lived and allocates them in the old heap.

@@ -6,7 +6,6 @@ import { type ApiCredential, mayHaveParts, servedAt } from "../domain/rest-api.t
 import type { ServerEntry } from "../domain/server-entry.ts";
 import { plural } from "../domain/text.ts";
 import { variablesIn } from "../domain/values.ts";
-import { unpack } from "../upstream/packing.ts";
 import type { ApiClient } from "./backend.ts";
 import { type AdditionSource, plainAddition } from "./mcp-entry.ts";
 import { note, readInput } from "./terminal.ts";
@@ -70,5 +69,5 @@ async function withLocalParts(file: string, text: string): Promise<string> {
   });
   for (const warning of api.warnings)
     if (/^The document refers/.test(warning) && !warning.endsWith(LEFT_TO_BACKEND)) note(warning);
-  return unpack(packed);
+  return (await import("../upstream/packing.ts")).unpack(packed);
 }

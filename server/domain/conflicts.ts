@@ -1,6 +1,5 @@
-import { z } from "zod";
 import { ToolyardError } from "./errors.ts";
-import { CHOICES, type Choices, type Conflict, type Merged } from "./merge.ts";
+import type { Choices, Conflict, Merged } from "./merge.ts";
 import { mapValues } from "./objects.ts";
 import { maskEntry } from "./secrets.ts";
 import type { ServerConfig, ServerEntry } from "./server-entry.ts";
@@ -12,14 +11,6 @@ export interface Resolution {
   /** From the refusal. If the saved version has changed again since, the choices are void. */
   seen?: string;
 }
-
-export const resolutionFields = {
-  choices: z.record(z.string(), z.enum(CHOICES, "Choose ours, theirs or both.")).optional(),
-  seen: z.string().optional(),
-};
-
-/** With `accepted`, an edit is saved only if it has no consequence besides these. */
-export const acceptedField = { accepted: z.array(z.string()).optional() };
 
 /** An edit that was not saved because it would stop a server for others, and its author has not heard of that. */
 export class UnacceptedEdit extends ToolyardError {

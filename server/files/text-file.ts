@@ -3,7 +3,6 @@ import { renameSync, statSync } from "node:fs";
 import { chmod, mkdir, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { systemCode } from "../domain/errors.ts";
-import { withFileLock } from "./locks.ts";
 import { fileProblem } from "./file-problem.ts";
 import { draftPathOf } from "./litter.ts";
 
@@ -68,7 +67,8 @@ export async function replaceTextFile(
       renameSync(draft, target);
       return true;
     };
-    return underLock && expected !== undefined ? await withFileLock(path, swap) : swap();
+    if (!underLock || expected === undefined) return swap();
+    return await (await import("./locks.ts")).withFileLock(path, swap);
   } catch (error) {
     throw fileProblem(path, "written", error);
   } finally {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { describeAnswer } from "../../tools/guardrails/inbox.ts";
 import { approvalAnswer, approvalRules } from "../../domain/approval-rules.ts";
-import { resolutionFields } from "../../domain/conflicts.ts";
+import { resolutionFields } from "../edit-fields.ts";
 import { ToolyardError } from "../../domain/errors.ts";
 import { mergedRules } from "../../domain/merged-edits.ts";
 import { hashAhead } from "../../domain/pins.ts";

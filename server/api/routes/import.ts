@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { exportConfig } from "../../agents/formats/export-config.ts";
 import { importServers, importSource, otherClientsFiles, previewImport } from "../../agents/import-servers.ts";
-import { acceptedField } from "../../domain/conflicts.ts";
+import { acceptedField } from "../edit-fields.ts";
 import { type RouteParts, router } from "../access.ts";
 import { input } from "../input.ts";
 

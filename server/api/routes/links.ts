@@ -2,7 +2,7 @@ import type { Context } from "hono";
 import { z } from "zod";
 import { piSettings, readPiSettings } from "../../agents/pi/pi-settings.ts";
 import type { Link } from "../../agents/sync/link.ts";
-import { resolutionFields } from "../../domain/conflicts.ts";
+import { resolutionFields } from "../edit-fields.ts";
 import { describeLink } from "../../agents/sync/link-view.ts";
 import { type ApiEnv, type RouteParts, router } from "../access.ts";
 import { input } from "../input.ts";

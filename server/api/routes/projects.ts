@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { resolutionFields } from "../../domain/conflicts.ts";
+import { resolutionFields } from "../edit-fields.ts";
 import { ToolyardError } from "../../domain/errors.ts";
 import { mergedScope } from "../../domain/merged-edits.ts";
 import type { Person } from "../../domain/people.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { approvalRules } from "../../domain/approval-rules.ts";
 import { confineOption } from "../../domain/confinement-rules.ts";
-import { acceptedField, resolutionFields } from "../../domain/conflicts.ts";
+import { acceptedField, resolutionFields } from "../edit-fields.ts";
 import { mapValues } from "../../domain/objects.ts";
 import { WAY_KINDS } from "../../domain/registry.ts";
 import { maskEntry } from "../../domain/secrets.ts";

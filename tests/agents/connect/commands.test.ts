@@ -54,6 +54,8 @@ test("connect, agents, doctor and disconnect, with Toolyard stopped and its fold
   ]);
   expect(await run("disconnect codex")).toMatchObject({ code: 1, stderr: "Codex is not connected.\n" });
   expect((await run("connect")).stderr).toContain("Give either --all or some of: pi, claude-code");
+  for (const words of ["connect claude", "import - --from claude"])
+    expect((await run(words)).stderr).toContain("There is no such agent. Choose one of pi, claude-code");
 }, 120_000);
 
 test("Claude Desktop's snippet works as it is given", async () => {
