@@ -15,7 +15,7 @@ type Image = Extract<ContentBlock, { data: string }>;
 export interface Ending {
   failed: boolean;
   wallMs: number;
-  /** Follows all output: the error, or a note. */
+  /** Follows all output: the error, or a note. It is outside `maxTokens`, so neither pushes the other out. */
   lastWords?: string;
   maxTokens?: number;
 }
@@ -55,7 +55,7 @@ export class ScriptOutput {
   async layOut(ending: Ending, environment: ScriptEnvironment): Promise<ContentBlock[]> {
     const { failed, wallMs, lastWords, maxTokens = DEFAULT_MAX_OUTPUT_TOKENS } = ending;
     const header = `Script ${failed ? "failed" : "completed"}\nWall time ${(wallMs / 1000).toFixed(1)} seconds\nOutput:\n`;
-    let parts = joinTexts(this.#parts(lastWords));
+    let parts = joinTexts(this.#parts());
     const whole = parts.filter((part) => typeof part === "string").join("\n");
     if (whole.length > maxTokens * CHARS_PER_TOKEN) {
       const where = await environment
@@ -66,6 +66,7 @@ export class ScriptOutput {
         ...parts.filter((part) => typeof part !== "string"),
       ];
     }
+    if (lastWords) parts = joinTexts([...parts, lastWords]);
     return [header, ...parts].map((part) => (typeof part === "string" ? { type: "text", text: part } : part));
   }
 
@@ -74,7 +75,7 @@ export class ScriptOutput {
     return this.#forModel ? withPlainResults(json) : json;
   }
 
-  #parts(lastWords: string | undefined): (string | Image)[] {
+  #parts(): (string | Image)[] {
     const total = this.#items.filter((item) => typeof item === "string").length;
     let count = 0;
     const parts = this.#items.map((item) =>
@@ -82,7 +83,6 @@ export class ScriptOutput {
     );
     if (this.#consoleLines.length > 0)
       parts.push(`<console_output>\n${this.#consoleLines.join("\n")}\n</console_output>`);
-    if (lastWords) parts.push(lastWords);
     return parts;
   }
 }

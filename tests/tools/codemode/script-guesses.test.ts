@@ -67,3 +67,11 @@ test("a wrong name brings that server's nearest tools", async () => {
     /tools\.mcp__shop__list_orders\(.*\n.*Also in shop: refund/,
   );
 });
+
+test("shapes take no room from the output, and hide no error", async () => {
+  const start = `// @options: {"max_output_tokens": 10}\n${BOTH_PAGES}`;
+  const fitting = await session().show(`${start}return r.data.next.repeat(20)`);
+  expect(fitting).toMatch(/^(p2){20}\n\/\/ What the calls gave/);
+  const failed = await session().show(`${start}text("x".repeat(99)); r.data.a.b`);
+  expect(failed).toMatch(/tokens truncated…x+\n\n\[Kept\]\nScript error:\nTypeError.*\n {2}at line 3/);
+});
