@@ -96,7 +96,7 @@ export class Codemode {
     { args, replay, shownToModel }: ScriptOptions,
     models: () => ScriptModels,
   ): ScriptEnvironment {
-    const { catalogs, calls, shapes, savedResults } = this.#parts;
+    const { catalogs, calls, shapes, savedResults, masker } = this.#parts;
     const { caller, context } = origin;
     // Many calls report at once, so the client gets one rising count. It keeps the client's own timeout from firing.
     let [reports, reportedAt] = [0, trace.summary.startedAt];
@@ -125,6 +125,7 @@ export class Codemode {
         return hits.flatMap(({ tool, score }) => (score >= minShare * hits[0]!.score ? [tool] : []));
       },
       learnedResultType: (tool) => catalogs.view(caller).ownTool(tool)?.inScripts?.type ?? shapes.typeOf(caller, tool),
+      mask: (text) => String(masker.of(caller.person.id).maskInPlace(text)),
       keepFullOutput: async (text) => origin.howToRead(await savedResults.save(caller, text)),
       loadStore: async (name) =>
         (trace.detail.store = replay?.storedValues() ?? (await this.#scriptStore.load(origin, name))),

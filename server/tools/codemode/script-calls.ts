@@ -91,7 +91,8 @@ export class ScriptCalls {
     if (!this.#lastErrorResult) return summary;
     // A script often fails by parsing an error's text as if it were data.
     const { name, result } = this.#lastErrorResult;
-    return `${summary}\n${name} resolved with isError: ${shorten(textOf(result), ERROR_MAX_CHARS)}`;
+    const message = shorten(this.#environment.mask(textOf(result)), ERROR_MAX_CHARS);
+    return `${summary}\n${name} resolved with isError: ${message}`;
   }
 
   #unfinishedNote(): string | undefined {

@@ -3,7 +3,7 @@ import { shorten, tailOf } from "../../domain/text.ts";
 import { SCRIPT_FILE, SCRIPT_OPENING } from "../../sandbox/protocol.ts";
 import { OUT_OF_MEMORY, type StopKind } from "../../sandbox/sandbox-job.ts";
 import { SETTINGS, type Thrown } from "./guest/messages.ts";
-import type { ScriptFailure } from "./script.ts";
+import type { ScriptEnvironment, ScriptFailure } from "./script.ts";
 
 const QUOTED_LINES = 3;
 const QUOTE_MAX_CHARS = 200;
@@ -62,7 +62,7 @@ export function explainThrown(
   { head, stack }: Thrown,
   code: string,
   exhausted: boolean,
-  catalog: Catalog,
+  { catalog, mask }: Pick<ScriptEnvironment, "catalog" | "mask">,
 ): ScriptFailure {
   const lines = code.split("\n");
   const frames = framesOf(stack, lines);
@@ -72,11 +72,13 @@ export function explainThrown(
   const memory = head === "InternalError: out of memory" || (exhausted && head === "Error: null");
   const callee = head === "TypeError: not a function" && top ? calleeAt(top) : undefined;
   const heading = memory ? OUT_OF_MEMORY : callee ? `TypeError: ${callee} is not a function` : head;
-  const quotes = frames.map((frame, index) => `  ${index === 0 ? "at" : "from"} line ${frame.line}: ${quote(frame)}`);
+  const quotes = frames.map(
+    (frame, index) => `  ${index === 0 ? "at" : "from"} line ${frame.line}: ${quote(frame, mask)}`,
+  );
   const hint =
     head.startsWith("SyntaxError") && stack.includes("at parse (native)")
       ? jsonHint(head)
-      : hintFor(heading, top?.source ?? "", catalog);
+      : hintFor(heading, top?.source ?? "", catalog());
   return {
     kind: memory ? "memory" : "script",
     message: [heading, ...quotes, ...(hint ? [hint] : [])].join("\n"),
@@ -107,9 +109,10 @@ function framesOf(stack: string, lines: string[]): Frame[] {
   return [...frames.values()];
 }
 
-function quote({ source, offset }: Frame): string {
-  const from = source.length > QUOTE_MAX_CHARS ? Math.max(0, Math.min(offset, source.length) - QUOTE_MAX_CHARS / 2) : 0;
-  return (from > 0 ? "…" : "") + shorten(tailOf(source, source.length - from).trim(), QUOTE_MAX_CHARS);
+function quote({ source, offset }: Frame, mask: ScriptEnvironment["mask"]): string {
+  if (source.length <= QUOTE_MAX_CHARS) return source.trim();
+  const from = Math.max(0, Math.min(offset, source.length) - QUOTE_MAX_CHARS / 2);
+  return (from > 0 ? "…" : "") + shorten(tailOf(mask(source), source.length - from).trim(), QUOTE_MAX_CHARS);
 }
 
 /** QuickJS points at the call's bracket, or at the start of the statement. There only a lone call is certain. */

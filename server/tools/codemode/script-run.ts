@@ -80,8 +80,7 @@ export class ScriptRun {
     if (end.kind !== "finished") return { failure: explainStop(end.kind, end.message) };
     const finish: ScriptFinish = JSON.parse(end.json);
     if (finish.clock) this.#environment.onClock(finish.clock);
-    if ("thrown" in finish)
-      return { failure: explainThrown(finish.thrown, code, end.exhausted, this.#environment.catalog()) };
+    if ("thrown" in finish) return { failure: explainThrown(finish.thrown, code, end.exhausted, this.#environment) };
     const { stored, readData } = finish;
     return {
       readData,

@@ -36,7 +36,9 @@ export class ScriptRunner {
     if (end.kind !== "finished")
       throw new ToolyardError("limit_exceeded", `The script could not be checked. ${end.message}`);
     const finish: ScriptFinish = JSON.parse(end.json);
+    // Only its author reads this error.
+    const environment = { catalog: () => new Catalog([]), mask: String };
     if ("thrown" in finish)
-      throw new ToolyardError("invalid_input", explainThrown(finish.thrown, code, false, new Catalog([])).message);
+      throw new ToolyardError("invalid_input", explainThrown(finish.thrown, code, false, environment).message);
   }
 }

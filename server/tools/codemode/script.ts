@@ -38,6 +38,8 @@ export interface ScriptEnvironment {
   replay?: ScriptReplay;
   /** Tells the client that the script is alive. */
   onProgress(): void;
+  /** Blanks the caller's secrets and keeps the offsets. It comes before a cut, whose pieces a trace would not recognise. */
+  mask(text: string): string;
   /** Keeps output that was too long, and returns the sentence that says how to read it. */
   keepFullOutput(text: string): Promise<string>;
   /** The stored values as JSON text by key. Called at most once, and only for a script that may use them. */

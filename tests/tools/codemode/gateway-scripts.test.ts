@@ -226,3 +226,16 @@ test("a member's endless loops leave workers for the owner", async () => {
   await expect.poll(async () => (await member.get("/traces?outcome=running")).traces.length).toBe(16);
   expect(await team.api.post("/scopes/me/runs", { code: "return 1" })).toMatchObject({ isError: false });
 });
+
+test("an error that shortens a line or a tool's message leaves no part of a secret in the trace", async () => {
+  const secret = "ZqXwVuTsRqPoNmLkJiHgFeDcBa987654";
+  await toolyard.api.put("/scopes/me/secrets/CUT_TOKEN", { value: secret });
+  const many = Array(12).fill(secret).join("/");
+  await gateway.script(`await tools.files.read_text_file({ path: "/${many}" });
+    const before = "${many}"; before.a.b; const after = "${many}";`);
+  const { failure, output } = (await lastTrace()).detail;
+  expect(failure.message).toMatch(/at line 2: ….*before\.a\.b.*…/);
+  expect(JSON.stringify(output)).toContain("resolved with isError");
+  const pieces = Array.from({ length: secret.length - 3 }, (_, at) => secret.slice(at, at + 4));
+  expect(JSON.stringify([failure, output])).not.toMatch(new RegExp(pieces.join("|")));
+});

@@ -66,6 +66,7 @@ export function createEnvironment({ handlers = SHOP, stored = {}, servers = unde
     },
     onProgress: () => {},
     onClock: () => {},
+    mask: String,
     keepFullOutput: async (text) => (environment.kept.push(text), "[Kept]"),
     loadStore: async (name) => (environment.storesLoaded.push(name), stored),
     ...overrides,
