@@ -22,24 +22,26 @@ export interface ExactJson {
 /** Makes `JSON.parse` read an integer beyond 2^53 as a BigInt, and `JSON.stringify` write one as its digits. */
 export function createExactJson(service: Service, scans: Scans): ExactJson {
   const { parse, stringify } = JSON;
+  const { apply } = Reflect;
   const [toBigInt, toNumber] = [BigInt, Number];
   const SAFE = Number.MAX_SAFE_INTEGER;
-  let sortsBigInts = false;
+  const messageOf = (error: unknown): unknown => (error as Error | undefined)?.message;
 
-  /** So that `(a, b) => a.id - b.id` goes on working. Other scripts keep the faster built-in. */
-  function letSortTakeBigInts(): void {
-    sortsBigInts = true;
-    for (const name of ["sort", "toSorted"] as const) {
-      const sort: (compare?: (a: unknown, b: unknown) => number) => unknown = Array.prototype[name];
-      Array.prototype[name] = function (this: unknown[], compare) {
-        return sort.call(this, typeof compare === "function" ? (a, b) => toNumber(compare(a, b)) : compare) as never;
-      };
-    }
+  // So that `(a, b) => a.id - b.id` goes on working. A sort that fails leaves its list as it was.
+  for (const name of ["sort", "toSorted"] as const) {
+    const sort: (compare?: (a: unknown, b: unknown) => number) => unknown = Array.prototype[name];
+    Array.prototype[name] = function (this: unknown[], compare) {
+      try {
+        return apply(sort, this, [compare]) as never;
+      } catch (error) {
+        if (!compare || messageOf(error) !== "cannot convert bigint to number") throw error;
+        return apply(sort, this, [(a, b) => toNumber(compare(a, b))]) as never;
+      }
+    };
   }
 
   function parseMarked<Value>(text: string, reviver?: Visitor): Value {
     if (text[0] !== "#") return parse(text, reviver);
-    if (!sortsBigInts) letSortTakeBigInts();
     const mark = text.slice(0, text.indexOf(" "));
     return parse(text.slice(mark.length), function (key, value) {
       if (typeof value === "string" && value[0] === "#" && value.startsWith(mark))
@@ -55,20 +57,20 @@ export function createExactJson(service: Service, scans: Scans): ExactJson {
     replacer?: Visitor,
     space?: string,
   ): string {
-    const mark = service<string>("newMark");
+    let mark: string | undefined;
     const visit: Visitor = function (key, given) {
       const value = typeof replacer === "function" ? replacer.call(this, key, given) : given;
       const digits = digitsOf(value, key);
-      return digits ? mark + digits : value;
+      return digits ? (mark ??= service<string>("newMark")) + digits : value;
     };
     const json = stringify(root, visit, space);
+    if (!mark) return json;
     // A list of keys cannot be given together with a function.
     return service("unmarkNumbers", Array.isArray(replacer) ? stringify(parse(json), replacer, space) : json, mark);
   }
 
   const bigIntDigits = (value: unknown): string | false => typeof value === "bigint" && `${value}`;
-  const isAboutBigInt = (error: unknown): boolean =>
-    (error as Error | undefined)?.message === "Do not know how to serialize a BigInt";
+  const isAboutBigInt = (error: unknown): boolean => messageOf(error) === "Do not know how to serialize a BigInt";
 
   Object.assign(JSON, {
     parse(given: unknown, reviver?: Visitor): unknown {
@@ -79,6 +81,8 @@ export function createExactJson(service: Service, scans: Scans): ExactJson {
       return parseMarked(service("markIntegers", text), reviver);
     },
     stringify(value: unknown, replacer?: Visitor, space?: string): string {
+      // A replacer may remember what it has met, as one that drops cycles does, so it must not run twice.
+      if (typeof replacer === "function") return write(value, bigIntDigits, replacer, space);
       try {
         return stringify(value, replacer, space);
       } catch (error) {

@@ -151,12 +151,21 @@ test("ids can be added to, and sorted by their difference", async () => {
   );
 });
 
+test.each([`[${ID}, 9007199254740992]`, `["${ID}", "9007199254740992"].map(BigInt)`])(
+  "so can ids that no result held: %s",
+  async (ids) => expect((await run(`return ${ids}.sort((a, b) => a - b)`)).text).toBe(`[9007199254740992,${ID}]`),
+);
+
 describe("JSON's other arguments", () => {
   test.each([
     [`JSON.stringify({ a: [${ID}] }, null, 1)`, `{\n "a": [\n  ${ID}\n ]\n}`],
     [`JSON.stringify({ a: ${ID}, b: 1 }, ["a"])`, `{"a":${ID}}`],
     [`JSON.stringify([${ID}], (_, v) => (typeof v === "bigint" ? \`\${v}\` : v))`, `["${ID}"]`],
     [`JSON.stringify([${ID}, 1], (_, v) => (v === 1 ? 2 : v))`, `[${ID},2]`],
+    [
+      `((seen) => JSON.stringify([{ a: ${ID} }], (_, v) => (seen.has(v) ? "again" : (seen.add(v), v))))(new Set())`,
+      `[{"a":${ID}}]`,
+    ],
     [`JSON.parse("[${ID}, 1]", (k, v) => (k ? typeof v : v))`, '["bigint","number"]'],
   ])("%s", async (source, expected) => expect((await run(`return ${source}`)).text).toBe(expected));
 
