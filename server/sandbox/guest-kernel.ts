@@ -1,6 +1,7 @@
 // `createKernel` is sent into the VM as source text, so it can use nothing from outside its own body.
 import type { GuestIntl } from "./guest-intl.ts";
 import type { createExactJson, ExactJson } from "./guest-json.ts";
+import type { LocalTime, mendLocalTime } from "./guest-local-time.ts";
 import type { ReplyBody } from "./protocol.ts";
 import type { GuestLimits } from "./sandbox-limits.ts";
 
@@ -13,6 +14,7 @@ export interface Kernel extends Pick<ExactJson, "toJson"> {
   request(json: string, stack: string, isPause?: boolean, prepare?: (answer: unknown) => void): Promise<unknown>;
   /** A request that blocks the worker until the host has answered. */
   ask(json: string): unknown;
+  localTime: LocalTime;
   output(channel: number, text: string): void;
   /** Ends the script. Whatever it does afterwards is dropped. */
   finish(json: string): void;
@@ -59,6 +61,7 @@ export function createKernel(
   bridge: Bridge,
   settings: KernelSettings,
   exactJson: typeof createExactJson,
+  mendTime: typeof mendLocalTime,
   prelude: Prelude,
 ): KernelEntries {
   const { operations, limits } = settings;
@@ -123,6 +126,7 @@ export function createKernel(
 
   const startScript = prelude({
     toJson,
+    localTime: mendTime(service),
     request(json, stack, isPause, prepare) {
       checkSize(json);
       if (++used.requests > limits.pendingRequests || (used.requestChars += json.length) > limits.pendingRequestChars) {

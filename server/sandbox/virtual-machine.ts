@@ -3,6 +3,7 @@ import { compileScript } from "./compile-script.ts";
 import { LOCALE_METHODS } from "./guest-intl.ts";
 import { createExactJson } from "./guest-json.ts";
 import { BRIDGE, createKernel } from "./guest-kernel.ts";
+import { mendLocalTime } from "./guest-local-time.ts";
 import { WEB_GLOBALS } from "./guest-web-globals.ts";
 import { markIntegers, mayBeRounded, mayHoldLargeNumber, noteNumbers, type NumberOrigins } from "./large-numbers.ts";
 import type { GuestEvent, MemoryImage, Reply, WorkerSettings } from "./protocol.ts";
@@ -66,7 +67,7 @@ export class VirtualMachine {
     });
     // QuickJS keeps the source of every function, in every image.
     const source =
-      `"use strict"; (bridge) => (${createKernel})(bridge, ${settings}, ${createExactJson}, ${prelude})`.replace(
+      `"use strict"; (bridge) => (${createKernel})(bridge, ${settings}, ${createExactJson}, ${mendLocalTime}, ${prelude})`.replace(
         /^\s+(\/\/.*|\/\*\*.*\*\/$)?/gm,
         "",
       );

@@ -44,6 +44,8 @@ export const PURE_SERVICES: Services = {
   markIntegers,
   unmarkNumbers,
   withExponent: (value: number) => value.toExponential(),
+  localTime: (args: [number], setter: "setHours" | null, from: string) =>
+    setter ? new Date(Number(from))[setter](...args) : new Date(...args).getTime(),
   sourceOf: (name: string) => String(name === "Intl" ? createIntl : WEB_GLOBALS[name]),
   atob: (text: string) => atob(text),
   btoa: (text: string) => btoa(text),

@@ -94,3 +94,23 @@ test.each([
     console.log(failure?.message ?? (process.resourceUsage().maxRSS * 1024 - before) / 1e6);`;
   expect(Number(await runProgram(program, { bundled: true }))).toBeLessThan(200);
 });
+
+test("local times near a change of the clocks are those of Node", async () => {
+  const code = `const times = [];
+    for (const [month, day] of [[2, 10], [2, 31], [3, 7], [9, 6], [9, 27], [10, 3]])
+      for (let hour = -14; hour < 14; hour++) {
+        const text = new Date(Date.UTC(2024, month, day, hour, 30)).toJSON();
+        const stepped = new Date(2024, month, day - 2, hour, 30);
+        times.push(+new Date(2024, month, day, hour, 30), +new Date(text.slice(0, 19)), Date.parse(text.slice(0, 19)));
+        times.push(Date.parse(text), Date.parse(text.replace("Z", "+02:00")), +new Date(text.slice(0, 10)));
+        times.push(stepped.setDate(stepped.getDate() + 2), +stepped, stepped.setHours(hour, 0), stepped.setMinutes(5));
+      }
+    return [times, +new Date("no date"), new Date(0).setHours(), new Date(NaN).setFullYear(2024, 9, 6)]`;
+  const body = `for (process.env.TZ of ["America/Los_Angeles", "Europe/Madrid", "Australia/Sydney"]) {
+    const zoned = new ScriptRunner();
+    const code = ${JSON.stringify(code)};
+    console.log(printed(await zoned.run(code, createEnvironment())) === JSON.stringify(new Function(code)()));
+    await zoned.sandbox.close();
+  }`;
+  expect(await runProgram(body)).toBe("true\ntrue\ntrue");
+});

@@ -1,3 +1,4 @@
+import type { LocalTime } from "../../../sandbox/guest-local-time.ts";
 import type { ScriptInput, Settings } from "./messages.ts";
 
 export interface Clock {
@@ -8,7 +9,7 @@ export interface Clock {
 }
 
 /** Takes over `Date`, so that a replay can be told the times that the script was told. */
-export function createClock({ clockReadings }: Settings): Clock {
+export function createClock({ clockReadings }: Settings, localTime: LocalTime): Clock {
   const NativeDate = Date;
   const realNow = Date.now;
   const { construct, apply } = Reflect;
@@ -31,6 +32,7 @@ export function createClock({ clockReadings }: Settings): Clock {
 
   function ClockDate(...args: unknown[]): unknown {
     if (!new.target) return apply(toString, new NativeDate(now()), []);
+    if (args.length > 1 || typeof args[0] === "string") args = [localTime(+construct(NativeDate, args), args)];
     // The usual case, which is quicker without `construct`.
     if (args.length === 1 && new.target === ClockDate) return new NativeDate(args[0] as number);
     return construct(NativeDate, args.length > 0 ? args : [now()], new.target);

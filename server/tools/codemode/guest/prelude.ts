@@ -24,7 +24,7 @@ function defineGlobals(
   const [NativeError, asText] = [Error, String];
   const { channels } = settings;
   const scriptFrame = new RegExp(`${scriptFile}:(\\d+)`);
-  const clock = parts.createClock(settings);
+  const clock = parts.createClock(settings, kernel.localTime);
   let isReplay = false;
 
   function encode(op: Operation, name = "", argsJson?: string, stack = ""): string {
