@@ -107,6 +107,11 @@ describe("a missing await", () => {
 });
 
 describe("an error", () => {
+  test("of Promise.any names its causes", async () => {
+    const { message } = await failureOf("await Promise.any([tools.shop.explode(), Promise.reject(7)])");
+    expect(message).toMatch(/^AggregateError: Error: The till is on fire; 7\n/);
+  });
+
   test.each([
     ["const cart = {};\nconst total = 1 + cart.items.length;", 2, "at line 2: const total = 1 + cart.items.length;"],
     ["const cart = { items: 3 };\ncart.items.map(String).join();", 2, "cart.items.map is not a function"],

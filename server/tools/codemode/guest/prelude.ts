@@ -52,7 +52,11 @@ function defineGlobals(
     return (typeof value === "object" ? stringify(value) : undefined) ?? asText(value);
   }
 
-  const headOf = (error: Error): string => (error.message ? `${error.name}: ${error.message}` : `${error.name}`);
+  function headOf(error: Error): string {
+    // The error of `Promise.any` has no message.
+    const message = error.message || (error instanceof AggregateError && error.errors.join("; "));
+    return message ? `${error.name}: ${message}` : `${error.name}`;
+  }
 
   /** Unlike `text()`, the console prints something for any value. */
   function inspect(value: unknown): string {
