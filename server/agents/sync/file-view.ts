@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import type { McpFile } from "../pi/mcp-file.ts";
+import { type McpFile, readMcpFile } from "../pi/mcp-file.ts";
 import { isStdioCommand } from "../kit/program.ts";
 import { goesThroughToolyard } from "../../domain/confinement.ts";
 import { slugOf, type StoredServer } from "../../domain/scope.ts";
@@ -25,7 +25,7 @@ export interface FileView extends PlanInput {
 }
 
 export async function viewOf(
-  { parts, scope, state: { mode, outputs } }: LinkedFile,
+  { parts, scope, state: { mode, outputs, layout } }: LinkedFile,
   file: McpFile,
   { agreed, speller, unlinking }: Pick<FileView, "agreed" | "speller"> & { unlinking?: boolean },
 ): Promise<FileView> {
@@ -70,7 +70,11 @@ export async function viewOf(
       taken.set(namespaceOf(name), name);
     }
   }
-  const known = (name: string): ServerEntry[] => [found, agreed].flatMap((entries) => entries.get(name) ?? []);
+  const replaced = [...(layout ? readMcpFile("", layout.text).entries : [])].filter(
+    ([name, entry]) => layout?.standIns.includes(name) && !entryFault(name, entry, true),
+  );
+  const versions = [found, agreed, new Map(replaced) as Entries];
+  const known = (name: string): ServerEntry[] => versions.flatMap((entries) => entries.get(name) ?? []);
   return {
     ...{ scope, mode, gatewayUrl, agreed, found, left, isOutput, departed, speller, known },
     gatewayEntry: known(gatewayEntryName(scope)).find((entry) => isOutput(gatewayEntryName(scope), entry)),

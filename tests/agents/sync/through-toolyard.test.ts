@@ -65,6 +65,26 @@ describe("entries that point at Toolyard", { timeout: 120_000 }, () => {
     expect([project.inFile(), yard.keys.list()]).toEqual([{ echo: echoServer() }, []]);
   });
 
+  test("the way back also restores what Toolyard would not have written itself", async () => {
+    const yard = await openParts();
+    const mcpServers = {
+      old: { type: "sse", url: "https://old.example.com/sse" },
+      cloud: { command: "cloud", args: ["--subscription", "3f2b8c1e-9d4a-4c6b-8e1f-2a7d5c9b0e34"] },
+    };
+    writeFile(join(yard.scratch.shop, ".pi/mcp.json"), { mcpServers });
+    const { link, text, update } = await yard.linkShop();
+    const typed = text();
+    await link.accept(
+      { person: yard.owner },
+      link.report.differences.map(({ id }) => id),
+    );
+    for (const throughToolyard of [true, false]) await update("cloud", {}, { throughToolyard });
+    expect(text()).toBe(typed);
+    await link.setMode("gateway");
+    await yard.links.unlink(link.scope);
+    expect(text()).toBe(typed);
+  });
+
   test("dying right after the gateway entry was written removes no server", async () => {
     const yard = await openParts(freshScratch({ mcpServers: { echo: echoServer() } }));
     const remember = yard.link.remember.bind(yard.link);
