@@ -64,8 +64,9 @@ export class Link extends LinkedFile {
     return this.#inTurn(async () => {
       const pointsHere = this.state.outputs.length > 0 || Boolean(this.last?.outputs.length);
       if (pointsHere) await this.#sync({ write: true, unlinking: true });
-      if (pointsHere && this.report.condition === "unwritable")
-        refuse(`The servers cannot be put back into the file. ${this.report.problems.join(" ")}`);
+      const { condition, canRewrite, problems } = this.report;
+      if (pointsHere && (condition === "unwritable" || (condition === "unreadable" && canRewrite)))
+        refuse(`The servers cannot be put back into the file. ${problems.join(" ")}`);
       await syncKeys(this, []);
       await this.remember({ mode: "native", agreed: [], next: undefined, layout: undefined, unlinked: true });
     });

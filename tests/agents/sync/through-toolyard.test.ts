@@ -85,6 +85,17 @@ describe("entries that point at Toolyard", { timeout: 120_000 }, () => {
     expect(text()).toBe(typed);
   });
 
+  test("unlinking waits until a mistyped file can take its servers back", async () => {
+    const yard = await openParts(freshScratch({ mcpServers: { echo: echoServer() } }));
+    await yard.link.setMode("gateway");
+    const whole = yard.text();
+    writeFile(yard.link.path, `// mine\n${whole}`);
+    await expect(yard.links.unlink(yard.link.scope)).rejects.toThrow("has a comment on line 1");
+    writeFile(yard.link.path, whole);
+    await yard.links.unlink(yard.link.scope);
+    expect(yard.inFile()).toEqual({ echo: echoServer() });
+  });
+
   test("dying right after the gateway entry was written removes no server", async () => {
     const yard = await openParts(freshScratch({ mcpServers: { echo: echoServer() } }));
     const remember = yard.link.remember.bind(yard.link);
