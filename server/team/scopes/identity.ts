@@ -2,7 +2,7 @@ import { hash, randomUUID } from "node:crypto";
 import { movedFields, sameValue } from "../../domain/merge.ts";
 import { fromReadOnlyEntry } from "../../domain/read-only.ts";
 import { identityOf, type StoredServer } from "../../domain/scope.ts";
-import { isOverride, type ServerConfig } from "../../domain/server-entry.ts";
+import { isOverride, type ServerConfig, withTransportOf } from "../../domain/server-entry.ts";
 
 export interface ServerEdit extends ServerConfig {
   /** Which server this is, where the editor knows. A file does not say, so there it is worked out. */
@@ -93,7 +93,8 @@ export function identify(
       revision: (earlier?.revision ?? 0) + 1,
       id: earlier ? identityOf(earlier) : (identity ?? `#${randomUUID()}`),
       ...(original && { copyOf: identityOf(original) }),
-      entry,
+      // Grants tell destinations apart by their text, so one that stays the same keeps the order of its variables.
+      entry: earlier && sameDestination(earlier, arrival) ? withTransportOf(earlier.entry, entry) : entry,
       // The options that came with the edit are those of the name's holder, if it has one.
       options: isStated
         ? options

@@ -133,7 +133,7 @@ function mergedInto(now: StoredServer, base: ServerConfig, edited: ServerConfig,
   const merge = (choices: Choices): Merged => mergeServer(base, now, edited, choices);
   const merged = settled(`"${now.name}"`, String(now.revision), resolution, merge) ?? now;
   const source = [now, edited].find((side) => movedFields(merged, side).length === 0);
-  // Grants tell destinations apart by their text, so one that stays the same must keep the order of its variables.
+  // Grants tell destinations apart by their text, so an earlier one comes back with its variables in their order.
   const entry = withTransportOf((source ?? merged).entry, merged.entry);
   return { ...merged, entry, identity: identityOf(now), isMixed: !source };
 }

@@ -118,6 +118,21 @@ describe("a project's folder", () => {
     await expect(project.link.accept({ person: member }, ids)).rejects.toThrow("Only the owner and admins");
   });
 
+  test("variables that a formatter has sorted are the same destination", async () => {
+    const yard = await openParts();
+    const { link, add } = await yard.linkShop();
+    const member = await yard.people.add({ email: "member@example.com", name: "Member", role: "member" });
+    await yard.scopes.setMember(link.scopeId, member.id, "editor");
+    await add("crm", { command: "crm", env: { TOKEN: "${TOKEN}", MODE: "live" } });
+    await yard.secrets.grant(member.id, link.scope, ...link.scope.servers);
+    const sorted = { command: "crm", env: { MODE: "live", TOKEN: "${TOKEN}" }, timeout: 5 };
+    writeFile(link.path, { mcpServers: { crm: sorted } });
+    await link.sync();
+    await link.accept({ person: member }, [link.report.differences[0]!.id]);
+    for (const { id } of [member, yard.owner])
+      expect(yard.secrets.isGranted(id, link.scope, link.scope.servers[0]!)).toBe(true);
+  });
+
   test("nothing is written through a symlink out of the folder, or into a folder that is gone", async () => {
     const yard = await openParts(freshScratch({ mcpServers: {} }));
     const { shop, mcpJson } = yard.scratch;
