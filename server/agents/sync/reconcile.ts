@@ -6,7 +6,7 @@ import type { Replacement } from "../../files/text-file.ts";
 import { entryProblems, serverNameProblem } from "../../domain/entry-rules.ts";
 import { invalidFields, ToolyardError } from "../../domain/errors.ts";
 import { type Choices, type Conflict, mergeServer, nextAgreed, sameValue, type Side } from "../../domain/merge.ts";
-import { secretsInEntry } from "../../domain/secrets.ts";
+import { maskEntry } from "../../domain/secrets.ts";
 import type { ServerEntry } from "../../domain/server-entry.ts";
 import { assertInsideProject } from "./project-folder.ts";
 import { anyObject } from "../../store/kind.ts";
@@ -112,7 +112,7 @@ export async function reconcile<S extends Sides>(policy: FilePolicy<S>): Promise
     const written = { agreed: withOutcomes(agreed, outcomes, "agreed"), layout: nextLayout(path, file, layout, sides) };
     const pending = { digest: hash("sha256", text), agreed: written.agreed };
     await policy.remember({ ...unwritten, next: pending, layout: written.layout ?? layout });
-    const isPrivate = outcomes.some(([, { agreed = {} }]) => secretsInEntry(agreed).length > 0);
+    const isPrivate = outcomes.some(([, { agreed = {} }]) => !sameValue(maskEntry(agreed), agreed));
     if (!(await policy.write({ expected: file.text, text, isPrivate }, sides, file))) continue;
     await policy.remember({ ...written, next: undefined });
     return { sides, entries, state: "written" };

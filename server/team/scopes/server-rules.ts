@@ -2,10 +2,11 @@ import { nestsDeeperThan } from "../../domain/json-nesting.ts";
 import { NESTING_MAX_LEVELS } from "../../files/config-syntax.ts";
 import { entryProblems, serverNameProblem } from "../../domain/entry-rules.ts";
 import { type FieldErrors, invalidFields, ToolyardError } from "../../domain/errors.ts";
+import { sameValue } from "../../domain/merge.ts";
 import { mayRunPrograms, type Person } from "../../domain/people.ts";
 import type { Scope, StoredServer } from "../../domain/scope.ts";
 import { sameServerName, type ServerConfig, type ServerEntry } from "../../domain/server-entry.ts";
-import { secretsInText } from "../../domain/secrets.ts";
+import { secretExtrasOf, secretsInText } from "../../domain/secrets.ts";
 import { typingSlips } from "../../domain/typing-slips.ts";
 import { commandOf, interpolatedValues, storedSecretOf, variablesIn } from "../../domain/values.ts";
 import { destinationOf } from "./secrets.ts";
@@ -94,5 +95,8 @@ function valueProblems(
         "This looks like a secret, and a project is shared. Write a reference such as ${API_TOKEN}, and give its value under Secrets.";
     }
   }
+  for (const field of (inProject ? secretExtrasOf(entry) : []) as (keyof ServerEntry)[])
+    if (!sameValue(entry[field], before?.entry[field]))
+      problems[field] = "This looks like a secret, and a project is shared. Pi ignores this field, so remove it.";
   return problems;
 }

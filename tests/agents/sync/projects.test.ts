@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { shownDifference } from "../../../server/agents/sync/shown-difference.ts";
@@ -97,6 +97,15 @@ describe("a project's folder", () => {
     expect(project.inFile()).toEqual({ docs: referring });
     expect(Object.keys(project.inScope())).toEqual(["docs", "keyed"]);
     expect(project.link.report.notices.join()).toMatch(/Pi needs the variable TOKEN for "docs".*"keyed" is left out/);
+  });
+
+  test("a secret in an unknown field is refused, and makes the owner's own file private", async () => {
+    const yard = await openParts();
+    const project = await yard.linkShop();
+    const entry = { ...docs, bearerToken: "hunter2-hunter2" };
+    await expect(project.add("docs", entry)).rejects.toThrow("looks like a secret");
+    await yard.add("docs", entry);
+    expect(statSync(yard.link.path).mode & 0o777).toBe(0o600);
   });
 
   test("a member can neither accept a command nor send the owner's variables somewhere", async () => {
