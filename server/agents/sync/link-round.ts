@@ -13,7 +13,7 @@ import { failedReport, type LinkReport, reportOf } from "./link-report.ts";
 import { causeOf } from "./link-undo.ts";
 import { agreedFor, type LinkedFile, type LinkState } from "./linked-file.ts";
 import { reconcile } from "./reconcile.ts";
-import { launchFor, spellerFor } from "./secret-commands.ts";
+import { AS_TYPED, launchFor, spellerFor } from "./secret-commands.ts";
 
 /** How long another program may leave the file empty or away while it saves. */
 const SAVE_MAX_MS = 200;
@@ -39,10 +39,8 @@ export async function runRound(link: LinkedFile & { last?: HostSides }, options:
   const isHeld = !options.write && (isNew || link.state.untouched === fingerprint);
   await link.remember({ untouched: isHeld ? fingerprint : undefined });
   let launch: LinkState["launch"];
-  const speller = spellerFor(
-    (name) => !inProject && parts.secrets.get(scope.id, name) !== undefined,
-    () => (launch ??= launchFor(parts.settings, link.state.launch)).command,
-  );
+  const command = (): string => (launch ??= launchFor(parts.settings, link.state.launch)).command;
+  const speller = inProject ? AS_TYPED : spellerFor((name) => parts.secrets.get(scope.id, name) !== undefined, command);
   let sides: HostSides | undefined;
   try {
     const result = await reconcile<HostSides>({

@@ -87,3 +87,6 @@ export function spellerFor(
       }),
   };
 }
+
+/** A project's file is the same on every machine, so its values stay as they were typed. */
+export const AS_TYPED: Speller = { written: (entry) => entry, source: (entry) => entry };

@@ -97,7 +97,7 @@ test("a project's file is the host's, byte for byte, and --check finds drift wit
   await host.api.post("/scopes/shop/servers/files/reconnect");
   await add("old", { type: "sse", url: `${host.url}/not-a-server` });
   await add("echo", { ...echoServer(), exposure: "direct" }, { runsOn: "host", throughToolyard: true });
-  await add("crm", { command: "crm", env: { CRM_TOKEN: "${CRM_TOKEN}" } });
+  await add("crm", { command: "crm", env: { CRM_TOKEN: "${CRM_TOKEN}", PIN: "!toolyard secret get PIN" } });
   await mate.put("/scopes/shop/servers/crm/narrowing", { exposure: "hidden" });
   await host.api.post("/links/sync", {});
 

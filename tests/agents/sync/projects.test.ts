@@ -108,6 +108,13 @@ describe("a project's folder", () => {
     expect(statSync(yard.link.path).mode & 0o777).toBe(0o600);
   });
 
+  test("a command that fetches a secret gets none of this machine's paths", async () => {
+    const project = await (await openParts()).linkShop();
+    const crm = { command: "crm", env: { TOKEN: "!toolyard secret get TOKEN" } };
+    await project.add("crm", crm);
+    expect(project.inFile()).toEqual({ crm });
+  });
+
   test("a member can neither accept a command nor send the owner's variables somewhere", async () => {
     const yard = await openParts();
     const project = await yard.linkShop();

@@ -7,7 +7,7 @@ import { interpolatedValues, variablesIn } from "../../../domain/values.ts";
 import { replaceTextFile } from "../../../files/text-file.ts";
 import { UNTRUSTED } from "../project-folder.ts";
 import { type Entries, entryFault, reconcile } from "../reconcile.ts";
-import { launchFor, spellerFor } from "../secret-commands.ts";
+import { AS_TYPED, launchFor, spellerFor } from "../secret-commands.ts";
 import type { LaptopState } from "./laptop-home.ts";
 import { type FileOutcome, laptopSides, type Question, type SyncOptions } from "./laptop-sides.ts";
 import { type MembersFile, questionId } from "./team-file.ts";
@@ -34,7 +34,7 @@ export async function syncFile(
   const { settings, state, rewrite } = round;
   const inProject = folder !== undefined;
   const launch = (): string => (state.launch = launchFor(settings, state.launch)).command;
-  const speller = spellerFor((name) => !inProject && served.ownSecrets.includes(name), launch);
+  const speller = inProject ? AS_TYPED : spellerFor((name) => served.ownSecrets.includes(name), launch);
   const wanted = new Map(served.entries.map(([name, entry]) => [name, speller.written(entry)]));
   const memory = (state.files[path] ??= { agreed: [] });
   const identities = new Map(memory.identities);
