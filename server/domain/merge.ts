@@ -86,8 +86,10 @@ export function nextAgreed(agreed: Side, ours: Side, theirs: Side): Side {
   return agreedAt("", [agreed, ours, theirs]) as ServerConfig;
 }
 
+export type HasEntry = Pick<ServerConfig, "entry">;
+
 /** The transport fields in which two servers differ. */
-export function movedFields(a: ServerConfig, b: ServerConfig): string[] {
+export function movedFields(a: HasEntry, b: HasEntry): string[] {
   return TRANSPORT_FIELDS.filter((field) => !sameValue(a.entry[field], b.entry[field]));
 }
 

@@ -3,8 +3,14 @@ import { exposureDecider } from "../../domain/exposure.ts";
 import { type Merged, mergeServer, sameValue, type Side } from "../../domain/merge.ts";
 import { fromReadOnlyEntry } from "../../domain/read-only.ts";
 import { identityOf, type StoredServer } from "../../domain/scope.ts";
-import { isOverride, type ServerEntry, transportOf, withChanges, withFieldsOf } from "../../domain/server-entry.ts";
-import { identify, type ServerEdit, type ServerEdits } from "../../team/scopes/identity.ts";
+import { isOverride, type ServerEntry, withChanges, withFieldsOf } from "../../domain/server-entry.ts";
+import {
+  identify,
+  sameAddress,
+  sameDestination,
+  type ServerEdit,
+  type ServerEdits,
+} from "../../team/scopes/identity.ts";
 import { gatewayEntryName, nativeEntry, THROUGH_FIELDS } from "./file-plan.ts";
 import type { FileView } from "./file-view.ts";
 import type { Entries } from "./reconcile.ts";
@@ -35,13 +41,13 @@ export function fileChanges(view: FileView): FileChange[] {
   const inProject = scope.kind === "project";
   const names = new Set([...found.keys(), ...agreed.keys()]).difference(left);
   const gone = [...agreed].filter(([name]) => names.has(name) && stored.has(name) && !found.has(name));
+  const added = [...found].filter(([name]) => !agreed.has(name) && !stored.has(name));
   const oldNames = new Map<string, string>();
-  for (const [name, entry] of found) {
-    const isNew = !agreed.has(name) && !stored.has(name) && !isOverride(entry);
-    const [old] =
-      (isNew && gone.find(([old, was]) => names.has(old) && sameValue(transportOf(was), transportOf(entry)))) || [];
-    if (old !== undefined && names.delete(old)) oldNames.set(name, old);
-  }
+  for (const isAlike of [sameDestination, sameAddress])
+    for (const [name, entry] of added.filter(([name, entry]) => !oldNames.has(name) && !isOverride(entry))) {
+      const [old] = gone.find(([old, was]) => names.has(old) && isAlike({ entry: was }, { entry })) ?? [];
+      if (old !== undefined && names.delete(old)) oldNames.set(name, old);
+    }
   const away = new Set(view.departed);
   return [...names].flatMap((name): FileChange[] => {
     const from = oldNames.get(name) ?? name;

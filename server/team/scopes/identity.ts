@@ -1,5 +1,5 @@
 import { hash, randomUUID } from "node:crypto";
-import { movedFields, sameValue } from "../../domain/merge.ts";
+import { type HasEntry, movedFields, sameValue } from "../../domain/merge.ts";
 import { fromReadOnlyEntry } from "../../domain/read-only.ts";
 import { identityOf, type StoredServer } from "../../domain/scope.ts";
 import { isOverride, type ServerConfig, withTransportOf } from "../../domain/server-entry.ts";
@@ -26,12 +26,13 @@ export interface Succession {
 type Likeness = (a: StoredServer, b: ServerConfig & { name: string }) => boolean;
 
 /** A token can be replaced while a server is away, so variables and headers do not count here. */
-export function sameAddress(a: ServerConfig, b: ServerConfig): boolean {
+export function sameAddress(a: HasEntry, b: HasEntry): boolean {
   return !movedFields(a, b).some((field) => ["command", "args", "cwd", "url"].includes(field));
 }
 
 /** An override names no program, so nothing but its name says which it is. */
-const sameDestination: Likeness = (a, b) => !isOverride(b.entry) && movedFields(a, b).length === 0;
+export const sameDestination = (a: HasEntry, b: HasEntry): boolean =>
+  !isOverride(b.entry) && movedFields(a, b).length === 0;
 const sameEntry: Likeness = (a, b) => !isOverride(b.entry) && sameValue(a.entry, b.entry);
 /** A file shows a read-only server with rules that Toolyard works out, so a copy that is made there has those. */
 const isCopy: Likeness = (a, b) =>

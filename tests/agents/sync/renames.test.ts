@@ -73,6 +73,15 @@ describe.each(["own", "project"])("a rename, with the %s file", (kind) => {
     expect(link.report.differences).toMatchObject([{ server: "sales", from: "sales", kind: "proposal" }]);
   });
 
+  test("in the file, together with a new variable, is one change that keeps the guardrails", async () => {
+    const { link, save, accept, stored } = await withServer({ approvals });
+    const entry = { ...crm, env: { MODE: "live" } };
+    await save({ sales: entry });
+    expect(link.report.differences).toMatchObject(kind === "own" ? [] : [{ server: "sales", from: "crm" }]);
+    await accept();
+    expect(stored()).toMatchObject([{ name: "sales", entry, options: { approvals } }]);
+  });
+
   test("in the file in two saves keeps a read-only server's guardrails and its own rules", async () => {
     const options = { readOnly: true, approvals };
     const { link, inFile, save, accept, stored } = await withServer(options);
