@@ -121,10 +121,16 @@ function rewriteMembers(
   const usualGap = indent === undefined ? (gaps[1] ?? ", ") : `,${layout.newline}${indent}`;
   const [framed, known] = [membersOf(frame), versions.map(membersOf)];
   const names = Object.keys(value);
-  const keys = ordered ? names : new Set([...framed.keys().filter((name) => Object.hasOwn(value, name)), ...names]);
-  const members = [...keys].map((name, position) => {
-    const { place = -1, node: held } = framed.get(name) ?? {};
+  const kept = (ordered ? [] : properties)
+    .map(({ children }, place) => ({ name: children?.[0]?.value as string, place }))
+    .filter(({ name }) => Object.hasOwn(value, name));
+  const others = names.filter((name) => ordered || !framed.has(name));
+  const slots = [...kept, ...others.map((name) => ({ name, place: framed.get(name)?.place ?? -1 }))];
+  const members = slots.map(({ name, place }, position) => {
+    const { place: counting = -1, node: held } = framed.get(name) ?? {};
     const gap = position === 0 ? opening : place > 0 ? gaps[place] : usualGap;
+    // Pi never reads the earlier value of a repeated name, but it may be the only copy of what someone pasted.
+    if (place !== counting) return gap + textOf({ ...frame, node: properties[place] as Node });
     const label = held ? text.slice(properties[place]?.offset, held.offset) : `${JSON.stringify(name)}: `;
     const written = known.flatMap((version) => version.get(name) ?? []);
     return gap + label + rewrite(layout, written, value[name], indent, name);

@@ -31,6 +31,11 @@ test("keeps the file's key order, except in toolExposure, where order is meaning
   );
 });
 
+test("both values of a repeated name stay where they are, and the last one is edited", () => {
+  const text = '{"a": {"x": 1}, "b": 2, "a": {"y": 3}}';
+  expect(edited(text, ({ a }) => (a.y = 4))).toBe(text.replace("3", "4"));
+});
+
 test("removing a repeated name does not bring its earlier value back", () => {
   expect(edited('{"a": 1, "b": 2, "a": 3}', (document) => delete document.a)).toBe('{"b": 2}');
 });
