@@ -8,7 +8,7 @@ import { explain, isPassing, neverArrived } from "./failures.ts";
 import { RETRY_DELAYS_MS, shakeHands } from "./handshake.ts";
 import { explainProgram } from "./program-failures.ts";
 import type { Launcher } from "./launcher.ts";
-import { type Listing, listingOf } from "./listing.ts";
+import { inProcess, type Listing, listingOf } from "./listing.ts";
 import { abortError, type RequestContext, TIMER_MAX_MS, untilAborted } from "./pending-request.ts";
 import { ResourceWatchers } from "./resource-watchers.ts";
 import type { ServerLog } from "./server-log.ts";
@@ -293,6 +293,7 @@ export class Connection {
   async #list(session: UpstreamSession): Promise<void> {
     const listed = await listingOf(session, this.target.server.entry, this.listing);
     const listing = listed ? await this.#parts.remember(listed) : this.listing;
+    inProcess(session.transport)?.adopt();
     if (listing === this.listing) return;
     this.listing = listing;
     this.#parts.onChange("tools");

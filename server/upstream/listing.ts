@@ -36,6 +36,12 @@ export interface InProcessTransport extends Transport {
   readonly warnings: string[];
   /** Takes in any change to its tools. It resolves to the same text for as long as they stay the same. */
   catchUp(): Promise<string>;
+  /** Calls go by that change only from here on. Until then, rules and pins were checked against the earlier tools. */
+  adopt(): void;
+}
+
+export function inProcess(transport: Transport): InProcessTransport | undefined {
+  return "catchUp" in transport ? (transport as InProcessTransport) : undefined;
 }
 
 /** Follows a list to its end. A cursor that comes round again ends it, and an item that comes again is dropped. */
@@ -129,7 +135,7 @@ export async function listingOf(
   known?: Listing,
 ): Promise<Listing | undefined> {
   const { client, modern, transport } = session;
-  const own = "catchUp" in transport ? (transport as InProcessTransport) : undefined;
+  const own = inProcess(transport);
   const edition = own && (await own.catchUp());
   if (edition && edition === known?.edition) return undefined;
   const capabilities = client.getServerCapabilities() ?? {};

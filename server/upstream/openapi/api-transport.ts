@@ -22,9 +22,10 @@ export class ApiTransport implements InProcessTransport {
   readonly #document: KeptDocument;
   readonly #client: ApiClient;
   readonly #running = new InFlight<unknown, AbortController>();
-  /** Replaced only before the tools are listed, so that a call does what its listed definition says. */
   #edition: Edition | undefined;
   #operations = new Map<string, Operation>();
+  /** Those of the listing that is in force, so that a call does what its definition says. */
+  #callable = this.#operations;
   readonly #lookalikes = new WeakMap<Operation, Route[]>();
   /** By digest, while the tools are listed. */
   readonly #types = new Map<string, unknown>();
@@ -47,6 +48,10 @@ export class ApiTransport implements InProcessTransport {
     if (this.#isOutdated) this.#edition = undefined;
     this.#isOutdated = false;
     return (await this.#current()).edition;
+  }
+
+  adopt(): void {
+    this.#callable = this.#operations;
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
@@ -113,11 +118,9 @@ export class ApiTransport implements InProcessTransport {
   }
 
   async #call(id: unknown, name: string, args: JsonObject): Promise<JsonObject> {
-    const operation = this.#operations.get(name);
+    const operation = this.#callable.get(name);
     if (!operation) throw new ToolyardError("not_found", `The API's document no longer has the operation ${name}.`);
-    const lookalikes = remembered(this.#lookalikes, operation, () =>
-      lookalikesOf(operation, this.#operations.values()),
-    );
+    const lookalikes = remembered(this.#lookalikes, operation, () => lookalikesOf(operation, this.#callable.values()));
     const request = requestFor(operation, this.#client.base, args, lookalikes);
     const running = new AbortController();
     this.#running.set(id, running);

@@ -238,6 +238,19 @@ describe("documents", () => {
     expect([api.seen.map(({ method }) => method), other.seen]).toEqual([["GET", "GET"], []]);
   });
 
+  test("a pinned call does not go by a new document while its tools are still being listed", async () => {
+    const filler = Array.from({ length: 500 }, (_, n) => [`/p${n}`, { get: { summary: "word ".repeat(300) } }]);
+    const documentFor = (method: string) =>
+      documentWith({ "/things": { [method]: { operationId: "list" } }, ...Object.fromEntries(filler) });
+    const { api, name, path, call } = await addApi({}, undefined, documentFor("get"));
+    await yard.toolyard.cli(["mcp", "pin", name]);
+    api.document = documentFor("delete");
+    const callUntilHeld = async (): Promise<string> => (await call("list")).error?.message ?? callUntilHeld();
+    const [refusal] = await Promise.all([callUntilHeld(), yard.toolyard.api.post(`${path}/openapi`)]);
+    expect(refusal).toContain("definition changed");
+    expect(api.seen.filter(({ method }) => method !== "GET")).toEqual([]);
+  });
+
   test("a pin holds back each operation that would send the same arguments in another way", async () => {
     const schema = { type: "object", properties: { a: { type: "string" } } };
     const placed = (where: string, rest = {}) => ({ parameters: [{ name: "body", in: where, schema, ...rest }] });
