@@ -36,7 +36,7 @@ export interface Found {
 export class Operations {
   readonly #document: JsonObject;
   readonly #requests: ToolSchemas;
-  readonly #changes: ToolSchemas;
+  readonly #jsonRequests: ToolSchemas;
   readonly #responses: ToolSchemas;
   /** The places that credentials or Toolyard fill, as "in name". */
   readonly #reserved: Set<string>;
@@ -47,7 +47,7 @@ export class Operations {
   constructor(document: JsonObject, keyPlaces: string[]) {
     this.#document = document;
     this.#requests = new ToolSchemas(document, "request");
-    this.#changes = new ToolSchemas(document, "request", { takesNull: true });
+    this.#jsonRequests = new ToolSchemas(document, "request", { takesNull: true });
     this.#responses = new ToolSchemas(document, "response");
     this.#reserved = new Set([...keyPlaces, ...OWN_HEADERS.map((name) => `header ${name}`)]);
   }
@@ -61,7 +61,7 @@ export class Operations {
     const request = followed(this.#document, ["GET", "HEAD"].includes(method) ? {} : operation.requestBody);
     const body = this.#body(request);
     const parameters = this.#parameters({ ...found, path }, body !== undefined);
-    const schemas = ["PATCH", "PUT"].includes(method) && body?.body.kind === "json" ? this.#changes : this.#requests;
+    const schemas = body?.body.kind === "json" ? this.#jsonRequests : this.#requests;
     const inputSchema = schemas.assemble((convert) => {
       const fields = parameters.map(({ parameter, node }): [string, JsonObject, boolean] => {
         const note = wordsOf(node.description);

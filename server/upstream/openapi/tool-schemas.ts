@@ -25,7 +25,7 @@ export class ToolSchemas {
   readonly #definitions = new Map<JsonObject, Definition>();
   readonly #names = new Set<string>();
 
-  /** In a PATCH or a PUT, null clears a field. Few documents say so, and the check of arguments would drop it. */
+  /** In JSON, null clears a field or overrides its default. Few documents say so, and the check of arguments would drop it. */
   constructor(document: JsonObject, side: keyof typeof BUDGET_CHARS, { takesNull = false } = {}) {
     this.#takesNull = takesNull;
     this.#document = document;

@@ -285,7 +285,7 @@ paths:
     ]);
   });
 
-  test.each(["patch", "put"])("null in a %s reaches the API", async (method) => {
+  test.each(["patch", "put", "post", "delete"])("null in a %s reaches the API", async (method) => {
     const schemas = { Owner: { type: "object", properties: { name: { type: "string" } } } };
     const labels = { type: "object", additionalProperties: { type: "string" } };
     const properties = { due: { type: "string", enum: ["soon"] }, owner: ref("Owner"), second: ref("Owner"), labels };
