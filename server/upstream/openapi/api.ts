@@ -5,12 +5,17 @@ import { unpack } from "../packing.ts";
 /** In a tool's `_meta`, which a pin covers and no model reads: where and how each argument is sent. */
 export const SENT_AS = "toolyard/sentAs";
 
+/** Carries `Spelling.separator` through the upgrade of a Swagger 2.0 document. */
+export const SEPARATOR = "x-toolyard-separator";
+
 export type Style = "simple" | "label" | "matrix" | "form" | "spaceDelimited" | "pipeDelimited" | "deepObject";
 
 /** How one value is written. Without a style, it is JSON. */
 export interface Spelling {
   style?: Style;
   explode: boolean;
+  /** Joins a list into one value, where Swagger 2.0 has a way that no style has. */
+  separator?: string;
 }
 
 export interface Parameter extends Spelling {

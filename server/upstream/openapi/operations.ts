@@ -1,7 +1,16 @@
 import { UNCHECKED } from "../../domain/rest-api.ts";
 import { shorten, withoutAccents } from "../../domain/text.ts";
 import { type JsonObject, listOf, objectOf, type ToolDefinition } from "../../domain/tools.ts";
-import { type Body, type Field, type Operation, type Parameter, SENT_AS, type Spelling, type Style } from "./api.ts";
+import {
+  type Body,
+  type Field,
+  type Operation,
+  type Parameter,
+  SENT_AS,
+  SEPARATOR,
+  type Spelling,
+  type Style,
+} from "./api.ts";
 import { isJsonType, isTextType } from "./media-types.ts";
 import { followed, markOf, wordsOf } from "./references.ts";
 import { ToolSchemas } from "./tool-schemas.ts";
@@ -132,7 +141,7 @@ export class Operations {
       taken.add(argument);
       const isJson = !node.schema && Object.keys(objectOf(node.content)).some(isJsonType);
       const spelling = isJson ? { explode: false } : spellingOf(node, STYLES[where]);
-      return { node, parameter: { name, in: where, argument, ...spelling } };
+      return { node, parameter: { name, in: where, argument, ...spelling, ...separatorOf(node) } };
     });
   }
 
@@ -146,7 +155,7 @@ export class Operations {
           const field = objectOf(objectOf(encoding)[name]);
           const spelling = ("style" in field || "explode" in field) && spellingOf(field, STYLES.query);
           const mediaType = wordsOf(field.contentType).split(",")[0] || undefined;
-          return { name, ...spelling, mediaType, files: this.#filesIn(inner) };
+          return { name, ...spelling, ...separatorOf(inner), mediaType, files: this.#filesIn(inner) };
         },
       );
       const sent = mediaType.includes("*") ? (kind === "json" ? "application/json" : "") : mediaType;
@@ -200,6 +209,11 @@ export function placeOf(where: string, name: string): string {
 function spellingOf({ style: given, explode }: JsonObject, allowed: Style[]): Spelling {
   const style = allowed.find((each) => each === given) ?? allowed[0];
   return { style, explode: typeof explode === "boolean" ? explode : style === "form" };
+}
+
+function separatorOf(node: unknown): Pick<Spelling, "separator"> {
+  const separator = objectOf(node)[SEPARATOR];
+  return typeof separator === "string" ? { separator } : {};
 }
 
 /** As OpenAPI 2.0, 3.0 and 3.1 say it. Documents mix them. */

@@ -3,7 +3,7 @@ import { ToolyardError } from "../../domain/errors.ts";
 import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
 import type { Body, Field, Style } from "./api.ts";
 import { isJsonType } from "./media-types.ts";
-import { fieldSpelling, isNested, joinPairs, leafOf, spell } from "./spelling.ts";
+import { fieldSpelling, isNested, joinPairs, leafOf, separated, spell } from "./spelling.ts";
 
 const DELIMITERS: Partial<Record<Style, string>> = { form: ",", spaceDelimited: " ", pipeDelimited: "|" };
 
@@ -23,9 +23,9 @@ export function payloadOf({ kind, mediaType, fields }: Body, value: unknown): Pa
 
 function formOf(value: JsonObject, fields: Field[]): string {
   const pairs = Object.entries(value).map(([name, inner]) => {
-    const { style, explode = true, mediaType = "" } = fields.find((field) => field.name === name) ?? {};
+    const { style, explode = true, mediaType = "", separator } = fields.find((field) => field.name === name) ?? {};
     const spelling = style || isJsonType(mediaType) ? { style, explode } : fieldSpelling(inner);
-    return spell(name, inner ?? "", spelling);
+    return spell(name, separated(inner ?? "", separator), spelling);
   });
   return joinPairs(pairs);
 }
@@ -33,9 +33,15 @@ function formOf(value: JsonObject, fields: Field[]): string {
 function multipartOf(value: JsonObject, fields: Field[]): Payload {
   const form = new FormData();
   for (const [name, given] of Object.entries(value)) {
-    const { files, style, mediaType = "", explode = true } = fields.find((field) => field.name === name) ?? {};
+    const {
+      files,
+      style,
+      mediaType = "",
+      explode = true,
+      separator,
+    } = fields.find((field) => field.name === name) ?? {};
     const isWhole = !files && (isJsonType(mediaType) || isNested(given));
-    const parts = [given].flat().filter((each) => each !== null);
+    const parts = [files ? given : separated(given, separator)].flat().filter((each) => each !== null);
     if (isWhole) form.append(name, JSON.stringify(given), { contentType: "application/json" });
     else if (!explode && !files) form.append(name, parts.map(leafOf).join(DELIMITERS[style ?? "form"]));
     else

@@ -4,7 +4,7 @@ import type { JsonObject } from "../../domain/tools.ts";
 import type { Operation, Parameter } from "./api.ts";
 import { type Route, takesAnyOf } from "./lookalikes.ts";
 import { type Payload, payloadOf } from "./request-body.ts";
-import { joinPairs, spell } from "./spelling.ts";
+import { joinPairs, separated, spell } from "./spelling.ts";
 
 /** A request before any credential is added. Header names are in lower case. */
 export interface ApiRequest {
@@ -55,7 +55,7 @@ function spellParameter(parameter: Parameter, value: unknown): string {
   const isBare = parameter.style === undefined && (isHeader || parameter.in === "path");
   const text = isBare
     ? spell("", JSON.stringify(value), { style: "simple", explode: false }, { isHeader })
-    : spell(parameter.name, value, parameter, { isHeader });
+    : spell(parameter.name, separated(value, parameter.separator), parameter, { isHeader });
   if (isHeader && /[^\t -~\x80-\xff]/.test(text))
     throw refusal(`${parameter.argument} goes into a header, which takes one line of Latin letters.`);
   return text;

@@ -9,6 +9,10 @@ export function leafOf(value: unknown): string {
   return typeof value === "string" ? value.toWellFormed() : JSON.stringify(value);
 }
 
+export function separated(value: unknown, separator: string | undefined): unknown {
+  return separator && Array.isArray(value) ? value.map(leafOf).join(separator) : value;
+}
+
 export function isNested(value: unknown): boolean {
   return (
     isJsonObject(value) || (Array.isArray(value) && value.some((item) => isJsonObject(item) || Array.isArray(item)))

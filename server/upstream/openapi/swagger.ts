@@ -1,7 +1,10 @@
 import { upgradeFromTwoToThree } from "@scalar/openapi-upgrader/2.0-to-3.0";
 import { attempt } from "../../domain/errors.ts";
 import { isJsonObject, type JsonObject, objectOf } from "../../domain/tools.ts";
+import { SEPARATOR } from "./api.ts";
 import { followed, wordsOf } from "./references.ts";
+
+const SEPARATORS: Record<string, string> = { tsv: "\t", ssv: " ", pipes: "|" };
 
 const members = (holder: unknown): JsonObject[] => Object.values(objectOf(holder)).filter(isJsonObject);
 
@@ -26,8 +29,16 @@ export function fromSwagger(document: JsonObject, origin: string | undefined): J
     for (const [key, parameter] of Object.entries(parameters)) {
       // It gives up the whole document over one parameter with no place. We leave out only its operation.
       if (!isJsonObject(parameter) || !(parameter.in || parameter.$ref)) parameters[key] = { in: "nowhere" };
-      else if (parameter.in === "formData") parameter.collectionFormat ??= "csv";
+      else keepListFormat(parameter);
     }
   }
   return upgradeFromTwoToThree(document);
+}
+
+/** OpenAPI 3 has no tabs, and only commas in a path or a header. */
+function keepListFormat(parameter: JsonObject): void {
+  if (parameter.in === "formData") parameter.collectionFormat ??= "csv";
+  const format = wordsOf(parameter.collectionFormat);
+  if (format === "tsv" || parameter.in === "path" || parameter.in === "header")
+    parameter[SEPARATOR] = SEPARATORS[format];
 }

@@ -181,6 +181,28 @@ describe("Swagger 2.0", () => {
     expect(await bodyAs("multipart/form-data")).toMatch(/\n1,2\r.*\n3\|4\r/s);
   });
 
+  test.each([
+    ["tsv", "\t"],
+    ["ssv", " "],
+    ["pipes", "|"],
+  ])("a list in %s keeps its separator in every place", async (collectionFormat, separator) => {
+    const places = ["path", "query", "header", "formData"];
+    const parameters = places.map((where) => list(where, where, { collectionFormat }));
+    for (const type of ["application/x-www-form-urlencoded", "multipart/form-data"]) {
+      const post = { operationId: "it", parameters, consumes: [type] };
+      const { request } = await read({ swagger: "2.0", paths: { "/{path}": { post } } });
+      const { url, headers, body } = request({
+        path: [1, 2],
+        query: [3, 4],
+        header: [5, 6],
+        body: { formData: [7, 8] },
+      });
+      expect(decodeURIComponent(url.pathname + url.search)).toBe(`/v1/1${separator}2?query=3${separator}4`);
+      expect(headers.header).toBe(`5${separator}6`);
+      expect(decodeURIComponent(String(body!.bytes))).toContain(`7${separator}8`);
+    }
+  });
+
   test("an empty list of media types does not lose the body", async () => {
     const { request } = await swagger({ parameters: [body], consumes: [] });
     expect(request({ body: {} }).body!.mediaType).toBe("application/json");
