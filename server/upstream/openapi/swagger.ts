@@ -1,6 +1,6 @@
 import { upgradeFromTwoToThree } from "@scalar/openapi-upgrader/2.0-to-3.0";
 import { attempt } from "../../domain/errors.ts";
-import { isJsonObject, type JsonObject, objectOf } from "../../domain/tools.ts";
+import { isJsonObject, type JsonObject, listOf, objectOf } from "../../domain/tools.ts";
 import { SEPARATOR } from "./api.ts";
 import { followed, wordsOf } from "./references.ts";
 
@@ -11,7 +11,7 @@ const members = (holder: unknown): JsonObject[] => Object.values(objectOf(holder
 /** A Swagger 2.0 document as OpenAPI 3. What the upgrader would misread is put right first. */
 export function fromSwagger(document: JsonObject, origin: string | undefined): JsonObject {
   // Left to itself, the upgrader would send credentials over http.
-  document.schemes ??= [origin?.startsWith("http:") ? "http" : "https"];
+  if (listOf(document.schemes).length === 0) document.schemes = [origin?.startsWith("http:") ? "http" : "https"];
   /** It upgrades nothing that came from another file. Each place gets a copy, since it changes what it reads. */
   const takeIn = (holder: JsonObject): void => {
     for (const [key, node] of Object.entries(holder))

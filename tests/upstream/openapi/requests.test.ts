@@ -160,7 +160,8 @@ paths:
       parameters: [{ name: lost }]
 `);
     expect([api.serverUrl, api.sent({ c: ["1", "on"] })]).toEqual(["https://old.test/api", "/things?c=1,on"]);
-    expect((await read({ swagger: "2.0", host: "old.test" })).serverUrl).toBe("https://old.test");
+    for (const schemes of [undefined, []])
+      expect((await read({ swagger: "2.0", host: "old.test", schemes })).serverUrl).toBe("https://old.test");
     expect(api.tools.it.inputSchema.properties.c.items).toEqual({ type: "string" });
     expect(api.request({ body: { note: "x" } }).body!.bytes.toString()).toBe("note=x");
     expect(api.warnings).toEqual(["GET /things is left out: one of its parameters has no name or no place."]);
