@@ -86,6 +86,7 @@ describe("parameters", () => {
     );
     for (const id of ["all", "ALL", "./all/", "7/keys", "7:undo"])
       expect(() => sent({ id })).toThrow("another operation");
+    expect(() => sent({ id: "7/keys" })).toThrow("GET /t/{id}/keys. If you have its tool, get_t_id_keys,");
     for (const id of ["new", "allow", "keys", "@scope/name", "a.txt"])
       expect(sent({ id })).toBe(`/t/${encodeURIComponent(id)}`);
   });
