@@ -91,11 +91,13 @@ export class ApiDocuments {
     return kept && this.#read.forceFetch(kept.digest, { context: kept.packed });
   }
 
-  async fetch({ scope, source, guarded }: DocumentPlace): Promise<Api> {
+  async fetch(place: DocumentPlace): Promise<Api> {
+    const { scope, source, guarded } = place;
     if (source.startsWith(UPLOADED))
       throw new ToolyardError("not_found", "Its OpenAPI document was uploaded elsewhere. Add it again, with the file.");
     const bytes = await download(this.#outbound.client({ guarded }), source, API_DOCUMENT_MAX_BYTES);
-    const read = await readApi({ bytes, origin: source }, (address) =>
+    const earlierNames = (await this.kept(place))?.toolNames;
+    const read = await readApi({ bytes, origin: source, earlierNames }, (address) =>
       // Whoever trusts a document's own host has not thereby let it name others on their network.
       this.#part(address, guarded || URL.parse(address)?.origin !== new URL(source).origin),
     );

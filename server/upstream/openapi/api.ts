@@ -72,6 +72,8 @@ export interface Api extends ApiPlan {
   /** As written, so it may be relative to where the document was found. */
   serverUrl: string;
   credentials: ApiCredential[];
+  /** For the document that replaces this one. */
+  toolNames: Record<string, string>;
   /** The tool definitions as packed JSON arrays, so that each connection gets its own, a little at a time. */
   pages: string[];
   warnings: string[];

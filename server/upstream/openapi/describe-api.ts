@@ -6,6 +6,7 @@ import type { Api, Operation } from "./api.ts";
 import { credentialsOf } from "./credentials.ts";
 import { type Found, Operations, placeOf } from "./operations.ts";
 import { followed, wordsOf } from "./references.ts";
+import { ToolNames } from "./tool-names.ts";
 
 const METHODS = ["get", "head", "post", "put", "patch", "delete", "options"];
 const OPERATIONS_MAX = 10_000;
@@ -41,8 +42,10 @@ export function describeApi(document: JsonObject, warnings: string[]): Api {
     ),
   );
   const keys = [...schemes.values()].filter(({ type }) => type === "apiKey");
+  const names = new ToolNames(document, found);
   const reader = new Operations(
     document,
+    names,
     keys.map((key) => placeOf(String(key.in), String(key.name))),
   );
   const ownServer = ({ operation, item }: Found): string | undefined => serverOf(operation) ?? serverOf(item);
@@ -79,6 +82,7 @@ export function describeApi(document: JsonObject, warnings: string[]): Api {
   const demands = [document.security, ...found.map(({ operation }) => operation.security)];
   return {
     ...{ name, serverUrl, operations, pages, warnings },
+    toolNames: names.given,
     title: shorten(wordsOf(title), DESCRIPTION_MAX_CHARS) || name,
     version: typeof version === "number" ? String(version) : wordsOf(version),
     description: shorten(wordsOf(description), DESCRIPTION_MAX_CHARS),

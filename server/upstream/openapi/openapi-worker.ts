@@ -6,6 +6,7 @@ import type { JsonObject } from "../../domain/tools.ts";
 import { pack, unpack } from "../packing.ts";
 import { describeApi } from "./describe-api.ts";
 import type { FromWorker, PartAnswer, Source } from "./read-api.ts";
+import { EARLIER_NAMES } from "./tool-names.ts";
 
 const WARNINGS_MAX = 100;
 
@@ -29,6 +30,7 @@ async function read(warnings: string[]): Promise<{ document: JsonObject; packed:
   const { parseDocument } = await import("./parse-document.ts");
   const text = new TextDecoder().decode(source.bytes);
   const document = await parseDocument(text, source.origin, loadPart, (warning) => warnings.push(warning));
+  document[EARLIER_NAMES] = source.earlierNames;
   return { document, packed: pack(JSON.stringify(document)) };
 }
 

@@ -1,5 +1,5 @@
 import { UNCHECKED } from "../../domain/rest-api.ts";
-import { shorten, withoutAccents } from "../../domain/text.ts";
+import { shorten } from "../../domain/text.ts";
 import { type JsonObject, listOf, objectOf, type ToolDefinition } from "../../domain/tools.ts";
 import {
   type Body,
@@ -12,12 +12,12 @@ import {
   type Style,
 } from "./api.ts";
 import { isJsonType, isTextType } from "./media-types.ts";
-import { followed, markOf, wordsOf } from "./references.ts";
+import { followed, wordsOf } from "./references.ts";
+import type { ToolNames } from "./tool-names.ts";
 import { ToolSchemas } from "./tool-schemas.ts";
 
 const DESCRIPTION_MAX_CHARS = 1500;
 const NOTE_MAX_CHARS = 400;
-const NAME_MAX_CHARS = 120;
 const STYLES: Record<Parameter["in"], Style[]> = {
   path: ["simple", "label", "matrix"],
   query: ["form", "spaceDelimited", "pipeDelimited", "deepObject"],
@@ -49,11 +49,12 @@ export class Operations {
   readonly #responses: ToolSchemas;
   /** The places that credentials or Toolyard fill, as "in name". */
   readonly #reserved: Set<string>;
-  readonly #names = new Set<string>();
+  readonly #names: ToolNames;
   /** Many documents name no security scheme, and describe this header as a parameter. */
   asksForAuthorization = false;
 
-  constructor(document: JsonObject, keyPlaces: string[]) {
+  constructor(document: JsonObject, names: ToolNames, keyPlaces: string[]) {
+    this.#names = names;
     this.#document = document;
     this.#requests = new ToolSchemas(document, "request");
     this.#jsonRequests = new ToolSchemas(document, "request", { takesNull: true });
@@ -93,7 +94,7 @@ export class Operations {
     const sending = { parameters: parameters.map(({ parameter }) => parameter), body: body?.body };
     const ways = Object.fromEntries(sending.parameters.map(({ argument, ...way }) => [argument, way]));
     const tool: ToolDefinition = {
-      name: this.#name(found),
+      name: this.#names.of(found),
       // A pin covers the definition, so it names the request that a call makes.
       description: `${shorten(words.filter(Boolean).join("\n"), DESCRIPTION_MAX_CHARS)}\n${target}`.trim(),
       inputSchema,
@@ -103,19 +104,6 @@ export class Operations {
     };
     const about = { tool: tool.name, summary: shorten(summary || details, NOTE_MAX_CHARS), method, path, ...at };
     return { tool, operation: { ...about, ...sending, ...answer } };
-  }
-
-  #name({ method, path, operation }: Found): string {
-    const plain = (text: string): string =>
-      withoutAccents(text)
-        .replace(/[^A-Za-z0-9_-]+/g, "_")
-        .replace(/^_+|_$/g, "")
-        .slice(0, NAME_MAX_CHARS);
-    const byPath = plain(`${method.toLowerCase()} ${path}`);
-    const name = [plain(wordsOf(operation.operationId)), byPath].find((each) => each && !this.#names.has(each));
-    const unique = name ?? `${byPath}_${markOf(`${method} ${path}`)}`;
-    this.#names.add(unique);
-    return unique;
   }
 
   #parameters({ path, item, operation }: Found, hasBody: boolean): { parameter: Parameter; node: JsonObject }[] {

@@ -10,7 +10,7 @@ const READ_MAX_SECONDS = 30;
 const HEAP_MAX_MB = 512;
 
 /** A document as people have it, or as it is kept: whole, as compressed JSON. */
-export type Source = { bytes: Uint8Array; origin?: string } | { packed: string };
+export type Source = { bytes: Uint8Array; origin?: string; earlierNames?: Api["toolNames"] } | { packed: string };
 
 export interface ReadApi {
   api: Api;

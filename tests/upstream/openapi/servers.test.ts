@@ -210,6 +210,21 @@ describe("documents", () => {
     expect(api.seen.map(({ url }) => url)).toEqual(["/v1/users/7"]);
   });
 
+  test("a rule stays with its operation when others of that name come, go or move", async () => {
+    const named = (...paths: string[]) =>
+      Object.fromEntries(paths.map((path) => [path, { get: { operationId: "list" } }]));
+    const first = documentWith(named("/private", "/public"));
+    const { api, path, call } = await addApi({ toolExposure: { list: "hidden" } }, {}, first);
+    for (const paths of [["/public", "/private"], ["/new", "/public", "/private"], ["/public"]]) {
+      const mark = { [`/last${paths.length}`]: { get: {} } };
+      api.document = documentWith({ ...named(...paths), ...mark });
+      await yard.toolyard.api.post(`${path}/openapi`);
+      await expect.poll(async () => (await call(`get_last${paths.length}`)).error).toBeUndefined();
+      await call("get_public");
+    }
+    expect(api.seen.map(({ url }) => url).filter((url) => !url.includes("last"))).toEqual(Array(3).fill("/v1/public"));
+  });
+
   test("a document's URL may name a commit, and no key", async () => {
     const api = await freshApi();
     api.answer = (response) => response.end(JSON.stringify(STOCK));
