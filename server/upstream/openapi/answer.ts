@@ -28,9 +28,12 @@ export async function resultOf(
   const heading = `HTTP ${status} ${statusText}`.trim();
   const paging = kept.flatMap(([name, value]) => (PAGING_HEADER.test(name) ? [`${name}: ${value}`] : []));
   const content: ContentBlock[] = block ? [block] : [];
+  const isRead = method === "GET" && (status === 200 || status === 204);
+  // Without JSON, a script's `data` is all the text. Words of ours would pass for a part of the body.
+  const isTextAlone = status < 300 && (data ?? null) === null && (block ? block.type === "text" : isRead);
   if (status >= 300 && block?.type === "text") block.text = `${heading}\n${block.text}`;
-  else if (status >= 300 || !block) content.unshift({ type: "text", text: heading });
-  if (paging.length > 0) content.push({ type: "text", text: paging.join("\n") });
+  else if (status >= 300 || !(block || isRead)) content.unshift({ type: "text", text: heading });
+  if (paging.length > 0 && !isTextAlone) content.push({ type: "text", text: paging.join("\n") });
   return {
     content,
     ...(data !== undefined && { structuredContent: data }),

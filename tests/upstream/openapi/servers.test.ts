@@ -64,7 +64,7 @@ describe("answers", () => {
     ["off its schema", 200, "application/json", '{"id":"x"}', { structuredContent: { id: "x" } }],
     ["a list", 200, "application/json", "[1]", { content: [{ text: "[1]" }] }],
     ["broken JSON", 200, "application/json", "{oops", { content: [{ text: "{oops" }] }],
-    ["empty", 204, "text/plain", "", { content: [{ text: "HTTP 204 No Content" }] }],
+    ["empty", 202, "text/plain", "", { content: [{ text: "HTTP 202 Accepted" }] }],
     ["a refusal", 401, "text/plain", "Who?", { isError: true, content: [{ text: "HTTP 401 Unauthorized\nWho?" }] }],
     ["Latin-1", 200, "text/csv; charset=iso-8859-1", Buffer.from([0xe9]), { content: [{ text: "é" }] }],
     ["mislabelled JSON", 200, "application/json;charset=ISO-8859-1", '{"a":"é"}', { structuredContent: { a: "é" } }],
@@ -77,6 +77,30 @@ describe("answers", () => {
     const { client } = await connect();
     await client.listTools();
     expect(await client.callTool({ name: "list", arguments: {} })).toMatchObject(expected);
+  });
+
+  test("a script's data is the body, with nothing added to it", async () => {
+    const { api, name } = await addApi();
+    const answers = [
+      [200, "a\n1"],
+      [200, ""],
+      [204, ""],
+    ] as [number, string][];
+    api.answer = (response) => {
+      const [status, body] = answers[api.seen.length - 1]!;
+      response.writeHead(status, { "content-type": "text/csv", "x-total-count": "1" }).end(body);
+    };
+    const read = `(await tools.mcp__${name}__list({})).data`;
+    const { text } = await (await yard.connect()).script(`return [${read}, ${read}, ${read}]`);
+    expect(text).toContain(JSON.stringify(answers.map(([, body]) => body)));
+  });
+
+  test("a model is told how to page through JSON, and that a change was made", async () => {
+    const { api, result } = await addApi();
+    api.answer = (response) => response.setHeader("link", "</p/2>; rel=next").end("[]");
+    expect((await result("list")).content).toMatchObject([{ text: "[]" }, { text: "link: </p/2>; rel=next" }]);
+    api.answer = (response) => response.writeHead(204).end();
+    expect((await result("create")).content).toMatchObject([{ text: "HTTP 204 No Content" }]);
   });
 
   test("a large answer is read in its charset", async () => {
