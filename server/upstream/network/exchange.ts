@@ -1,5 +1,5 @@
 import { promisify } from "node:util";
-import { gunzip } from "node:zlib";
+import { brotliDecompress, unzip } from "node:zlib";
 import type { Dispatcher } from "undici";
 import { systemCode, ToolyardError } from "../../domain/errors.ts";
 import { MESSAGE_MAX_BYTES } from "../../domain/settings.ts";
@@ -21,6 +21,9 @@ export interface Received {
 
 /** One request and its whole answer. No redirect is followed. */
 export type Exchange = (url: URL, sent: Sent) => Promise<Received>;
+
+/** Only gzip is asked for, but a file store sends each file as it was stored. */
+const UNPACKERS = new Map(Object.entries({ gzip: unzip, "x-gzip": unzip, deflate: unzip, br: brotliDecompress }));
 
 const TOO_LARGE = `The answer is over the limit of ${MESSAGE_MAX_BYTES / 1024 / 1024} MiB. Ask for less at a time.`;
 export const answerTooLarge = (): Error => new ToolyardError("limit_exceeded", TOO_LARGE);
@@ -52,9 +55,13 @@ export async function exchangeOver(dispatcher: Dispatcher, url: URL, { signal, .
       },
     );
   });
-  if (received.headers["content-encoding"] !== "gzip" || received.bytes.length === 0) return received;
-  const bytes = await promisify(gunzip)(received.bytes, { maxOutputLength: MESSAGE_MAX_BYTES }).catch(
-    (error: unknown) => Promise.reject(systemCode(error) === "ERR_BUFFER_TOO_LARGE" ? answerTooLarge() : error),
-  );
-  return { ...received, bytes };
+  const coding = received.headers["content-encoding"]?.toLowerCase() ?? "";
+  const unpack = UNPACKERS.get(coding);
+  if (!unpack || received.bytes.length === 0) return received;
+  try {
+    return { ...received, bytes: await promisify(unpack)(received.bytes, { maxOutputLength: MESSAGE_MAX_BYTES }) };
+  } catch (error) {
+    if (systemCode(error) === "ERR_BUFFER_TOO_LARGE") throw answerTooLarge();
+    throw new ToolyardError("server_error", `The API answered HTTP ${received.status}, but its ${coding} is damaged.`);
+  }
 }

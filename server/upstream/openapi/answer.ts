@@ -1,5 +1,4 @@
 import { isUtf8 } from "node:buffer";
-import { MIMEType } from "node:util";
 import { attempt } from "../../domain/errors.ts";
 import { parseJson } from "../../domain/json.ts";
 import { LARGE_JSON_BYTES, parseLargeJson } from "../../domain/large-json.ts";
@@ -24,7 +23,9 @@ export async function resultOf(
   const kept = Object.entries(headers)
     .filter(([name]) => name !== "set-cookie" && isWanted(name))
     .map(([name, value]) => [name, withoutKeys(value)] as const);
-  const { block, data } = await bodyOf(bytes, headers["content-type"] ?? "", tool);
+  // A proxy may repeat the header.
+  const [mediaType = ""] = headers["content-type"]?.split(",") ?? [];
+  const { block, data } = await bodyOf(bytes, mediaType, tool, status >= 400);
   const heading = `HTTP ${status} ${statusText}`.trim();
   const paging = kept.flatMap(([name, value]) => (PAGING_HEADER.test(name) ? [`${name}: ${value}`] : []));
   const content: ContentBlock[] = block ? [block] : [];
@@ -48,12 +49,13 @@ async function bodyOf(
   bytes: Buffer,
   mediaType: string,
   tool: string,
+  isFailure: boolean,
 ): Promise<{ block?: ContentBlock; data?: unknown }> {
   if (bytes.length === 0) return {};
   const mimeType = mediaType.replace(/;.*/, "").trim() || "application/octet-stream";
-  const text = /^(image|audio|video)\/(?!svg)|pdf|zip/.test(mimeType)
-    ? undefined
-    : attempt(() => textOf(bytes, mediaType));
+  const exact = /^(image|audio|video)\/(?!svg)|(pdf|zip)$/.test(mimeType) ? undefined : textOf(bytes, mediaType);
+  // A stray byte must not hide why a request failed.
+  const text = exact ?? (isFailure && (isTextType(mediaType) || isJsonType(mediaType)) ? String(bytes) : undefined);
   if (text !== undefined) {
     const mayBeJson = isJsonType(mediaType) || /^\s*[[{]/.test(text.slice(0, 100));
     return { block: { type: "text", text }, data: mayBeJson ? await jsonOf(text) : undefined };
@@ -64,13 +66,16 @@ async function bodyOf(
   return { block: { type: "resource", resource: { uri: `answer:${tool}`, mimeType, blob: data } } };
 }
 
-/** It gives nothing, or throws, where the bytes are not text. They then arrive unchanged. */
+/** It gives nothing where the bytes are not text. They then arrive unchanged. */
 function textOf(bytes: Buffer, mediaType: string): string | undefined {
   const isPlain = isUtf8(bytes) && !bytes.includes(0);
   // Servlets add a charset to every answer: to a spreadsheet, and to JSON that is in UTF-8.
   const isBelieved = isJsonType(mediaType) ? !isPlain : isTextType(mediaType);
-  const charset = isBelieved && mediaType.includes(";") && new MIMEType(mediaType).params.get("charset");
-  return charset || isPlain ? new TextDecoder(charset || "utf-8", { fatal: true }).decode(bytes) : undefined;
+  const named = isBelieved ? /;\s*charset="?([^\s";]+)/i.exec(mediaType)?.[1] : undefined;
+  const charset = /^utf-16$/i.test(named ?? "") && bytes[0] === 0xfe ? "utf-16be" : named;
+  const decoded = (label: string): string | undefined =>
+    attempt(() => new TextDecoder(label, { fatal: true }).decode(bytes));
+  return (charset && decoded(charset)) ?? (isPlain ? decoded("utf-8") : undefined);
 }
 
 /** An answer that is not the JSON that it claims to be still arrives as text. */

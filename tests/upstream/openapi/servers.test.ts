@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { gzipSync } from "node:zlib";
+import { brotliCompressSync, deflateSync, gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { createBrowser } from "../../fixtures/oauth-browser.ts";
 import { converseWithPi } from "../../support/pi.ts";
@@ -69,6 +69,17 @@ describe("answers", () => {
     ["Latin-1", 200, "text/csv; charset=iso-8859-1", Buffer.from([0xe9]), { content: [{ text: "é" }] }],
     ["mislabelled JSON", 200, "application/json;charset=ISO-8859-1", '{"a":"é"}', { structuredContent: { a: "é" } }],
     ["a servlet's file", 200, "x/y;charset=latin1", Buffer.from([0xff]), { content: [{ resource: { blob: "/w==" } }] }],
+    ["Java's UTF-16", 200, "text/xml;charset=UTF-16", Buffer.from("feff00e9", "hex"), { content: [{ text: "é" }] }],
+    ["in an unknown charset", 200, "text/plain; charset=utf8mb4", "é", { content: [{ text: "é" }] }],
+    ["labelled twice", 200, "application/json, application/json", "5", { structuredContent: { result: 5 } }],
+    ["no zip file", 200, "application/vnd.zipcode+json", '{"a":1}', { structuredContent: { a: 1 } }],
+    [
+      "a garbled failure",
+      410,
+      "text/html",
+      Buffer.from("Oh \xff", "latin1"),
+      { content: [{ text: "HTTP 410 Gone\nOh �" }] },
+    ],
     ["an image", 200, "image/png", Buffer.from([1, 2]), { content: [{ type: "image", data: "AQI=" }] }],
     ["bytes", 200, "application/x-thing", Buffer.from([0xff, 0]), { content: [{ resource: { blob: "/wA=" } }] }],
   ])("an answer that is %s reaches a client that checks schemas", async (_, status, type, body, expected) => {
@@ -116,6 +127,17 @@ describe("answers", () => {
     api.answer = (response) => response.setHeader("content-encoding", "gzip").end(gzipSync("a".repeat(sizes.shift()!)));
     expect((await call("list")).text).toBe("aaa");
     expect((await call("list")).error.message).toContain("over the limit of 64 MiB");
+  });
+
+  test("an answer is unpacked in a coding that was not asked for, or fails with its status", async () => {
+    const { api, call } = await addApi();
+    const codings = { br: brotliCompressSync, deflate: deflateSync, "X-Gzip": gzipSync };
+    for (const [coding, compress] of Object.entries(codings)) {
+      api.answer = (response) => response.setHeader("content-encoding", coding).end(compress("aaa"));
+      expect((await call("list")).text).toBe("aaa");
+    }
+    api.answer = (response) => response.writeHead(201, { "content-encoding": "gzip" }).end("made");
+    expect((await call("create")).error.message).toMatch(/HTTP 201.*gzip/);
   });
 
   test("a change is made once, though the address that its answer names is away", async () => {
