@@ -8,6 +8,9 @@ export const SENT_AS = "toolyard/sentAs";
 /** Carries `Spelling.separator` through the upgrade of a Swagger 2.0 document. */
 export const SEPARATOR = "x-toolyard-separator";
 
+/** What a file is passed as. */
+export const FILE_KEYS = ["text", "base64", "filename", "mimeType"];
+
 export type Style = "simple" | "label" | "matrix" | "form" | "spaceDelimited" | "pipeDelimited" | "deepObject";
 
 /** How one value is written. Without a style, it is JSON. */

@@ -14,7 +14,7 @@ import {
 import { isJsonType, isTextType } from "./media-types.ts";
 import { followed, wordsOf } from "./references.ts";
 import type { ToolNames } from "./tool-names.ts";
-import { ToolSchemas } from "./tool-schemas.ts";
+import { FILE_SCHEMA, isFile, ToolSchemas } from "./tool-schemas.ts";
 
 const DESCRIPTION_MAX_CHARS = 1500;
 const NOTE_MAX_CHARS = 400;
@@ -28,11 +28,6 @@ const STYLES: Record<Parameter["in"], Style[]> = {
 const OWN_HEADERS = ["accept", "content-type", "authorization", "cookie", "host", "content-length", "connection"];
 /** Other kinds of JSON, such as a JSON Patch, have a shape of their own that documents seldom describe. */
 const PLAIN_JSON = /^application\/(merge-patch\+)?json\s*(;|$)/i;
-const FILE_SCHEMA = {
-  type: "object",
-  description: "A file. Give its content as text or as base64.",
-  properties: Object.fromEntries(["text", "base64", "filename", "mimeType"].map((name) => [name, { type: "string" }])),
-};
 
 export interface Found {
   method: string;
@@ -45,7 +40,7 @@ export interface Found {
 export class Operations {
   readonly #document: JsonObject;
   readonly #requests: ToolSchemas;
-  readonly #jsonRequests: ToolSchemas;
+  readonly #withBody: Partial<Record<Body["kind"], ToolSchemas>>;
   readonly #responses: ToolSchemas;
   /** The places that credentials or Toolyard fill, as "in name". */
   readonly #reserved: Set<string>;
@@ -57,7 +52,10 @@ export class Operations {
     this.#names = names;
     this.#document = document;
     this.#requests = new ToolSchemas(document, "request");
-    this.#jsonRequests = new ToolSchemas(document, "request", { takesNull: true });
+    this.#withBody = {
+      json: new ToolSchemas(document, "request", { takesNull: true }),
+      multipart: new ToolSchemas(document, "request", { takesFiles: true }),
+    };
     this.#responses = new ToolSchemas(document, "response");
     this.#reserved = new Set([...keyPlaces, ...OWN_HEADERS.map((name) => `header ${name}`)]);
   }
@@ -71,7 +69,7 @@ export class Operations {
     const request = followed(this.#document, ["GET", "HEAD"].includes(method) ? {} : operation.requestBody);
     const body = this.#body(request);
     const parameters = this.#parameters({ ...found, path }, body !== undefined);
-    const schemas = body?.body.kind === "json" ? this.#jsonRequests : this.#requests;
+    const schemas = (body && this.#withBody[body.body.kind]) ?? this.#requests;
     const inputSchema = schemas.assemble((convert) => {
       const fields = parameters.map(({ parameter, node }): [string, JsonObject, boolean] => {
         const note = wordsOf(node.description);
@@ -138,7 +136,7 @@ export class Operations {
       const { schema, encoding } = objectOf(media);
       const flat = this.#requests.flattened(schema);
       const kind = bodyKind(mediaType, flat);
-      const fields = Object.entries(objectOf(kind === "form" || kind === "multipart" ? flat.properties : {})).map(
+      const fields = Object.entries(kind === "form" || kind === "multipart" ? this.#fieldsOf(flat) : {}).map(
         ([name, inner]) => {
           const field = objectOf(objectOf(encoding)[name]);
           const spelling = ("style" in field || "explode" in field) && spellingOf(field, STYLES.query);
@@ -155,6 +153,12 @@ export class Operations {
         ? 0.5
         : ["json", "form", "multipart", "text", "file"].indexOf(body.kind) - Number(PLAIN_JSON.test(body.mediaType));
     return offered.sort((a, b) => rank(a) - rank(b))[0];
+  }
+
+  /** A form's own, and those of its choices. */
+  #fieldsOf(form: JsonObject): JsonObject {
+    const choices = listOf(form.oneOf ?? form.anyOf).map((choice) => this.#requests.flattened(choice));
+    return Object.fromEntries([...choices, form].flatMap(({ properties }) => Object.entries(objectOf(properties))));
   }
 
   #filesIn(node: unknown): Field["files"] {
@@ -202,11 +206,6 @@ function spellingOf({ style: given, explode }: JsonObject, allowed: Style[]): Sp
 function separatorOf(node: unknown): Pick<Spelling, "separator"> {
   const separator = objectOf(node)[SEPARATOR];
   return typeof separator === "string" ? { separator } : {};
-}
-
-/** As OpenAPI 2.0, 3.0 and 3.1 say it. Documents mix them. */
-function isFile({ type, format, contentMediaType, contentEncoding }: JsonObject): boolean {
-  return type === "file" || format === "binary" || (contentMediaType !== undefined && contentEncoding === undefined);
 }
 
 function bodyKind(mediaType: string, schema: JsonObject): Body["kind"] {

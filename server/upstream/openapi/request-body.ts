@@ -1,7 +1,7 @@
 import FormData from "form-data";
 import { ToolyardError } from "../../domain/errors.ts";
-import { isJsonObject, type JsonObject } from "../../domain/tools.ts";
-import type { Body, Field, Style } from "./api.ts";
+import { isJsonObject, type JsonObject, objectOf } from "../../domain/tools.ts";
+import { type Body, type Field, FILE_KEYS, type Style } from "./api.ts";
 import { isJsonType } from "./media-types.ts";
 import { fieldSpelling, isNested, joinPairs, leafOf, separated, spell } from "./spelling.ts";
 
@@ -33,25 +33,30 @@ function formOf(value: JsonObject, fields: Field[]): string {
 function multipartOf(value: JsonObject, fields: Field[]): Payload {
   const form = new FormData();
   for (const [name, given] of Object.entries(value)) {
-    const {
-      files,
-      style,
-      mediaType = "",
-      explode = true,
-      separator,
-    } = fields.find((field) => field.name === name) ?? {};
-    const isWhole = !files && (isJsonType(mediaType) || isNested(given));
-    const parts = [files ? given : separated(given, separator)].flat().filter((each) => each !== null);
-    if (isWhole) form.append(name, JSON.stringify(given), { contentType: "application/json" });
-    else if (!explode && !files) form.append(name, parts.map(leafOf).join(DELIMITERS[style ?? "form"]));
-    else
-      for (const part of parts) {
-        const file = files ? fileOf(`body.${name}`, part, mediaType) : undefined;
-        if (file) form.append(name, file.bytes, { filename: file.filename ?? name, contentType: file.mediaType });
-        else form.append(name, leafOf(part));
+    const field = fields.find((each) => each.name === name);
+    const { style, mediaType = "", explode = true, separator } = field ?? {};
+    const parts = [separated(given, separator)].flat().filter((each) => each !== null);
+    const contentType = /[^ -~]|\*/.test(mediaType) ? "" : mediaType;
+    if (field ? field.files : parts.every(looksLikeFile))
+      for (const part of [given].flat().filter((each) => each !== null)) {
+        const file = fileOf(`body.${name}`, part, mediaType);
+        // As a `filename`, it would lose its folder.
+        form.append(name, file.bytes, { filepath: file.filename || name, contentType: file.mediaType });
       }
+    else if (isJsonType(mediaType) || isNested(given))
+      form.append(name, JSON.stringify(given), {
+        contentType: (isJsonType(mediaType) && contentType) || "application/json",
+      });
+    else if (!explode) form.append(name, parts.map(leafOf).join(DELIMITERS[style ?? "form"]), { contentType });
+    else for (const part of parts) form.append(name, leafOf(part), { contentType });
   }
   return { bytes: form.getBuffer(), mediaType: `multipart/form-data; boundary=${form.getBoundary()}` };
+}
+
+/** For a field that the document does not list. */
+function looksLikeFile(value: unknown): boolean {
+  const keys = Object.keys(objectOf(value));
+  return (keys.includes("text") || keys.includes("base64")) && keys.every((key) => FILE_KEYS.includes(key));
 }
 
 function fileOf(where: string, file: unknown, usualType: string): Payload & { filename?: string } {

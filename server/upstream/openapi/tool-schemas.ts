@@ -1,5 +1,6 @@
 import { shorten } from "../../domain/text.ts";
 import { isJsonObject, type JsonObject, listOf, objectOf } from "../../domain/tools.ts";
+import { FILE_KEYS } from "./api.ts";
 import { followed, markOf, wordsOf } from "./references.ts";
 
 /** In a large API nearly every type leads to all the others, so a tool gets the nearest that fit. */
@@ -10,6 +11,11 @@ const ONLY_FOR_REQUESTS = [
   ...["format", "default", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"],
   ...["minLength", "maxLength", "minItems", "maxItems"],
 ];
+export const FILE_SCHEMA = {
+  type: "object",
+  description: "A file. Give its content as text or as base64.",
+  properties: Object.fromEntries(FILE_KEYS.map((name) => [name, { type: "string" }])),
+};
 
 interface Definition {
   name: string;
@@ -21,12 +27,14 @@ interface Definition {
 export class ToolSchemas {
   readonly #document: JsonObject;
   readonly #side: keyof typeof BUDGET_CHARS;
+  /** In JSON, null clears a field or overrides its default. Few documents say so, and the check of arguments would drop it. */
   readonly #takesNull: boolean;
+  readonly #takesFiles: boolean;
   readonly #definitions = new Map<JsonObject, Definition>();
   readonly #names = new Set<string>();
 
-  /** In JSON, null clears a field or overrides its default. Few documents say so, and the check of arguments would drop it. */
-  constructor(document: JsonObject, side: keyof typeof BUDGET_CHARS, { takesNull = false } = {}) {
+  constructor(document: JsonObject, side: keyof typeof BUDGET_CHARS, { takesNull = false, takesFiles = false } = {}) {
+    this.#takesFiles = takesFiles;
     this.#takesNull = takesNull;
     this.#document = document;
     this.#side = side;
@@ -97,6 +105,7 @@ export class ToolSchemas {
   }
 
   #convert(node: JsonObject, uses: Set<Definition>): JsonObject {
+    if (this.#takesFiles && isFile(node)) return { ...FILE_SCHEMA };
     const schema = this.#note(node);
     const nested = (inner: unknown): JsonObject => this.#nested(inner, uses);
     const orNull = <T>(list: T[], added: T): T[] =>
@@ -132,6 +141,11 @@ export class ToolSchemas {
     const note = this.#side === "request" && wordsOf(node.description);
     return note ? { description: shorten(note, NOTE_MAX_CHARS) } : {};
   }
+}
+
+/** As OpenAPI 2.0, 3.0 and 3.1 say it. Documents mix them. */
+export function isFile({ type, format, contentMediaType, contentEncoding }: JsonObject): boolean {
+  return type === "file" || format === "binary" || (contentMediaType !== undefined && contentEncoding === undefined);
 }
 
 function joined(base: JsonObject, more: JsonObject): JsonObject {

@@ -143,6 +143,28 @@ describe("bodies", () => {
     expect(() => api.request({ body: { files: [{ base64: "data:x;base64,AA" }] } })).toThrow("not valid");
   });
 
+  test("a part keeps its folder, and the media type that the document gives it", async () => {
+    const properties = { file: { type: "string", format: "binary" }, feed: {}, meta: {} };
+    const encoding = { feed: { contentType: "application/xml" }, meta: { contentType: "application/ld+json" } };
+    const { request } = await withBody("multipart/form-data", { schema: { properties }, encoding });
+    const { body } = request({ body: { file: { text: "x", filename: "lib/a.js" }, feed: "<a/>", meta: {} } });
+    expect(String(body!.bytes)).toMatch(/filename="lib\/a.js".*application\/xml\s+<a\/>.*application\/ld\+json\s+{}/s);
+  });
+
+  test("a file is a file also in one of a form's choices, or under a name of the caller's", async () => {
+    const file = { type: "string", format: "binary" };
+    const choices = ["photo", "url"].map((name) => ({
+      required: [name],
+      properties: { [name]: name === "photo" ? file : { type: "string" } },
+    }));
+    for (const schema of [{ oneOf: choices }, { additionalProperties: file }]) {
+      const { tools, request } = await withBody("multipart/form-data", { schema });
+      const args = { body: { photo: { text: "pixels" } } };
+      expect(fitToSchema(tools.it.inputSchema, args, { strict: false })).toEqual({ value: args });
+      expect(String(request(args).body!.bytes)).toMatch(/filename="photo".*\npixels\r/s);
+    }
+  });
+
   test("Swagger 2.0 in YAML keeps its lists, forms and host", async () => {
     const api = await read(`\uFEFFswagger: 2.0\r
 info: { title: Old, version: 1.0 }
