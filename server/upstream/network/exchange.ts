@@ -23,7 +23,10 @@ export interface Received {
 export type Exchange = (url: URL, sent: Sent) => Promise<Received>;
 
 /** Only gzip is asked for, but a file store sends each file as it was stored. */
-const UNPACKERS = new Map(Object.entries({ gzip: unzip, "x-gzip": unzip, deflate: unzip, br: brotliDecompress }));
+const UNPACKERS = new Map([
+  ...["gzip", "x-gzip", "deflate"].map((coding) => [coding, promisify(unzip)] as const),
+  ["br", promisify(brotliDecompress)],
+]);
 
 const TOO_LARGE = `The answer is over the limit of ${MESSAGE_MAX_BYTES / 1024 / 1024} MiB. Ask for less at a time.`;
 export const answerTooLarge = (): Error => new ToolyardError("limit_exceeded", TOO_LARGE);
@@ -59,7 +62,7 @@ export async function exchangeOver(dispatcher: Dispatcher, url: URL, { signal, .
   const unpack = UNPACKERS.get(coding);
   if (!unpack || received.bytes.length === 0) return received;
   try {
-    return { ...received, bytes: await promisify(unpack)(received.bytes, { maxOutputLength: MESSAGE_MAX_BYTES }) };
+    return { ...received, bytes: await unpack(received.bytes, { maxOutputLength: MESSAGE_MAX_BYTES }) };
   } catch (error) {
     if (systemCode(error) === "ERR_BUFFER_TOO_LARGE") throw answerTooLarge();
     throw new ToolyardError("server_error", `The API answered HTTP ${received.status}, but its ${coding} is damaged.`);
