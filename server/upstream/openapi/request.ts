@@ -2,7 +2,7 @@ import { ToolyardError } from "../../domain/errors.ts";
 import { ownMember } from "../../domain/json-pointer.ts";
 import type { JsonObject } from "../../domain/tools.ts";
 import type { Operation, Parameter } from "./api.ts";
-import { reachedBy, type Route } from "./lookalikes.ts";
+import { type Route, takesAnyOf } from "./lookalikes.ts";
 import { type Payload, payloadOf } from "./request-body.ts";
 import { joinPairs, separated, spell } from "./spelling.ts";
 
@@ -37,11 +37,8 @@ export function requestFor(operation: Operation, base: URL, args: JsonObject, lo
     .split("?");
   if (DOT_SEGMENT.test(path) || CLIMBS_ONCE_DECODED.test(path))
     throw refusal('"." and ".." cannot be a part of the path.');
-  const other = reachedBy(path, lookalikes);
-  if (other)
-    throw refusal(
-      `${path} could reach another operation, ${method} ${other.path}. If you have its tool, ${other.tool}, call that.`,
-    );
+  if (takesAnyOf(lookalikes, path))
+    throw refusal(`${method} ${path} is another operation of this API. Call that one's tool.`);
 
   const url = new URL(base);
   url.pathname = (operation.basePath ?? base.pathname).replace(/\/+$/, "") + path;

@@ -86,7 +86,8 @@ describe("parameters", () => {
     );
     for (const id of ["all", "ALL", "./all/", "7/keys", "7:undo"])
       expect(() => sent({ id })).toThrow("another operation");
-    expect(() => sent({ id: "7/keys" })).toThrow("GET /t/{id}/keys. If you have its tool, get_t_id_keys,");
+    // That operation may be hidden, so the refusal tells only what the caller wrote.
+    expect(() => sent({ id: "7/keys" })).not.toThrow(/get_t_id_keys|\{id\}\/keys/);
     for (const id of ["new", "allow", "keys", "@scope/name", "a.txt"])
       expect(sent({ id })).toBe(`/t/${encodeURIComponent(id)}`);
   });
