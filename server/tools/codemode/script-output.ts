@@ -7,6 +7,8 @@ import type { ScriptEnvironment } from "./script.ts";
 
 export const CHARS_PER_TOKEN = 4;
 const DEFAULT_MAX_OUTPUT_TOKENS = 10_000;
+/** An error can be as long as whatever the script threw. Past this, it is cut and kept as output is. */
+const LAST_WORDS_MAX_CHARS = 8000;
 
 const EMPTY = /^(?:[[\]{},\s]|null|undefined|NaN){0,200}$/;
 
@@ -16,7 +18,7 @@ export interface Ending {
   failed: boolean;
   wallMs: number;
   /** Follows all output: the error, or a note. It is outside `maxTokens`, so neither pushes the other out. */
-  lastWords?: string;
+  lastWords: string;
   maxTokens?: number;
 }
 
@@ -55,7 +57,8 @@ export class ScriptOutput {
   async layOut(ending: Ending, environment: ScriptEnvironment): Promise<ContentBlock[]> {
     const { failed, wallMs, lastWords, maxTokens = DEFAULT_MAX_OUTPUT_TOKENS } = ending;
     const header = `Script ${failed ? "failed" : "completed"}\nWall time ${(wallMs / 1000).toFixed(1)} seconds\nOutput:\n`;
-    let parts = joinTexts(this.#parts());
+    const isLong = lastWords.length > LAST_WORDS_MAX_CHARS;
+    let parts = joinTexts(isLong ? [...this.#parts(), lastWords] : this.#parts());
     const whole = parts.filter((part) => typeof part === "string").join("\n");
     if (whole.length > maxTokens * CHARS_PER_TOKEN) {
       const where = await environment
@@ -66,7 +69,7 @@ export class ScriptOutput {
         ...parts.filter((part) => typeof part !== "string"),
       ];
     }
-    if (lastWords) parts = joinTexts([...parts, lastWords]);
+    if (lastWords && !isLong) parts = joinTexts([...parts, lastWords]);
     return [header, ...parts].map((part) => (typeof part === "string" ? { type: "text", text: part } : part));
   }
 

@@ -75,3 +75,9 @@ test("shapes take no room from the output, and hide no error", async () => {
   const failed = await session().show(`${start}text("x".repeat(99)); r.data.a.b`);
   expect(failed).toMatch(/tokens truncated…x+\n\n\[Kept\]\nScript error:\nTypeError.*\n {2}at line 3/);
 });
+
+test("a very long error is cut and kept, as output is", async () => {
+  const shown = await session().show(`// @options: {"max_output_tokens": 100}\nthrow new Error("x".repeat(1e6))`);
+  expect(shown).toMatch(/Script error:\nError: x+…\d+ tokens truncated….*\[Kept\]$/s);
+  expect(shown.length).toBeLessThan(1000);
+});
