@@ -21,8 +21,16 @@ const STATES: Record<Need["secrets"][number]["state"], [Tone, string]> = {
   withheld: ["warning", "Withheld until it is granted"],
 };
 
+/** The project's secrets that wait for a grant. A person's own secret of that name hides this from its `state`. */
+function useWithheldShared({ definedIn, secrets }: Need): string[] {
+  const shared = useSecrets(definedIn).data?.names ?? [];
+  if (definedIn === OWN_SCOPE) return [];
+  return secrets.flatMap(({ name, isSharedToo }) => (shared.includes(name) && !isSharedToo ? name : []));
+}
+
 export function ServerNeeds({ need, onSet }: { need: Need; onSet(name: string): void }): ReactNode {
-  const { slug } = useScope();
+  const { slug, canManage } = useScope();
+  const withheldShared = useWithheldShared(need);
   // The grant is for what was on screen when the dialog opened, whatever has changed since.
   const [reviewed, setReviewed] = useState<Need>();
   return (
@@ -38,12 +46,15 @@ export function ServerNeeds({ need, onSet }: { need: Need; onSet(name: string): 
           <code className="prose">{name}</code>
           <span className="grow" />
           <StatusDot tone={STATES[state][0]}>{STATES[state][1]}</StatusDot>
+          {canManage && state !== "withheld" && withheldShared.includes(name) && (
+            <StatusDot tone="warning">The shared one is withheld</StatusDot>
+          )}
           {state === "missing" && (
             <Button small aria-label={`Set ${name}`} onClick={() => onSet(name)}>
               Set
             </Button>
           )}
-          {state === "withheld" && (
+          {(state === "withheld" || (canManage && withheldShared.includes(name))) && (
             <Button small variant="primary" onClick={() => setReviewed(need)}>
               Review and grant
             </Button>
@@ -55,17 +66,16 @@ export function ServerNeeds({ need, onSet }: { need: Need; onSet(name: string): 
   );
 }
 
-function GrantDialog({
-  need: { server, definedIn, destination, destinationId, secrets },
-  onClose,
-}: {
-  need: Need;
-  onClose(): void;
-}): ReactNode {
+function GrantDialog({ need, onClose }: { need: Need; onClose(): void }): ReactNode {
+  const { server, definedIn, destination, destinationId, secrets } = need;
   const { canManage } = useScope();
-  const heldBy = (names: string[] = []): boolean => secrets.some(({ name }) => names.includes(name));
-  const hasOwn = heldBy(useSecrets(OWN_SCOPE).data?.names);
-  const hasShared = heldBy(useSecrets(definedIn).data?.names);
+  const own = useSecrets(OWN_SCOPE).data?.names ?? [];
+  const withheldShared = useWithheldShared(need);
+  const hasShared = withheldShared.length > 0;
+  // The owner's own may be a variable of the host's, which is in neither list.
+  const hasOwn = secrets.some(
+    ({ name, state }) => state === "withheld" && (own.includes(name) || !withheldShared.includes(name)),
+  );
   const grant = useAction(
     (shared: boolean) =>
       serverApi.grant.$post({ param: { scope: definedIn, name: server }, json: { destinationId, shared } }),
@@ -92,7 +102,7 @@ function GrantDialog({
             Grant the shared secrets
           </Button>
         )}
-        {(hasOwn || !hasShared) && (
+        {hasOwn && (
           <Button variant="primary" pending={grant.pending} onClick={() => grant.run(false)}>
             Grant my secrets
           </Button>
