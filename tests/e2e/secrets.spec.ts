@@ -48,3 +48,14 @@ test("a member is not sent to a manager for a shared secret that is granted", as
   await expect(button(page, "Grant my secrets")).toBeVisible();
   await expect(page.getByRole("dialog")).not.toContainText("Only a manager");
 });
+
+test("a shared secret does not count for a server on the member's own machine", async ({ page, toolyard }) => {
+  await shopWithSharedToken(toolyard);
+  await toolyard.addServer("crm", { ...echoServer(), env: { TOKEN: "${CRM_TOKEN}" } }, undefined, "shop");
+  await openSecretsAs(page, toolyard, await join(toolyard, "viewer@example.com", { project: "shop" }));
+  await expect(group(page, "crm")).toContainText("Missing");
+  await expect(group(page, "crm")).toContainText("gets none of the project's shared secrets");
+  await look(page, "shared-not-here");
+  await page.goto("/s/shop");
+  await expect(page.getByText("CRM_TOKEN is missing")).toBeVisible();
+});

@@ -12,7 +12,7 @@ import { Section } from "../../../components/page-frame.tsx";
 import { ReconnectButton } from "../../../components/reconnect-button.tsx";
 import { ConnectButton } from "../../../components/sign-in-button.tsx";
 import { TimeAgo } from "../../../components/time-ago.tsx";
-import { isUnmet, useSecrets } from "../secrets/use-secrets.ts";
+import { unmetOf, useSecrets } from "../secrets/use-secrets.ts";
 import { useFailing } from "./use-failing.ts";
 import { useLatestFailure } from "./use-latest-failure.ts";
 
@@ -60,7 +60,7 @@ function FailedServer({ server: { name, problem } }: { server: ServerSummary }):
 /** What needs a person, the worst first, each with its fix. */
 export function Attention({ servers, fileProblems }: { servers: ServerSummary[]; fileProblems: string[] }): ReactNode {
   const { slug: scope, canEdit } = useScope();
-  const needs = useSecrets(scope).data?.needs.filter(({ enabled, secrets }) => enabled && secrets.some(isUnmet)) ?? [];
+  const needs = useSecrets(scope).data?.needs.filter((need) => need.enabled && unmetOf(need).length > 0) ?? [];
   const inState = (wanted: ServerSummary["state"]): ServerSummary[] => servers.filter(({ state }) => state === wanted);
   // A missing secret is the cause of that server's failure, and has the better fix.
   const failed = useFailing(servers).filter(({ name }) => !needs.some(({ server }) => server === name));
@@ -105,14 +105,14 @@ export function Attention({ servers, fileProblems }: { servers: ServerSummary[];
                 {usesOAuth(entry) ? "Agents cannot use it until you approve it in a new tab." : problem?.message}
               </Item>
             ))}
-            {needs.map(({ server, secrets }) => (
+            {needs.map((need) => (
               <Item
-                key={server}
+                key={need.server}
                 tone="warning"
-                title={`${server} needs a secret`}
+                title={`${need.server} needs a secret`}
                 fix={<ButtonLink href={scopePath(scope, "secrets")}>Open secrets</ButtonLink>}
               >
-                {inWords(secrets.filter(isUnmet).map(({ name, state }) => `${name} is ${state}`))}.
+                {inWords(unmetOf(need).map(({ name, state }) => `${name} is ${state}`))}.
               </Item>
             ))}
             {fileProblems.map((problem) => (

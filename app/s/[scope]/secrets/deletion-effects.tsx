@@ -9,13 +9,13 @@ import { Loaded } from "../../../components/states.tsx";
 /** What deleting the secret does to each server of one scope that names it. */
 async function effectsIn({ slug, name: project }: ScopeSummary, holder: string, secret: string): Promise<string[]> {
   const { needs } = await answerOf(scopeApi.secrets.$get({ param: { scope: slug } }));
-  return needs.flatMap(({ server, definedIn, secrets }) => {
+  return needs.flatMap(({ server, definedIn, runsHere, secrets }) => {
     const use = secrets.find(({ name }) => name === secret);
     if (!use || definedIn !== slug) return [];
     if (holder !== OWN_SCOPE) return `${server} stops working for members who have no ${secret} of their own.`;
     if (use.state === "environment" || use.state === "shared") return [];
     const subject = slug === OWN_SCOPE ? server : `${server} in ${project}`;
-    if (use.isSharedToo) return `${subject} uses the project's shared ${secret} instead.`;
+    if (use.isSharedToo && runsHere) return `${subject} uses the project's shared ${secret} instead.`;
     return `${subject} stops working for you.`;
   });
 }

@@ -12,9 +12,9 @@ import { Table } from "../../../components/table.tsx";
 import { DeletionEffects } from "./deletion-effects.tsx";
 import { SecretDialog, type SecretToSet } from "./secret-dialog.tsx";
 import { ServerNeeds } from "./server-needs.tsx";
-import { isUnmet, type Need, useSecrets } from "./use-secrets.ts";
+import { type Need, unmetOf, useSecrets } from "./use-secrets.ts";
 
-const unmetFirst = (a: Need, b: Need): number => Number(b.secrets.some(isUnmet)) - Number(a.secrets.some(isUnmet));
+const unmetFirst = (a: Need, b: Need): number => Math.sign(unmetOf(b).length) - Math.sign(unmetOf(a).length);
 
 export default function SecretsPage(): ReactNode {
   const { slug, isProject, canManage } = useScope();

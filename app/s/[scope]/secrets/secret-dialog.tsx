@@ -56,7 +56,7 @@ export function SecretDialog({ secret, onClose }: { secret: SecretToSet; onClose
         {isProject && canManage && (
           <Switch
             label="Share with the project"
-            hint="Members' calls use it. Toolyard shows it to nobody, and masks it in what a server sends back. A server that wants to leak it still can."
+            hint="Members' calls at the gateway use it, but no server on their own machines. Toolyard shows it to nobody, and masks it in what a server sends back. A server that wants to leak it still can."
             checked={holder === slug}
             onChange={(shared) => setHolder(shared ? slug : OWN_SCOPE)}
           />

@@ -11,7 +11,7 @@ import { Destination } from "../../../components/destination.tsx";
 import { Dialog } from "../../../components/dialog.tsx";
 import { Link } from "../../../components/link.tsx";
 import { ErrorNotice } from "../../../components/notice.tsx";
-import { type Need, useSecrets } from "./use-secrets.ts";
+import { type Need, secretsOf, useSecrets } from "./use-secrets.ts";
 
 const STATES: Record<Need["secrets"][number]["state"], [Tone, string]> = {
   own: ["success", "Your secret"],
@@ -40,8 +40,13 @@ export function ServerNeeds({ need, onSet }: { need: Need; onSet(name: string): 
           <strong>{need.server}</strong>
         </Link>
         {!need.enabled && <Badge>disabled</Badge>}
+        {!need.runsHere && need.definedIn !== OWN_SCOPE && (
+          <span className="hint">
+            It runs on your own machine, so it gets none of the project&apos;s shared secrets.
+          </span>
+        )}
       </div>
-      {need.secrets.map(({ name, state }) => (
+      {secretsOf(need).map(({ name, state }) => (
         <div key={name} className="row">
           <code className="prose">{name}</code>
           <span className="grow" />

@@ -9,6 +9,11 @@ export function useSecrets(scope: string): UseQueryResult<Secrets> {
   return useApi(["secrets", scope], ["secrets", "servers"], () => scopeApi.secrets.$get({ param: { scope } }));
 }
 
-export function isUnmet({ state }: Need["secrets"][number]): boolean {
-  return state === "missing" || state === "withheld";
+/** The API tells what the gateway would use. A server on the person's own machine gets no shared secret. */
+export function secretsOf({ secrets, runsHere }: Need): Need["secrets"] {
+  return secrets.map((secret) => (secret.state === "shared" && !runsHere ? { ...secret, state: "missing" } : secret));
+}
+
+export function unmetOf(need: Need): Need["secrets"] {
+  return secretsOf(need).filter(({ state }) => state === "missing" || state === "withheld");
 }

@@ -18,7 +18,7 @@ import { ErrorNotice, Notice, Notices } from "../../../../components/notice.tsx"
 import { ServerStatus } from "../../../../components/server-status.tsx";
 import { isSignInProblem, SignInNotice } from "../../../../components/sign-in-notice.tsx";
 import { ServerEditCost } from "../../cost/edit-cost.tsx";
-import { isUnmet, useSecrets } from "../../secrets/use-secrets.ts";
+import { unmetOf, useSecrets } from "../../secrets/use-secrets.ts";
 import { ConfinementBadge, ConfinementNotice } from "./confinement-state.tsx";
 import { useServer } from "./server-context.ts";
 
@@ -122,7 +122,7 @@ function DescriptionDialog({ onClose }: { onClose(): void }): ReactNode {
 
 function FailureFix(): ReactNode {
   const { scope, name } = useServer().param;
-  const lacksSecret = useSecrets(scope).data?.needs.some((need) => need.server === name && need.secrets.some(isUnmet));
+  const lacksSecret = useSecrets(scope).data?.needs.some((need) => need.server === name && unmetOf(need).length > 0);
   if (lacksSecret) return <ButtonLink href={scopePath(scope, "secrets")}>Open secrets</ButtonLink>;
   return <Button onClick={() => setQueryParams({ tab: "settings" })}>Open settings</Button>;
 }
