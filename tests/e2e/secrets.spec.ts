@@ -3,7 +3,7 @@ import { echoServer } from "../support/servers.ts";
 import { join, type Teammate } from "../support/team.ts";
 import type { RunningToolyard } from "../support/toolyard.ts";
 import { expect, expectAccessible, test } from "./fixtures.ts";
-import { button, group, look } from "./jobs.ts";
+import { button, group, look, region } from "./jobs.ts";
 
 const CRM = { url: "http://127.0.0.1:1/mcp", headers: { "x-token": "${CRM_TOKEN}" }, enabled: false };
 
@@ -58,4 +58,18 @@ test("a shared secret does not count for a server on the member's own machine", 
   await look(page, "shared-not-here");
   await page.goto("/s/shop");
   await expect(page.getByText("CRM_TOKEN is missing")).toBeVisible();
+});
+
+test("Replace changes the secret that was chosen, and no other of that name", async ({ page, toolyard }) => {
+  await shopWithSharedToken(toolyard);
+  await toolyard.api.put("/scopes/me/secrets/CRM_TOKEN", { value: "the-managers-token" });
+  await page.goto("/s/shop/secrets");
+  await button(region(page, "Shared in this project"), "Replace CRM_TOKEN").click();
+  await expect(page.getByLabel("Value")).toBeVisible();
+  await expect(page.getByLabel("Share with the project")).toBeHidden();
+  await expect(page.getByRole("dialog", { name: "Replace the shared CRM_TOKEN" })).toBeVisible();
+  await page.getByLabel("Value").fill("the-new-shared-token");
+  await button(page, "Store secret").click();
+  await expect(page.getByText("Stored CRM_TOKEN")).toBeVisible();
+  expect((await toolyard.api.get("/secrets/CRM_TOKEN")).value).toBe("the-managers-token");
 });

@@ -73,7 +73,7 @@ function Stored({ holder, canChange, onSet, ...heading }: StoredProps): ReactNod
   const actions = (name: string): ReactNode =>
     canChange && (
       <>
-        <Button variant="ghost" aria-label={`Replace ${name}`} onClick={() => onSet({ holder, name })}>
+        <Button variant="ghost" aria-label={`Replace ${name}`} onClick={() => onSet({ holder, name, isStored: true })}>
           Replace
         </Button>
         <Button variant="ghost" aria-label={`Delete ${name}`} onClick={() => setDoomed(name)}>

@@ -6,6 +6,7 @@ import { useAction } from "../../../client/use-api.ts";
 import { Dialog } from "../../../components/dialog.tsx";
 import { Switch, TextArea, TextField } from "../../../components/field.tsx";
 import { Form, SubmitRow } from "../../../components/form.tsx";
+import { Notice } from "../../../components/notice.tsx";
 import { toast } from "../../../components/toast.tsx";
 import { useSecrets } from "./use-secrets.ts";
 
@@ -13,6 +14,8 @@ export interface SecretToSet {
   /** `me`, or the project that shares it. */
   holder: string;
   name?: string;
+  /** It replaces a stored value. With another holder it would overwrite another secret, and leave this one. */
+  isStored?: boolean;
 }
 
 export function SecretDialog({ secret, onClose }: { secret: SecretToSet; onClose(): void }): ReactNode {
@@ -29,8 +32,9 @@ export function SecretDialog({ secret, onClose }: { secret: SecretToSet; onClose
       onDone: () => (onClose(), toast(`Stored ${name}.`)),
     },
   );
+  const verb = secret.isStored ? `Replace ${holder === OWN_SCOPE ? "your" : "the shared"}` : "Set";
   return (
-    <Dialog title={secret.name ? `Set ${secret.name}` : "Add secret"} onClose={onClose}>
+    <Dialog title={secret.name ? `${verb} ${secret.name}` : "Add secret"} onClose={onClose}>
       <Form onSubmit={save.run} error={save.error}>
         {!secret.name && (
           <TextField
@@ -40,7 +44,6 @@ export function SecretDialog({ secret, onClose }: { secret: SecretToSet; onClose
             value={typedName}
             onChange={setName}
             error={save.fields.name}
-            hint={exists && "This replaces the stored value."}
           />
         )}
         {/* A password field would drop the line breaks of a private key. */}
@@ -53,7 +56,7 @@ export function SecretDialog({ secret, onClose }: { secret: SecretToSet; onClose
           error={save.fields.value}
           hint={value !== value.trim() && "It starts or ends with a space or a line break, which is stored too."}
         />
-        {isProject && canManage && (
+        {isProject && canManage && !secret.isStored && (
           <Switch
             label="Share with the project"
             hint="Members' calls at the gateway use it, but no server on their own machines. Toolyard shows it to nobody, and masks it in what a server sends back. A server that wants to leak it still can."
@@ -61,6 +64,7 @@ export function SecretDialog({ secret, onClose }: { secret: SecretToSet; onClose
             onChange={(shared) => setHolder(shared ? slug : OWN_SCOPE)}
           />
         )}
+        {exists && !secret.isStored && !save.pending && <Notice tone="warning">This replaces the stored value.</Notice>}
         <SubmitRow disabled={!name} pending={save.pending}>
           Store secret
         </SubmitRow>
