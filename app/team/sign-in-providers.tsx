@@ -96,7 +96,9 @@ export function SignInProviders(): ReactNode {
 
 function ProviderDialog({ saved, onClose }: { saved: Provider; onClose(): void }): ReactNode {
   const { baseUrl } = useSession();
-  const [{ id, ...draft }, setDraft] = useState({ ...saved, clientSecret: "" });
+  const [opened] = useState({ ...saved, clientSecret: "" });
+  const [edited, setDraft] = useState(opened);
+  const { id, ...draft } = edited;
   const save = useAction(
     () =>
       providersApi[":id"].$put({ param: { id }, json: { ...draft, clientSecret: draft.clientSecret || undefined } }),
@@ -112,7 +114,7 @@ function ProviderDialog({ saved, onClose }: { saved: Provider; onClose(): void }
   });
   return (
     <Dialog title={isGithub ? "Sign in with GitHub" : "Sign in with an OIDC provider"} onClose={onClose}>
-      <Form onSubmit={save.run} error={save.error}>
+      <Form onSubmit={save.run} isDirty={edited !== opened} error={save.error}>
         <p className="muted">
           Create {isGithub ? "an OAuth app on GitHub" : "a web client at the provider"} with this callback URL.
         </p>

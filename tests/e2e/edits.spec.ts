@@ -283,3 +283,22 @@ test("two admins' changes to the installation's settings are merged, heard of or
   await button(page, "Save").click();
   await expect.poll(() => api.get("/preferences")).toMatchObject({ idleMinutes: 9, allowedHosts: [] });
 });
+
+test("a secret, a provider and a script outlast a stray click and a repeated Escape", async ({ page }) => {
+  for (const [path, opener, field] of [
+    ["/s/me/scripts", "New script", "Description"],
+    ["/s/me/secrets", "Add secret", "Value"],
+    ["/team?tab=providers", "Add GitHub", "Client ID"],
+  ] as const) {
+    await page.goto(path);
+    await button(page, opener).click();
+    await page.getByLabel(field).fill("typed");
+    await refuseToClose(page, () => page.mouse.click(5, 5));
+    for (let press = 0; press < 3; press++) await refuseToClose(page, () => page.keyboard.press("Escape"));
+    await expect(page.getByLabel(field)).toBeVisible();
+    await expect(page.getByLabel(field)).toHaveValue("typed");
+    page.once("dialog", (dialog) => dialog.accept());
+    await button(page, "Close").click();
+    await expect(page.getByRole("dialog")).toBeHidden();
+  }
+});

@@ -2,7 +2,7 @@ import { type ReactNode, useState } from "react";
 import type { SavedScript } from "../../../../server/domain/saved-script.ts";
 import { OWN_SCOPE } from "../../../../server/domain/scope.ts";
 import { scopeApi } from "../../../client/api.ts";
-import { confirmLeaving, useUnsavedChanges } from "../../../client/unsaved-changes.ts";
+import { confirmLeaving } from "../../../client/unsaved-changes.ts";
 import { useAction } from "../../../client/use-api.ts";
 import { Button } from "../../../components/button.tsx";
 import { ScriptEditor } from "../../../components/code/script-editor.tsx";
@@ -71,13 +71,12 @@ export function ScriptSheet({ scope, start, onClose }: ScriptSheetProps): ReactN
       },
     },
   );
-  useUnsavedChanges(JSON.stringify(draft) !== JSON.stringify(initial));
-  const close = (): void => void (confirmLeaving() && onClose());
+  const isDirty = JSON.stringify(draft) !== JSON.stringify(initial);
   const conflict = save.error?.code === "conflict" ? theirs : undefined;
 
   return (
-    <Dialog kind="sheet" title={isNew ? "Save as tool" : `Edit ${initial.name}`} onClose={close}>
-      <Form onSubmit={() => save.run(draft.revision)} error={conflict ? undefined : save.error}>
+    <Dialog kind="sheet" title={isNew ? "Save as tool" : `Edit ${initial.name}`} onClose={onClose}>
+      <Form onSubmit={() => save.run(draft.revision)} isDirty={isDirty} error={conflict ? undefined : save.error}>
         <TextField
           label="Name"
           mono
@@ -142,7 +141,7 @@ export function ScriptSheet({ scope, start, onClose }: ScriptSheetProps): ReactN
             </div>
           </>
         ) : (
-          <SubmitRow onCancel={close} pending={save.pending}>
+          <SubmitRow onCancel={() => confirmLeaving() && onClose()} pending={save.pending}>
             Save tool
           </SubmitRow>
         )}

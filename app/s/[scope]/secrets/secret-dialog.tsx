@@ -35,7 +35,7 @@ export function SecretDialog({ secret, onClose }: { secret: SecretToSet; onClose
   const verb = secret.isStored ? `Replace ${holder === OWN_SCOPE ? "your" : "the shared"}` : "Set";
   return (
     <Dialog title={secret.name ? `${verb} ${secret.name}` : "Add secret"} onClose={onClose}>
-      <Form onSubmit={save.run} error={save.error}>
+      <Form onSubmit={save.run} isDirty={value !== ""} error={save.error}>
         {!secret.name && (
           <TextField
             label="Name"
