@@ -2,15 +2,19 @@ import { hc } from "hono/client";
 import type { Api } from "../../server/api/api.ts";
 import { ToolyardError } from "../../server/domain/errors.ts";
 import { isOpenPath } from "./paths.ts";
+import { hasUnsavedChanges } from "./unsaved-changes.ts";
 
 export const API_ROOT = "/api/v1";
 
-/** Fails with a `ToolyardError` when the backend is away, and leaves for the sign-in page when the session is over. */
+/**
+ * Fails with a `ToolyardError` when the backend is away. When the session is over it leaves for the sign-in page,
+ * unless that would lose typed work.
+ */
 export async function panelFetch(input: RequestInfo | URL, init?: RequestInit): Promise<Response> {
   const response = await fetch(input, init).catch((cause: unknown) => {
     throw new ToolyardError("server_down", "Toolyard is not answering. Check that it is running.", { cause });
   });
-  if (response.status === 401 && !isOpenPath(location.pathname)) {
+  if (response.status === 401 && !isOpenPath(location.pathname) && !hasUnsavedChanges()) {
     location.replace(`/signin?${new URLSearchParams({ next: location.pathname + location.search })}`);
   }
   return response;

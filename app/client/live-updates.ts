@@ -12,10 +12,10 @@ async function refresh(client: QueryClient, changed: (topic: Topic) => boolean):
   for (let round = 0; round < rounds; round++) await client.invalidateQueries(filter, { cancelRefetch: false });
 }
 
-/** Follows the backend's changes, and tells whether the backend is there. */
-export function useLiveUpdates(): { isDown: boolean } {
+/** Follows the backend's changes, and tells whether the backend and the sign-in are still there. */
+export function useLiveUpdates(): { isDown: boolean; isSignedOut: boolean } {
   const client = useQueryClient();
-  const [isDown, setDown] = useState(false);
+  const [status, setStatus] = useState(200);
 
   useEffect(() => {
     let source: EventSource | undefined;
@@ -30,7 +30,7 @@ export function useLiveUpdates(): { isDown: boolean } {
       if (document.hidden) return;
       source = new EventSource(`${API_ROOT}/events`);
       source.onopen = () => {
-        setDown(false);
+        setStatus(200);
         void refresh(client, () => true);
       };
       source.onmessage = ({ data }: MessageEvent<string>) => {
@@ -42,8 +42,8 @@ export function useLiveUpdates(): { isDown: boolean } {
         timer = window.setTimeout(open, RETRY_MS);
         // A stream does not say why it ended. An ordinary request tells a lost backend from a lost sign-in.
         api.me.$get().then(
-          ({ status }) => setDown(status >= 500),
-          () => setDown(true),
+          (answer) => setStatus(answer.status),
+          () => setStatus(503),
         );
       };
     };
@@ -55,5 +55,5 @@ export function useLiveUpdates(): { isDown: boolean } {
     };
   }, [client]);
 
-  return { isDown };
+  return { isDown: status >= 500, isSignedOut: status === 401 };
 }

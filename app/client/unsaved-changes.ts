@@ -9,12 +9,12 @@ function watch(onChange: () => void): () => void {
 }
 
 /** Whether anything on the page holds typed work. */
+export function hasUnsavedChanges(): boolean {
+  return unsaved.size > 0;
+}
+
 export function useHasUnsavedChanges(): boolean {
-  return useSyncExternalStore(
-    watch,
-    () => unsaved.size > 0,
-    () => false,
-  );
+  return useSyncExternalStore(watch, hasUnsavedChanges, () => false);
 }
 
 /** Call before `router.push`. Links, the back button and closing the tab ask by themselves. */

@@ -4,6 +4,7 @@ import { type ReactNode, useEffect, useState } from "react";
 import { api } from "../client/api.ts";
 import { useLiveUpdates } from "../client/live-updates.ts";
 import { scopeLabel, type Session, SessionContext } from "../client/session.ts";
+import { useHasUnsavedChanges } from "../client/unsaved-changes.ts";
 import { useApi } from "../client/use-api.ts";
 import { ButtonLink, IconButton } from "../components/button.tsx";
 import { Dialog } from "../components/dialog.tsx";
@@ -16,7 +17,8 @@ import { Sidebar } from "./sidebar.tsx";
 
 /** Everything around a page. It shows the page once it knows who is signed in. */
 export function Shell({ children }: { children: ReactNode }): ReactNode {
-  const { isDown } = useLiveUpdates();
+  const { isDown, isSignedOut } = useLiveUpdates();
+  const isEditing = useHasUnsavedChanges();
   const me = useApi(["me"], ["people"], () => api.me.$get()).data;
   const scopes = useApi(["scopes"], ["people", "servers", "settings"], () => api.scopes.$get()).data?.scopes;
   const wanted = useParams<{ scope?: string }>().scope;
@@ -30,6 +32,15 @@ export function Shell({ children }: { children: ReactNode }): ReactNode {
       {isDown && (
         <div className="offline" role="alert" data-tone="danger">
           Toolyard is not answering. Start it with <code>toolyard serve</code>, and this page carries on by itself.
+        </div>
+      )}
+      {isSignedOut && isEditing && (
+        <div className="offline" role="alert" data-tone="danger">
+          You are signed out. To keep your unsaved changes,{" "}
+          <a className="link" href="/signin" target="_blank">
+            sign in from another tab
+          </a>
+          , and then save them here.
         </div>
       )}
       {me && scopes && scope ? (

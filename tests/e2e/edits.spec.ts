@@ -302,3 +302,28 @@ test("a secret, a provider and a script outlast a stray click and a repeated Esc
     await expect(page.getByRole("dialog")).toBeHidden();
   }
 });
+
+test("typed work outlasts the end of its sign-in, and is saved after a new one", async ({
+  page,
+  context,
+  toolyard,
+}) => {
+  await page.goto("/settings");
+  await page.getByLabel("Private hosts").fill("wiki.internal");
+  const questions: string[] = [];
+  page.on("dialog", (dialog) => (questions.push(dialog.type()), dialog.dismiss()));
+  const { csrfToken } = await (await page.request.get("/api/auth/csrf")).json();
+  await page.request.post("/api/auth/signout", { form: { csrfToken, json: "true" } });
+  const banner = page.getByText("You are signed out");
+  await expect.poll(async () => questions.length > 2 || (await banner.isVisible())).toBe(true);
+  expect(questions).toEqual([]);
+
+  const other = await context.newPage();
+  await other.goto((await toolyard.api.post("/sign-in-links")).url);
+  await expect(other).toHaveURL("/s/me");
+  await other.close();
+  await expect(banner).toBeHidden();
+  await button(page, "Save").click();
+  await expect(toast(page)).toContainText("Settings saved");
+  expect((await toolyard.api.get("/preferences")).allowedHosts).toEqual(["wiki.internal"]);
+});
