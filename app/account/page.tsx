@@ -37,24 +37,29 @@ export default function AccountPage(): ReactNode {
 
 function Profile({ askedEmail }: SignIn): ReactNode {
   const { person, isAdmin } = useSession();
-  const [name, setName] = useState(person.name);
-  const [email, setEmail] = useState(askedEmail ?? person.email ?? "");
+  // Only what was typed is sent, so that a new name cannot bring back an email that an admin has replaced.
+  const [typed, setTyped] = useState<{ name?: string; email?: string }>({});
+  const { name = person.name, email = askedEmail ?? person.email ?? "" } = typed;
   const save = useAction(
-    () => api.me.$patch({ json: { name, email: email || (person.email === null ? undefined : "") } }),
-    {
-      inline: true,
-      onDone: () => toast("Saved."),
-    },
+    (sent: typeof typed) =>
+      api.me.$patch({ json: { ...sent, email: person.email === null ? sent.email || undefined : sent.email } }),
+    { inline: true, onDone: (_, sent) => (setTyped((now) => (now === sent ? {} : now)), toast("Saved.")) },
   );
   return (
     <Section title="Profile">
-      <Form className="card padded stack" onSubmit={save.run} error={save.error}>
-        <TextField label="Name" autoComplete="name" value={name} onChange={setName} error={save.fields.name} />
+      <Form className="card padded stack" onSubmit={() => save.run(typed)} error={save.error}>
+        <TextField
+          label="Name"
+          autoComplete="name"
+          value={name}
+          onChange={(name) => setTyped({ ...typed, name })}
+          error={save.fields.name}
+        />
         <TextField
           label="Email"
           type="email"
           value={email}
-          onChange={setEmail}
+          onChange={(email) => setTyped({ ...typed, email })}
           error={save.fields.email}
           hint={
             isAdmin ? "You sign in with it. Toolyard sends no mail." : "An admin confirms a new email before it counts."

@@ -171,3 +171,16 @@ test("a reset link offers to revoke keys and machines, and does so unless told o
     expect((await key.request("GET", "/me")).status).toBe(revokes ? 401 : 200);
   }
 });
+
+test("saving a name leaves an email that an admin has changed meanwhile", async ({ page, toolyard }) => {
+  const admin = await join(toolyard, "old@example.com", { role: "admin" });
+  await page.context().addCookies([...admin.cookies].map(([name, value]) => ({ name, value, url: toolyard.url })));
+  await page.goto("/account");
+  await page.getByLabel("Name").fill("Ada");
+  await toolyard.api.patch(`/people/${admin.id}`, { email: "new@example.com" });
+  await button(page, "Save profile").click();
+  await expect(page.getByText("Saved.")).toBeVisible();
+  expect(await admin.me()).toMatchObject({ name: "Ada", email: "new@example.com" });
+  await expect(page.getByLabel("Email")).toHaveValue("new@example.com");
+  expect((await admin.get("/audit?limit=1")).events).toMatchObject([{ action: "Changed their own account: name" }]);
+});
