@@ -103,6 +103,7 @@ export class Roster {
     const { people } = this.#parts;
     if (role && person.role === "owner") throw new ToolyardError("forbidden", "The owner stays the owner.");
     if (email) await people.update(person.id, { email });
+    if (role === "admin") await this.#parts.invitations.dropEnded();
     if (role) await this.#inTurn(() => this.#changeReach(person.id, () => people.update(person.id, { role })));
     return people.require(person.id);
   }

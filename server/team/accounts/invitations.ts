@@ -59,6 +59,12 @@ export class Invitations {
     await this.#byHash.deleteAll({ userId });
   }
 
+  /** Deletes the links that their makers' roles have ended, so that a promotion cannot bring one back. */
+  async dropEnded(): Promise<void> {
+    const ids = [...(await this.#byHash.all())].flatMap(([id, invitation]) => (this.#holderOf(invitation) ? [] : id));
+    await this.#byHash.deleteAll({ ids });
+  }
+
   /** An admin who is demoted or removed cannot keep a way into other accounts. */
   #holderOf({ userId, madeBy }: Invitation): Person | undefined {
     const maker = this.#people.get(madeBy);

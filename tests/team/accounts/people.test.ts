@@ -47,6 +47,15 @@ describe("links", () => {
     expect(await accept(third)).toBe(404);
   });
 
+  test("a link stays dead when its maker is promoted again", async () => {
+    const maker = await join(toolyard, "twice@example.com", { role: "admin" });
+    const { url } = await maker.post("/people", { email: "unwanted@example.com" });
+    const { url: ofAnother } = await admin.post("/people", { email: "wanted@example.com" });
+    for (const role of ["member", "admin"]) await admin.patch(`/people/${maker.id}`, { role });
+    await admin.patch(`/people/${admin.id}`, { role: "admin" });
+    expect([await accept(url), await accept(ofAnother)]).toEqual([404, 200]);
+  });
+
   test("a reset ends the person's sessions, and is in the audit log", async () => {
     const member = await join(toolyard, "forgetful@example.com");
     const { url, kind } = await admin.post(`/people/${member.id}/link`);
