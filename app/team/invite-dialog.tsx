@@ -26,6 +26,7 @@ export function InvitationDialog({
       <p className="muted">
         Toolyard sends no mail, so pass this to {invitation.person.email} yourself. It works once, until{" "}
         {new Date(invitation.expiresAt).toLocaleString()}, and is not shown again.
+        {invitation.kind === "reset" && " Until it is used, their password, browsers and keys keep working."}
       </p>
       <CodeBlock label={title} code={invitation.url} />
       <SubmitRow onClick={onClose}>Done</SubmitRow>

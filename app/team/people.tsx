@@ -10,6 +10,7 @@ import { Notice } from "../components/notice.tsx";
 import { Loaded } from "../components/states.tsx";
 import { SteadyButton } from "../components/steady-button.tsx";
 import { Table } from "../components/table.tsx";
+import { toast } from "../components/toast.tsx";
 import { InvitationDialog } from "./invite-dialog.tsx";
 import { PersonCell } from "./person-cell.tsx";
 import { ADMIN_POWERS } from "./roles.ts";
@@ -21,13 +22,18 @@ const personApi = api.people[":person"];
 export function People(): ReactNode {
   const me = useSession().person;
   const people = useApi(["people"], ["people"], () => api.people.$get());
-  const [asking, setAsking] = useState<{ about: "remove" | "promote"; row: Row }>();
+  const [asking, setAsking] = useState<{ about: "remove" | "admin" | "member"; row: Row }>();
   const onClose = (): void => setAsking(undefined);
-  const change = useAction(({ id, ...json }: { id: string; role?: "member" | "admin"; email?: string }) =>
+  const change = useAction(({ id, ...json }: { id: string; email?: string }) =>
     personApi.$patch({ param: { person: id }, json }),
   );
   const invite = useAction((person: string) => personApi.link.$post({ param: { person } }));
-  const cancelInvitation = useAction((person: string) => personApi.link.$delete({ param: { person } }));
+  const cancelInvitation = useAction(({ id }: Row) => personApi.link.$delete({ param: { person: id } }), {
+    onDone: (_, { joined }) =>
+      toast(
+        `The link is cancelled.${joined ? "" : " Until you remove the account, a sign-in provider can still let them in."}`,
+      ),
+  });
 
   const actions = (row: Row): ReactNode =>
     row.role !== "owner" &&
@@ -36,11 +42,11 @@ export function People(): ReactNode {
         <MenuItem onClick={() => invite.run(row.id)}>
           {row.joined ? "Make a reset link" : "Make a new invitation link"}
         </MenuItem>
-        {row.link && <MenuItem onClick={() => cancelInvitation.run(row.id)}>Cancel the link</MenuItem>}
+        {row.link && <MenuItem onClick={() => cancelInvitation.run(row)}>Cancel the link</MenuItem>}
         {row.role === "admin" ? (
-          <MenuItem onClick={() => change.run({ id: row.id, role: "member" })}>Make member</MenuItem>
+          <MenuItem onClick={() => setAsking({ about: "member", row })}>Make member</MenuItem>
         ) : (
-          <MenuItem onClick={() => setAsking({ about: "promote", row })}>Make admin</MenuItem>
+          <MenuItem onClick={() => setAsking({ about: "admin", row })}>Make admin</MenuItem>
         )}
         <MenuItem onClick={() => setAsking({ about: "remove", row })}>Remove</MenuItem>
       </Menu>
@@ -98,16 +104,7 @@ export function People(): ReactNode {
         )}
       </Loaded>
       {invite.result && <InvitationDialog invitation={invite.result} onClose={invite.reset} />}
-      {asking?.about === "promote" && (
-        <ConfirmRequest
-          title={`Make ${asking.row.name} an admin?`}
-          confirmLabel="Make admin"
-          request={() => personApi.$patch({ param: { person: asking.row.id }, json: { role: "admin" } })}
-          onClose={onClose}
-        >
-          {ADMIN_POWERS}
-        </ConfirmRequest>
-      )}
+      {asking && asking.about !== "remove" && <RoleChange row={asking.row} role={asking.about} onClose={onClose} />}
       {asking?.about === "remove" && (
         <ConfirmRequest
           title={`Remove ${asking.row.name}?`}
@@ -120,6 +117,21 @@ export function People(): ReactNode {
         </ConfirmRequest>
       )}
     </>
+  );
+}
+
+function RoleChange({ row, role, onClose }: { row: Row; role: "admin" | "member"; onClose(): void }): ReactNode {
+  return (
+    <ConfirmRequest
+      title={`Make ${row.name} ${role === "admin" ? "an" : "a"} ${role}?`}
+      confirmLabel={`Make ${role}`}
+      request={() => personApi.$patch({ param: { person: row.id }, json: { role } })}
+      onClose={onClose}
+    >
+      {role === "admin"
+        ? ADMIN_POWERS
+        : "Their own local servers stop running on the host. Their keys for projects that they are not in, and the invitation and reset links that they made, are revoked for good."}
+    </ConfirmRequest>
   );
 }
 

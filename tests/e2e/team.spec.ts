@@ -184,3 +184,31 @@ test("saving a name leaves an email that an admin has changed meanwhile", async 
   await expect(page.getByLabel("Email")).toHaveValue("new@example.com");
   expect((await admin.get("/audit?limit=1")).events).toMatchObject([{ action: "Changed their own account: name" }]);
 });
+
+test("Team says what a reset link, a cancelled invitation and a demotion do, and what they leave", async ({
+  page,
+  toolyard,
+}) => {
+  await toolyard.api.post("/scopes", { slug: "shop" });
+  await toolyard.api.post("/people", { email: "wrong@example.com" });
+  const admin = await join(toolyard, "ada@example.com", { role: "admin" });
+  const key = apiClient(toolyard.url, await admin.createKey("shop"));
+  const choose = async (name: string, action: string) => {
+    await button(page, `Actions for ${name}`).click();
+    await menuItem(page, action).click();
+  };
+  await page.goto("/team");
+  await choose("ada", "Make a reset link");
+  await expect
+    .soft(page.getByRole("dialog"))
+    .toContainText("Until it is used, their password, browsers and keys keep working");
+  await button(page, "Done").click();
+  await choose("wrong", "Cancel the link");
+  await expect.soft(page.getByText("a sign-in provider can still let them in")).toBeVisible();
+
+  await choose("ada", "Make member");
+  await expect(page.getByRole("dialog")).toContainText("revoked for good");
+  expect((await key.request("GET", "/me")).status).toBe(200);
+  await button(page, "Make member").click();
+  await expect.poll(async () => (await key.request("GET", "/me")).status).toBe(401);
+});
