@@ -3,7 +3,7 @@ import { CLIENT, startOidc } from "../team/accounts/identity-providers.ts";
 import { listen } from "../fixtures/oauth-servers.ts";
 import { startHeaderServer } from "../api/header-server.ts";
 import { oauthClient } from "../api/oauth-client.ts";
-import { join, PASSWORD } from "../support/team.ts";
+import { join, ownersBrowser, PASSWORD, signInMachine } from "../support/team.ts";
 import { apiClient } from "../support/toolyard.ts";
 import { expect, expectAccessible, openHome, test, watchPage } from "./fixtures.ts";
 import { menuItem } from "./jobs.ts";
@@ -211,4 +211,17 @@ test("Team says what a reset link, a cancelled invitation and a demotion do, and
   expect((await key.request("GET", "/me")).status).toBe(200);
   await button(page, "Make member").click();
   await expect.poll(async () => (await key.request("GET", "/me")).status).toBe(401);
+});
+
+test("a machine is not listed as managing, and revoking it names the keys that go with it", async ({
+  page,
+  toolyard,
+}) => {
+  await signInMachine(toolyard.url, await ownersBrowser(toolyard));
+  await page.goto("/s/me/connect");
+  const row = page.getByRole("row", { name: /laptop/ });
+  await expect(row).toContainText("machine");
+  await expect(row).not.toContainText("manages");
+  await button(page, "Revoke laptop").click();
+  await expect(page.getByRole("dialog")).toContainText("The keys that it made are revoked too");
 });

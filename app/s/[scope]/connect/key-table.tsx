@@ -31,7 +31,7 @@ export function KeyTable({ keys }: { keys: Key[] }): ReactNode {
                   ) : (
                     <Badge>{kind === "oauth" ? "signed in" : "machine"}</Badge>
                   )}
-                  {manage && <Badge tone="warning">manages</Badge>}
+                  {manage && kind === "key" && <Badge tone="warning">manages</Badge>}
                   {userId !== person.id && <Badge>{holder}</Badge>}
                 </div>
                 {folder && <div className="hint truncate">Runs in {folder}</div>}
@@ -68,7 +68,8 @@ export function KeyTable({ keys }: { keys: Key[] }): ReactNode {
           request={() => api.keys[":id"].$delete({ param: { id: doomed.id } })}
           onClose={() => setDoomed(undefined)}
         >
-          Its client is cut off at once, and what it is running is stopped. This cannot be undone.
+          Its client is cut off at once, and what it is running is stopped.
+          {doomed.kind === "machine" && " The keys that it made are revoked too."} This cannot be undone.
         </ConfirmRequest>
       )}
     </>
