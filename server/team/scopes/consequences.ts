@@ -6,7 +6,8 @@ import { destinationOf, secretNamesIn, type Secrets } from "./secrets.ts";
 export interface ProjectEdit {
   author: Person;
   project: Scope;
-  before: StoredServer;
+  /** Absent for a server that is brought back. */
+  before: StoredServer | undefined;
   after: StoredServer;
   /** Whether saving grants the project's shared secrets to the new destination. */
   grantsShared: boolean;
@@ -19,7 +20,16 @@ export async function consequencesOf(
   refusesAddress: (url: string) => Promise<boolean>,
 ): Promise<string[]> {
   const { name, entry, options } = after;
-  if (destinationOf(before.entry) === destinationOf(entry)) return [];
+  if (before && destinationOf(before.entry) === destinationOf(entry)) return [];
+  const isRefused = entry.url !== undefined && !options.reachesPrivate && (await refusesAddress(entry.url));
+  const aboutAddress = isRefused
+    ? [
+        `${name} will fail for everyone at the gateway: its address is private, which is allowed only while an admin has written all of its connection. Have an admin ${before ? "" : "revert its removal under History, or "}allow that host under Settings first.`,
+      ]
+    : [];
+  // Its grants come back with it.
+  if (!before) return aboutAddress;
+
   const [needed, neededBefore] = [secretNamesIn(entry), secretNamesIn(before.entry)];
   const holds = (holderId: string, secret: string): boolean => secrets.get(holderId, secret) !== undefined;
   const others = options.shared ? [] : [...project.members.keys()].filter((id) => id !== author.id);
@@ -50,9 +60,5 @@ export async function consequencesOf(
       `${name} will fail for each other member, until they store and grant ${inWords(added)} under Secrets.`,
     );
 
-  if (entry.url !== undefined && !options.reachesPrivate && (await refusesAddress(entry.url)))
-    sentences.push(
-      `${name} will fail for everyone at the gateway: its address is private, which is allowed only while an admin has written all of its connection. Have an admin allow that host under Settings first.`,
-    );
-  return sentences;
+  return [...sentences, ...aboutAddress];
 }

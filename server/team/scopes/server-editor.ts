@@ -159,7 +159,7 @@ export class ServerEditor {
         throw new ToolyardError("limit_exceeded", `A scope holds at most ${SERVERS_PER_SCOPE_MAX} servers.`);
       const consequences: string[] = [];
       for (const { before, after } of vetted) {
-        if (!accepted || scope.kind === "personal" || !before || !after) continue;
+        if (!accepted || scope.kind === "personal" || !(before || restores) || !after) continue;
         const grantsShared = secretGrants.get(scope.id)?.has(after.name) ?? false;
         const edit = { author: person, project: scope, before, after, grantsShared };
         consequences.push(...(await consequencesOf(edit, this.#secrets, this.#hooks.refusesAddress)));

@@ -58,3 +58,12 @@ test("a manager is asked only when members lose their own secrets, or need a new
   await owner.post(`/scopes/second/history/${changeId}/revert`, { accepted: [] });
   expect(await stateFor(editor)).toBe("connected");
 });
+
+test("an editor hears that a private server will not work if they bring it back, and an admin can", async () => {
+  const { owner, editor, path, stateFor } = await project("third");
+  const revert = `/scopes/third/history/${(await editor.delete(path)).changeId}/revert`;
+  const { body } = await editor.request("POST", revert, { accepted: [] });
+  expect(body).toMatchObject({ error: { consequences: [expect.stringContaining("its address is private")] } });
+  await owner.post(revert, { accepted: [] });
+  expect(await stateFor(editor)).toBe("connected");
+});
