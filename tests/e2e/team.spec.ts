@@ -3,6 +3,7 @@ import { CLIENT, startOidc } from "../team/accounts/identity-providers.ts";
 import { listen } from "../fixtures/oauth-servers.ts";
 import { startHeaderServer } from "../api/header-server.ts";
 import { oauthClient } from "../api/oauth-client.ts";
+import { echoServer } from "../support/servers.ts";
 import { join, ownersBrowser, PASSWORD, signInMachine } from "../support/team.ts";
 import { apiClient } from "../support/toolyard.ts";
 import { expect, expectAccessible, openHome, test, watchPage } from "./fixtures.ts";
@@ -224,4 +225,23 @@ test("a machine is not listed as managing, and revoking it names the keys that g
   await expect(row).not.toContainText("manages");
   await button(page, "Revoke laptop").click();
   await expect(page.getByRole("dialog")).toContainText("The keys that it made are revoked too");
+});
+
+test.describe("for an editor who is no admin", () => {
+  test.beforeEach(async ({ page, toolyard }) => {
+    await toolyard.api.post("/scopes", { slug: "shop" });
+    await toolyard.addServer("echo", echoServer(), undefined, "shop");
+    const { cookies } = await join(toolyard, "mate@example.com", { project: "shop", projectRole: "editor" });
+    await page.context().addCookies([...cookies].map(([name, value]) => ({ name, value, url: toolyard.url })));
+  });
+
+  test("removing a local server asks first, since Undo would be refused", async ({ page }) => {
+    await page.goto("/s/shop/servers/echo");
+    await button(page, "More actions").click();
+    await menuItem(page, "Remove server").click();
+    await expect(page.getByRole("dialog")).toContainText("only the owner or an admin can bring it back");
+    await button(page, "Remove").click();
+    await expect(page.getByText("Removed echo.")).toBeVisible();
+    await expect(button(page, "Undo")).toBeHidden();
+  });
 });

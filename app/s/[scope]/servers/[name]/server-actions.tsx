@@ -5,9 +5,10 @@ import { describeRefresh } from "../../../../../server/domain/rest-api.ts";
 import { serverApi } from "../../../../client/api.ts";
 import { scopePath } from "../../../../client/paths.ts";
 import { savedToast } from "../../../../client/saved-toast.ts";
-import { useScope } from "../../../../client/session.ts";
+import { useScope, useSession } from "../../../../client/session.ts";
 import { useAction } from "../../../../client/use-api.ts";
 import { Button, ButtonLink } from "../../../../components/button.tsx";
+import { ConfirmDialog } from "../../../../components/dialog.tsx";
 import { Menu, MenuItem, MenuLink } from "../../../../components/menu.tsx";
 import { ReconnectButton } from "../../../../components/reconnect-button.tsx";
 import { toast } from "../../../../components/toast.tsx";
@@ -23,6 +24,8 @@ export function ServerActions(): ReactNode {
   const router = useRouter();
   const hasClient = useHasClient();
   const isDefinedHere = server.definedIn === param.scope;
+  const isFinal = !useSession().isAdmin && isDefinedHere && server.transport === "stdio";
+  const [isAsking, setAsking] = useState(false);
   const remove = useAction(() => serverApi.$delete({ param }), {
     refresh: false,
     onDone(saved) {
@@ -30,7 +33,7 @@ export function ServerActions(): ReactNode {
       savedToast(
         isDefinedHere ? `Removed ${server.name}.` : `The project no longer adjusts ${server.name}.`,
         param.scope,
-        saved,
+        isFinal ? { ...saved, changeId: undefined } : saved,
       );
     },
   });
@@ -64,11 +67,22 @@ export function ServerActions(): ReactNode {
           </MenuItem>
         )}
         {canEdit && (isDefinedHere || server.override) && (
-          <MenuItem className="toned" data-tone="danger" onClick={() => remove.run()}>
+          <MenuItem className="toned" data-tone="danger" onClick={() => (isFinal ? setAsking(true) : remove.run())}>
             <Trash2 /> {isDefinedHere ? "Remove server" : "Remove the project's changes"}
           </MenuItem>
         )}
       </Menu>
+      {isAsking && (
+        <ConfirmDialog
+          title={`Remove ${server.name}?`}
+          confirmLabel="Remove"
+          pending={remove.pending}
+          onConfirm={() => remove.run()}
+          onClose={() => setAsking(false)}
+        >
+          It is a program, so only the owner or an admin can bring it back.
+        </ConfirmDialog>
+      )}
       {checkedAt && <UpdateDialog openedAt={checkedAt} onClose={() => setCheckedAt(undefined)} />}
     </>
   );
