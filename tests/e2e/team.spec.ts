@@ -7,7 +7,7 @@ import { echoServer } from "../support/servers.ts";
 import { join, ownersBrowser, PASSWORD, signInMachine } from "../support/team.ts";
 import { apiClient } from "../support/toolyard.ts";
 import { expect, expectAccessible, openHome, test, watchPage } from "./fixtures.ts";
-import { menuItem } from "./jobs.ts";
+import { look, menuItem } from "./jobs.ts";
 
 const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 const link = (page: Page, name: string) => page.getByRole("link", { name, exact: true });
@@ -243,5 +243,13 @@ test.describe("for an editor who is no admin", () => {
     await button(page, "Remove").click();
     await expect(page.getByText("Removed echo.")).toBeVisible();
     await expect(button(page, "Undo")).toBeHidden();
+  });
+
+  test("Connect names the servers that no key reaches, and the way to get them", async ({ page, toolyard }) => {
+    await page.goto("/s/shop/connect");
+    await expect(page.getByText("A key does not reach echo")).toBeVisible();
+    await expect(page.getByRole("group", { name: "Commands" })).toContainText(`toolyard login ${toolyard.url}`);
+    await expect(page.getByLabel("Reaches")).not.toContainText("Only echo");
+    await look(page, "connect-local");
   });
 });

@@ -18,7 +18,8 @@ export type CreatedKey = Answer<typeof scopeApi.keys.$post>;
 export function KeyForm({ onCreated }: { onCreated(key: CreatedKey): void }): ReactNode {
   const { slug: scope, isProject } = useScope();
   const { isOwner } = useSession();
-  const servers = useServers().data?.servers.filter(({ definedIn }) => definedIn === scope) ?? [];
+  const servers =
+    useServers().data?.servers.filter(({ definedIn, state }) => definedIn === scope && state !== "elsewhere") ?? [];
   const [label, setLabel] = useState("");
   const [server, setServer] = useState("");
   const [folder, setFolder] = useState("");

@@ -1,7 +1,10 @@
 "use client";
 import { type ReactNode, useState } from "react";
-import { useScope, useSession } from "../../../client/session.ts";
+import { inWords } from "../../../../server/domain/text.ts";
+import { useScope, useServers, useSession } from "../../../client/session.ts";
+import { CodeBlock } from "../../../components/code-block.tsx";
 import { Link } from "../../../components/link.tsx";
+import { Notice } from "../../../components/notice.tsx";
 import { Page, Section } from "../../../components/page-frame.tsx";
 import { Loaded } from "../../../components/states.tsx";
 import { KeyTable } from "./key-table.tsx";
@@ -28,6 +31,7 @@ export default function ConnectPage(): ReactNode {
         </>
       }
     >
+      <LocalServers />
       {created && live ? (
         <NewKey created={created} isUsed={live.lastUsedAt !== null} onDone={() => setCreated(undefined)} />
       ) : (
@@ -45,5 +49,26 @@ export default function ConnectPage(): ReactNode {
         </Loaded>
       </Section>
     </Page>
+  );
+}
+
+/** A project's programs run beside each member's agent, where no key leads. */
+function LocalServers(): ReactNode {
+  const { slug, isProject } = useScope();
+  const { baseUrl } = useSession();
+  const local =
+    useServers().data?.servers.filter(({ state, definedIn }) => state === "elsewhere" && definedIn === slug) ?? [];
+  if (!isProject || local.length === 0) return null;
+  const commands = [`login ${baseUrl}`, `link --project ${slug}`, "sync", "connect --all"];
+  return (
+    <Notice title={`A key does not reach ${inWords(local.map(({ name }) => name))}`}>
+      <div className="stack tight">
+        <p>
+          The project&apos;s local servers run on your own machine. To give them to your agents, run this in your
+          checkout:
+        </p>
+        <CodeBlock label="Commands" code={commands.map((words) => `toolyard ${words}`).join("\n")} />
+      </div>
+    </Notice>
   );
 }
