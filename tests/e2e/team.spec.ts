@@ -253,3 +253,8 @@ test.describe("for an editor who is no admin", () => {
     await look(page, "connect-local");
   });
 });
+
+test("an admin is told that a key which manages can run programs", async ({ page }) => {
+  await page.goto("/s/me/connect");
+  await expect(page.getByLabel("May manage")).toHaveAccessibleDescription(/run programs on the host/);
+});

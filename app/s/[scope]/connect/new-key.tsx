@@ -17,7 +17,7 @@ export type CreatedKey = Answer<typeof scopeApi.keys.$post>;
 
 export function KeyForm({ onCreated }: { onCreated(key: CreatedKey): void }): ReactNode {
   const { slug: scope, isProject } = useScope();
-  const { isOwner } = useSession();
+  const { isAdmin, isOwner } = useSession();
   const servers =
     useServers().data?.servers.filter(({ definedIn, state }) => definedIn === scope && state !== "elsewhere") ?? [];
   const [label, setLabel] = useState("");
@@ -77,7 +77,7 @@ export function KeyForm({ onCreated }: { onCreated(key: CreatedKey): void }): Re
         <div className="grow">
           <Switch
             label="May manage"
-            hint="It can then change servers and read traces. An agent does not need this."
+            hint={`It can then read traces, and change what you can${isProject ? " in this project" : ""}.${isAdmin ? " That lets it run programs on the host." : ""} An agent does not need this.`}
             checked={manage && !server}
             disabled={server !== ""}
             onChange={setManage}
