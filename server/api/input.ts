@@ -13,18 +13,33 @@ export const ROUTE_INPUTS = new WeakMap<object, { target: "json" | "query"; sche
 /**
  * Parses a request's body or query once, at the edge. A problem is reported by field.
  * `exact` names a field that is on its way to a server, so that its numbers must keep their digits.
+ * `ignored` names fields that may be sent though the schema leaves them, or some of theirs, unread.
  */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- Hono infers a route's input from it.
 export function input<Target extends "json" | "query", Schema extends z.ZodType>(
   target: Target,
   schema: Schema,
-  { exact }: { exact?: string } = {},
+  { exact, ignored = [] }: { exact?: string; ignored?: string[] } = {},
 ) {
-  const validate = zValidator(target, schema, async (result, context) => {
+  const isIgnored = (field: string): boolean => ignored.some((name) => `${field}.`.startsWith(`${name}.`));
+  // The validator's type for its result cannot be met for a schema that is not yet known, hence `never`.
+  const validationFunction = (_: Schema, given: unknown): never => {
+    const result = schema.safeParse(given);
     if (!result.success) throw invalidFields(fieldErrorsOf(result.error));
-    if (exact && isJsonObject(result.data) && result.data[exact] !== undefined)
-      Object.assign(result.data, { [exact]: parseJson<JsonObject>(await context.req.text())[exact] });
-  });
+    // Left unread, a misspelt `dryRun` would run for real, and a misspelt `server` would make a key for all servers.
+    const unread = target === "json" && unreadFields(given, result.data).find((field) => !isIgnored(field));
+    if (unread) throw invalidFields({ [unread]: "This request takes no such field. See /api/v1/openapi.json." });
+    return result as never;
+  };
+  const validate = zValidator(
+    target,
+    schema,
+    async ({ data }, context) => {
+      if (exact && isJsonObject(data) && data[exact] !== undefined)
+        Object.assign(data, { [exact]: parseJson<JsonObject>(await context.req.text())[exact] });
+    },
+    { validationFunction },
+  );
   const middleware: typeof validate = async (context, next) => {
     if (target === "json" && nestsDeeperThan(await context.req.text(), REQUEST_MAX_LEVELS))
       throw new ToolyardError("limit_exceeded", `The request is nested more than ${REQUEST_MAX_LEVELS} levels deep.`);
@@ -36,6 +51,14 @@ export function input<Target extends "json" | "query", Schema extends z.ZodType>
   };
   ROUTE_INPUTS.set(middleware, { target, schema });
   return middleware;
+}
+
+/** The paths of the fields that a schema left out of its result. */
+function unreadFields(given: unknown, read: unknown, path = ""): string[] {
+  if (given === read || !(given instanceof Object && read instanceof Object)) return [];
+  return Object.entries(given).flatMap(([key, value]) =>
+    Object.hasOwn(read, key) ? unreadFields(value, Reflect.get(read, key), `${path}${key}.`) : path + key,
+  );
 }
 
 /** An object taken as it is, with its key order and unknown keys. Something else checks what is in it. */

@@ -57,7 +57,8 @@ export function costRoutes(parts: RouteParts<"store"> & MeterParts & AdviceParts
     .post(
       "/scopes/:scope/servers/:name/cost",
       allow("viewer", "The tokens of a server and its tools with changes that are not saved", false),
-      input("json", draftSchema),
+      // A draft may be a whole edit, of which only some fields bear on cost.
+      input("json", draftSchema, { ignored: Object.keys(draftSchema.shape) }),
       async (context) => {
         const scope = await meter.open(context.var.caller);
         return context.json(await draftCost(scope, context.req.param("name"), context.req.valid("json")));

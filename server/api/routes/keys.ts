@@ -9,7 +9,12 @@ import { type RouteParts, router } from "../access.ts";
 import { input } from "../input.ts";
 
 const newKey = z.object({
-  label: z.string().trim().min(1, "Name the key after the client that will use it.").max(60).default("key"),
+  label: z
+    .string()
+    .trim()
+    .min(1, "Name the key after the client that will use it.")
+    .max(60, "Use at most 60 characters.")
+    .default("key"),
   server: z.string().optional(),
   folder: z.string().optional(),
   manage: z.boolean().default(false),

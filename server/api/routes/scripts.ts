@@ -70,7 +70,7 @@ export function scriptRoutes(
         "Save a script as a tool. With a revision, replace or rename it",
         "Saved/save a script[ called {name}][, which was called {renames}]",
       ),
-      input("json", scriptEdit),
+      input("json", scriptEdit, { ignored: ["author", "savedAt"] }),
       async (context) => {
         const script = context.req.valid("json");
         refuseMask(script.code);

@@ -35,7 +35,7 @@ export function signInProviderRoutes({ allow, addresses, providers }: RouteParts
     .put(
       "/sign-in-providers/:id",
       allow("admin", "Set up a sign-in provider: GitHub or OIDC", "Set/set up the sign-in provider {id}[ at {url}]"),
-      input("json", providerFields),
+      input("json", providerFields, { ignored: ["id", "callbackUrl"] }),
       async (context) => {
         const id = context.req.param("id");
         if (!PROVIDER_ID.test(id))
