@@ -60,6 +60,11 @@ export function isRefusedHandshake(error: unknown): boolean {
   );
 }
 
+/** The server gave no sign of speaking 2026-07-28. */
+export function isNotModern(error: unknown): boolean {
+  return error instanceof SdkError && error.code === SdkErrorCode.EraNegotiationFailed && !error.cause;
+}
+
 /** The server got the request and turned it down. */
 export function isRefusal(error: unknown): boolean {
   if (error instanceof ToolyardError) return isRefusal(error.cause);

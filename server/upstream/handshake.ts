@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MODERN_PROTOCOL, type ServerEntry } from "../domain/server-entry.ts";
-import { isPassing, isRefusedHandshake } from "./failures.ts";
+import { isNotModern, isPassing, isRefusedHandshake } from "./failures.ts";
 import { untilAborted } from "./pending-request.ts";
 import type { UpstreamSession } from "./upstream-session.ts";
 
@@ -21,6 +21,7 @@ export async function shakeHands(handshake: Handshake): Promise<UpstreamSession>
   // As in Pi, `initialize` goes first: old servers hang on a request that they do not know.
   let modern = protocol === MODERN_PROTOCOL || knownRevision === MODERN_PROTOCOL;
   let mayTryOther = protocol !== MODERN_PROTOCOL;
+  let firstFailure: unknown;
   for (let retries = 0; ;) {
     signal.throwIfAborted();
     const session = newSession(modern);
@@ -35,7 +36,11 @@ export async function shakeHands(handshake: Handshake): Promise<UpstreamSession>
       } else if (mayTryOther && !session.client.getServerCapabilities() && (modern || isRefusedHandshake(error))) {
         modern = !modern;
         mayTryOther = false;
-      } else throw error;
+        firstFailure = error;
+      } else {
+        // An earlier revision's server refused `initialize` for some other reason, which that refusal gives.
+        throw isNotModern(error) ? (firstFailure ?? error) : error;
+      }
     }
   }
 }
