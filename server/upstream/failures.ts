@@ -138,7 +138,8 @@ export function explain(server: string, error: unknown, mask = (text: string): s
     );
   }
   if (error instanceof SdkError && error.code === SdkErrorCode.ClientHttpUnexpectedContent) {
-    return fail("server_error", `did not answer as an MCP server does (${error.message}). Check the URL.`);
+    const said = shorten(mask(error.message), QUOTED_MAX_CHARS);
+    return fail("server_error", `did not answer as an MCP server does (${said}). Check the URL.`);
   }
   if (isClosed(error) || BROKEN_CODES.has(systemCode(cause) ?? ""))
     return fail("server_down", "closed the connection. The request may have run.");

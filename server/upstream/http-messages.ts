@@ -1,4 +1,4 @@
-import { isJSONRPCResultResponse, type JSONRPCMessage } from "@modelcontextprotocol/client";
+import { isJSONRPCResultResponse, type JSONRPCMessage, SdkError, SdkErrorCode } from "@modelcontextprotocol/client";
 import { ToolyardError } from "../domain/errors.ts";
 import { LARGE_JSON_BYTES } from "../domain/large-json.ts";
 import { exactMessage, parseLargeMessage, withLargeIds } from "../domain/messages.ts";
@@ -13,6 +13,8 @@ const HELD = "toolyard/held";
 const HELD_MS = 60_000;
 /** A shorter answer is parsed again by the SDK, which costs less than a stand-in. */
 const PARSED_ONCE_BYTES = 4096;
+/** JSON that answers no request. */
+const FOREIGN = Symbol();
 const DATA = "data:";
 const LINE_FEED = Buffer.from("\n");
 
@@ -64,7 +66,10 @@ export class HttpMessages {
       },
       flush: async (output) => {
         const body = Buffer.concat(chunks);
-        output.enqueue((holdsMessages && (await this.#standIn(body))) || body);
+        const parsed = holdsMessages ? await readAhead(body) : undefined;
+        // The SDK would only list how it differs from a message. It is often an API's refusal, with the reason.
+        if (parsed === FOREIGN) throw new SdkError(SdkErrorCode.ClientHttpUnexpectedContent, body.toString().trim());
+        output.enqueue(this.#standIn(parsed) ?? body);
       },
     });
   }
@@ -102,13 +107,11 @@ export class HttpMessages {
 
   async #eventLines(data: Buffer[]): Promise<Buffer[]> {
     const parts = data.flatMap((line) => [LINE_FEED, line.subarray(DATA.length)]).slice(1);
-    const standIn = await this.#standIn(parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts));
+    const standIn = this.#standIn(await readAhead(parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts)));
     return standIn ? [Buffer.concat([Buffer.from(DATA), standIn])] : data;
   }
 
-  /** Nothing where the SDK's own reading is right and cheap, or where it must say what is wrong. */
-  async #standIn(bytes: Buffer): Promise<Buffer | undefined> {
-    const parsed = await readAhead(bytes).catch(() => undefined);
+  #standIn(parsed: unknown): Buffer | undefined {
     const messages = [parsed].flat();
     if (!messages.every(isJsonObject)) return undefined;
     const standIns = messages.map((message) => {
@@ -121,13 +124,19 @@ export class HttpMessages {
   }
 }
 
+/** Nothing where the SDK's own reading is right and cheap, or where it must say what is wrong. */
 async function readAhead(bytes: Buffer): Promise<unknown> {
-  if (bytes.length >= LARGE_JSON_BYTES) return parseLargeMessage(bytes);
-  const json = bytes.toString();
-  const plain: unknown = JSON.parse(json);
-  const exact = exactMessage(json, plain);
-  const isWorthHolding = bytes.length >= PARSED_ONCE_BYTES && isJSONRPCResultResponse(plain);
-  return exact !== plain || isWorthHolding ? exact : undefined;
+  try {
+    if (bytes.length >= LARGE_JSON_BYTES) return await parseLargeMessage(bytes);
+    const json = bytes.toString();
+    const plain: unknown = JSON.parse(json);
+    if (isJsonObject(plain) && (plain.jsonrpc !== "2.0" || plain.id === null)) return FOREIGN;
+    const exact = exactMessage(json, plain);
+    const isWorthHolding = bytes.length >= PARSED_ONCE_BYTES && isJSONRPCResultResponse(plain);
+    return exact !== plain || isWorthHolding ? exact : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 function tooLarge(): ToolyardError {

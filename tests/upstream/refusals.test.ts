@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { type Answer, answeringServer } from "../support/answering-server.ts";
+import { type Answer, answeringServer, INITIALIZED } from "../support/answering-server.ts";
 import { sharedToolyard } from "../support/shared-toolyard.ts";
 
 const yard = sharedToolyard();
@@ -16,4 +16,23 @@ test.each<Answer>([
     code: "server_down",
     message: expect.stringContaining("No such workspace"),
   });
+});
+
+test.each([
+  { success: false, msg: "The key sk-live-4f9a8b7c6d5e4f3a2b1c has expired" },
+  { jsonrpc: "2.0", id: null, error: { code: -32000, message: "The key sk-live-4f9a8b7c6d5e4f3a2b1c has expired" } },
+])("JSON that answers no request is quoted, masked and cut, although its status is 200: %j", async (refusal) => {
+  let refused = "initialize";
+  const url = await answeringServer(({ method }) =>
+    method === refused
+      ? { body: { ...refusal, more: "x".repeat(5000) } }
+      : { result: method === "initialize" ? INITIALIZED : { tools: [{ name: "run" }] } },
+  );
+  const server = await yard.add({ url, headers: { "X-Api-Key": "sk-live-4f9a8b7c6d5e4f3a2b1c" } });
+  for (refused of ["initialize", "tools/call"]) {
+    const { message } = (await server.call("run")).error;
+    expect(message).toMatch(/did not answer as an MCP server does.*The key .* has expired/);
+    expect(message).not.toContain("4f9a8b7c");
+    expect(message.length).toBeLessThan(500);
+  }
 });
