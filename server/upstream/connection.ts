@@ -155,11 +155,20 @@ export class Connection {
     await this.#connected().catch(() => {});
   }
 
-  /** Rejects only with a `ToolyardError`. A tool call is sent again only when it cannot have run. */
-  async request(method: string, params: JsonObject, context: RequestContext = {}): Promise<JsonObject> {
+  /**
+   * Rejects only with a `ToolyardError`. A tool call is sent again only when it cannot have run, and `beforeRetry` does
+   * not throw. By then the server has listed its tools again.
+   */
+  async request(
+    method: string,
+    params: JsonObject,
+    context: RequestContext = {},
+    beforeRetry?: () => void,
+  ): Promise<JsonObject> {
     for (let attempt = 0; ; attempt++) {
       this.#isUsed ||= !method.endsWith("/list");
       const session = this.#session ?? (await untilAborted(this.#connected(), context.signal));
+      if (attempt > 0) beforeRetry?.();
       this.#idleTimer?.refresh();
       try {
         return await session.request(method, params, context);

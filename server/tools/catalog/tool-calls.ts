@@ -2,6 +2,7 @@ import { credentialsIn } from "../../domain/credentials.ts";
 import { asToolyardError, ToolyardError } from "../../domain/errors.ts";
 import type { Masker } from "../../domain/masker.ts";
 import { encodeHeaderValue, headerParamsOf, paramHeaderValues } from "../../domain/param-headers.ts";
+import { definitionHash } from "../../domain/pins.ts";
 import { forProgram } from "../../domain/program-values.ts";
 import { MODERN_PROTOCOL } from "../../domain/server-entry.ts";
 import { isJsonObject, type JsonObject, textOf, type ToolResult } from "../../domain/tools.ts";
@@ -158,7 +159,9 @@ export class ToolCalls {
     const firstLogLine = connection?.log.lastNumber ?? 0;
     let result = own
       ? await own.run(own.isScript ? args : forProgram(args), origin, trace)
-      : await callServer(connection as Connection, tool, args, origin);
+      : await callServer(connection as Connection, tool, args, origin, () =>
+          this.#checkAgain(origin, name, tool, traced),
+        );
     if (guarded) result = await guard.release(guarded, args, result);
     const finished = {
       tool,
@@ -179,6 +182,15 @@ export class ToolCalls {
     const fitted = await fitting;
     trace.detail.output = fitted.content;
     return { ...finished, result: fitted };
+  }
+
+  /** A server that forgot its session may have been deployed anew, with other definitions than the guardrails passed. */
+  #checkAgain(origin: CallOrigin, name: string, tool: CatalogTool, traced: TracedCall<unknown>): void {
+    const view = this.#catalogs.view(origin.caller);
+    const now = find(view, origin, name);
+    if (now?.scriptName !== tool.scriptName) throw unknownTool(view, origin, name, traced);
+    if (now.verdict && definitionHash(now.definition) !== definitionHash(tool.definition))
+      throw new ToolyardError("conflict", `${spelled(origin, tool)} changed as its server restarted. It did not run.`);
   }
 
   /** The servers that must be connected before the name can be trusted to mean this tool, or none. */
@@ -212,6 +224,7 @@ async function callServer(
   { definition }: CatalogTool,
   args: JsonObject,
   { context }: CallOrigin,
+  beforeRetry: () => void,
 ): Promise<ToolResult> {
   const mirrorsHeaders =
     connection.listing?.protocol === MODERN_PROTOCOL && connection.target.server.entry.url !== undefined;
@@ -226,6 +239,7 @@ async function callServer(
       ? { name: definition.name, arguments: args, task: {} }
       : { name: definition.name, arguments: args },
     headers ? { ...context, headers } : context,
+    beforeRetry,
   );
   if (!asksForInput(result)) result.content = Array.isArray(result.content) ? result.content.filter(isJsonObject) : [];
   return result as unknown as ToolResult;

@@ -2,6 +2,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { revealInvisible, visibleJson } from "../../../server/domain/invisible.ts";
+import { answeringServer, INITIALIZED } from "../../support/answering-server.ts";
 import { readJson, writeFile } from "../../support/scratch.ts";
 import { apiClient } from "../../support/toolyard.ts";
 import { ADD, READ, tool, WIPE } from "./notes.ts";
@@ -46,6 +47,29 @@ test("a new or changed tool is withheld from every route, and the error and the 
   expect((await notes.report()).pin).toEqual({ toReview: 2 });
   await single.call("add_note");
   expect(notes.calls()).toEqual([["add_note", {}]]);
+});
+
+test.each([
+  ["a pin", { pinned: true }, "forbidden"],
+  ["read-only", { readOnly: true }, "forbidden"],
+  ["a rule", { approvals: [{ tools: "*", when: "writing", action: "deny" }] }, "conflict"],
+  ["no guardrail", {}, undefined],
+])("with %s, a call that meets a redeployed server goes by the new definition", async (_, options, code) => {
+  let [session, offered, calls] = ["first", READ, 0];
+  const url = await answeringServer(({ method }, headers) => {
+    if (method === "initialize") return { result: INITIALIZED, headers: { "mcp-session-id": session } };
+    if (headers["mcp-session-id"] !== session) return { status: 404, body: {} };
+    return { result: method === "tools/list" ? { tools: [offered] } : (calls++, { content: [] }) };
+  });
+  const server = await yard.add({ url }, options);
+  if ("pinned" in options) await accept(server.path, await toReview(server.path, 1));
+  expect((await server.call("read_note")).error).toBeUndefined();
+  session = "unchanged";
+  expect((await server.call("read_note")).error).toBeUndefined();
+
+  [session, offered] = ["changed", tool("read_note", { readOnlyHint: false })];
+  expect((await server.call("read_note")).error?.code).toBe(code);
+  expect(calls).toBe(code ? 2 : 3);
 });
 
 test("acceptance is bound to what was shown, and can take one change and leave another", async () => {
