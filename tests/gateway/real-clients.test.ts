@@ -8,6 +8,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { freshScratch } from "../support/fresh.ts";
 import { converseWithPi } from "../support/pi.ts";
 import { startNode } from "../support/processes.ts";
+import { scripted } from "../support/scripted-server.ts";
 import { everythingServer } from "../support/servers.ts";
 import { LOOPBACK_ONLY, sharedToolyard } from "../support/shared-toolyard.ts";
 
@@ -74,6 +75,31 @@ test.each([
     if (path === "/mcp") continue;
     const { resources } = await client.listResources();
     expect((await client.readResource({ uri: resources[0]!.uri })).contents).toHaveLength(1);
+  }
+});
+
+test("no tool's schema makes SDK 1 refuse the whole list", async () => {
+  const having = (value: unknown) => ({ type: "object", properties: { value } });
+  const unusable = [
+    { type: "object", required: null },
+    having({ type: "string", pattern: "^[\\w-\\.]+$" }),
+    having({ nullable: true, allOf: [{ type: "string" }] }),
+  ];
+  const usable = having({ type: "string", nullable: true, pattern: "^\\p{L}+$" });
+  const tools = [
+    { name: "any", inputSchema: having(true), outputSchema: having(true) },
+    { name: "none", inputSchema: having(false), outputSchema: usable },
+    ...unusable.map((outputSchema, index) => ({ name: `odd${index}`, outputSchema })),
+  ];
+  const { name } = await yard.add(scripted(yard.scratch, { tools }));
+  for (const path of ["/mcp", `/mcp/servers/${name}`]) {
+    const { client } = await firstGeneration(StreamableHTTPClientTransport, path);
+    const listed = (await client.listTools()).tools.slice(0, tools.length);
+    expect(listed.map(({ inputSchema, outputSchema }) => [inputSchema, outputSchema])).toEqual([
+      [having({}), having({})],
+      [having({ not: {} }), usable],
+      ...unusable.map(() => [{ type: "object" }, undefined]),
+    ]);
   }
 });
 

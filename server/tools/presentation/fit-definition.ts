@@ -4,6 +4,7 @@ import { instructionsId, READ_SAVED_RESULT, toolId } from "../catalog/saved-resu
 import { parseJson } from "../../domain/json.ts";
 import { headWithin, shorten } from "../../domain/text.ts";
 import type { JsonObject, ToolDefinition } from "../../domain/tools.ts";
+import { isUsableOutputSchema, withObjectProperties } from "./client-schemas.ts";
 import { TEXT_MAX_BYTES } from "./fit-result.ts";
 import { jsonBytes } from "./fit-structured.ts";
 import { remembered } from "../../domain/objects.ts";
@@ -18,11 +19,17 @@ const fitted = new WeakMap<ToolDefinition, ToolDefinition>();
 
 /** A tool under the given name, fit for a model and for clients of every revision. */
 export function declaration(tool: CatalogTool, name = tool.gatewayName): ToolDefinition {
-  // The gateway waits for a task itself, and older clients refuse a list that holds an output schema of any other type.
+  // The gateway waits for a task itself.
   const { execution, outputSchema, ...rest } = fitDefinition(tool);
   const cut = isCut(tool) && { description: `${rest.description ?? ""}\n${cutNote(toolId(tool))}` };
-  const isBinding = outputSchema?.type === "object" && !outputSchema[UNCHECKED];
-  return { ...rest, name, ...cut, ...(isBinding && { outputSchema }) };
+  const isBinding = outputSchema && !outputSchema[UNCHECKED] && isUsableOutputSchema(outputSchema);
+  return {
+    ...rest,
+    name,
+    inputSchema: withObjectProperties(rest.inputSchema),
+    ...cut,
+    ...(isBinding && { outputSchema: withObjectProperties(outputSchema) }),
+  };
 }
 
 export function isCut(tool: CatalogTool): boolean {
