@@ -6,7 +6,7 @@ import { inTurns } from "../domain/large-json.ts";
 import { filterValues } from "../domain/objects.ts";
 import { headerParamsOf } from "../domain/param-headers.ts";
 import { type ServerEntry, transportKind } from "../domain/server-entry.ts";
-import { isJsonObject, type JsonObject, listOf, type ToolDefinition } from "../domain/tools.ts";
+import { isJsonObject, type JsonObject, listOf, objectOf, type ToolDefinition } from "../domain/tools.ts";
 import { isRefusal } from "./failures.ts";
 import { anyObject } from "../store/kind.ts";
 import type { UpstreamSession } from "./upstream-session.ts";
@@ -14,6 +14,7 @@ import type { UpstreamSession } from "./upstream-session.ts";
 const PAGES_MAX = 1000;
 const ITEMS_MAX = 20_000;
 const SCHEMA_DEPTH_MAX = 100;
+const OPEN = { type: "object" };
 
 /** What a server offers, as it last told us. */
 export const listingSchema = z.object({
@@ -89,19 +90,24 @@ export async function listTools(
 function wellFormed(item: JsonObject, warn: (problem: string) => void): ToolDefinition {
   const { inputSchema, outputSchema, ...rest } = filterValues(item, (value) => value !== null && isShallow(value, 0));
   const name = item.name as string;
-  const input = isJsonObject(inputSchema) ? { type: "object", ...inputSchema } : { type: "object" };
+  const input = isJsonObject(inputSchema) ? { ...OPEN, ...inputSchema } : OPEN;
   const outputIsUsable = isJsonObject(outputSchema) && referencesResolve(outputSchema, outputSchema);
   if (outputSchema !== undefined && !outputIsUsable)
     warn("has an output schema that cannot be resolved, which is left out");
   const tool = { name, ...rest, inputSchema: input, ...(outputIsUsable && { outputSchema }) };
   if (isSpecType.Tool(tool as unknown) || isSpecType.Tool(rounded(tool))) return tool;
   warn("has a malformed definition, so only its valid parts are kept");
-  const plain = {
-    name,
-    ...(typeof rest.description === "string" && { description: rest.description }),
-    inputSchema: input,
+  const isValid = (fields: JsonObject): boolean => isSpecType.Tool(rounded({ name, inputSchema: OPEN, ...fields }));
+  // Servers write null for a `required` or a hint that they do not have, which must not cost the tool the others.
+  const validPart = (field: string, around?: JsonObject): JsonObject =>
+    filterValues(objectOf((tool as JsonObject)[field]), (value, key) =>
+      isValid({ [field]: { ...around, [key]: value } }),
+    );
+  return {
+    ...filterValues(tool, (value, field) => isValid({ [field]: value })),
+    ...(isJsonObject(rest.annotations) && { annotations: validPart("annotations") }),
+    inputSchema: { ...OPEN, ...validPart("inputSchema", OPEN) },
   };
-  return isSpecType.Tool(rounded(plain)) ? plain : { ...plain, inputSchema: { type: "object" } };
 }
 
 function isShallow(value: unknown, depth: number): boolean {

@@ -13,3 +13,17 @@ test.each([
   expect(tools[0].outputSchema).toEqual(isKept ? outputSchema : undefined);
   expect(warnings).toHaveLength(isKept ? 0 : 1);
 });
+
+test("a malformed definition loses only its malformed parts", async () => {
+  const inputSchema = { type: "object", properties: { id: { type: "string" } } };
+  const valid = { name: "get", title: "Get", _meta: { ui: { visibility: ["app"] } }, outputSchema: { type: "object" } };
+  const malformed = {
+    ...valid,
+    icons: "none",
+    inputSchema: { ...inputSchema, required: null },
+    annotations: { title: null, readOnlyHint: true },
+  };
+  const { tools, warnings } = await listTools(async () => ({ tools: [malformed] }), { mirrorsHeaders: false });
+  expect(tools).toEqual([{ ...valid, inputSchema, annotations: { readOnlyHint: true } }]);
+  expect(warnings).toEqual([expect.stringContaining("only its valid parts are kept")]);
+});
