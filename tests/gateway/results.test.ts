@@ -71,12 +71,14 @@ describe.each([false, true])("results (2026-07-28 client: %s)", (modern) => {
       resource("text/plain", btoa("words")),
       { type: "audio", data: "AAEC/w==", mimeType: "audio/wav" },
       resource("application/zip", "AAEC/w=="),
+      // Text in another encoding than UTF-8.
+      resource("text/csv", "AAEC/w=="),
     ];
     const { content } = await call(`${name}__result`, { content: given });
     expect(content.slice(0, 3)).toEqual([image, image, { type: "text", text: "[Resource note://a]\nwords" }]);
     for (const { text } of content.slice(3))
       expect([...(await (await download(savedId(text))).bytes())]).toEqual([0, 1, 2, 255]);
-    expect(content).toHaveLength(5);
+    expect(content).toHaveLength(6);
   });
 
   test("a cut result keeps its images, and structured content that fits", async () => {

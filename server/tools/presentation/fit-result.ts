@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { READ_RESOURCE } from "../catalog/resource-tools.ts";
 import { messageOf } from "../../domain/errors.ts";
 import { writeJson } from "../../domain/json-writer.ts";
@@ -73,8 +74,7 @@ function isTextOrImage(block: ContentBlock): boolean {
 
 async function readable(block: ContentBlock, server: string, keep: ResultFitting["keep"]): Promise<ContentBlock> {
   const text = (value: string): ContentBlock => ({ type: "text", text: value });
-  const saved = async (what: string, base64: string): Promise<ContentBlock> => {
-    const bytes = Buffer.from(base64, "base64");
+  const saved = async (what: string, bytes: Buffer): Promise<ContentBlock> => {
     const fate = await keep(bytes).then(
       (where) => `was saved. ${where}`,
       (error: unknown) => `could not be kept: ${messageOf(error)}`,
@@ -82,7 +82,8 @@ async function readable(block: ContentBlock, server: string, keep: ResultFitting
     return text(`[${what}, ${bytes.length} bytes, ${fate}]`);
   };
   if (isTextOrImage(block)) return block;
-  if (block.type === "audio" && typeof block.data === "string") return saved(`Audio (${block.mimeType})`, block.data);
+  if (block.type === "audio" && typeof block.data === "string")
+    return saved(`Audio (${block.mimeType})`, Buffer.from(block.data, "base64"));
   if (block.type === "resource_link") {
     const { name, uri, title, description, mimeType, size } = block;
     const facts = [title, mimeType, size && `${size} bytes`].filter(Boolean).join(", ");
@@ -94,9 +95,9 @@ async function readable(block: ContentBlock, server: string, keep: ResultFitting
   const [mimeType, blob] = [block.resource.mimeType ?? "application/octet-stream", block.resource.blob ?? ""];
   if (typeof block.resource.text === "string") return text(`[Resource ${uri}]\n${block.resource.text}`);
   if (/^image\/(png|jpeg|gif|webp)$/.test(mimeType)) return { type: "image", data: blob, mimeType };
-  if (/^text\/|[/+](json|xml)\b/.test(mimeType))
-    return text(`[Resource ${uri}]\n${Buffer.from(blob, "base64").toString()}`);
-  return saved(`Resource ${uri} (${mimeType})`, blob);
+  const bytes = Buffer.from(blob, "base64");
+  if (/^text\/|[/+](json|xml)\b/.test(mimeType) && isUtf8(bytes)) return text(`[Resource ${uri}]\n${bytes.toString()}`);
+  return saved(`Resource ${uri} (${mimeType})`, bytes);
 }
 
 /** A failure as a result, which the model gets to read. Programs branch on the code in `_meta`. */
