@@ -1,6 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { type Answer, answeringServer, INITIALIZED } from "../support/answering-server.ts";
-import { sharedToolyard } from "../support/shared-toolyard.ts";
+import { sharedToolyard, unruly } from "../support/shared-toolyard.ts";
 
 const yard = sharedToolyard();
 const UNKNOWN = { error: { code: -32601, message: "Method not found" } };
@@ -35,4 +35,17 @@ test.each([
     expect(message).not.toContain("4f9a8b7c");
     expect(message.length).toBeLessThan(500);
   }
+});
+
+test("a mistyped tool is not blamed on a failed server whose name begins its server's", async () => {
+  const failed = await yard.add({ command: "no-such-program" });
+  await yard.toolyard.addServer(`${failed.name}hub`, unruly());
+  onTestFinished(() => yard.toolyard.api.delete(`${failed.path}hub`));
+  const { call } = await yard.connect();
+  for (const name of [`${failed.name}hub__ecko`, `mcp__${failed.name}hub__ecko`])
+    expect(await call("tool_call", { name })).toMatchObject({
+      errorCode: "unknown_tool",
+      text: expect.stringContaining(`Nearest names: ${failed.name}hub__echo`),
+    });
+  expect((await call("tool_call", { name: `${failed.name}__echo` })).text).toContain("no-such-program");
 });

@@ -94,9 +94,14 @@ export class Catalog {
   /** The servers whose tool a spelling could name, judged by its prefix alone. */
   serversNamedBy(spelling: string): CatalogServer[] {
     const loose = looseName(spelling);
-    return this.servers.filter(
+    const named = this.servers.filter(
       ({ name, namespace }) => name && (loose.startsWith(looseName(namespace)) || loose.startsWith(looseName(name))),
     );
+    // `github__search` is no tool of `git`.
+    const exact = named.filter(({ namespace }) =>
+      [spelling, `mcp__${spelling}`].some((full) => full.startsWith(`${namespace}__`)),
+    );
+    return exact.length > 0 ? exact : named;
   }
 
   /** The tools whose names are closest to one that matched nothing, or too many. */
