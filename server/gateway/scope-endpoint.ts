@@ -187,7 +187,7 @@ export class ScopeEndpoint implements Endpoint {
         });
       if (name === TOOL_SEARCH) return await this.#search(request, origin, args);
       if (name === TOOL_CALL)
-        return await this.#call(request, origin, required(name, args, "name"), parsedIfText(args.arguments), false);
+        return await this.#call(request, origin, required(name, args, "name"), argumentsIn(args), false);
       const app =
         caller.apps && !this.declaredTool(caller, name)
           ? toolCalledByApp(this.#parts.catalogs.view(caller), name)?.server
@@ -277,9 +277,16 @@ function required(tool: string, args: JsonObject, field: string): string {
   return value;
 }
 
-/** Models often send a free-form object as JSON text. */
-function parsedIfText(value: unknown): unknown {
+/** What a `tool_call` passes on. */
+function argumentsIn({ name, arguments: value, ...misplaced }: JsonObject): unknown {
+  // A tool whose arguments are optional would run without them, be one of them a filter or `dryRun`.
+  if (!value && Object.keys(misplaced).length > 0)
+    throw new ToolyardError(
+      "invalid_arguments",
+      `Invalid arguments for ${TOOL_CALL}: put the tool's own in "arguments", and not beside "name".`,
+    );
   try {
+    // Models often send a free-form object as JSON text.
     return typeof value === "string" ? parseJson(value) : value;
   } catch {
     return value;

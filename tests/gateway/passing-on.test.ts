@@ -112,3 +112,15 @@ test("a huge error at a server's URL is cut, and a key for that server can downl
   const whole = await fetch(/GET (\S+)/.exec(failure.message)![1]!, { headers: { authorization: `Bearer ${key}` } });
   expect((await whole.text()) === error.message).toBe(true);
 });
+
+test("tool_call does not run a tool without the arguments that were put in the wrong place", async () => {
+  const { name } = await yard.add(scripted(yard.scratch, { tools }));
+  const { call } = await yard.connect();
+  for (const misplaced of [{ dryRun: true }, { args: { dryRun: true } }, { arguments: null, dryRun: true }])
+    expect(await call("tool_call", { name: `${name}__run`, ...misplaced })).toMatchObject({
+      errorCode: "invalid_arguments",
+      text: expect.stringContaining('"arguments"'),
+    });
+  for (const fields of [{}, { arguments: {}, reason: "To see" }])
+    expect((await call("tool_call", { name: `${name}__run`, ...fields })).isError).toBeUndefined();
+});
