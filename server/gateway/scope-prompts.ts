@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { isSpecType } from "@modelcontextprotocol/client";
 import { type ScopeView, sharesExtras, type ViewedServer } from "../tools/catalog/scope-view.ts";
 import type { JsonObject } from "../domain/tools.ts";
 import { allPages } from "../upstream/listing.ts";
@@ -30,7 +31,7 @@ export async function listPrompts({ catalogs, extras }: PromptParts, request: Cl
       "prompts",
       "name",
     );
-    return items.map((prompt) => ({ ...prompt, name: `${connection.name}__${String(prompt.name)}` }));
+    return items.flatMap((prompt) => wellFormed({ ...prompt, name: `${connection.name}__${String(prompt.name)}` }));
   };
   const servers = catalogs.view(caller).servers.filter(sharesExtras);
   return {
@@ -38,6 +39,13 @@ export async function listPrompts({ catalogs, extras }: PromptParts, request: Cl
       await Promise.all(servers.map((server) => Promise.race([promptsOf(server).catch(() => []), tooSlow])))
     ).flat(),
   };
+}
+
+/** A client refuses the prompts of all servers over one that is malformed, as by a null for a missing description. */
+function wellFormed(prompt: JsonObject): JsonObject[] {
+  if (isSpecType.Prompt(prompt as unknown)) return [prompt];
+  const withoutNulls: unknown = JSON.parse(JSON.stringify(prompt, (_, value: unknown) => value ?? undefined));
+  return isSpecType.Prompt(withoutNulls) ? [withoutNulls] : [];
 }
 
 export function getPrompt({ catalogs, extras }: PromptParts, request: ClientRequest): Promise<JsonObject> {

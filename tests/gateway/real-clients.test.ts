@@ -5,6 +5,7 @@ import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { CreateMessageRequestSchema, ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { expect, onTestFinished, test } from "vitest";
+import { answeringServer, INITIALIZED } from "../support/answering-server.ts";
 import { freshScratch } from "../support/fresh.ts";
 import { converseWithPi } from "../support/pi.ts";
 import { startNode } from "../support/processes.ts";
@@ -101,6 +102,23 @@ test("no tool's schema makes SDK 1 refuse the whole list", async () => {
       ...unusable.map(() => [{ type: "object" }, undefined]),
     ]);
   }
+});
+
+test("no malformed prompt makes a client refuse the whole list", async () => {
+  const prompts = [
+    { name: "nulls", description: null, arguments: [{ name: "who", required: null }] },
+    { name: "broken", arguments: "none" },
+    { name: "plain" },
+  ];
+  const url = await answeringServer(({ method }) => ({
+    result: method === "initialize" ? { ...INITIALIZED, capabilities: { prompts: {} } } : { prompts },
+  }));
+  const { name } = await yard.add({ url });
+  const { client } = await firstGeneration(StreamableHTTPClientTransport, "/mcp");
+  expect((await client.listPrompts()).prompts).toEqual([
+    { name: `${name}__nulls`, arguments: [{ name: "who" }] },
+    { name: `${name}__plain` },
+  ]);
 });
 
 test.each([
