@@ -65,9 +65,9 @@ export class ServerRequests {
       : elicitation.form !== undefined || elicitation.url === undefined;
   }
 
-  async answer(client: ClientInput | undefined, request: InputRequest): Promise<JsonObject> {
+  async answer(client: ClientInput | undefined, request: InputRequest, withdrawn?: AbortSignal): Promise<JsonObject> {
     if (request.method === "roots/list" && this.#roots && "own" in this.#roots) return { roots: this.#roots.own };
-    if (this.isFor(client, request)) return withDefaults(request, this.vet(await client.ask(request)));
+    if (this.isFor(client, request)) return withDefaults(request, this.vet(await client.ask(request, withdrawn)));
     throw new ToolyardError("input_needed", `Server "${this.#server}" asked for ${this.#whyNot(request)}`);
   }
 

@@ -67,7 +67,7 @@ export class UpstreamSession {
       ...(modern && { versionNegotiation: { mode: { pin: MODERN_PROTOCOL } } }),
     });
     this.client.onclose = parts.onClose;
-    this.client.fallbackRequestHandler = (request) => this.#answerPushed(request);
+    this.client.fallbackRequestHandler = (request, { mcpReq }) => this.#answerPushed(request, mcpReq.signal);
     this.client.removeNotificationHandler("notifications/progress");
     if (modern) for (const method of LIST_METHODS) this.client.acceptResultType(method, "complete");
     if (modern) this.client.acceptResultType("tools/call", "task");
@@ -223,7 +223,7 @@ export class UpstreamSession {
   }
 
   /** Earlier revisions do not say which request a question belongs to, so it goes to the newest whose client can answer. */
-  async #answerPushed({ method, params }: InputRequest): Promise<JsonObject> {
+  async #answerPushed({ method, params }: InputRequest, withdrawn: AbortSignal): Promise<JsonObject> {
     const { serverRequests, shared, name } = this.#parts;
     const request = { method, params: params && withoutRelatedTask(params) };
     const candidates = [...this.#pending.values()];
@@ -235,11 +235,17 @@ export class UpstreamSession {
     }
     const pending = candidates.findLast(({ context }) => serverRequests.isFor(context.client, request));
     try {
-      const answer = serverRequests.answer(pending?.context.client, request);
+      const answer = serverRequests.answer(pending?.context.client, request, withdrawn);
       return await (pending?.whileAsking(answer) ?? answer);
     } catch (error) {
       const [only, ...others] = candidates;
-      if (only && others.length === 0 && method !== "roots/list" && error instanceof ToolyardError)
+      if (
+        only &&
+        others.length === 0 &&
+        method !== "roots/list" &&
+        error instanceof ToolyardError &&
+        !withdrawn.aborted
+      )
         only.refusal = error;
       throw error;
     }

@@ -1,4 +1,6 @@
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { ROOT } from "../support/scratch.ts";
 import { SERVER_KINDS, sharedToolyard } from "../support/shared-toolyard.ts";
 
 const yard = sharedToolyard();
@@ -121,4 +123,20 @@ describe.each(SERVER_KINDS)("a server over $transport, 2026-07-28: $modern", (ki
         .toEqual([uri]);
     }
   });
+});
+
+test("a question that its server gives up on is withdrawn from the client, and the call keeps its own result", async () => {
+  const server = await yard.add({
+    command: process.execPath,
+    args: [join(ROOT, "tests/upstream/impatient-server.js")],
+  });
+  const { client, call } = await server.connect({ capabilities: { elicitation: { form: {} } } });
+  let dialog: AbortSignal | undefined;
+  client.setRequestHandler("elicitation/create", (_, { mcpReq }) => ((dialog = mcpReq.signal), new Promise(() => {})));
+  expect(await call("ask")).toMatchObject({
+    isError: true,
+    text: expect.stringMatching(/timed out/i),
+    errorCode: undefined,
+  });
+  await expect.poll(() => dialog?.aborted, { timeout: 5000 }).toBe(true);
 });
