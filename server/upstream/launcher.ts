@@ -115,7 +115,7 @@ export class Launcher {
   async #program(target: Target, notOwn: SharedSecrets, log: OutputLog): Promise<Program> {
     const { surroundings } = this.#parts;
     const base = surroundings.folderOf(target);
-    const { command = "", args = [], cwd = ".", env = {} } = await this.#resolve(target, notOwn);
+    const { command = "", args = [], cwd = "." } = target.server.entry;
     const folder = resolve(base, expandHome(cwd));
     if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
       throw new ToolyardError(
@@ -123,6 +123,7 @@ export class Launcher {
         `Server "${target.server.name}" cannot start: its folder ${folder} does not exist.`,
       );
     }
+    const { env = {} } = await this.#resolve(target, notOwn);
     const program = { command: expandHome(command), args: args.map(expandHome), cwd: folder, env };
     return surroundings.forServer(target, program, (message) => log("stderr", message));
   }

@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
@@ -88,6 +88,15 @@ describe("where a server runs", () => {
     const server = await yard.add(unruly());
     expect(readdirSync((await server.json("about")).cwd)).toEqual([]);
     expect((await server.report()).folder).toBeNull();
+  });
+
+  test("a folder that has gone is named, also when a value's command would run there", async () => {
+    const folder = mkdtempSync(join(yard.scratch.root, "gone-"));
+    const key = await yard.toolyard.createKey({ folder });
+    rmSync(folder, { recursive: true });
+    const { name } = await yard.add({ ...unruly(), env: { MODE: "!echo test" } });
+    const { text } = await (await yard.connect({}, "/mcp", key)).call(`${name}__about`);
+    expect(text).toContain(`its folder ${folder} does not exist`);
   });
 
   test("a relative cwd starts from the key's folder", async () => {
