@@ -4,7 +4,8 @@ import { ToolyardError } from "../domain/errors.ts";
 import type { Masker } from "../domain/masker.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../domain/server-entry.ts";
 import type { JsonObject } from "../domain/tools.ts";
-import { explain, isPassing, neverArrived } from "./failures.ts";
+import { commandOf } from "../domain/values.ts";
+import { explain, httpStatusOf, isPassing, neverArrived } from "./failures.ts";
 import { RETRY_DELAYS_MS, shakeHands } from "./handshake.ts";
 import { explainProgram } from "./program-failures.ts";
 import type { Launcher } from "./launcher.ts";
@@ -173,7 +174,7 @@ export class Connection {
       try {
         return await session.request(method, params, context);
       } catch (error) {
-        const isGone = neverArrived(error) || (await session.hasExpired(error));
+        const isGone = neverArrived(error) || this.#needsNewToken(error) || (await session.hasExpired(error));
         const failure = this.#explain(error, session.transport);
         if (isGone || failure.code === "sign_in_needed") this.#lose(session, failure);
         const delaysMs = isPassing(error) && method !== "tools/call" ? RETRY_DELAYS_MS : [];
@@ -385,6 +386,11 @@ export class Connection {
       stderr,
       cause: phase ? undefined : cause,
     });
+  }
+
+  /** A header's `!command` may print a token that lasts an hour, and connecting runs it again. */
+  #needsNewToken(error: unknown): boolean {
+    return httpStatusOf(error) === 401 && Object.values(this.target.server.entry.headers ?? {}).some(commandOf);
   }
 
   #timeoutSeconds(): number {

@@ -127,14 +127,18 @@ export function explain(server: string, error: unknown, mask = (text: string): s
     );
   }
   const status = httpStatusOf(error);
-  if (status === 401)
-    return fail("sign_in_needed", "refused its credentials (HTTP 401). Check its Authorization header.");
   if (status !== undefined) {
     const body = error instanceof SdkHttpError && typeof error.data.text === "string" ? error.data.text : "";
     const detail = status < 400 ? messageOf(error) : body.startsWith("<") ? "" : body;
+    const said = shorten(mask(detail.trim()), QUOTED_MAX_CHARS);
+    if (status === 401)
+      return fail(
+        "sign_in_needed",
+        `refused its credentials (HTTP 401). Check its Authorization header.${said && ` It said: “${said}”`}`,
+      );
     return fail(
       isPassing(error) ? "server_down" : "server_error",
-      `answered with HTTP ${status}${detail.trim() ? `: ${shorten(mask(detail.trim()), QUOTED_MAX_CHARS)}` : "."}`,
+      `answered with HTTP ${status}${said ? `: ${said}` : "."}`,
     );
   }
   if (error instanceof SdkError && error.code === SdkErrorCode.ClientHttpUnexpectedContent) {

@@ -1,3 +1,5 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { type Answer, answeringServer, INITIALIZED } from "../support/answering-server.ts";
 import { sharedToolyard, unruly } from "../support/shared-toolyard.ts";
@@ -48,4 +50,24 @@ test("a mistyped tool is not blamed on a failed server whose name begins its ser
       text: expect.stringContaining(`Nearest names: ${failed.name}hub__echo`),
     });
   expect((await call("tool_call", { name: `${failed.name}__echo` })).text).toContain("no-such-program");
+});
+
+test("a command's token that has expired is fetched again, and a refusal of the new one is quoted", async () => {
+  const file = join(yard.scratch.root, "token");
+  let [valid, calls] = ["", 0];
+  const url = await answeringServer(({ method }, { authorization }) => {
+    if (authorization !== valid) return { status: 401, body: { error: `${authorization} was revoked` } };
+    if (method === "initialize") return { result: INITIALIZED };
+    return { result: method === "tools/list" ? { tools: [{ name: "run" }] } : (calls++, { content: [] }) };
+  });
+  const server = await yard.add({ url, headers: { Authorization: `!cat ${file}` } });
+  for (valid of ["Bearer 1a2b3c4d5e6f", "Bearer 6f5e4d3c2b1a"]) {
+    writeFileSync(file, valid);
+    expect((await server.call("run")).error).toBeUndefined();
+  }
+  valid = "none";
+  const { code, message } = (await server.call("run")).error;
+  expect([code, calls]).toEqual(["sign_in_needed", 2]);
+  expect(message).toMatch(/HTTP 401.*was revoked/);
+  expect(message).not.toContain("6f5e4d");
 });
