@@ -57,6 +57,10 @@ const VALUE_NAME = /(?<![\w-])([\w-]{1,64})=|(?<![\w/@.-])([\w-]{1,64})"?: ?/g;
 const VALUE = /(?:"([^"\n]+)"|'([^'\n]+)'|["']?(?:(?:Bearer|Basic|token) )?([^\s&"';,]+))/iy;
 const COOKIES = /(?:[\w.-]+=[^\s"';]*; ?)*[\w.-]+=[^\s"';]+/y;
 const FLAG = /^--?(?!-?no-)[\w-]+$/;
+/** Of a literal value, and not of a reference that the server fills in. */
+const ASSIGNMENT = /^(?:--env=)?(--?[\w-]+|[A-Z\d_]+)=(?!\$|.*\$\{)(.+)$/s;
+/** As in `sh -c`, `bash -lc` and `cmd /c`. */
+const SHELL_FLAG = /^[-/]\w*c$/i;
 const USER_FLAG = /^(?:-u(?![a-z]*=)|--user)/;
 const PORT = /^=?(?:(?:[\d.]+|localhost):)?[1-9]\d{0,4}(?:[-:]\d{1,5})*(?:\/\w+)?$/;
 const KNOWN_FIELDS = new Set<string>([...TRANSPORT_FIELDS, ...OVERRIDE_FIELDS, "description", "timeout", "protocol"]);
@@ -185,7 +189,13 @@ function secretsInValue(value: string, name: string): string[] {
 export function secretsInArg(args: readonly string[], index: number): string[] {
   const [arg = "", flag = ""] = [args[index], args[index - 1]];
   const name = FLAG.test(flag) && !arg.startsWith("-") ? flag : "";
-  return [...secretsInText(arg, name), ...secretByFlag(args, index, isSecretName)];
+  // Unless a shell reads the argument, its value goes on past any "&", ";" or space.
+  const [, assigned = "", value = ""] = (SHELL_FLAG.test(flag) ? null : ASSIGNMENT.exec(arg)) ?? [];
+  return [
+    ...secretsInText(arg, name),
+    ...secretByFlag(args, index, isSecretName),
+    ...(isSecretName(assigned) ? secretsInText(value, assigned) : []),
+  ];
 }
 
 /** Pi lets unknown fields ride along. These are the ones that hold a secret. */

@@ -33,7 +33,8 @@ function maskedLines(text: string, wanted: ReadonlySet<number>): string[] {
       }
       const isReference = commandOf(value) !== undefined || (variablesIn(value).length > 0 && value.includes("${"));
       const secrets = colon || !isWanted ? [] : secretsInText(value, isReference || value.startsWith("--") ? "" : name);
-      if (/^-[pu]/.test(value) || /^(?:-[pu]|--user)$/.test(name)) secrets.push(...secretsInArg(words, index));
+      if (isWanted && (/^-[pu]|^[\w-]+=/.test(value) || /^(?:-[pu]|--user)$/.test(name)))
+        secrets.push(...secretsInArg(words, index));
       index++;
       name = colon || /^--?[\w-]+$/.test(value) ? value : "";
       return hideAll(token, secrets);

@@ -34,6 +34,19 @@ test.each<[string, ServerEntry]>([
   expect(unmaskEntry(shown, entry)).toEqual(entry);
 });
 
+test.each(["Tr0&ub4dor3", "ab,cd;Zq9xw", "it's two words", "[Zq9xw]k2"])(
+  "an argument that sets the password %s is masked to its end",
+  (password) => {
+    const argsWith = (value: string) => [`--password=${value}`, "-e", `DB_PW=${value}`, `--env=DB_PW=${value}`];
+    expect(maskEntry({ args: argsWith(password) }).args).toEqual(argsWith(MASK));
+    expect(secretsInEntry({ args: argsWith(password) })).toContain(password);
+  },
+);
+
+test("a variable in a shell's command line does not hide the command", () => {
+  expect(maskEntry({ args: ["-c", `TOKEN=${secret} serve`] }).args).toEqual(["-c", `TOKEN=${MASK} serve`]);
+});
+
 test("a password of plain letters is told from a flag by the words around it", () => {
   expect(maskEntry({ args: ["-pSecret"] }).args).toEqual([`-p${MASK}`]);
   expect(maskEntry({ args: ["-uroot", "-psecret", "-port", "3306"] }).args).toEqual([
@@ -72,6 +85,8 @@ test("references, paths and plain settings stay readable", () => {
       "/srv/0123456789abcdef0123456789abcdef",
       "--no-auth",
       "/srv/shop",
+      "--auth=Bearer ${TOKEN}",
+      "--token-file=/etc/a&b",
       "--max-tokens",
       "4000",
       ...[

@@ -24,3 +24,8 @@ test("a value is masked when its name stands on a line that is not shown", () =>
   const textOf = (last: string) => `{\n"password"\n:\n\n\n"Qm7vX2pL9wRt",\n"${last}": 1\n}`;
   expect(maskedDiff(textOf("a"), textOf("b")).map(({ text }) => text)).toContain(`"${MASK}",`);
 });
+
+test("an argument that sets a password is masked to its end", () => {
+  const shown = maskedDiff("", JSON.stringify({ args: ["--password=Tr0&ub4dor3"] }));
+  expect(shown.map(({ text }) => text)).toEqual([`{"args":["--password=${MASK}"]}`]);
+});
