@@ -15,7 +15,7 @@ export async function serveTemporarily(): Promise<void> {
   const settings = readSettings();
   // It outlives the agent that started it, whose folder may be deleted and whose pipes will close.
   process.chdir(parse(settings.home).root);
-  for (const output of [process.stdout, process.stderr]) output.removeAllListeners("error").on("error", () => {});
+  process.stdout.removeAllListeners("error").on("error", () => {});
   const { lock } = await claimHome(settings.home);
   if (!lock) return print("Another Toolyard came first.");
   const toolyard = await (await import("../host/main.ts")).openToolyard(settings, lock);

@@ -47,8 +47,14 @@ addWorkspaceCommands(program);
 addBackupCommands(program);
 addDoctorCommand(program);
 
-// Piping into `head` closes the pipe, which is no failure.
-process.stdout.on("error", (error: NodeJS.ErrnoException) => error.code === "EPIPE" || note(error.message));
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  // Piping into `head` closes the pipe, which is no failure.
+  if (error.code === "EPIPE") return;
+  note(error.message);
+  process.exitCode = 1;
+});
+// A log on a full disk, or a reader of it that has gone, must not end the server.
+process.stderr.on("error", () => {});
 
 const words = process.argv.slice(2);
 // Not commander's default command, which would answer a mistyped command by starting the server.
