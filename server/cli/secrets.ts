@@ -15,9 +15,7 @@ export function addSecretCommands(program: Command): void {
     .argument("<name>")
     .option(...SHARED_FLAG)
     .action(async (name, flags) => {
-      const value = process.stdin.isTTY
-        ? await askUnseen(`Value of ${name}: `)
-        : (await readInput("-")).replace(/\r?\n$/, "");
+      const value = process.stdin.isTTY ? await askUnseen(name) : (await readInput("-")).replace(/\r?\n$/, "");
       if (value === "")
         throw new ToolyardError("invalid_input", `Standard input held no value, so ${name} was not stored.`);
       const request = { param: { ...scopeParam(flags), name: encodeURIComponent(name) }, json: { value } };
@@ -74,14 +72,20 @@ async function ownSecret(name: string): Promise<string> {
   return (await ask((api) => api.secrets[":name"].$get({ param }))).value;
 }
 
-/** With no output stream, readline echoes nothing. */
-async function askUnseen(prompt: string): Promise<string> {
+/** With no output stream, readline echoes nothing. Ctrl+C and Ctrl+D give no value. */
+async function askUnseen(name: string): Promise<string> {
   const lines = createInterface({ input: process.stdin, terminal: true });
-  process.stderr.write(prompt);
-  try {
-    return await lines.question("");
-  } finally {
-    lines.close();
-    process.stderr.write("\n");
-  }
+  process.stderr.write(`Value of ${name}: `);
+  let furtherLines = "";
+  lines.on("line", (line) => (furtherLines += line));
+  const value = await lines.question("").catch(() => "");
+  lines.close();
+  process.stderr.write("\n");
+  // The first line of a pasted key file must not pass for the key.
+  if (value !== "" && furtherLines + lines.line !== "")
+    throw new ToolyardError(
+      "invalid_input",
+      `That was several lines, so ${name} was not stored. Save them in a file, and run: toolyard secret set ${name} < FILE`,
+    );
+  return value;
 }
