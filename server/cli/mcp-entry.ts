@@ -132,8 +132,9 @@ export function pairs(flag: string, given: readonly string[] = []): Record<strin
   return Object.fromEntries(
     given.map((pair) => {
       const at = pair.indexOf("=");
-      // The value may be a secret, so it is not quoted.
-      if (at <= 0) throw usage(`${flag} takes NAME=VALUE, with an equals sign.`);
+      // The value may be a secret, so it is not quoted. In curl's "Name: value", an equals sign is a part of that value.
+      if (at <= 0 || (flag === "--header" && /^[\w-]+:/.test(pair)))
+        throw usage(`${flag} takes NAME=VALUE, with an equals sign.`);
       return [pair.slice(0, at), pair.slice(at + 1)];
     }),
   );

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { freshScratch, freshToolyard } from "../support/fresh.ts";
 import { echoServer } from "../support/servers.ts";
+import { runToolyard } from "../support/toolyard.ts";
 
 const refusal = (message: string) => ({ code: 1, stderr: expect.stringContaining(message) });
 
@@ -18,6 +19,21 @@ test("a slip in a command fails, and names what to type", async () => {
   expect((await api.get("/people")).people).toHaveLength(1);
   expect(await cli(["search", "pizza", "--server", "echo"])).toMatchObject({ code: 0, stdout: "No tool matches.\n" });
 }, 120_000);
+
+test("a header that is typed as for curl is refused, and its value is not repeated", async () => {
+  const words = [
+    "mcp",
+    "add",
+    "a",
+    "--url",
+    "https://example.com/mcp",
+    "--header",
+    "Authorization: Basic dXNlcjpwdw==",
+  ];
+  const refused = await runToolyard(freshScratch(), words);
+  expect(refused).toMatchObject(refusal("NAME=VALUE"));
+  expect(refused.stderr).not.toContain("dXNlcjpwdw");
+});
 
 test("in a linked folder, a project's server is changed only with a flag, and the error gives it", async () => {
   const { cli } = await freshToolyard();
