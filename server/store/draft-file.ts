@@ -1,4 +1,4 @@
-import { link, open, rm } from "node:fs/promises";
+import { open, rename, rm } from "node:fs/promises";
 import Sqlite from "better-sqlite3";
 import { systemCode, ToolyardError } from "../domain/errors.ts";
 
@@ -14,7 +14,7 @@ export function withSqlite<T>(file: string, work: (sqlite: Sqlite.Database) => T
   }
 }
 
-/** Writes an SQLite file so that it appears whole or not at all, and never replaces another. */
+/** Writes an SQLite file so that it appears whole or not at all. The caller has made sure that its name is free. */
 export async function throughDraft(
   file: string | undefined,
   write: (draft: string) => unknown,
@@ -30,7 +30,7 @@ export async function throughDraft(
     await write(draft);
     withSqlite(draft, (sqlite) => sqlite.pragma("journal_mode = DELETE"));
     await handle.sync();
-    if (file) await link(draft, file);
+    if (file) await rename(draft, file);
   } finally {
     await handle.close();
     await clear();

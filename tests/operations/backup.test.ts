@@ -58,6 +58,19 @@ test("a backup made under load is private, holds no secret in the clear, and nev
   expect(await original.cli(["backup", backup])).toMatchObject({ code: 1, stderr: expect.stringContaining("exists") });
 });
 
+test("it can be written to a disk that has no hard links, such as a USB stick", async () => {
+  const [preload, file] = [join(scratch.root, "no-links.mjs"), join(scratch.root, "stick.backup")];
+  writeFile(
+    preload,
+    `import fs from "node:fs/promises";
+    import { syncBuiltinESMExports } from "node:module";
+    fs.link = () => Promise.reject(Object.assign(new Error("operation not permitted"), { code: "EPERM" }));
+    syncBuiltinESMExports();`,
+  );
+  expect((await original.cli(["backup", file], { env: { NODE_OPTIONS: `--import=${preload}` } })).code).toBe(0);
+  expect((await runToolyard(freshScratch(), ["restore", file], { env })).code).toBe(0);
+});
+
 test("it fills an empty home folder with everything", async () => {
   const machine = freshScratch();
   expect((await runToolyard(machine, ["restore", backup], { env })).code).toBe(0);
