@@ -19,11 +19,13 @@ const NAMES_ONLY_CREDENTIALS = /^[\w-]*(?:password|passphrase|cookie|authorizati
 const ISSUED_FORM = /^(?:Bearer |Basic )?[\w+/=.~!-]+$/i;
 
 const STRING = /"((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'|`((?:[^`\\]|\\[^])*)`/g;
+const TERM = `(?:${STRING.source}|[\\w$]+)`;
 /** `name: "…"`, `name = "…"`, `"name": other` or `["name"] = "…" + other`. */
-const GIVEN = new RegExp(
-  `(?<![\\w$-])([\\w$-]{1,64})["']?\\]?\\s{0,20}[:=]\\s{0,20}(?=((?:(?:${STRING.source}|[\\w$]+)(?:\\s*\\+\\s*)?){1,8}))`,
-  "g",
-);
+const GIVEN = String.raw`(?:(["'])[\w$./ -]{0,64}?)?(?<![\w$-])(?<name>[\w$-]{1,64})\1\]?\s{0,20}[:=]\s{0,20}(?=(?<expression>${TERM}(?:\s*\+\s*${TERM}){0,7}))`;
+/** The closing quote is optional, so that no match is retried. */
+const QUOTED = /"(?<double>(?:[^"\\\n]|\\.)*)"?|'(?<single>(?:[^'\\\n]|\\.)*)'?|`(?<template>(?:[^`\\]|\\[^])*)`?/;
+const GIVEN_OR_QUOTED = new RegExp(`${GIVEN}|${QUOTED.source}`, "g");
+const QUOTE_LEVELS_MAX = 3;
 
 /**
  * A call's arguments with a mask for each value whose name says that it is a credential, such as `token` or `Cookie`.
@@ -98,9 +100,9 @@ export function credentialsIn(args: unknown): string[] {
 export function credentialsInSource(source: string): string[] {
   const found: string[] = [];
   if (!/token|key|secret|pass|pw|cookie|auth|cred|jwt|bearer/i.test(source)) return found;
-  const given = Map.groupBy(source.matchAll(GIVEN), ([, name]) => name as string);
+  const given = Map.groupBy(givenIn(source), ({ name }) => name);
   const noteLiterals = (variable: string, name: string, hops: number): void => {
-    for (const [, , expression = ""] of given.get(variable)?.slice(0, CREDENTIALS_MAX) ?? []) {
+    for (const { expression } of given.get(variable)?.slice(0, CREDENTIALS_MAX) ?? []) {
       const others: string[] = expression.replace(STRING, " ").match(/[\w$]+/g) ?? [];
       for (const [literal] of expression.matchAll(STRING)) {
         const parts = literal.slice(1, -1).split(/\$\{([^}]{0,200})\}/);
@@ -115,6 +117,15 @@ export function credentialsInSource(source: string): string[] {
   const followed = new Set<string>();
   for (const name of given.keys()) if (isCredentialName(name)) noteLiterals(name, name, 2);
   return found;
+}
+
+/** A string is searched by itself. Else the quote that closes `"Your token: "` would seem to open that token. */
+function* givenIn(code: string, level = 0): Generator<{ name: string; expression: string }> {
+  for (const { groups = {} } of code.matchAll(GIVEN_OR_QUOTED)) {
+    const { name, expression = "", double, single, template } = groups;
+    if (name) yield { name, expression };
+    else if (level < QUOTE_LEVELS_MAX) yield* givenIn(double ?? single ?? template ?? "", level + 1);
+  }
 }
 
 function credentialName(name: unknown): string {

@@ -125,8 +125,20 @@ test.each([
   `const token = "hunter2-open"; call({ token })`,
   `const mine = "hunter2-open"; call({ Authorization: "Bearer " + mine })`,
   "const mine = 'hunter2-open'; headers['Cookie'] = `sid=${mine}`",
+  `call({ body: '{"user":"app","password":"hunter2-open"}' })`,
+  `// Don't share it.\ncall({ "db.password": "hunter2-open" })`,
+  "text(`${await call({ token: 'hunter2-open' })}`)",
 ])("the credential is found in the source %s", (source) => {
   expect(credentialsInSource(`${source}; list({ pageToken: "second-page" })`)).toEqual(["hunter2-open"]);
+});
+
+test.each([
+  `text("Has a token: " + Boolean(found) + ", as expected")`,
+  `mail({ subject: "Reset your password:", message: "Hello" })`,
+  `text('secret="' + item.name + '"')`,
+  `bash({ command: 'curl -H "X-Api-Key: KEY" --data "none"' })`,
+])("the code between two strings is no credential in %s", (source) => {
+  expect(credentialsInSource(source)).toEqual([]);
 });
 
 test("a caller cannot hide a command from its approver by calling it a token", () => {
