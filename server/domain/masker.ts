@@ -1,5 +1,5 @@
-import { type Hit, SECRET_MIN_CHARS, SecretSet, withoutSecrets } from "./secret-set.ts";
-import { basicPasswordIn, isPlainWord } from "./secrets.ts";
+import { type Hit, SecretSet, withoutSecrets } from "./secret-set.ts";
+import { basicPasswordIn, isPlainWord, SECRET_MIN_CHARS } from "./secrets.ts";
 
 /** Rotating tokens would otherwise pile up for as long as the process lives. */
 const SECRETS_MAX = 5000;

@@ -1,8 +1,6 @@
 import { blankBase64, type Spelling, spellingsOf } from "./secret-spellings.ts";
-import { MASK } from "./secrets.ts";
+import { MASK, SECRET_MIN_CHARS } from "./secrets.ts";
 
-/** Shorter values would blot out ordinary words and numbers. */
-export const SECRET_MIN_CHARS = 6;
 const GRAM_CHARS = 4;
 const STEP_MAX = 16;
 const FILTER_SLOTS = 1 << 14;

@@ -4,6 +4,8 @@ import { OVERRIDE_FIELDS, type ServerEntry, TRANSPORT_FIELDS } from "./server-en
 import { commandOf, interpolate, interpolatedValues, variablesIn } from "./values.ts";
 
 export const MASK = "••••••";
+/** Shorter values would blot out ordinary words and numbers. */
+export const SECRET_MIN_CHARS = 6;
 
 /** These match a name in snake case against lists of words, with spaces between them. A word may be a pattern. */
 const oneOf = (...lists: string[]): string => `(?:${lists.join(" ").replaceAll(" ", "|")})`;
@@ -162,7 +164,11 @@ export function secretsInCommand(text: string, isSecret: (name: string) => boole
 
 /** The parts of a literal text that look secret. `name` is the variable, header or flag that the text belongs to. */
 export function secretsInText(text: string, name = ""): string[] {
-  if (isSecretName(name) && !SWITCH.test(text)) return [text.replace(AUTH_SCHEME, "")];
+  if (isSecretName(name) && !SWITCH.test(text)) {
+    // A server may show only the password of a secret that is a whole URL.
+    const parts = secretsInCommand(text, isSecretName).filter(({ length }) => length >= SECRET_MIN_CHARS);
+    return [text.replace(AUTH_SCHEME, ""), ...parts];
+  }
   const isIdentifier = (given: string): boolean => IDENTIFIER_NAME.test(snakeCase(given));
   const isPath = /^(?:[/~.]|[A-Za-z]:[\\/])/.test(text);
   const identifiers = valuesNamed(text, isIdentifier);

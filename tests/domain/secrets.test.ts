@@ -43,6 +43,14 @@ test.each(["Tr0&ub4dor3", "ab,cd;Zq9xw", "it's two words", "[Zq9xw]k2"])(
   },
 );
 
+test("the password in a URL is known by itself, also where the whole URL is a secret", () => {
+  const url = `postgres://app:${secret}@db/shop`;
+  for (const entry of [{ args: ["--dsn", url] }, { env: { APP_DSN: url } }]) {
+    expect(secretsInEntry(entry)).toEqual(expect.arrayContaining([url, secret]));
+    expect(JSON.stringify(maskEntry(entry))).toContain(`"${MASK}"`);
+  }
+});
+
 test("a variable in a shell's command line does not hide the command", () => {
   expect(maskEntry({ args: ["-c", `TOKEN=${secret} serve`] }).args).toEqual(["-c", `TOKEN=${MASK} serve`]);
 });
