@@ -1,6 +1,7 @@
 import { credentialsIn, credentialsInSource, hideCredentials } from "../domain/credentials.ts";
-import { isExactNumber } from "../domain/json.ts";
+import { isExactNumber, isJsonNumber } from "../domain/json.ts";
 import type { Masker } from "../domain/masker.ts";
+import { MASK, SECRET_MIN_CHARS } from "../domain/secrets.ts";
 import { headOf } from "../domain/text.ts";
 import { isJsonObject } from "../domain/tools.ts";
 import type { Payload, TraceDetail, TraceFailure } from "../domain/traces.ts";
@@ -15,6 +16,7 @@ export const DEPTH_MAX = 64;
 /** The size of what is cut from a long list is estimated from this many of its items. */
 const ITEMS_SAMPLED = 1000;
 const FAILURE_MAX_CHARS = 8 * 1024;
+const SMALLEST_SECRET_NUMBER = 10 ** (SECRET_MIN_CHARS - 1);
 
 /** Under this prototype `__proto__` is an ordinary key. With none at all, V8 would make the copies slow to write. */
 const NO_PROPERTIES: object = Object.create(null);
@@ -116,7 +118,8 @@ export class PayloadWriter {
     }
     if (typeof value !== "object" || value === null || isExactNumber(value)) {
       this.#spend(4);
-      return value;
+      const maybeSecret = isJsonNumber(value) && +value >= SMALLEST_SECRET_NUMBER;
+      return maybeSecret && this.#masker.mask(String(value)) === MASK ? MASK : value;
     }
     if (depth === DEPTH_MAX) {
       this.#cut = true;

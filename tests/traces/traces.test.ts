@@ -101,6 +101,14 @@ onBothDatabases((openStore) => {
     expect(JSON.stringify(stored)).not.toMatch(/open-|typed-in/);
   });
 
+  test("a secret of digits is masked where it is sent as a number", async () => {
+    const { traces, masker, record } = await setUp();
+    masker.add("84629173");
+    const id = record({ args: { pin: 84629173 }, result: { pin: 84629173, order: 1846291730 } });
+    const [call] = (await traces.get(id))!.detail.calls;
+    expect([call!.args!.value, call!.result!.value]).toEqual([{ pin: MASK }, { pin: MASK, order: 1846291730 }]);
+  });
+
   test("a cut leaves no part of a long secret", async () => {
     const { traces, masker, record } = await setUp();
     const secret = `open-sesame${"z".repeat(20_000)}`;
