@@ -18,6 +18,8 @@ export function addSecretCommands(program: Command): void {
       const value = process.stdin.isTTY ? await askUnseen(name) : (await readInput("-")).replace(/\r?\n$/, "");
       if (value === "")
         throw new ToolyardError("invalid_input", `Standard input held no value, so ${name} was not stored.`);
+      if (value.includes("\uFFFD"))
+        throw new ToolyardError("invalid_input", `The value is not UTF-8 text, so ${name} was not stored.`);
       const request = { param: { ...scopeParam(flags), name: encodeURIComponent(name) }, json: { value } };
       await ask((api) => api.scopes[":scope"].secrets[":name"].$put(request));
       note(`Stored ${name}.`);

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { freshScratch, freshToolyard } from "../support/fresh.ts";
+import { startNode } from "../support/processes.ts";
 import { echoServer } from "../support/servers.ts";
-import { runToolyard } from "../support/toolyard.ts";
+import { runToolyard, TOOLYARD_BIN } from "../support/toolyard.ts";
 
 const refusal = (message: string) => ({ code: 1, stderr: expect.stringContaining(message) });
 
@@ -33,6 +34,14 @@ test("a header that is typed as for curl is refused, and its value is not repeat
   const refused = await runToolyard(freshScratch(), words);
   expect(refused).toMatchObject(refusal("NAME=VALUE"));
   expect(refused.stderr).not.toContain("dXNlcjpwdw");
+});
+
+test("a secret that is not UTF-8 is refused, since it would be stored as another value", async () => {
+  for (const encoding of ["utf16le", "latin1"] as const) {
+    const { child, ended } = startNode(freshScratch(), [TOOLYARD_BIN, "secret", "set", "TOKEN"]);
+    child.stdin.end(Buffer.from("\ufeffcafé-pass", encoding));
+    expect(await ended).toMatchObject(refusal("UTF-8"));
+  }
 });
 
 test("in a linked folder, a project's server is changed only with a flag, and the error gives it", async () => {
