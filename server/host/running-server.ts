@@ -20,8 +20,9 @@ export function readRunningServer(home: string): RunningServer | undefined {
     process.kill(running.pid, 0);
     return running;
   } catch (error) {
-    // With EPERM, another user's process has taken the id since.
-    if (["ENOENT", "ESRCH", "EPERM"].includes(systemCode(error) ?? "")) return undefined;
+    // With EPERM, another user's process has taken the id since. A power cut can leave the file empty.
+    if (error instanceof SyntaxError || ["ENOENT", "ESRCH", "EPERM"].includes(systemCode(error) ?? ""))
+      return undefined;
     throw error;
   }
 }

@@ -8,7 +8,7 @@ import { freshScratch, freshToolyard } from "../support/fresh.ts";
 import { connectClient } from "../support/mcp-client.ts";
 import { piMcpList, runPi } from "../support/pi.ts";
 import { isRunning } from "../support/processes.ts";
-import { readJson, ROOT } from "../support/scratch.ts";
+import { readJson, ROOT, writeFile } from "../support/scratch.ts";
 import { echoServer, filesystemServer } from "../support/servers.ts";
 import { runToolyard } from "../support/toolyard.ts";
 
@@ -203,6 +203,15 @@ test("doctor names a missing program, an unset variable, a port in use and an op
     expect(stdout).toContain(finding);
   const healthy = await freshToolyard(freshScratch({ mcpServers: { echo: echoServer() } }));
   expect((await healthy.cli(["doctor"])).code).toBe(0);
+});
+
+test("an agent gets its tools although a power cut left the running server's file empty", async () => {
+  const scratch = freshScratch();
+  const file = join(scratch.toolyardHome, "server.json");
+  writeFile(file, "");
+  const input = `${JSON.stringify({ jsonrpc: "2.0", id: 1, method: "ping" })}\n`;
+  expect(JSON.parse((await runToolyard(scratch, ["stdio"], { input })).stdout)).toMatchObject({ id: 1, result: {} });
+  await expect.poll(() => existsSync(file), { timeout: 30_000 }).toBe(false);
 });
 
 describe("toolyard serve", () => {
