@@ -18,7 +18,16 @@ export interface Backend {
   isRunning: boolean;
 }
 
-const environmentKey = (): string | undefined => process.env.TOOLYARD_KEY?.trim() || undefined;
+function environmentKey(): string | undefined {
+  const key = process.env.TOOLYARD_KEY?.trim() || undefined;
+  // The error for a header that cannot be sent would quote it.
+  if (key && /[^!-~]/.test(key))
+    throw new ToolyardError(
+      "unauthenticated",
+      "TOOLYARD_KEY holds a space, a line break or another character that no key has. Copy the key again.",
+    );
+  return key;
+}
 
 /** This machine's sign-in to a team's server, unless `TOOLYARD_KEY` takes its place. */
 export function activeLogin({ home, publicUrl }: Settings = readSettings()): Login | undefined {

@@ -27,9 +27,9 @@ export function readSettings({ host = DEFAULT_HOST, port }: { host?: string; por
   if (url === null || (url && (!/^https?:$/.test(url.protocol) || url.href !== `${url.origin}/`))) {
     throw invalid("TOOLYARD_URL must be an address with no path, such as https://tools.example.com.");
   }
-  if (TOOLYARD_DATABASE_URL && !/^postgres(ql)?:$/.test(URL.parse(TOOLYARD_DATABASE_URL)?.protocol ?? "")) {
+  if (TOOLYARD_DATABASE_URL && !isDatabaseUrl(URL.parse(TOOLYARD_DATABASE_URL))) {
     throw invalid(
-      "TOOLYARD_DATABASE_URL must be a URL such as postgres://name:password@host/database. Leave it unset for SQLite.",
+      "TOOLYARD_DATABASE_URL must be a URL such as postgres://name:password@host/database. In the password, write / as %2F, # as %23 and ? as %3F. Leave it unset for SQLite.",
     );
   }
   if (TOOLYARD_REGISTRY_URL && !/^https?:$/.test(URL.parse(TOOLYARD_REGISTRY_URL)?.protocol ?? ""))
@@ -55,6 +55,12 @@ export function readSettings({ host = DEFAULT_HOST, port }: { host?: string; por
     logLevel: TOOLYARD_LOG_LEVEL || "warn",
     environment: personsEnvironment(process.env),
   };
+}
+
+function isDatabaseUrl(url: URL | null): boolean {
+  if (!url || !/^postgres(ql)?:$/.test(url.protocol)) return false;
+  // Otherwise a "/" in the password has turned the rest of it into the database's name, which errors show.
+  return url.username !== "" || !(url.pathname + url.hash).includes("@");
 }
 
 /** The environment as the person's shell had it. */
