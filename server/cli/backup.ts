@@ -33,7 +33,8 @@ export function addBackupCommands(program: Command): void {
           `Toolyard is running on ${settings.home}. A backup is restored only into an empty home folder, so nothing was changed.`,
         );
       const { restore } = await import("../store/backup.ts");
-      const damaged = await restore(settings, resolve(file)).finally(() => lock.release());
+      const { forgetRemovals } = await import("../agents/sync/linked-file.ts");
+      const damaged = await restore(settings, resolve(file), forgetRemovals).finally(() => lock.release());
       print(`Restored ${resolve(file)}`);
       if (damaged) note(`The damaged database is now ${damaged}.`);
     });

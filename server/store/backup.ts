@@ -8,6 +8,7 @@ import { damageIn, databaseFile, inspectDatabaseFile } from "./database-file.ts"
 import type { Database, Tables } from "./database.ts";
 import { SQLITE_SUFFIXES, throughDraft, withSqlite } from "./draft-file.ts";
 import { Prisma, type Trace } from "./generated/browser.ts";
+import type { KindParts } from "./kind-values.ts";
 import { openDatabase } from "./store.ts";
 import { TRACE_DIALECTS } from "./trace-dialects.ts";
 import { itemOf } from "./trace-rows.ts";
@@ -39,9 +40,13 @@ export async function backUp(settings: StoreSettings, file: string): Promise<voi
 
 /**
  * Fills an empty home folder or database, or takes the place of a damaged file. It resolves to that file's new name.
- * The caller holds the home folder's lock.
+ * `adapt` may change the copy before it is put in place. The caller holds the home folder's lock.
  */
-export async function restore(settings: StoreSettings, file: string): Promise<string | undefined> {
+export async function restore(
+  settings: StoreSettings,
+  file: string,
+  adapt: (copy: KindParts) => Promise<void>,
+): Promise<string | undefined> {
   const { home, databaseUrl } = settings;
   const own = databaseFile(home);
   const replaces = !databaseUrl && existsSync(own);
@@ -54,8 +59,9 @@ export async function restore(settings: StoreSettings, file: string): Promise<st
     async (draft) => {
       await copyFile(file, draft);
       // Opening it checks the secret, and brings an older backup up to date.
-      const { database } = await openDatabase({ ...settings, databaseUrl: undefined }, draft);
+      const { database, cipher } = await openDatabase({ ...settings, databaseUrl: undefined }, draft);
       try {
+        await adapt({ database, cipher, changes: new Changes() });
         if (databaseUrl) await fillPostgresql(database, settings, databaseUrl);
       } finally {
         await database.close();

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { freshScratch, freshToolyard } from "../support/fresh.ts";
@@ -69,6 +69,28 @@ test("it can be written to a disk that has no hard links, such as a USB stick", 
   );
   expect((await original.cli(["backup", file], { env: { NODE_OPTIONS: `--import=${preload}` } })).code).toBe(0);
   expect((await runToolyard(freshScratch(), ["restore", file], { env })).code).toBe(0);
+});
+
+test("a file at the same path that lacks the backup's servers removes none of them", async () => {
+  const lost = await freshToolyard();
+  const { scratch: machine } = lost;
+  const [file, own] = [join(machine.root, "mine.backup"), join(machine.agentDir, "mcp.json")];
+  await lost.addServer("kept", { ...echoServer(), toolExposure: { echo: "hidden" } });
+  await lost.cli(["backup", file]);
+  const secret = { TOOLYARD_SECRET: readFileSync(join(machine.toolyardHome, "secret.key"), "utf8") };
+  await lost.stop();
+  rmSync(machine.toolyardHome, { recursive: true });
+  writeFile(own, JSON.stringify({ mcpServers: { since: { url: "http://127.0.0.1:9/mcp", enabled: false } } }));
+
+  expect((await runToolyard(machine, ["restore", file], { env: secret })).code).toBe(0);
+  const { api } = await freshToolyard(machine, { env: secret });
+  const names = async () => (await api.get("/scopes/me/servers")).servers.map(({ name }: any) => name).sort();
+  expect(await names()).toEqual(["kept", "since"]);
+  const { kept, since } = JSON.parse(readFileSync(own, "utf8")).mcpServers;
+  expect(kept.toolExposure).toEqual({ echo: "hidden" });
+
+  writeFile(own, JSON.stringify({ mcpServers: { since } }));
+  await expect.poll(names).toEqual(["since"]);
 });
 
 test("it fills an empty home folder with everything", async () => {

@@ -45,7 +45,11 @@ export async function runRound(link: LinkedFile & { last?: HostSides }, options:
   try {
     const result = await reconcile<HostSides>({
       ...{ path, inProject, rewrite: options.rewrite },
-      recall: (file) => ({ ...link.state, agreed: agreedFor(file, link.state) }),
+      // What a project's file lacks is only ever a proposal, so nothing is withheld from it.
+      recall: (file) => ({
+        ...link.state,
+        agreed: agreedFor(file, { ...link.state, ...(inProject && { withheld: [] }) }),
+      }),
       remember: (memory) => link.remember({ ...memory, launch, ...USED_UP }),
       async sides(file, agreed) {
         const view = await viewOf(link, file, { ...options, agreed, speller });

@@ -7,7 +7,8 @@ import type { Scope, StoredServer } from "../../domain/scope.ts";
 import { type ServerEntry, withFieldsOf } from "../../domain/server-entry.ts";
 import type { ToolDefinition } from "../../domain/tools.ts";
 import { mapInterpolated } from "../../domain/values.ts";
-import type { CachedDocuments } from "../../store/documents.ts";
+import { CachedDocuments } from "../../store/documents.ts";
+import type { KindParts } from "../../store/kind-values.ts";
 import { anyObject, defineKind, type ValueOf } from "../../store/kind.ts";
 import type { ServerEditor } from "../../team/scopes/server-editor.ts";
 import type { Foundation } from "../../store/foundation.ts";
@@ -141,6 +142,13 @@ export class LinkedFile {
     const writes = await this.parts.store.documents(FILE_WRITES).getMany(slots);
     return [...writes.values()].filter(({ number }) => number <= this.state.writes).sort((a, b) => b.number - a.number);
   }
+}
+
+/** For a restored backup: the file may be another machine's, so what it lacks was not removed from it. */
+export async function forgetRemovals(copy: KindParts): Promise<void> {
+  const links = await CachedDocuments.load(copy, LINKS);
+  for (const [id, state] of links.entries())
+    await links.put(id, { ...state, withheld: state.agreed.map(([name]) => name) });
 }
 
 /** The agreed entries, as this reading of the file is to be compared with them. */
