@@ -132,14 +132,12 @@ function client(base: string, token: string | undefined, transport: Fetch): ApiC
 }
 
 function sender(base: string, isLocal: boolean): Fetch {
-  // Node's own client loads much sooner. But it uses no proxy, and gives up after five minutes, which a script may outlast.
+  // Node's own client loads much sooner, and does the same where no proxy is named.
   const namesProxy = Object.keys(process.env).some((name) => /^https?_proxy$/i.test(name));
-  let ours: Promise<Fetch> | undefined;
-  const clientFor = async (url: string | URL): Promise<Fetch> =>
-    namesProxy || String(url).endsWith("/runs") ? (ours ??= fetchFor({ isLocal })) : fetch;
+  const loaded = namesProxy ? fetchFor({ isLocal }) : fetch;
   return async (url, init) =>
     // A redirect would carry a secret in the body to wherever it points.
-    (await clientFor(url))(url, { ...init, redirect: "error" }).catch((error: unknown) => {
+    (await loaded)(url, { ...init, redirect: "error" }).catch((error: unknown) => {
       throw new ToolyardError(
         "server_down",
         `Toolyard at ${base} cannot be reached: ${messageOf((error as Error).cause ?? error)}`,

@@ -46,10 +46,13 @@ export function addScriptCommands(program: Command): void {
         const run = await answerOf(
           api.scopes[":scope"].runs.$post({
             param: scopeParam({ project }),
-            json: { code, traceId, replay: flags.replay !== undefined },
+            json: { code, traceId, replay: flags.replay !== undefined, early: true },
           }),
-        );
-        if ("error" in run) throw new Error(run.error);
+        ).catch((error: unknown) => {
+          if (error instanceof ToolyardError) throw error;
+          throw new ToolyardError("server_down", "Toolyard stopped answering before the script ended.");
+        });
+        if ("error" in run) throw new ToolyardError("server_error", run.error);
         if (run.isError) process.exitCode = 1;
         if (flags.json) return printJson(run);
         printBlocks(run.content);

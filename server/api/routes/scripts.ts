@@ -10,6 +10,9 @@ import { described } from "../answers.ts";
 import { anyObject, input } from "../input.ts";
 import { withOrigin } from "../panel-origin.ts";
 
+/** Node's `fetch` and most proxies give up on an answer that stays silent, which would cancel the script. */
+const HEARTBEAT_MS = 1000;
+
 const newRun = z.object({
   /** Without it, the source of the trace. */
   code: z.string().optional(),
@@ -55,7 +58,8 @@ export function scriptRoutes(
         const streamed = stream(context, async (output) => {
           // Headers wait for a first byte, and JSON may begin with a space.
           await output.write(" ");
-          await output.write(JSON.stringify(await body));
+          const heartbeat = setInterval(() => void output.write(" "), HEARTBEAT_MS);
+          await output.write(JSON.stringify(await body.finally(() => clearInterval(heartbeat))));
         });
         return described<"json", Awaited<typeof body>>(streamed);
       },
