@@ -1,6 +1,7 @@
 import { invalidFields } from "./errors.ts";
 import { mapValues } from "./objects.ts";
 import { OVERRIDE_FIELDS, type ServerEntry, TRANSPORT_FIELDS } from "./server-entry.ts";
+import { isJsonObject } from "./tools.ts";
 import { commandOf, interpolate, interpolatedValues, variablesIn } from "./values.ts";
 
 export const MASK = "••••••";
@@ -290,9 +291,10 @@ export function unmaskEntry(edited: ServerEntry, stored: ServerEntry): ServerEnt
   return {
     ...edited,
     ...(Object.fromEntries(extras) as object),
+    // A value of the wrong type stays as it is, for validation to name.
     ...(Array.isArray(args) && { args: restoreArgs(args) }),
-    ...(env && { env: restoreMap("env", env) }),
-    ...(headers && { headers: restoreMap("headers", headers) }),
+    ...(isJsonObject(env) && { env: restoreMap("env", env) }),
+    ...(isJsonObject(headers) && { headers: restoreMap("headers", headers) }),
     ...(oauth?.clientSecret && {
       oauth: {
         ...oauth,

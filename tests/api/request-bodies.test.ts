@@ -35,3 +35,18 @@ test("a saved script may be sent back as it was read", async () => {
   const [read] = (await api.get("/scopes/me/scripts")).scripts;
   expect(await api.post("/scopes/me/scripts", { ...read, code: "return 2" })).toMatchObject({ code: "return 2" });
 });
+
+test("headers or variables that are no object are refused by field", async () => {
+  const { api, addServer } = await freshToolyard();
+  const entry = { url: "http://127.0.0.1:9/mcp" };
+  await addServer("remote", entry);
+  for (const field of ["headers", "env"])
+    for (const value of ["A: b", ["K=v"], 5, true]) {
+      const answers = [
+        await api.request("POST", "/scopes/me/servers", { name: "other", entry: { ...entry, [field]: value } }),
+        await api.request("PATCH", "/scopes/me/servers/remote", { entry: { [field]: value } }),
+      ];
+      for (const { body } of answers)
+        expect(body.error?.fields).toEqual({ [field]: "Must be an object of names and values." });
+    }
+});
