@@ -55,13 +55,21 @@ const RANDOM_RUN = /[A-Za-z0-9]{24,}|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{1
 /** An image's digest, or the commit of a package that comes from git. */
 const PINNED_VERSION = /@sha256:[\da-f]{64}\b|[@#](?<=^git\S{1,200})[\da-f]{40}\b/g;
 const URL_PASSWORD = /:\/\/[^/\s:@]*:([^/\s]+)@/g;
+/** Go's `user:password@tcp(host)/database`. */
+const GO_PASSWORD = /(?<![^\s"'=])(?:\$?[\w.@-]{1,64}|\$\{\w+\}):(?!\/\/)(\S{1,256})@(?:tcp[46]?|unix)\(/g;
+/** ODBC's `Pwd={…}`, where `}}` is a brace. Without a ";" beside it, it is a template, as `{{…}}` and `{env:…}` are. */
+const ODBC_PASSWORD = /(?:; ?|^(?=.*;))(?:pwd|password)=\{(?!\{|env:)((?:[^}]|\}\}){1,256})\}/gi;
+/** What Pi, a shell or a query fills in. `$9x`, `$$x` and `$pa!x` are none of these. */
+const REFERENCE = /^\$(?:\$*[{(]|[.[]|\W*$|\d\d?(?![\w$])|[A-Z_][A-Z\d_]*\b|[A-Za-z_]\w*(?![\w!#%^*+]))/;
 /** With a colon after it, what follows "//" or "@" is a host or a user. */
 const VALUE_NAME = /(?<![\w-])([\w-]{1,64})=|(?<![\w/@.-])([\w-]{1,64})"?: ?/g;
 const VALUE = /(?:"([^"\n]+)"|'([^'\n]+)'|["']?(?:(?:Bearer|Basic|token) )?([^\s&"';,]+))/iy;
 const COOKIES = /(?:[\w.-]+=[^\s"';]*; ?)*[\w.-]+=[^\s"';]+/y;
 const FLAG = /^--?(?!-?no-)[\w-]+$/;
-/** Of a literal value, and not of a reference that the server fills in. */
-const ASSIGNMENT = /^(?:--env=)?(--?[\w-]+|[A-Z\d_]+)=(?!\$|.*\$\{)(.+)$/s;
+/** Starts as a flag does, but no flag has such a name. A short one may have a variable or an address joined to it. */
+const DASHED_VALUE = /^(?=.{6})(?!-[\d.]+$)-(?:[\d_]|--|[\w-]*(?:[!#%^&*+?]|@(?!.*\.)|\$(?![{(A-Z_])))/;
+/** Not of a value with a `${reference}` that the server fills in. */
+const ASSIGNMENT = /^(?:--env=)?(--?[\w-]+|[A-Z\d_]+)=(?!.*\$\{)(.+)$/s;
 /** As in `sh -c`, `bash -lc` and `cmd /c`. */
 const SHELL_FLAG = /^[-/]\w*c$/i;
 const USER_FLAG = /^(?:-u(?![a-z]*=)|--user)/;
@@ -132,6 +140,10 @@ function valuesNamed(text: string, isWanted: (name: string) => boolean): string[
   return values;
 }
 
+function mayBeFlag(word: string): boolean {
+  return word.startsWith("-") && !DASHED_VALUE.test(word);
+}
+
 /** The secret that one of a command's words is, or ends in, by the flag that it comes with. */
 function secretByFlag(words: readonly string[], index: number, isSecret: (name: string) => boolean): string[] {
   const [word = "", before = ""] = [words[index], words[index - 1]];
@@ -145,7 +157,7 @@ function secretByFlag(words: readonly string[], index: number, isSecret: (name: 
     if (PORT.test(rest) || /^(?:ort|assword|rotocol)$|^[a-z][\w.-]*=./.test(rest)) return [];
     return !/^[a-z][A-Za-z_.-]*$/.test(rest) || namesUser() ? [rest] : [];
   }
-  if (word.startsWith("-") || !FLAG.test(before) || SWITCH.test(word)) return [];
+  if (!FLAG.test(before) || mayBeFlag(word) || SWITCH.test(word)) return [];
   if (isSecret(before)) return [word.replace(AUTH_SCHEME, "")];
   if (before === "-u" || before === "--user") return /^[^:/]+:(?!\/\/|\d+$|[a-z]+$)(.+)$/.exec(word)?.slice(1) ?? [];
   const followsUser = words.slice(Math.max(0, index - 3), index - 1).some((other) => USER_FLAG.test(other));
@@ -155,12 +167,18 @@ function secretByFlag(words: readonly string[], index: number, isSecret: (name: 
 /** What a command line, a URL or a header says to be secret, by the names that `isSecret` picks. */
 export function secretsInCommand(text: string, isSecret: (name: string) => boolean): string[] {
   const words = text.includes("-") ? text.split(/\s+/).map((word) => word.replace(/["']/g, "")) : [];
-  const passwords = [...text.matchAll(URL_PASSWORD)].map(([, password = ""]) => password);
+  const passwordsBy = (sign: string, pattern: RegExp): string[] =>
+    text.includes(sign) ? [...text.matchAll(pattern)].map(([, password = ""]) => password) : [];
   return [
     ...valuesNamed(text, isSecret),
     ...words.flatMap((_, index) => secretByFlag(words, index, isSecret)),
-    ...passwords.flatMap((password) => [password, new URLSearchParams(`=${password}`).get("") ?? password]),
-  ].filter((secret) => secret && !secret.startsWith("$"));
+    ...passwordsBy("@", URL_PASSWORD).flatMap((password) => [
+      password,
+      new URLSearchParams(`=${password}`).get("") ?? password,
+    ]),
+    ...passwordsBy("@", GO_PASSWORD),
+    ...passwordsBy("={", ODBC_PASSWORD).flatMap((password) => [password, password.replaceAll("}}", "}")]),
+  ].filter((secret) => secret && !REFERENCE.test(secret));
 }
 
 /** The parts of a literal text that look secret. `name` is the variable, header or flag that the text belongs to. */
@@ -201,7 +219,7 @@ export function secretsInArg(args: readonly string[], index: number): string[] {
   return [
     ...secretsInText(arg, name),
     ...secretByFlag(args, index, isSecretName),
-    ...(isSecretName(assigned) ? secretsInText(value, assigned) : []),
+    ...(isSecretName(assigned) && !REFERENCE.test(value) ? secretsInText(value, assigned) : []),
   ];
 }
 

@@ -43,6 +43,46 @@ test.each(["Tr0&ub4dor3", "ab,cd;Zq9xw", "it's two words", "[Zq9xw]k2"])(
   },
 );
 
+test.each<[string, (password: string) => ServerEntry]>([
+  ["Zq9;x w=k2", (password) => ({ env: { ODBC: `Driver={ODBC Driver 18};Uid=app;Pwd={${password}};Encrypt=yes` } })],
+  ["Zq9}}xwk2", (password) => ({ args: ["--connection", `Pwd={${password}};Uid=app`] })],
+  ["Zq9xwk2", (password) => ({ args: [`Server=127.0.0.1; Password={${password}}`] })],
+  ["Zq9:x@w/k2", (password) => ({ args: [`app:${password}@tcp(127.0.0.1:3306)/shop`] })],
+  ["Zq9xwk2", (password) => ({ args: [`--source=app:${password}@unix(/run/mysql.sock)/shop`] })],
+  ["Zq9xwk2", (password) => ({ env: { DB: `\${DB_USER}:${password}@tcp(127.0.0.1)/shop` } })],
+  ["Zq9xwk2", (password) => ({ args: [`mysql://app:${password}@tcp(127.0.0.1)/shop`] })],
+  ["-Zq9!xwk2", (password) => ({ args: ["--password", password] })],
+  ["-9Zqxwk2", (password) => ({ args: ["--token", password, "-v"] })],
+  ["-Zq9#xwk2", (password) => ({ args: ["-u", "app", "-p", password] })],
+  ["$9Zq&xwk2", (password) => ({ args: [`--password=${password}`] })],
+  ["$ecret!9x", (password) => ({ args: ["-e", `DB_PW=${password}`] })],
+  ["$9Zqxwk2", (password) => ({ env: { DATABASE_URL: `postgres://app:${password}@127.0.0.1/shop` } })],
+])("the password %s is masked whole, and nothing around it (%#)", (password, entryWith) => {
+  const entry = entryWith(password);
+  expect(maskEntry(entry)).toEqual(entryWith(MASK));
+  expect(secretsInEntry(entry)).toContain(password);
+  expect(unmaskEntry(maskEntry(entry), entry)).toEqual(entry);
+});
+
+test("an escaped password is known as its server reads it", () => {
+  expect(secretsInEntry({ env: { DB: "postgres://app:$$ecret9@127.0.0.1/shop" } })).toContain("$ecret9");
+  expect(secretsInEntry({ args: ["Uid=app;Pwd={Zq9}}xwk2}"] })).toContain("Zq9}xwk2");
+});
+
+test("a reference, a template or the next flag is no password", () => {
+  const references = ["$DB_PW", "${DB_PW}", "$db_pw2", "$s3Key", "$A$B", "$PW%21", "$(pw)", "$1", "$@", "$env:PW"];
+  const texts = [
+    ...references.flatMap((it) => [`--password=${it}`, `Uid=app;Pwd={${it}};`, `app:${it}@tcp(127.0.0.1:3306)/shop`]),
+    ...["app@tcp(127.0.0.1:3306)/shop", "mysql://app@tcp(127.0.0.1)/shop", "${U:-app}:${PW}@tcp(127.0.0.1)/shop"],
+    ...["Uid=app;Pwd={{password}}", "Uid=app;Pwd={env:PW}", "Uid=app;Pwd={};A={b}", "/login?password={password}"],
+    "token=$.data.token",
+  ];
+  for (const text of texts) expect(secretsInEntry({ args: [text], env: { A: text } }), text).toEqual([]);
+  const flags = ["-v", "--", "-", "-1", "-100000", "--read-only", "-Xmx512m", "-Dglob=*.js", "-h127.0.0.1", "-u$USER"];
+  for (const flag of [...flags, "-ume@example.com", "-I/usr/c++", "--log.level=debug"])
+    expect(secretsInEntry({ args: ["--password", flag] }), flag).toEqual([]);
+});
+
 test("the password in a URL is known by itself, also where the whole URL is a secret", () => {
   const url = `postgres://app:${secret}@db/shop`;
   for (const entry of [{ args: ["--dsn", url] }, { env: { APP_DSN: url } }]) {
