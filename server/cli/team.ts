@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { ToolyardError } from "../domain/errors.ts";
+import { asToolyardError, ToolyardError } from "../domain/errors.ts";
 import { PROJECT_ROLES } from "../domain/people.ts";
 import { OWN_SCOPE } from "../domain/scope.ts";
 import { ask } from "./backend.ts";
@@ -107,10 +107,17 @@ function addProjectCommands(project: Command): void {
     .argument("<slug>")
     .argument("<email>")
     .addOption(roleOption)
-    .action(async (slug, email, { role }) => {
+    .action(async (slug, email, { role }, command) => {
       const param = { ...scopeParam({ project: slug }), ...personParam(email) };
-      await ask((api) => api.scopes[":scope"].members[":person"].$put({ param, json: { role } }));
-      print(`${email} is now ${role === "editor" ? "an" : "a"} ${role} of ${slug}.`);
+      // The default role is for a newcomer only.
+      const json = { role, isNew: command.getOptionValueSource("role") !== "cli" };
+      try {
+        await ask((api) => api.scopes[":scope"].members[":person"].$put({ param, json }));
+        print(`${email} is now ${role === "editor" ? "an" : "a"} ${role} of ${slug}.`);
+      } catch (error) {
+        if (!json.isNew || asToolyardError(error).code !== "conflict") throw error;
+        print(`${email} is in ${slug} already. To change their role, give --role.`);
+      }
     });
 
   project

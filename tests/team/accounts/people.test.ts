@@ -207,3 +207,15 @@ test("the commands set up a team with no server running", async () => {
   await run("user remove mate@example.com");
   expect(JSON.parse(await run("user list --json")).people).toMatchObject([{ role: "owner" }]);
 }, 180_000);
+
+test("adding a member again changes their role only when one is given", async () => {
+  const { email } = (await admin.post("/people", { email: "again@example.com" })).person;
+  const roleAfter = async (...flags: string[]) => {
+    expect(await toolyard.cli(["project", "add-member", "shop", email, ...flags])).toMatchObject({ code: 0 });
+    return (await admin.get("/scopes/shop/members")).members.find((member: Teammate) => member.email === email).role;
+  };
+  expect(await roleAfter()).toBe("viewer");
+  expect(await roleAfter("--role", "manager")).toBe("manager");
+  expect(await roleAfter()).toBe("manager");
+  expect(await roleAfter("--role", "viewer")).toBe("viewer");
+});
