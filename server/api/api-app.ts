@@ -11,6 +11,7 @@ import { createAllow } from "./access.ts";
 import { createApi, type Failure } from "./api.ts";
 import { BrowserSignIn } from "./browser-sign-in.ts";
 import type { Credentials } from "./credentials.ts";
+import { refuseNulInUrl } from "./input.ts";
 import { openApiDocument } from "./openapi.ts";
 import { monitoringRoutes } from "./routes/monitoring.ts";
 import { clientDocumentRoute } from "./routes/oauth.ts";
@@ -76,6 +77,7 @@ export function createApiApp(services: Services, credentials: Credentials): Hono
       const personId = (context.var as { caller?: Caller }).caller?.person.id ?? "";
       outgoing?.once("prefinish", () => unread.watch(personId, outgoing));
     })
+    .use(refuseNulInUrl)
     .route("/", monitoringRoutes(parts))
     .route("/", clientDocumentRoute(services))
     .all("/api/auth/*", (context) => browser.handle(context))

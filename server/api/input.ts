@@ -1,4 +1,5 @@
 import { zValidator } from "@hono/zod-validator";
+import type { MiddlewareHandler } from "hono";
 import { z } from "zod";
 import { nestsDeeperThan } from "../domain/json-nesting.ts";
 import { REQUEST_MAX_LEVELS } from "../gateway/client-request.ts";
@@ -9,6 +10,16 @@ import { isJsonObject, type JsonObject } from "../domain/tools.ts";
 
 /** The schema behind each `input` middleware, for the OpenAPI document. */
 export const ROUTE_INPUTS = new WeakMap<object, { target: "json" | "query"; schema: z.ZodType }>();
+
+/** Names reach the database unencrypted, and PostgreSQL's text cannot hold a NUL. Other values may have one. */
+const NAME_FIELDS = ["name", "label", "folder"];
+const NUL_PROBLEM = "A name cannot hold a NUL character.";
+
+/** For the names in a path or a query. `input` checks those in a body. */
+export const refuseNulInUrl: MiddlewareHandler = (context, next) => {
+  if (context.req.url.includes("%00")) throw new ToolyardError("invalid_input", NUL_PROBLEM);
+  return next();
+};
 
 /**
  * Parses a request's body or query once, at the edge. A problem is reported by field.
@@ -26,6 +37,8 @@ export function input<Target extends "json" | "query", Schema extends z.ZodType>
   const validationFunction = (_: Schema, given: unknown): never => {
     const result = schema.safeParse(given);
     if (!result.success) throw invalidFields(fieldErrorsOf(result.error));
+    const withNul = NAME_FIELDS.find((field) => isJsonObject(given) && holdsNul(given[field]));
+    if (withNul) throw invalidFields({ [withNul]: NUL_PROBLEM });
     // Left unread, a misspelt `dryRun` would run for real, and a misspelt `server` would make a key for all servers.
     const unread = target === "json" && unreadFields(given, result.data).find((field) => !isIgnored(field));
     if (unread) throw invalidFields({ [unread]: "This request takes no such field. See /api/v1/openapi.json." });
@@ -51,6 +64,10 @@ export function input<Target extends "json" | "query", Schema extends z.ZodType>
   };
   ROUTE_INPUTS.set(middleware, { target, schema });
   return middleware;
+}
+
+function holdsNul(value: unknown): boolean {
+  return typeof value === "string" && value.includes("\0");
 }
 
 /** The paths of the fields that a schema left out of its result. */

@@ -42,12 +42,14 @@ export class AuditLog {
   async record(entry: AuditEntry): Promise<void> {
     const { person, via, address, action, detail = "", refused = false, scope, isRoutine } = entry;
     const masker = this.#parts.masker.of("");
+    // A line may quote any text of a request, and PostgreSQL would refuse it for a NUL.
+    const shown = (text: string): string => masker.mask(text, TEXT_MAX_CHARS).replaceAll("\0", "\uFFFD");
     const event = {
       who: person ? nameAndEmail(person) : "Unknown",
       via,
       address: address ?? null,
-      action: masker.mask(action, TEXT_MAX_CHARS),
-      detail: masker.mask(detail, TEXT_MAX_CHARS),
+      action: shown(action),
+      detail: shown(detail),
       refused,
       scopeId: scope?.kind === "project" ? scope.id : null,
       project: slugOf(scope),
