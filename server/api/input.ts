@@ -83,6 +83,13 @@ export function anyObject<T extends object>(): z.ZodType<T, T> {
   return z.custom<T>(isJsonObject, "Must be an object.").meta({ type: "object" });
 }
 
+/** The id of a change or an audit event, which has 32 bits in PostgreSQL. */
+export const rowId = z.coerce
+  .number()
+  .int()
+  .min(1)
+  .max(2 ** 31 - 1);
+
 export function pageLimit(fallback: number, max: number): z.ZodDefault<z.ZodCoercedNumber> {
   return z.coerce.number().int().min(1).max(max).default(fallback);
 }

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { JSON_FLAG, print, printJson, wholeNumber } from "./terminal.ts";
+import { JSON_FLAG, portNumber, print, printJson } from "./terminal.ts";
 
 export function addDoctorCommand(program: Command): void {
   program
@@ -7,7 +7,7 @@ export function addDoctorCommand(program: Command): void {
     .description(
       "check the database, programs, variables, confinement, the port, file modes and each connected agent's entry",
     )
-    .option("--port <port>", "the port that you mean to serve on", wholeNumber)
+    .option("--port <port>", "the port that you mean to serve on", portNumber)
     .option(...JSON_FLAG)
     .action(async (flags) => {
       const findings = await (await import("./doctor-checks.ts")).runChecks(flags.port);

@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { answerOf } from "../domain/api-answer.ts";
 import { waitingNotice } from "../domain/approvals.ts";
 import { DEFAULT_HOST, DEFAULT_PORT } from "../domain/settings.ts";
@@ -6,13 +6,13 @@ import { activeLogin, withBackend } from "./backend.ts";
 import { takeHome } from "../host/home-claim.ts";
 import { readSettings } from "../host/read-settings.ts";
 import { runUntilStopped } from "./long-running.ts";
-import { note, print, wholeNumber } from "./terminal.ts";
+import { note, portNumber, print } from "./terminal.ts";
 
 export function addServeCommands(program: Command): void {
   program
     .command("serve")
     .description("run the panel and the gateway in the foreground")
-    .option("--port <port>", `the port to listen on (default: that of last time, at first ${DEFAULT_PORT})`, port)
+    .option("--port <port>", `the port to listen on (default: that of last time, at first ${DEFAULT_PORT})`, portNumber)
     .option("--host <address>", "the address to listen on", DEFAULT_HOST)
     .addOption(new Option("--dev", "compile the pages as they change").hideHelp())
     .addOption(new Option("--service", "print no sign-in link, since the output is a log").hideHelp())
@@ -49,11 +49,6 @@ async function openPanel(flags: { print?: boolean }): Promise<void> {
   if (flags.print) return;
   const { default: open } = await import("open");
   await open(url).catch(() => note("No browser could be opened. Open the link yourself."));
-}
-
-function port(value: string): number {
-  if (wholeNumber(value) > 65535) throw new InvalidArgumentError("Give a port from 0 to 65535.");
-  return Number(value);
 }
 
 interface ServeFlags {

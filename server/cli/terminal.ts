@@ -66,6 +66,11 @@ export function wholeNumber(value: string): number {
   return Number(value);
 }
 
+export function portNumber(value: string): number {
+  if (wholeNumber(value) > 65535) throw new InvalidArgumentError("Give a port from 0 to 65535.");
+  return Number(value);
+}
+
 /** As text, for a query string. */
 function count(value: string): string {
   if (!/^[1-9]\d*$/.test(value)) throw new InvalidArgumentError("Give a whole number, 1 or more.");

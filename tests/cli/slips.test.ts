@@ -15,6 +15,8 @@ test("a slip in a command fails, and names what to type", async () => {
     [["search", "sleep", "--server", "ehco"], '"ehco"'],
     [["secret", "set", "TOKEN"], "no value"],
     [["user", "add", "mate@example.com", "--role", "editor"], "needs --project"],
+    [["doctor", "--port", "70000"], "Give a port from 0 to 65535."],
+    [["mcp", "undo", "9".repeat(30)], "not in this scope's history"],
   ];
   for (const [words, message] of cases) expect(await cli(words, { input: "" })).toMatchObject(refusal(message));
   expect((await api.get("/people")).people).toHaveLength(1);

@@ -1,16 +1,8 @@
 import { z } from "zod";
 import { type RouteParts, router } from "../access.ts";
-import { input, pageLimit } from "../input.ts";
+import { input, pageLimit, rowId } from "../input.ts";
 
-const page = z.object({
-  before: z.coerce
-    .number()
-    .int()
-    .min(1)
-    .max(2 ** 31 - 1)
-    .optional(),
-  limit: pageLimit(50, 500),
-});
+const page = z.object({ before: rowId.optional(), limit: pageLimit(50, 500) });
 
 export function auditRoutes({ allow, audit }: RouteParts<"audit">) {
   return router()

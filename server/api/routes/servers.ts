@@ -17,7 +17,7 @@ import {
 } from "../../tools/servers/server-actions.ts";
 import { listServers, type ReportParts, wholeReport } from "../../tools/servers/server-reports.ts";
 import { type RouteParts, router } from "../access.ts";
-import { anyObject, input, pageLimit } from "../input.ts";
+import { anyObject, input, pageLimit, rowId } from "../input.ts";
 
 const shortText = z.string().max(2000);
 const optionFields = {
@@ -67,7 +67,7 @@ const ownChoices = restraints.extend({ base: restraints.optional(), ...resolutio
 >;
 const historyQuery = z.object({
   server: z.string().optional(),
-  before: z.coerce.number().int().optional(),
+  before: rowId.optional(),
   limit: pageLimit(50, 200),
 });
 
@@ -188,7 +188,7 @@ export function serverRoutes(parts: RouteParts<"editor" | "links"> & ReportParts
       input("json", z.object({ ...resolutionFields, ...acceptedField })),
       async (context) => {
         const { caller, scope } = context.var;
-        const changeId = Number.parseInt(context.req.param("id")) || 0;
+        const changeId = rowId.catch(0).parse(context.req.param("id"));
         const [change] = await scopes.history(scope.id, { id: changeId, limit: 1 });
         context.set("auditNote", { names: { server: change?.server } });
         return context.json(saved(await editor.revert(caller, scope.id, changeId, context.req.valid("json"))));
