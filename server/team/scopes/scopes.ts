@@ -25,6 +25,7 @@ const PROJECTS_MAX = 2000;
 const ABSENCE_MAX_MS = 90 * 24 * 60 * 60 * 1000;
 /** How far back in a scope's history the revision that an edit was based on is looked for. */
 const BASE_SEARCH_CHANGES = [20, 2000];
+const HISTORY_PAGE_CHANGES = 200;
 
 /** A server that is about to be saved under another name. `scope` does not have it as `after` yet. */
 export interface Rename {
@@ -237,11 +238,23 @@ export class Scopes {
     return undefined;
   }
 
-  history(
+  /** `server` picks the changes under that name, and those of its last holder under other names. */
+  async history(
     id: string,
-    filter: { id?: number; before?: number; server?: string; limit: number },
+    { server, ...filter }: { id?: number; before?: number; server?: string; limit: number },
   ): Promise<ServerChange[]> {
-    return this.#store.scopes.changes(id, filter);
+    const rows = this.#store.scopes;
+    if (server === undefined) return rows.changes(id, filter);
+    const [last] = await rows.changes(id, { server, limit: 1 });
+    const found: ServerChange[] = [];
+    // A change's identity is encrypted, so the database cannot filter by it.
+    for (let { before } = filter; last && found.length < filter.limit;) {
+      const page = await rows.changes(id, { before, limit: HISTORY_PAGE_CHANGES });
+      found.push(...page.filter((change) => change.server === server || change.identity === last.identity));
+      if (page.length < HISTORY_PAGE_CHANGES) break;
+      before = page.at(-1)?.id;
+    }
+    return found.slice(0, filter.limit);
   }
 
   /** Before the write, so that a server is never in use without what belongs to it. */
