@@ -82,7 +82,7 @@ export class Roster {
 
   async #hasJoined({ id, role }: Person): Promise<boolean> {
     const { passwords, providers } = this.#parts;
-    return role === "owner" || (await passwords.has(id)) || (await providers.attachedTo(id)).length > 0;
+    return role === "owner" || (await passwords.has(id)) || (await providers.wasEverAttached(id));
   }
 
   /** The account exists at once, and the link lets its person in. */

@@ -93,8 +93,15 @@ export class Providers {
     return this.all().filter(({ url }) => identities.some((identity) => identity.url === url));
   }
 
+  /** Also to a provider that has since been unlinked, removed or pointed elsewhere. */
+  async wasEverAttached(userId: string): Promise<boolean> {
+    return (await this.#identities.ids({ userId })).length > 0;
+  }
+
   /** From one provider, or from all. */
   async detach(userId: string, provider?: Provider): Promise<void> {
+    // An identity at no address signs nobody in. Without it they could pass for a newcomer, whose link revokes no keys.
+    if (provider) await this.#identities.put(`unlinked ${userId}`, { userId, url: "" }, { userId });
     for (const [id, { url }] of await this.#identities.all({ userId }))
       if (!provider || provider.url === url) await this.#identities.delete(id);
   }

@@ -71,6 +71,23 @@ describe.each([
     expect(await signIn({ id: 6, email: "changed@example.com", verified: true })).toBe("AccessDenied");
   });
 
+  test.each([
+    ["unlinked", 71],
+    ["removed", 72],
+  ])("a reset revokes the keys of someone whose only provider was %s", async (how, id) => {
+    const { person } = await invite(how);
+    const browser = cookieClient(toolyard.url);
+    await signIn({ id, email: person.email, verified: true }, { browser });
+    await browser.post("/scopes/me/keys", {});
+    onTestFinished(async () => void (await save({})));
+    await (how === "unlinked"
+      ? browser.delete(`/me/providers/${kind}`)
+      : toolyard.api.delete(`/sign-in-providers/${kind}`));
+    const { url } = await toolyard.api.post(`/people/${person.id}/link`);
+    await cookieClient(toolyard.url).post("/invitations/accept", { token: tokenOf(url), password: PASSWORD });
+    expect((await toolyard.api.get("/keys")).keys).not.toContainEqual(expect.objectContaining({ userId: person.id }));
+  });
+
   test("the owner is linked only by their own wish, and only to that provider's address", async () => {
     const user = { id: 4, email: "owner@example.com", verified: true };
     expect(await signIn(user)).toBe("AccessDenied");
