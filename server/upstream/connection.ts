@@ -21,6 +21,7 @@ import { UpstreamSession } from "./upstream-session.ts";
 
 const BACK_OFF_START_MS = 1000;
 const BACK_OFF_MAX_MS = 30_000;
+const FAILURES_WAITED_FOR = 5;
 /** A server that ran this long before it failed is not one that keeps crashing. */
 const STEADY_MS = 30_000;
 /** A short timeout is meant for requests; `npx` may need longer to start. */
@@ -57,6 +58,7 @@ export class Connection {
   /** Replaced on an edit that needs no restart. */
   target: Target;
   state: ConnectionState = "stopped";
+  /** Why it failed. A server that has never listed its tools keeps this while it tries again, so nobody waits for it. */
   problem: ToolyardError | undefined;
   /** Whether it has relied on a sign-in, which may since have ended elsewhere. */
   hasSentToken = false;
@@ -114,11 +116,6 @@ export class Connection {
     return connection;
   }
 
-  /** True while it tries again after failing to start. Nobody but a caller of its own tools should wait for that. */
-  get isRetrying(): boolean {
-    return this.state === "connecting" && this.#failures > 0;
-  }
-
   /** How long the present attempt to connect has taken. */
   get connectingMs(): number {
     return this.#starting ? Date.now() - this.#starting.since : 0;
@@ -142,6 +139,13 @@ export class Connection {
     const { perSession } = this.#parts;
     const [standIn = this] = this.state === "stopped" && perSession?.isOwned() === false ? perSession.others() : [];
     if (this.state !== "needs-auth") await standIn.#connected().catch(() => {});
+  }
+
+  /** Tries again if it has failed and its pause is over. It resolves at once for a server that keeps failing. */
+  async retry(): Promise<void> {
+    if (this.state !== "failed") return;
+    const attempt = this.warm();
+    if (this.#failures <= FAILURES_WAITED_FOR) await attempt;
   }
 
   /** Connects, or rejects with the cause. */
@@ -223,7 +227,7 @@ export class Connection {
     }
     const abort = new AbortController();
     this.#starting = { abort, ready: this.#start(abort), since: Date.now() };
-    this.#set("connecting");
+    this.#set("connecting", this.state === "failed" && !this.listing ? this.problem : undefined);
     return this.#starting.ready;
   }
 

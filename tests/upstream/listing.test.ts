@@ -1,8 +1,8 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { allPages } from "../../server/upstream/listing.ts";
-import { sharedToolyard, unruly } from "../support/shared-toolyard.ts";
+import { sharedToolyard, UNRULY, unruly } from "../support/shared-toolyard.ts";
 
 const yard = sharedToolyard();
 const gated = (name: string, rest?: object) => {
@@ -39,6 +39,33 @@ test("a listing waits for no server without direct tools, while calls and search
   const [called, found] = await answers;
   expect(called.text).toBe("late");
   expect(found.text).toMatch(new RegExp(`${server.name}__echo[^]*Not searched: .*no-such-program`));
+});
+
+test.each([
+  ["tool_search", { query: "echo" }],
+  ["codemode", { code: 'return await api("echo")' }],
+])("%s tries a server again that failed before its first listing", async (tool, args) => {
+  const ready = join(yard.scratch.root, `ready-for-${tool}`);
+  const script = `test -e ${ready} && exec "$0" "$1"; echo "No database yet" >&2; exit 1`;
+  const { name } = await yard.add({ command: "sh", args: ["-c", script, process.execPath, UNRULY] });
+  // A bare request, since a client that connects starts every server.
+  const search = async () =>
+    (await yard.post({ id: 1, method: "tools/call", params: { name: tool, arguments: args } })).text();
+  expect(await search()).not.toContain(`${name}__echo`);
+  writeFileSync(ready, "");
+  await expect.poll(search, { timeout: 10_000 }).toContain(`${name}__echo`);
+});
+
+test("searches neither wait for a retry that hangs, nor lose the cause meanwhile", async () => {
+  const starts = join(yard.scratch.root, "starts");
+  const script = `echo >> ${starts}; test $(wc -l < ${starts}) = 1 || exec sleep 60; echo "No database yet" >&2`;
+  await yard.add({ command: "sh", args: ["-c", script] });
+  const params = { name: "tool_search", arguments: { query: "echo" } };
+  const startedAt = Date.now();
+  for (let round = 0; round < 12; round++)
+    expect(await (await yard.post({ id: 1, method: "tools/call", params })).text()).toContain("No database yet");
+  expect(Date.now() - startedAt).toBeLessThan(9000);
+  await expect.poll(() => readFileSync(starts, "utf8")).toBe("\n\n");
 });
 
 test("a first listing waits for direct tools, gives up on a server that hangs, and tells the client when it arrives", async () => {

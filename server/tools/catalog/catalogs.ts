@@ -16,6 +16,8 @@ import type { UpstreamParts } from "../../upstream/assemble-upstream.ts";
 const VIEWS_MAX = 2000;
 /** How long a search or a lookup waits for a server's first listing. */
 const SEARCH_WAIT_MS = 60_000;
+/** And for one that failed before. If that takes longer to start, a later search finds its tools. */
+const RETRY_WAIT_MS = 1000;
 
 interface CatalogsParts extends UpstreamParts<
   "store" | "masker" | "people" | "scopes" | "reach" | "connections" | "machines"
@@ -83,15 +85,20 @@ export class Catalogs {
     isNeeded: (server: ViewedServer) => boolean = () => true,
   ): Promise<ScopeView> {
     const waiting = this.view(caller).servers.filter((server) => !server.visible.listed && isNeeded(server));
-    const attempts = waiting.flatMap(({ connection }) =>
-      connection.problem || connection.isRetrying ? [] : [connection.warm()],
-    );
-    if (attempts.length > 0) await Promise.race([Promise.all(attempts), sleep(maxMs, undefined, { ref: false })]);
+    const attempts = waiting.flatMap(({ connection }) => (connection.problem ? [] : [connection.warm()]));
+    await atMost(maxMs, attempts);
     return this.view(caller);
   }
 
-  waitForServers(caller: Caller, names?: readonly string[]): Promise<ScopeView> {
-    return this.listed(caller, SEARCH_WAIT_MS, ({ reached }) => names?.includes(reached.name) ?? true);
+  /** It also tries again those that failed before their first listing: nobody knows a tool's name to call them by. */
+  async waitForServers(caller: Caller, names?: readonly string[]): Promise<ScopeView> {
+    const isNeeded = ({ reached, visible }: ViewedServer): boolean =>
+      !visible.listed && (names?.includes(reached.name) ?? true);
+    const retries = this.view(caller)
+      .servers.filter(isNeeded)
+      .map(({ connection }) => connection.retry());
+    await Promise.all([atMost(RETRY_WAIT_MS, retries), this.listed(caller, SEARCH_WAIT_MS, isNeeded)]);
+    return this.view(caller);
   }
 
   /** The one ranker behind `tool_search`, `searchTools`, `api`, the command and the page. */
@@ -138,6 +145,10 @@ export class Catalogs {
     for (const [key, { caller, view }] of [...this.#views]) if (isStale(caller, view)) this.#views.delete(key);
     for (const listener of this.#listeners) listener();
   }
+}
+
+async function atMost(ms: number, attempts: readonly Promise<void>[]): Promise<void> {
+  if (attempts.length > 0) await Promise.race([Promise.all(attempts), sleep(ms, undefined, { ref: false })]);
 }
 
 function concerns({ userId, scopeId }: Change, { person, scopeId: viewed }: Caller): boolean {
