@@ -72,6 +72,13 @@ test("a resource link keeps its description and type", async () => {
   expect((await (await server.connect()).call("run", { result })).content).toEqual([link]);
 });
 
+test("a link to the web is to be fetched from there, since its server need not serve it", async () => {
+  const server = await yard.add(scripted(yard.scratch, { tools }));
+  const result = { content: [{ type: "resource_link", uri: "https://example.com/q.csv", name: "q" }] };
+  const { text } = await (await yard.connect()).call(`${server.name}__run`, { result });
+  expect(text).toMatch(/Fetch its uri from the web.*https:\/\/example\.com\/q\.csv/);
+});
+
 test("the link of a -32042 error reaches the client, the model, a script and the panel", async () => {
   const server = await yard.add({ ...scripted(yard.scratch, { tools }), toolExposure: { job: "codemode" } });
   const url = "https://example.com/connect?id=1";

@@ -88,7 +88,9 @@ async function readable(block: ContentBlock, server: string, keep: ResultFitting
     const { name, uri, title, description, mimeType, size } = block;
     const facts = [title, mimeType, size && `${size} bytes`].filter(Boolean).join(", ");
     const about = `${facts && ` (${facts})`}${description ? `: ${description}` : ""}`;
-    return text(`[Resource "${name}"${about}. Read it with ${READ_RESOURCE} ${JSON.stringify({ server, uri })}]`);
+    // MCP reserves this scheme for what a client can fetch by itself, so the server need not serve it.
+    const how = /^https:/i.test(uri) ? "Fetch its uri from the web, or else try" : "Read it with";
+    return text(`[Resource "${name}"${about}. ${how} ${READ_RESOURCE} ${JSON.stringify({ server, uri })}]`);
   }
   if (block.type !== "resource" || !isJsonObject(block.resource)) return text(JSON.stringify(block));
   const { uri } = block.resource;
