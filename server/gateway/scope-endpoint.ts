@@ -25,7 +25,7 @@ import {
   errorResult,
   fitForModel,
   fitsModel,
-  forOlderClient,
+  forClient,
   type ResultFitting,
 } from "../tools/presentation/fit-result.ts";
 import {
@@ -218,7 +218,7 @@ export class ScopeEndpoint implements Endpoint {
             isForApp: isDeclared && origin.caller.apps && appUriOf(tool.definition) !== undefined,
           }),
     );
-    return request.modern || asksForInput(result) ? result : forOlderClient(result);
+    return asksForInput(result) ? result : forClient(result, request.modern);
   }
 
   async #search(request: ClientRequest, origin: CallOrigin, args: JsonObject): Promise<ToolResult> {

@@ -19,7 +19,7 @@ import {
   textParam,
 } from "./client-request.ts";
 import { declaration, fitInstructions, isCut } from "../tools/presentation/fit-definition.ts";
-import { errorResult, fitForModel, forOlderClient } from "../tools/presentation/fit-result.ts";
+import { errorResult, fitForModel, forClient } from "../tools/presentation/fit-result.ts";
 import type { EndpointParts } from "./scope-endpoint.ts";
 import { FIRST_LISTING_WAIT_MS, isWorthWaitingFor } from "./scope-prompts.ts";
 import { remembered } from "../domain/objects.ts";
@@ -136,7 +136,7 @@ export class ServerEndpoint implements Endpoint {
     const origin = { ...originOf(request), ownNames: true, app: app || undefined };
     try {
       const { result } = await this.#parts.calls.call(origin, name, params.arguments);
-      return modern || asksForInput(result) ? result : forOlderClient(result);
+      return asksForInput(result) ? result : forClient(result, modern);
     } catch (thrown) {
       const error = asToolyardError(thrown);
       if (error.code === "unknown_tool" || serverErrorOf(error)) return this.#reject(caller, error);

@@ -104,6 +104,32 @@ test("no tool's schema makes SDK 1 refuse the whole list", async () => {
   }
 });
 
+test("no null in place of an optional field makes a client refuse a result", async () => {
+  const { name } = await yard.add(scripted(yard.scratch, { tools: [{ name: "give" }] }));
+  const text = { type: "text", text: "3 orders" };
+  const link = { type: "resource_link", uri: "note://a", name: "a" };
+  const embedded = (resource: object) => ({
+    type: "resource",
+    resource: { uri: "note://a", blob: "AA==", ...resource },
+  });
+  const content = [
+    { ...text, annotations: null, _meta: null },
+    { ...text, annotations: { audience: null, priority: 1, lastModified: null }, _meta: { title: null } },
+  ];
+  const others = [{ ...link, title: null, size: null }, embedded({ text: null, mimeType: null })];
+  const kept = { structuredContent: { title: null }, later: null };
+  const expected = [text, { ...text, annotations: { priority: 1 }, _meta: { title: null } }];
+  for (const [path, tool, sent, wanted] of [
+    ["/mcp", `${name}__give`, content, expected],
+    [`/mcp/servers/${name}`, "give", [...content, ...others], [...expected, link, embedded({})]],
+  ] as const) {
+    const call = { name: tool, arguments: { result: { content: sent, isError: null, _meta: null, ...kept } } };
+    const { client } = await firstGeneration(StreamableHTTPClientTransport, path);
+    expect(await client.callTool(call)).toEqual({ content: wanted, ...kept });
+    expect((await (await yard.connect({ modern: true }, path)).client.callTool(call)).content).toEqual(wanted);
+  }
+});
+
 test("no malformed prompt makes a client refuse the whole list", async () => {
   const prompts = [
     { name: "nulls", description: null, arguments: [{ name: "who", required: null }] },

@@ -9,6 +9,13 @@ import { jsonBytes, shortenWithin } from "./fit-structured.ts";
 export const TEXT_MAX_BYTES = 20 * 1024;
 /** The two ends and the notes stay under the limit, so a client with the same limit cuts nothing more. */
 const END_BYTES = 9500;
+/** The parts of a result whose fields MCP defines. What is inside any other is the server's own. */
+const NESTING = new Set(["content", "annotations", "resource", "icons"]);
+const NESTING_MAX_DEPTH = 4;
+const NEVER_NULL = new Set([
+  ...["isError", "_meta", "annotations", "audience", "priority", "lastModified"],
+  ...["title", "description", "mimeType", "size", "icons", "sizes", "theme", "text", "blob"],
+]);
 
 export interface ResultFitting {
   server: string;
@@ -107,8 +114,27 @@ export function errorResult({ code, message }: { code: string; message: string }
   return { content: [{ type: "text", text: message }], isError: true, _meta: { "toolyard/error": code } };
 }
 
+/** A result that a client of this revision accepts. */
+export function forClient(result: ToolResult, modern: boolean): ToolResult {
+  const valid = withoutNulls(result);
+  return modern ? valid : forOlderClient(valid);
+}
+
+/** Servers write null for an optional field that they do not have, and clients refuse the whole result over it. */
+function withoutNulls<Value>(value: Value, depth = 0): Value {
+  if (depth > NESTING_MAX_DEPTH) return value;
+  if (Array.isArray(value)) return value.map((item: unknown) => withoutNulls(item, depth + 1)) as Value;
+  if (!isJsonObject(value)) return value;
+  const copy: JsonObject = { ...value };
+  for (const field in copy) {
+    if (copy[field] === null && NEVER_NULL.has(field)) delete copy[field];
+    else if (NESTING.has(field)) copy[field] = withoutNulls(copy[field], depth + 1);
+  }
+  return copy as Value;
+}
+
 /** Before 2026-07-28, `structuredContent` had to be an object. */
-export function forOlderClient(result: ToolResult): ToolResult {
+function forOlderClient(result: ToolResult): ToolResult {
   const { structuredContent: value } = result;
   if (value === undefined || isJsonObject(value)) return result;
   // Some servers write null for none, and some clients would show the model that in place of the text.
