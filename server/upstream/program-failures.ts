@@ -2,6 +2,7 @@ import type { Transport } from "@modelcontextprotocol/client";
 import { systemCode, ToolyardError } from "../domain/errors.ts";
 import type { ReachedServer } from "../team/scopes/reach.ts";
 import { MachineTransport } from "./agent-machines.ts";
+import { findExecutable, interpreterProblem } from "./executables.ts";
 import { isClosed } from "./failures.ts";
 import { StdioTransport } from "./stdio-transport.ts";
 
@@ -15,8 +16,12 @@ export function explainProgram(
   const down = (what: string): ToolyardError => new ToolyardError("server_down", `Server "${name}" ${what}`);
   if (error instanceof Error && "syscall" in error && String(error.syscall).startsWith("spawn")) {
     const code = systemCode(error);
-    if (code === "ENOENT")
-      return down(`cannot start: the program "${entry.command}" was not found. Install it, or give its full path.`);
+    if (code === "ENOENT") {
+      const program = transport instanceof StdioTransport ? transport.program : undefined;
+      const found = program && findExecutable(program.command, program.cwd, program.env.PATH ?? "");
+      const notFound = `the program "${entry.command}" was not found. Install it, or give its full path.`;
+      return down(`cannot start: ${(found && interpreterProblem(found)) ?? notFound}`);
+    }
     return down(`cannot start: ${code === "EACCES" ? `"${entry.command}" is not executable` : error.message}.`);
   }
   const exit =

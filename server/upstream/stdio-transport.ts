@@ -25,7 +25,7 @@ export class StdioTransport implements Transport {
   onerror?: (error: Error) => void;
   /** How the program ended, when it did so by itself. */
   exit?: string;
-  readonly #program: Program;
+  readonly program: Program;
   readonly #log: OutputLog;
   #group: ProcessGroup | undefined;
   #outbox = "";
@@ -35,14 +35,14 @@ export class StdioTransport implements Transport {
   #largeUnread = 0;
 
   constructor(program: Program, log: OutputLog) {
-    this.#program = program;
+    this.program = program;
     this.#log = log;
   }
 
   async start(): Promise<void> {
     await ownTurn();
     if (this.#closed) throw new ToolyardError("cancelled", "The server was stopped before it had started.");
-    this.#group = new ProcessGroup(this.#program);
+    this.#group = new ProcessGroup(this.program);
     const { child } = this.#group;
     await once(child, "spawn");
     const messages = new LineSplitter(MESSAGE_MAX_BYTES, {

@@ -1,10 +1,11 @@
-import { mkdirSync, mkdtempSync, readFileSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
 import { writeFile } from "../support/scratch.ts";
 import { filesystemServer } from "../support/servers.ts";
 import { sharedToolyard, UNRULY, unruly } from "../support/shared-toolyard.ts";
+import { hasBubblewrap } from "./confinement/yard.ts";
 
 const yard = sharedToolyard({ COLOUR: "teal", EMPTY: "" });
 const { scratch } = yard;
@@ -113,6 +114,22 @@ describe("where a server runs", () => {
       code: "server_down",
       message: expect.stringContaining(message),
     });
+  });
+
+  test.each([
+    ["a moved virtualenv", "#!/gone/.venv/bin/python -u\n", '"/gone/.venv/bin/python"'],
+    ["Windows line ends", "#!/bin/sh\r\n", '"/bin/sh\\r"'],
+  ])("a script's missing interpreter is named: %s", async (_, text, interpreter) => {
+    const cwd = mkdtempSync(join(scratch.root, "script-"));
+    writeFileSync(join(cwd, "serve"), text, { mode: 0o755 });
+    for (const entry of [
+      { command: "./serve", cwd },
+      { command: "serve", env: { PATH: cwd } },
+    ])
+      for (const options of hasBubblewrap ? [{}, { confine: {} }] : [{}])
+        expect((await (await yard.add(entry, options)).call("about")).error.message).toContain(
+          `names the interpreter ${interpreter}, which was not found`,
+        );
   });
 });
 

@@ -2,12 +2,13 @@ import { once } from "node:events";
 import { mkdirSync, symlinkSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { basename, dirname, isAbsolute, join } from "node:path";
 import which from "which";
 import { ANY_HOST } from "../../domain/confinement.ts";
 import { attempt, ToolyardError } from "../../domain/errors.ts";
 import type { Settings } from "../../domain/settings.ts";
 import { Proxies } from "../network/proxies.ts";
+import { findExecutable, interpreterProblem } from "../executables.ts";
 import { contains } from "../folders.ts";
 import { ownTurn } from "../own-turn.ts";
 import type { Program } from "../process-group.ts";
@@ -89,14 +90,15 @@ function wishesOf(
   { environment }: Settings,
 ): Wishes {
   const path = naming.PATH ?? environment.PATH ?? "";
-  const find = (name: string): string | undefined =>
-    which.sync(name.includes("/") ? resolve(cwd, name) : name, { path, nothrow: true }) ?? undefined;
+  const find = (name: string): string | undefined => findExecutable(name, cwd, path);
   const executable = find(command);
   if (!executable)
     throw new ToolyardError(
       "server_down",
       `${subject} cannot start: the program "${command}" was not found, or is not executable. Install it, or give its full path.`,
     );
+  const problem = interpreterProblem(executable);
+  if (problem) throw new ToolyardError("server_down", `${subject} cannot start: ${problem}`);
   const absent = granted.find((folder) => !statOf(folder));
   if (absent) throw new ToolyardError("server_down", `${subject} cannot start: its folder ${absent} does not exist.`);
 

@@ -1,13 +1,12 @@
-import { closeSync, existsSync, openSync, readSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { attempt } from "../../domain/errors.ts";
+import { shebangOf } from "../executables.ts";
 import type { HostLayout } from "./host-layout.ts";
 import { parentsOf, realOf, statOf } from "./paths.ts";
 import { whyWithheld } from "./view.ts";
 
 const MANIFESTS = ["package.json", "pyproject.toml", "deno.json", "Gemfile", "composer.json"];
 const INSTALLATION_PARTS = ["bin", "lib", "lib64", "libexec", "include", "ssl", "pyvenv.cfg"];
-const SHEBANG_MAX_BYTES = 256;
 
 /** What belongs to a folder of programs: the other parts of its installation, such as a Node release or a virtualenv. */
 export function installationOf(folder: string, layout: HostLayout): string[] {
@@ -38,7 +37,7 @@ export function executableOf(
   isInterpreter = false,
 ): string[] {
   const installations = [realOf(dirname(path)), dirname(realOf(path))].flatMap((it) => installationOf(it, layout));
-  const words = isInterpreter ? undefined : /^#!(.*)/.exec(startOf(path))?.[1]?.trim().split(/\s+/);
+  const words = isInterpreter ? undefined : shebangOf(path);
   if (!words) return [path, ...installations];
   const name = basename(words[0] ?? "") === "env" ? words.slice(1).find((word) => !/^-|=/.test(word)) : words[0];
   const interpreter = name && find(name);
@@ -54,15 +53,4 @@ export function executableOf(
 /** Nobody named this path, so a link in it may be another server's work. */
 function unplanted(path: string, layout: HostLayout): string[] {
   return whyWithheld(path, layout) ? [] : [path];
-}
-
-function startOf(file: string): string {
-  const start = Buffer.alloc(SHEBANG_MAX_BYTES);
-  const descriptor = statOf(file)?.isFile() ? attempt(() => openSync(file, "r")) : undefined;
-  if (descriptor === undefined) return "";
-  try {
-    return start.toString("utf8", 0, readSync(descriptor, start));
-  } finally {
-    closeSync(descriptor);
-  }
 }
