@@ -1,3 +1,5 @@
+import { filterValues } from "../domain/objects.ts";
+
 const anyOf = (...names: string[]): RegExp => new RegExp(`^(${names.join("|")})$`, "i");
 
 const PROXY = anyOf("(HTTP|HTTPS|ALL)_PROXY");
@@ -28,6 +30,14 @@ export function safeEnvironment(
       if (PROXY.test(name)) return [[name, servesOnlyOwner ? value : value.replace(/^(\w+:\/\/)?.*@/s, "$1")]];
       return SAFE.test(name) || CERTIFICATES.test(name) ? [[name, value]] : [];
     }),
+  );
+}
+
+/** What a program needs to get out of this network, without the proxy's password. */
+export function networkVariables(environment: Readonly<Record<string, string>>): Record<string, string> {
+  return filterValues(
+    safeEnvironment(environment, false),
+    (_, name) => /_PROXY$/i.test(name) || CERTIFICATES.test(name),
   );
 }
 

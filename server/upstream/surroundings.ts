@@ -9,7 +9,7 @@ import type { ReachedServer } from "../team/scopes/reach.ts";
 import type { Confinement } from "./confinement/confine.ts";
 import { expandHome } from "./folders.ts";
 import type { Program } from "./process-group.ts";
-import { certificateVariables, safeEnvironment } from "./safe-environment.ts";
+import { networkVariables, safeEnvironment } from "./safe-environment.ts";
 import { ownFolder } from "./server-folders.ts";
 
 /** One person's use of one server, in one folder. */
@@ -68,7 +68,7 @@ export class Surroundings {
     const { confine: chosen } = server.stored.options;
     const { PATH = "" } = this.#parts.settings.environment;
     const inherited = chosen
-      ? { PATH, ...certificateVariables(this.#parts.settings.environment), ...this.#parts.runMark }
+      ? { PATH, ...networkVariables(this.#parts.settings.environment), ...this.#parts.runMark }
       : this.#inherited(target);
     // In a project each member fills in ${NAME} with a secret of their own, which must not open a path.
     const written = Object.entries(server.entry.env ?? {}).filter(

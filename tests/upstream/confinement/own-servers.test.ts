@@ -108,6 +108,14 @@ describe.skipIf(!hasBubblewrap)("toolyard mcp add --confine", () => {
     await expect.poll(() => processesIn(folder)).toEqual([]);
   });
 
+  test("with every host allowed, it is told of the host's own proxy, though not of its password", async () => {
+    const env = { HTTPS_PROXY: "http://me:pa55word@proxy.test:3128", NO_PROXY: "corp.test" };
+    const toolyard = await freshToolyard(freshScratch(), { env });
+    await toolyard.addServer("boxed", shellServer(), { confine: { hosts: ["*"] } });
+    const told = await callAs(toolyard.api, "me", "boxed__sh", { command: "echo $HTTPS_PROXY $NO_PROXY" });
+    expect(told).toBe("http://proxy.test:3128 corp.test");
+  });
+
   test("a trial is confined too", async () => {
     const entry = { command: "sh", args: ["-c", 'echo "token: [$HOST_TOKEN]" >&2'] };
     expect(await yard.toolyard.api.post("/scopes/me/trials", { name: "t", entry, confine: {} })).toContain("token: []");
