@@ -70,7 +70,9 @@ export class HostFilter {
     const onward = request({ createConnection: () => socket, method: asked.method, path: pathname + search, headers });
     asked.pipe(onward.on("error", () => answer.destroy()));
     const [response] = (await once(onward, "response")) as [IncomingMessage];
-    await pipeline(response, answer.writeHead(response.statusCode ?? 502, response.rawHeaders));
+    // An event stream may stay silent for long, and its client waits for the head.
+    answer.writeHead(response.statusCode ?? 502, response.rawHeaders).flushHeaders();
+    await pipeline(response, answer);
   }
 
   async #tunnel(asked: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {

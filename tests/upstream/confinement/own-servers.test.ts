@@ -116,6 +116,13 @@ describe.skipIf(!hasBubblewrap)("toolyard mcp add --confine", () => {
     expect(told).toBe("http://proxy.test:3128 corp.test");
   });
 
+  test("a stream over plain HTTP opens before its first event", async () => {
+    const host = await listenOnLoopback((_, response) => response.writeHead(200).flushHeaders());
+    const { name } = await yard.add(shellServer(), { confine: { hosts: [host] } });
+    const opens = `http.get("http://${host}/", (r) => (console.log(r.statusCode), process.exit()))`;
+    expect(await sh(name, `timeout 5 ${nodeRuns(opens)}`)).toBe("200");
+  });
+
   test("a trial is confined too", async () => {
     const entry = { command: "sh", args: ["-c", 'echo "token: [$HOST_TOKEN]" >&2'] };
     expect(await yard.toolyard.api.post("/scopes/me/trials", { name: "t", entry, confine: {} })).toContain("token: []");
