@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { allPages } from "../../server/upstream/listing.ts";
+import { freshScratch, freshToolyard } from "../support/fresh.ts";
 import { sharedToolyard, UNRULY, unruly } from "../support/shared-toolyard.ts";
 
 const yard = sharedToolyard();
@@ -66,6 +67,12 @@ test("searches neither wait for a retry that hangs, nor lose the cause meanwhile
     expect(await (await yard.post({ id: 1, method: "tools/call", params })).text()).toContain("No database yet");
   expect(Date.now() - startedAt).toBeLessThan(9000);
   await expect.poll(() => readFileSync(starts, "utf8")).toBe("\n\n");
+});
+
+test("a search names the server that it left out, even where the cause does not", async () => {
+  const toolyard = await freshToolyard(freshScratch(), { env: { HTTP_PROXY: "socks5://127.0.0.1:1080" } });
+  await toolyard.addServer("shop", { url: "http://mcp.test/mcp" });
+  expect((await toolyard.cli(["search", "orders"])).stderr).toMatch(/Not searched: Server "shop".*HTTP_PROXY must be/);
 });
 
 test("a first listing waits for direct tools, gives up on a server that hangs, and tells the client when it arrives", async () => {

@@ -78,9 +78,12 @@ export class ScopeView {
   /** Why each server that could have tools to find has listed none. */
   unsearchable(): string[] {
     const unlisted = this.catalog.servers.filter(({ listed }) => !listed);
-    return unlisted.map(
-      ({ name }) => this.server(name)?.connection.problem?.message ?? `Server "${name}" is still connecting.`,
-    );
+    return unlisted.map(({ name }) => {
+      const subject = `Server "${name}"`;
+      const cause = this.server(name)?.connection.problem?.message ?? `${subject} is still connecting.`;
+      // A proxy's refusal does not say whose request it was.
+      return cause.includes(`"${name}"`) ? cause : `${subject}: ${cause}`;
+    });
   }
 
   /** Unless the tool is only withheld, this is for the trace: the caller is told no more than that it is unknown. */
