@@ -12,7 +12,7 @@ const PROBLEM_MAX_CHARS = 1000;
  * Returns the arguments to send: the very object that was given, unless something in it needed repair.
  * It refuses only what is surely wrong, and leaves finer points to the server. Toolyard's own tools have no server to do that.
  */
-export function checkArguments(tool: CatalogTool, name: string, given: unknown): JsonObject {
+export function checkArguments(tool: CatalogTool, name: string, given: unknown, resultType?: string): JsonObject {
   const args = given ?? {};
   const fit = isJsonObject(args)
     ? fitToSchema(tool.definition.inputSchema, args, { strict: tool.server === "" })
@@ -21,7 +21,7 @@ export function checkArguments(tool: CatalogTool, name: string, given: unknown):
   const problems = fit?.problems.map(describe) ?? ["pass one object that holds the arguments by name"];
   throw new ToolyardError(
     "invalid_arguments",
-    `Invalid arguments for ${name}: ${problems.join("; ")}.\n${declareTool(name, tool.definition, { detail: "bare" })}`,
+    `Invalid arguments for ${name}: ${problems.join("; ")}.\n${declareTool(name, tool.definition, { detail: "bare", resultType })}`,
   );
 }
 

@@ -130,11 +130,11 @@ export class ToolCalls {
     }
     if (!tool) throw unknownTool(view, origin, name, traced);
     note(traced, tool);
-    let args = checkArguments(tool, spelled(origin, tool), given);
+    const own = view.ownTool(tool);
+    let args = checkArguments(tool, spelled(origin, tool), given, origin.script && own?.inScripts?.type);
     if (args !== (given ?? args)) traced.repaired = args;
     if (origin.context.signal?.aborted) throw abortError(origin.context.signal);
 
-    const own = view.ownTool(tool);
     if (own?.isScript && origin.script)
       throw new ToolyardError(
         "forbidden",

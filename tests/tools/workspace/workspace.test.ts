@@ -56,6 +56,12 @@ test("with no MCP server, one script lists the shop, reads four files at once an
   expect((await gateway.call("bash", { command: "true" })).errorCode).toBe("unknown_tool");
 });
 
+test("the signature in a refusal says what the script would really get", async () => {
+  const { use } = await openWorkspace();
+  expect((await use("write", { path: "a" })).error).toMatch(/\): Promise<string>;$/);
+  expect((await use("bash", {})).error).toContain("Promise<{ output: string;");
+});
+
 test("a folder that holds or lies in credentials, or is no folder, is refused", async () => {
   const link = join(scratch.root, "to-home");
   symlinkSync(scratch.home, link);
