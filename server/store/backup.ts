@@ -45,7 +45,7 @@ export async function backUp(settings: StoreSettings, file: string): Promise<voi
 export async function restore(
   settings: StoreSettings,
   file: string,
-  adapt: (copy: KindParts) => Promise<void>,
+  adapt?: (copy: KindParts) => Promise<void>,
 ): Promise<string | undefined> {
   const { home, databaseUrl } = settings;
   const own = databaseFile(home);
@@ -61,7 +61,7 @@ export async function restore(
       // Opening it checks the secret, and brings an older backup up to date.
       const { database, cipher } = await openDatabase({ ...settings, databaseUrl: undefined }, draft);
       try {
-        await adapt({ database, cipher, changes: new Changes() });
+        await adapt?.({ database, cipher, changes: new Changes() });
         if (databaseUrl) await fillPostgresql(database, settings, databaseUrl);
       } finally {
         await database.close();

@@ -2,6 +2,7 @@ import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { forgetRemovals } from "../../server/agents/sync/linked-file.ts";
 import { backUp, restore } from "../../server/store/backup.ts";
 import { Changes } from "../../server/store/changes.ts";
 import { readMigrations } from "../../server/store/migrations.ts";
@@ -90,7 +91,7 @@ async function expectBackupRestores(home: string) {
   expect(sqlite.pragma("user_version", { simple: true })).toBe(3);
   sqlite.close();
   const other = newHome();
-  await restore({ home: other, secret }, file);
+  await restore({ home: other, secret }, file, forgetRemovals);
   await expectWhole({ home: other });
 }
 
@@ -162,7 +163,7 @@ describe.skipIf(!hasPostgresql)("on PostgreSQL", () => {
 
   test("a released backup file restores", async () => {
     const [home, databaseUrl] = [newHome(), await postgresql.createDatabase()];
-    await restore({ home, databaseUrl, secret }, writeReleasedFile(join(home, "team.backup")));
+    await restore({ home, databaseUrl, secret }, writeReleasedFile(join(home, "team.backup")), forgetRemovals);
     await expectWhole({ home, databaseUrl });
   });
 });
