@@ -122,8 +122,8 @@ export class ServerEndpoint implements Endpoint {
 
   async #listTools({ caller, session }: ClientRequest): Promise<string> {
     await this.#parts.catalogs.listed(caller, FIRST_LISTING_WAIT_MS, isWorthWaitingFor);
-    const { listing, problem, isRunning } = this.#server(caller).connection;
-    if (!listing && problem && !isRunning) throw problem;
+    const { listing, failure } = this.#server(caller).connection;
+    if (!listing && failure) throw failure;
     const list = this.toolList(caller);
     session?.listed(list);
     return list;

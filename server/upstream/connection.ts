@@ -100,6 +100,11 @@ export class Connection {
     return this.state === "connected" || this.state === "connecting";
   }
 
+  /** Its `problem`, unless it is trying again. */
+  get failure(): ToolyardError | undefined {
+    return this.isRunning ? undefined : this.problem;
+  }
+
   get isBusy(): boolean {
     return this.#session?.busy === true || this.watchers.any;
   }

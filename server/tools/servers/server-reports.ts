@@ -126,7 +126,7 @@ export function reportServer(
     connection && !connection.problem && usesOAuth(entry)
       ? parts.oauth.knownRefusal(signInTarget(caller.person, server))
       : undefined;
-  const problem = (connection?.isRunning ? undefined : connection?.problem) ?? refusal;
+  const problem = connection?.failure ?? refusal;
   const summary: ServerSummary = {
     name,
     definedIn: addressOf(server.scope),
