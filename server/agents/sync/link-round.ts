@@ -45,11 +45,7 @@ export async function runRound(link: LinkedFile & { last?: HostSides }, options:
   try {
     const result = await reconcile<HostSides>({
       ...{ path, inProject, rewrite: options.rewrite },
-      // What a project's file lacks is only ever a proposal, so nothing is withheld from it.
-      recall: (file) => ({
-        ...link.state,
-        agreed: agreedFor(file, { ...link.state, ...(inProject && { withheld: [] }) }),
-      }),
+      recall: (file) => ({ ...link.state, agreed: agreedFor(file, link) }),
       remember: (memory) => link.remember({ ...memory, launch, ...USED_UP }),
       async sides(file, agreed) {
         const view = await viewOf(link, file, { ...options, agreed, speller });

@@ -152,8 +152,13 @@ export async function forgetRemovals(copy: KindParts): Promise<void> {
 }
 
 /** The agreed entries, as this reading of the file is to be compared with them. */
-export function agreedFor({ entries, document, problem }: McpFile, state: LinkState): LinkState["agreed"] {
-  const { withheld = [], spellings, derived = [] } = state;
+export function agreedFor(
+  { entries, document, problem }: McpFile,
+  { state, inProject }: LinkedFile,
+): LinkState["agreed"] {
+  const { spellings, derived = [] } = state;
+  // What a project's file lacks is only ever a proposal.
+  const withheld = inProject ? [] : (state.withheld ?? []);
   const inFile = (name: string): ServerEntry | undefined => entries.get(name) ?? undefined;
   const isLost = problem !== undefined || !Object.hasOwn(document, "mcpServers");
   const agreed = state.agreed.filter(([name]) => isLost || entries.has(name) || !withheld.includes(name));
