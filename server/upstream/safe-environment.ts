@@ -35,12 +35,10 @@ export function safeEnvironment(
 
 /** What a program needs to get out of this network, without the proxy's password. */
 export function networkVariables(environment: Readonly<Record<string, string>>): Record<string, string> {
-  return filterValues(
-    safeEnvironment(environment, false),
-    (_, name) => /_PROXY$/i.test(name) || CERTIFICATES.test(name),
-  );
+  const proxies = filterValues(safeEnvironment(environment, false), (_, name) => /_PROXY$/i.test(name));
+  return { ...proxies, ...certificateVariables(environment) };
 }
 
 export function certificateVariables(environment: Readonly<Record<string, string>>): Record<string, string> {
-  return Object.fromEntries(Object.entries(environment).filter(([name]) => CERTIFICATES.test(name)));
+  return filterValues(environment, (_, name) => CERTIFICATES.test(name));
 }
