@@ -22,10 +22,10 @@ export async function consequencesOf(
   const { name, entry, options } = after;
   if (before && destinationOf(before.entry) === destinationOf(entry)) return [];
   const isRefused = entry.url !== undefined && !options.reachesPrivate && (await refusesAddress(entry.url));
+  const cause = "its address is private, which is allowed only while an admin has written all of its connection";
+  const remedy = `${before ? "" : "revert its removal under History, or "}allow that host under Settings first`;
   const aboutAddress = isRefused
-    ? [
-        `${name} will fail for everyone at the gateway: its address is private, which is allowed only while an admin has written all of its connection. Have an admin ${before ? "" : "revert its removal under History, or "}allow that host under Settings first.`,
-      ]
+    ? [`${name} will fail for everyone at the gateway: ${cause}. Have an admin ${remedy}.`]
     : [];
   // Its grants come back with it.
   if (!before) return aboutAddress;

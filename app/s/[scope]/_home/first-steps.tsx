@@ -41,7 +41,11 @@ export function FirstSteps({ servers, file }: { servers: ServerSummary[]; file?:
     },
     {
       title: "Connect a client",
-      text: `${file ? "Pi reads these servers from its own file already. For any other client, or for traces, create" : "Create"} a key and run one command.${isOwner ? " An agent on Toolyard's machine needs no key: connect it under Agents." : ""}`,
+      text:
+        (file
+          ? "Pi reads these servers from its own file already. For any other client, or for traces, create a key and run one command."
+          : "Create a key and run one command.") +
+        (isOwner ? " An agent on Toolyard's machine needs no key: connect it under Agents." : ""),
       isDone: isConnected,
       action: first && (
         <ButtonLink variant="primary" href={scopePath(scope, "connect")}>
